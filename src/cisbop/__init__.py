@@ -1,0 +1,1 @@
+"""Finds pictures that look alike, says why, and measures how well that agrees with people."""

@@ -1,0 +1,17 @@
+"""The sizes past which input is refused."""
+
+from cisbop.errors import LimitError
+
+PIXELS = 300_000_000
+FILE_BYTES = 1_000_000_000
+UPLOAD_BYTES = 100_000_000
+RESULTS = 10_000
+TREE_DEPTH = 8
+TREE_LEAVES = 64
+EXAMPLES = 64
+
+
+def check(amount: int, limit: int, unit: str) -> None:
+    """Refuse `amount` if it is past `limit`, as in ``check(n, RESULTS, "results")``."""
+    if amount > limit:
+        raise LimitError(f"{amount:,} is past the limit of {limit:,} {unit}")

@@ -1,0 +1,1 @@
+"""Listing, fetching and decoding."""

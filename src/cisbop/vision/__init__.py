@@ -1,0 +1,1 @@
+"""Array functions, and the cues made of them."""
