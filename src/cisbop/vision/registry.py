@@ -15,6 +15,7 @@ MODEL_FREE = {
     "chroma": "colour.CHROMA",
     "luminance": "colour.LUMINANCE",
     "fourier": "fourier.FOURIER",
+    "palette": "palette.PALETTE",
 }
 WITH_MODEL: dict[str, str] = {}
 BUILT_IN = MODEL_FREE | WITH_MODEL
