@@ -1,0 +1,76 @@
+"""Loading HEIF and JPEG XL, whose files are rows of boxes and whose decoders are plugins."""
+
+import io
+from collections.abc import Iterator
+
+from PIL import Image
+
+from cisbop.errors import PictureError, import_extra
+from cisbop.pictures.jpeg import load_jpeg
+from cisbop.pictures.loaded import CUT_OFF, Loaded, Need, Size, check_size, load_reduced
+from cisbop.pictures.metadata import read_metadata
+
+# ISO/IEC 18181-1: the widths of a size field, and the aspect ratios that stand in for a width.
+_JXL_SIZE_BITS = (9, 13, 18, 30)
+_JXL_RATIOS = (1, 12 / 10, 4 / 3, 3 / 2, 16 / 9, 5 / 4, 2)
+
+
+def load_heif(data: bytes, need: Need) -> Loaded:
+    """The primary picture, through its thumbnail where that is large enough."""
+    from pillow_heif import HeifImageFile
+
+    # The thumbnail of a cut-off file may well decode.
+    if any(kind == b"mdat" and end > len(data) for kind, _, end in _boxes(data)):
+        raise PictureError(CUT_OFF)
+    return load_reduced(HeifImageFile(io.BytesIO(data)), need)
+
+
+def load_jxl(data: bytes, need: Need) -> Loaded:
+    """The first frame. A repacked JPEG is unpacked, and so gives just what the JPEG gave."""
+    check_size(_jxl_size(data))
+    decoder = import_extra("pillow_jxl", extra="jxl").Decoder(num_threads=1)
+    is_jpeg, header, pixels, profile, boxes = decoder(data)
+    if is_jpeg:
+        return load_jpeg(bytes(pixels), need)
+    mode = header.mode.replace("F;16", "F")  # Half floats arrive widened.
+    image = Image.frombytes(mode, (header.width, header.height), pixels)
+    image.info["icc_profile"] = bytes(profile)
+    image.info["exif"] = next(
+        (bytes(box.data[4:]) for box in boxes if box.box_type == b"Exif"), b""
+    )
+    # The decoder has turned the pixels already, whatever EXIF says.
+    return Loaded(image, image.size, read_metadata(image)._replace(turn=None))
+
+
+def _boxes(data: bytes) -> Iterator[tuple[bytes, int, int]]:
+    """The type of each top-level box, and where its content starts and claims to end."""
+    at = 0
+    while at + 8 <= len(data):
+        length, start = int.from_bytes(data[at : at + 4]), at + 8
+        if length == 1:
+            length, start = int.from_bytes(data[start : start + 8]), start + 8
+        end = max(at + length, start) if length else len(data)
+        yield data[at + 4 : at + 8], start, end
+        at = end
+
+
+def _jxl_size(data: bytes) -> Size:
+    """Read from the header, as the plugin tells the size only after decoding every pixel."""
+    start = 0
+    if not data.startswith(b"\xff\x0a"):
+        offsets = {b"jxlc": 0, b"jxlp": 4}
+        start = next((at + offsets[kind] for kind, at, _ in _boxes(data) if kind in offsets), 0)
+    bits = int.from_bytes(data[start + 2 : start + 12], "little")
+
+    def take(count: int) -> int:
+        nonlocal bits
+        bits, value = divmod(bits, 1 << count)
+        return value
+
+    small = take(1)
+
+    def side() -> int:
+        return 8 * (take(5) + 1) if small else take(_JXL_SIZE_BITS[take(2)]) + 1
+
+    height, ratio = side(), take(3)
+    return int(height * _JXL_RATIOS[ratio - 1]) if ratio else side(), height
