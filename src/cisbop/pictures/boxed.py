@@ -22,7 +22,8 @@ def load_heif(data: bytes, need: Need) -> Loaded:
     # The thumbnail of a cut-off file may well decode.
     if any(kind == b"mdat" and end > len(data) for kind, _, end in _boxes(data)):
         raise PictureError(CUT_OFF)
-    return load_reduced(HeifImageFile(io.BytesIO(data)), need)
+    # Not through Image.open, which would mean registering the plugin for the whole program.
+    return load_reduced(HeifImageFile(io.BytesIO(data)), need)  # type: ignore[no-untyped-call]
 
 
 def load_jxl(data: bytes, need: Need) -> Loaded:

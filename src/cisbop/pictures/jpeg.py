@@ -21,11 +21,8 @@ def load_jpeg(data: bytes, need: Need) -> Loaded:
         # A progressive file has pixels everywhere long before it is complete.
         if image.info.get("progressive"):
             raise
-        # An interrupted download may be filled up with zeros, which would decode as stripes.
-        return _load_if_whole(data.rstrip(b"\0"), need)
-    if _ends_in_padding(image) and data.endswith(_END_MARKER):
-        return _load_if_whole(data.removesuffix(_END_MARKER), need)
-    return loaded
+        return _load_if_whole(data, need)
+    return _load_if_whole(data, need) if _may_be_padded(data, image) else loaded
 
 
 def _open(data: bytes) -> JpegImageFile:
@@ -34,13 +31,21 @@ def _open(data: bytes) -> JpegImageFile:
     return image
 
 
-def _ends_in_padding(image: Image.Image) -> bool:
-    """libjpeg paints mid-grey, without complaint, whatever an early end marker left out."""
-    return image.getpixel((-1, -1)) in (128, (128, 128, 128))
+def _may_be_padded(data: bytes, image: Image.Image) -> bool:
+    """libjpeg complains of neither of the two ways in which a cut-off file gets an ending.
+
+    After a recovery tool's end marker it paints mid-grey, and from a download's zeros, stripes.
+    """
+    if data.endswith(_END_MARKER):
+        return image.getpixel((-1, -1)) in (128, (128, 128, 128))
+    return data.endswith(bytes(64)) and not data.rstrip(b"\0").endswith(_END_MARKER)
 
 
-def _load_if_whole(body: bytes, need: Need) -> Loaded:
+def _load_if_whole(data: bytes, need: Need) -> Loaded:
     """If noise after the last byte changes any pixel, the decoder was still short of data."""
+    body = data.rstrip(b"\0").removesuffix(_END_MARKER)
+    if body.endswith(b"\xff"):
+        body += b"\0"  # This zero was data: it keeps the byte before it from starting a marker.
     plain, noisy = (load_reduced(_open(body + end + _END_MARKER), need) for end in (b"", _NOISE))
     if plain.image.tobytes() != noisy.image.tobytes():
         raise PictureError(CUT_OFF)

@@ -1,75 +1,96 @@
-"""Where pictures are: listing a source's files, and reading one."""
+"""Where pictures are: listing a source's files and reading one, whatever the protocol.
 
+A `SourceError` from here gives the cause alone. The caller knows the location, and unlike an
+address, that is safe to print.
+"""
+
+import importlib
 import os
-from collections.abc import Collection, Iterator, Sequence
-from dataclasses import dataclass
-from pathlib import Path
-from typing import NamedTuple
+from collections.abc import Callable, Collection, Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import Protocol, cast
 
-from cisbop import limits
-from cisbop.errors import SourceError
-from cisbop.pictures.formats import HEAD_BYTES, is_picture
+from cisbop.pictures import local
+from cisbop.pictures.listing import Exclusions, File, Unreadable
+from cisbop.pictures.lists import is_list, read_list
+from cisbop.pictures.locations import as_path, is_local, locate, scheme_of, split, split_query
+
+__all__ = [
+    "File",
+    "Source",
+    "Unreadable",
+    "is_list",
+    "is_local",
+    "locate",
+    "open_source",
+    "read",
+    "read_list",
+]
+
+_MODULES = {"http": "http", "https": "http", "ftp": "ftp", "s3": "s3"}
 
 
-class File(NamedTuple):
-    location: str
-    size: int
-    stamp: str
+class _Remote(Protocol):
+    """The module for one protocol."""
 
+    def read(self, address: str, only_pictures: bool) -> bytes | None: ...
 
-class Unreadable(NamedTuple):
-    location: str
-    reason: str
-    dangling: bool = False
+    def walk(
+        self, root: str, address: Callable[[str], str], exclusions: Exclusions
+    ) -> Iterator[File | Unreadable]: ...
 
 
 @dataclass(frozen=True)
 class Source:
+    """A folder or a single file, here or on a server."""
+
     location: str
+    _with_secrets: str | None = field(default=None, repr=False, compare=False)
 
     def address(self, location: str) -> str:
-        return location
+        """What `read` needs to fetch `location`. Never store or print it: it may hold a secret."""
+        if self._with_secrets is None:
+            return location
+        if location == self.location:
+            return self._with_secrets
+        if not location.startswith(self.location.partition("?")[0] + "/"):
+            return location
+        given = split(self._with_secrets)
+        query = "&".join(split_query(given.query)[1])
+        return split(location)._replace(netloc=given.netloc, query=query).geturl()
 
     def list(
         self, exclude: Sequence[str] = (), skip: Collection[str] = ()
     ) -> Iterator[File | Unreadable]:
-        root = Path(self.location)
-        if not root.exists():
-            raise SourceError(f"{root}: no such file or folder")
-        for path in [root] if root.is_file() else root.rglob("*"):
-            left_out = any(map(path.match, exclude)) or any(map(path.is_relative_to, skip))
-            if path.is_file() and not left_out:
-                status = path.stat()
-                yield File(locate(path), status.st_size, str(status.st_mtime_ns))
+        """Stream every regular file, or raise `SourceError` if the source cannot be reached.
 
-
-def is_local(location: str) -> bool:
-    return "://" not in location
-
-
-def locate(given: str | os.PathLike[str]) -> str:
-    return os.path.realpath(Path(given).expanduser())
+        `exclude` holds globs for names and source-relative paths. `skip` holds the locations of
+        local folders to leave out. Hidden folders, clutter and libraries are always left out.
+        """
+        exclusions = Exclusions(exclude, self.location)
+        if is_local(self.location):
+            return local.walk(self.location, exclusions, skip)
+        return _remote(self.location).walk(self.location, self.address, exclusions)
 
 
 def open_source(given: str | os.PathLike[str]) -> Source:
-    return Source(locate(given))
+    """The source at a path or URL. It is not contacted yet."""
+    location, text = locate(given), os.fspath(given)
+    may_hold_secrets = scheme_of(text) in ("http", "https", "ftp") and text != location
+    return Source(location, text if may_hold_secrets else None)
 
 
 def read(address: str, only_pictures: bool = False) -> bytes | None:
-    try:
-        with Path(address).open("rb") as file:
-            head = file.read(HEAD_BYTES)
-            if only_pictures and not is_picture(head, address):
-                return None
-            limits.check(os.fstat(file.fileno()).st_size, limits.FILE_BYTES, "bytes a file")
-            return head + file.read()
-    except OSError as error:
-        raise SourceError(str(error.strerror)) from error
+    """A whole file, local or remote. Raises `SourceError`, or `LimitError` if it is too large.
+
+    With `only_pictures`, a file that fails `is_picture` gives None, and only its head is read.
+    """
+    if is_local(address):
+        return local.read(as_path(address), only_pictures)
+    return _remote(address).read(address, only_pictures)
 
 
-def read_list(data: bytes) -> list[str]:
-    return [line for line in os.fsdecode(data).splitlines() if line]
-
-
-def is_list(path: str | os.PathLike[str]) -> bool:
-    return Path(path).suffix.lower() in {".txt", ".lst", ".list"} and Path(path).is_file()
+def _remote(url: str) -> _Remote:
+    """Imported when first needed, as each protocol's libraries take a while to load."""
+    scheme = locate(url).partition(":")[0]
+    return cast(_Remote, importlib.import_module(f"cisbop.pictures.{_MODULES[scheme]}"))

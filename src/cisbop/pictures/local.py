@@ -1,0 +1,173 @@
+"""Listing and reading local files."""
+
+# A Path for each file would double the cost of a walk.
+# ruff: noqa: PTH112, PTH116, PTH118, PTH123
+
+import errno
+import os
+import stat
+from collections.abc import Collection, Iterator
+
+from cisbop import limits
+from cisbop.errors import SourceError
+from cisbop.pictures.formats import HEAD_BYTES, is_picture
+from cisbop.pictures.listing import RESOURCE_FORK, Exclusions, File, Unreadable, is_clutter
+
+
+def read(path: str, only_pictures: bool) -> bytes | None:
+    """The whole of a regular file, or None if `only_pictures` is set and it is no picture."""
+    try:
+        status = os.stat(path)
+        if not stat.S_ISREG(status.st_mode):  # Opening a pipe would wait for ever.
+            raise SourceError("a folder or a device, not a file")
+        with open(path, "rb", buffering=0) as file:
+            if only_pictures and not is_picture(file.read(HEAD_BYTES), path):
+                return None
+            limits.check(status.st_size, limits.FILE_BYTES, "bytes")
+            file.seek(0)
+            return file.readall()
+    except OSError as error:
+        raise SourceError(_reason(error)) from error
+
+
+def walk(root: str, exclusions: Exclusions, skip: Collection[str]) -> Iterator[File | Unreadable]:
+    """Every regular file at or under the real path `root`, by its own real path."""
+    try:
+        status = os.stat(root)
+        if stat.S_ISDIR(status.st_mode):
+            os.scandir(root).close()
+            return _Walk(root, exclusions, skip).run()
+    except OSError as error:
+        raise SourceError(_reason(error)) from error
+    if not stat.S_ISREG(status.st_mode):
+        raise SourceError("neither a file nor a folder")
+    return iter([_file(root, status)])
+
+
+class _Walk:
+    """Depth first, holding only the open folders, the links to folders and hard-linked files.
+
+    Links to folders wait until the tree that they lie in is done. Each target then becomes a tree
+    of its own, unless it has been walked already, which is what ends a loop.
+    """
+
+    def __init__(self, root: str, exclusions: Exclusions, skip: Collection[str]) -> None:
+        self.root = root
+        self.exclusions = exclusions
+        self.skip = frozenset(skip)
+        self.trees: dict[str, str] = {}  # Each one's path relative to the source.
+        self.links: list[tuple[str, str]] = []
+        self.hard_linked: dict[tuple[int, ...], File] = {}
+
+    def run(self) -> Iterator[File | Unreadable]:
+        pending = [(self.root, "")]
+        while pending:
+            for folder, relative in pending:
+                if not self._was_walked(folder):
+                    self.trees[folder] = relative
+                    yield from self._tree(folder, relative)
+            pending, self.links = sorted(self.links), []
+        yield from self.hard_linked.values()
+
+    def _tree(self, top: str, relative: str) -> Iterator[File | Unreadable]:
+        excluded = self.exclusions.match if self.exclusions else None
+        new = tuple.__new__  # Half the cost of calling File.
+        stack = [(self._entries(top), top, relative)]
+        while stack:
+            entries, folder, relative = stack[-1]
+            try:
+                for entry in entries:
+                    name = entry.name
+                    if excluded and excluded(relative + name):
+                        continue
+                    try:
+                        if entry.is_file(follow_symlinks=False):
+                            if name[:2] == RESOURCE_FORK:
+                                continue
+                            status = entry.stat()
+                            if status.st_nlink > 1:
+                                self._hold(entry.path, status)
+                            else:
+                                yield new(
+                                    File, (entry.path, status.st_size, f"{status.st_mtime_ns}")
+                                )
+                        elif entry.is_symlink():
+                            yield from self._follow(entry, relative + name)
+                        elif entry.is_dir() and not (is_clutter(name) or entry.path in self.trees):
+                            path = entry.path
+                            stack.append((self._entries(path), path, f"{relative}{name}/"))
+                            break
+                    except FileNotFoundError:
+                        pass  # Deleted since the folder was read.
+                    except OSError as error:
+                        yield Unreadable(entry.path, _reason(error))
+                else:
+                    stack.pop()
+            except OSError as error:
+                stack.pop()
+                yield Unreadable(folder, _reason(error))
+
+    def _entries(self, folder: str) -> Iterator[os.DirEntry[str]]:
+        if not self._is_library(folder):
+            with os.scandir(folder) as entries:
+                yield from entries
+
+    def _is_library(self, folder: str) -> bool:
+        return folder in self.skip or (
+            os.access(f"{folder}/catalogue.sqlite", os.F_OK) and os.path.isdir(f"{folder}/vectors")
+        )
+
+    def _follow(self, link: os.DirEntry[str], relative: str) -> Iterator[File | Unreadable]:
+        target = os.path.realpath(link.path)
+        inside = _relative(target, self.root)
+        if link.name.startswith(RESOURCE_FORK) or (inside and self.exclusions.cover(inside)):
+            return
+        if any(_relative(target, folder) is not None for folder in self.skip):
+            return
+        try:
+            status = os.stat(target)
+        except OSError as error:
+            if error.errno != errno.ELOOP and not is_clutter(link.name):
+                dangling = isinstance(error, FileNotFoundError | NotADirectoryError)
+                yield Unreadable(target, _reason(error), dangling)
+            return
+        if stat.S_ISDIR(status.st_mode):
+            # A link to a folder above the source is a loop too, and would take in all its siblings.
+            if not is_clutter(link.name) and _relative(self.root, target) is None:
+                self.links.append((target, f"{relative}/"))
+        elif stat.S_ISREG(status.st_mode):
+            if status.st_nlink > 1:
+                self._hold(target, status)
+            else:
+                yield _file(target, status)
+
+    def _was_walked(self, folder: str) -> bool:
+        tree = folder
+        while tree not in self.trees:
+            tree, child = os.path.split(tree)
+            if not child or is_clutter(child):
+                return False
+        return not self.exclusions.cover(self.trees[tree] + (_relative(folder, tree) or ""))
+
+    def _hold(self, path: str, status: os.stat_result) -> None:
+        """Keep the first name, in sorted order, of a file that has several."""
+        # Some network file systems give many files one inode number.
+        identity = (status.st_dev, status.st_ino or hash(path), status.st_size, status.st_mtime_ns)
+        file = _file(path, status)
+        self.hard_linked[identity] = min(file, self.hard_linked.get(identity, file))
+
+
+def _file(path: str, status: os.stat_result) -> File:
+    return File(path, status.st_size, str(status.st_mtime_ns))
+
+
+def _relative(path: str, folder: str) -> str | None:
+    """`path` from `folder`, with forward slashes; None if it lies elsewhere."""
+    prefix = os.path.join(folder, "")
+    if path == folder or path.startswith(prefix):
+        return path[len(prefix) :].replace(os.sep, "/")
+    return None
+
+
+def _reason(error: OSError) -> str:
+    return (error.strerror or str(error)).lower()
