@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypeAlias
 
 from cisbop import limits
@@ -20,6 +20,8 @@ Picture: TypeAlias = "str | os.PathLike[str] | bytes | Image | NDArray[Any]"
 
 Example: TypeAlias = "Picture | int | Hit | Mapping[str, NDArray[Any]]"
 """A picture, the id of a catalogue entry, a hit, or what `describe` returned."""
+
+Examples: TypeAlias = "Example | Sequence[Example]"
 
 
 @dataclass(frozen=True)
@@ -72,3 +74,20 @@ class Hit(NamedTuple):
     id: int
     width: int
     height: int
+
+
+def as_query(like: Query | Examples, **fields: Any) -> Query:
+    """The query that the arguments of `search` stand for. A list holds several examples."""
+    fields = {
+        name: _several(value) if name in ("unlike", "exclude") else value
+        for name, value in fields.items()
+        if value is not None
+    }
+    if isinstance(like, Query):
+        return replace(like, **fields) if fields else like
+    return Query(_several(like), **fields)
+
+
+def _several(given: Any) -> tuple[Any, ...]:
+    is_many = isinstance(given, list | tuple | set) and not isinstance(given, Hit)
+    return tuple(given) if is_many else (given,)

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, Literal, TypeVar
+from typing import Any, Literal, TypeAlias, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -14,8 +14,11 @@ from cisbop.vision.metrics import METRICS, Metric
 
 WORKING_SIZE = 128
 LARGEST_SIZE = 240
+# For float32, the square of a distance must be a float32 too.
+_LARGEST = {"float16": 65504.0, "float32": 1e15}
 
 T = TypeVar("T")
+Filter: TypeAlias = slice | Callable[[Floats], Floats]
 
 
 class Batch(list[Pixels]):
@@ -45,9 +48,9 @@ class Cue:
         version: Change it whenever `compute` gives other numbers; libraries then compute anew.
         size: The short side, in pixels, of the pictures that `compute` is given.
         metric: The default distance. ``intersection`` declares that the vectors are shares,
-            and that its filters keep them so.
-        filters: Maps from (..., length) to (..., any length), applied before comparing.
-            The one named ``default`` applies when a query names none.
+            and that its filter functions keep them so.
+        filters: What a query may apply before comparing: a slice of the numbers, or a function
+            from (..., length) to (..., any length). The one named ``default`` applies unasked.
         title: The cue in a plain word or two.
         meaning: The cue in one plain phrase.
         bins: A name for each of the numbers, if they have names.
@@ -62,7 +65,7 @@ class Cue:
     version: int | str = 1
     size: int = WORKING_SIZE
     metric: Metric = "euclidean"
-    filters: Mapping[str, Callable[[Floats], Floats]] = field(default_factory=dict)
+    filters: Mapping[str, Filter] = field(default_factory=dict)
     title: str = ""
     meaning: str = ""
     bins: Sequence[str] = ()
@@ -78,18 +81,26 @@ class Cue:
         if self.metric not in METRICS:
             raise QueryError(f"no metric {self.metric!r}: choose from {', '.join(METRICS)}")
 
+    @property
+    def bin_names(self) -> Sequence[str]:
+        """`bins`, or else the numbers' places."""
+        return self.bins or [str(place) for place in range(self.length)]
+
     def describe(self, batch: Batch) -> Floats:
-        """Float32 vectors (pictures, length), checked against what the cue declares."""
-        vectors = np.asarray(self.compute(batch), dtype=np.float32)
-        if vectors.shape != (len(batch), self.length):
-            expected = (len(batch), self.length)
-            raise QueryError(f"the cue {self.name} returned shape {vectors.shape}, not {expected}")
-        if not (np.abs(vectors) <= np.finfo(self.dtype).max).all():
-            raise QueryError(f"the cue {self.name} returned NaN, or a number past {self.dtype}")
+        """Float32 vectors (pictures, length)."""
+        return self.checked(self.compute(batch), (len(batch), self.length))
+
+    def checked(self, numbers: ArrayLike, shape: tuple[int, ...]) -> Floats:
+        """`numbers` as float32, if they have this shape and are what the cue declares."""
+        vectors = np.asarray(numbers, dtype=np.float32)
+        if vectors.shape != shape:
+            raise QueryError(f"vectors of {self.name} have the shape {vectors.shape}, not {shape}")
+        if not np.abs(vectors).max() <= _LARGEST[self.dtype]:
+            raise QueryError(f"a vector of {self.name} holds NaN, or a number that is too large")
         if self.metric == "intersection" and not _are_shares(vectors):
-            raise QueryError(f"the cue {self.name} needs shares that sum to 1 for intersection")
+            raise QueryError(f"intersection needs shares that sum to 1, and {self.name}'s do not")
         return vectors
 
 
 def _are_shares(vectors: Floats) -> bool:
-    return bool((vectors >= 0).all() and (np.abs(vectors.sum(axis=-1) - 1) < 1e-3).all())
+    return bool(vectors.min() >= 0 and np.abs(vectors.sum(axis=-1) - 1).max() < 1e-3)

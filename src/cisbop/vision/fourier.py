@@ -77,13 +77,15 @@ def _round_the_circle(ring: Floats) -> Floats:
     sectors = ring.shape[-1]
     before, sixty_fourths = np.divmod(np.arange(64) * sectors, 64)
     onward = sixty_fourths / 64
-    return ring[..., before] * (1 - onward) + ring[..., (before + 1) % sectors] * onward
+    between: Floats = ring[..., before] * (1 - onward) + ring[..., (before + 1) % sectors] * onward
+    return between
 
 
 def frequency_filter(bins: Floats) -> Floats:
     """ln of the mean energy of five octaves, whatever its orientation."""
-    energy: list[Floats] = [np.exp(ring).mean(axis=-1) for ring in _outer_rings(bins)]
-    return np.log(np.stack(energy, axis=-1))
+    energy = [np.exp(ring).mean(axis=-1) for ring in _outer_rings(bins)]
+    log_energy: Floats = np.log(np.stack(energy, axis=-1))
+    return log_energy
 
 
 def _compute(batch: Batch) -> Floats:
@@ -96,12 +98,12 @@ FOURIER = Cue(
     BINS,
     _compute,
     filters={
-        "default": lambda bins: bins[..., 2:],
-        "all": lambda bins: bins,
+        "default": slice(2, None),
+        "all": slice(None),
         "orientation": orientation_filter,
         "frequency": frequency_filter,
-        "low": lambda bins: bins[..., 2:14],
-        "high": lambda bins: bins[..., 14:],
+        "low": slice(2, 14),
+        "high": slice(14, None),
         "energy": lambda bins: np.exp(bins[..., 2:]),
     },
     title="pattern",

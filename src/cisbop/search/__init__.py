@@ -1,0 +1,1 @@
+"""Ranking over plain arrays, knowing no database."""

@@ -1,0 +1,54 @@
+"""What the engine ranks: rows of vectors."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import numpy as np
+
+from cisbop.search.bounds import Bounds
+from cisbop.vision.arrays import Floats, Ints
+
+SAMPLE_SIZE = 1000
+
+
+class Exemplar(NamedTuple):
+    """An example picture as vectors, and the row that holds the same content, if one does."""
+
+    vectors: Mapping[str, Floats]
+    row: int | None = None
+
+
+@dataclass(frozen=True)
+class Collection:
+    """The vectors of some pictures, each cue as an array (rows, length).
+
+    Attributes:
+        vectors: By the cue's name.
+        sample: The rows with the smallest content hashes, smallest first. It holds one more
+            than the reference sample needs, to stand in for the query.
+        bounds: By the cue's name, for those cues that have them.
+    """
+
+    vectors: Mapping[str, Floats]
+    sample: Ints
+    bounds: Mapping[str, Bounds] = field(default_factory=dict)
+
+    @classmethod
+    def of(cls, vectors: Mapping[str, Floats], hashes: Sequence[bytes]) -> "Collection":
+        """A collection in memory, with the sample that a library of these pictures would draw."""
+        row_of = {content: row for row, content in enumerate(hashes)}
+        sample = [row_of[content] for content in sorted(row_of)[: SAMPLE_SIZE + 1]]
+        return cls(vectors, np.array(sample, dtype=np.intp))
+
+    def __len__(self) -> int:
+        return len(next(iter(self.vectors.values()), ()))
+
+    def exemplar(self, row: int) -> Exemplar:
+        """One of the collection's own pictures, as an example."""
+        return Exemplar({name: vectors[row] for name, vectors in self.vectors.items()}, row)
+
+    def reference(self, without: int | None = None) -> Ints:
+        """The rows against which distances become z-values (thesis 4.5)."""
+        sample = self.sample if without is None else self.sample[self.sample != without]
+        return sample[:SAMPLE_SIZE]

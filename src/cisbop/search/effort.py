@@ -1,0 +1,52 @@
+"""When a process has enough searching to do for the compiled kernels to pay.
+
+Loading Numba takes several times as long as a whole `cisbop search`, so a process starts out on
+NumPy. Both give the same results.
+"""
+
+from collections.abc import Callable, Iterable
+from functools import cache
+from typing import TYPE_CHECKING, TypeVar
+
+if TYPE_CHECKING:
+    from concurrent.futures import ThreadPoolExecutor
+
+T = TypeVar("T")
+R = TypeVar("R")
+
+_PAYS_FROM_ROWS = 50_000
+_rows_searched = 0
+
+
+def use_kernels(rows: int) -> bool:
+    """Count a search over `rows` rows, and say whether the earlier ones justify the kernels."""
+    global _rows_searched
+    _rows_searched += rows
+    return _rows_searched - rows >= _PAYS_FROM_ROWS
+
+
+def expect_many_searches() -> None:
+    """Use the kernels from now on."""
+    use_kernels(_PAYS_FROM_ROWS)
+
+
+@cache
+def cores() -> int:
+    """The cores that this process may use, within its affinity and its container's quota."""
+    from loky import cpu_count
+
+    return int(cpu_count())
+
+
+def in_parallel(function: Callable[[T], R], parts: Iterable[T]) -> list[R]:
+    """``map`` on all cores, for a function that lets go of the GIL and does not call this one."""
+    first, *rest = parts
+    futures = [_threads().submit(function, part) for part in rest]
+    return [function(first), *(future.result() for future in futures)]
+
+
+@cache
+def _threads() -> "ThreadPoolExecutor":
+    from concurrent.futures import ThreadPoolExecutor
+
+    return ThreadPoolExecutor(cores(), "cisbop-search")

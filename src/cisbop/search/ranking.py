@@ -1,0 +1,113 @@
+"""The best rows for a query: scan a lower bound, then score only the rows that it leaves."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from cisbop.search import effort
+from cisbop.search.bounds import BLOCK, Codes, Scan
+from cisbop.search.collection import Exemplar
+from cisbop.search.scoring import Probe, Scorer
+from cisbop.vision.arrays import Floats, Ints
+
+NO_ROWS: Ints = np.empty(0, dtype=np.intp)
+
+# Bounds are summed in float32. Shrinking them by this share more than covers its rounding.
+_MARGIN = 1e-4
+_THREADS_PAY_FROM_BLOCKS = 128
+_SEEDS_PER_RESULT = 4
+_STRIDE = 32
+
+
+class Ranked(NamedTuple):
+    """Rows in no order with their scores, and how many rows had to be scored to find them."""
+
+    rows: Ints
+    scores: Floats
+    scored: int
+
+
+def nearest(scorer: Scorer, n: int, hidden: Ints = NO_ROWS) -> Ranked:
+    """The `n` best rows but for those `hidden`, and every row that ties with the last."""
+    lower = lower_bounds(scorer, hidden)
+    # The rows with the lowest bounds give a score that the n-th best cannot exceed.
+    seeds = _lowest(lower, n)
+    rows, scores = seeds, scorer.scores(seeds)
+    lower[seeds] = np.nan
+    rest = np.flatnonzero(lower <= _nth(scores, n))
+    if len(rest):
+        rows, scores = np.concatenate([seeds, rest]), np.concatenate([scores, scorer.scores(rest)])
+    best = scores <= _nth(scores, n)
+    return Ranked(rows[best], scores[best], len(rows))
+
+
+def within(scorer: Scorer, score: float, hidden: Ints = NO_ROWS) -> Ranked:
+    """Every row, but for those `hidden`, whose score is at most `score`."""
+    rows = np.flatnonzero(lower_bounds(scorer, hidden) <= np.float64(score))
+    scores = scorer.scores(rows)
+    return Ranked(rows[scores <= score], scores[scores <= score], len(rows))
+
+
+def lower_bounds(scorer: Scorer, hidden: Ints = NO_ROWS) -> Floats:
+    """For each row a number that its score cannot undercut: -inf if none is known, NaN if hidden.
+
+    A term without codes counts as distance 0, and `unlike` examples only ever add to a score.
+    """
+    lower = np.empty(len(scorer.collection), dtype=np.float32)
+    bounds = scorer.collection.bounds
+    coded = [term.cue.name for term in scorer.terms if term.is_default and term.cue.name in bounds]
+    blocks = min((len(bounds[name].codes) for name in coded), default=0)
+    if scorer.palette or not scorer.like:
+        blocks = 0
+    if blocks:
+        _bound_examples(scorer, lower[: blocks * BLOCK].reshape(blocks, BLOCK))
+    lower[blocks * BLOCK :] = -np.inf
+    lower[hidden] = np.nan
+    return lower
+
+
+def _bound_examples(scorer: Scorer, out: Floats) -> None:
+    examples = list(zip(scorer.examples, scorer.like, strict=True))
+    if scorer.match == "all":
+        _bound_mean(scorer, examples, out)
+        return
+    out[:] = np.inf
+    each = np.empty_like(out)
+    for example in examples:
+        _bound_mean(scorer, [example], each)
+        np.minimum(out, each, out=out)
+
+
+def _bound_mean(scorer: Scorer, examples: list[tuple[Exemplar, list[Probe]]], out: Floats) -> None:
+    """Fill `out` (blocks, BLOCK) with bounds of the mean score over some examples."""
+    scans: list[tuple[Scan, Codes]] = []
+    at_distance_zero = 0.0
+    for example, probes in examples:
+        for term, probe in zip(scorer.terms, probes, strict=True):
+            factor = term.weight * probe.scale / len(examples)
+            at_distance_zero -= factor * probe.mean * (1 + _MARGIN)
+            if factor and term.is_default and term.cue.name in scorer.collection.bounds:
+                coder, codes = scorer.collection.bounds[term.cue.name]
+                query = scorer.query_vector(term, example)
+                scans.append((coder.scan(query, factor * (1 - _MARGIN), scorer.compiled), codes))
+
+    def fill(part: slice) -> None:
+        out[part] = at_distance_zero
+        for scan, codes in scans:
+            scan(codes[part], out[part])
+
+    threads = effort.cores() if scorer.compiled and len(out) >= _THREADS_PAY_FROM_BLOCKS else 1
+    edges = [len(out) * thread // threads for thread in range(threads + 1)]
+    effort.in_parallel(fill, map(slice, edges, edges[1:]))
+
+
+def _lowest(lower: Floats, n: int) -> Ints:
+    """The rows with no bound and a few times `n` of the lowest others, judged from a subsample."""
+    subsample = lower[::_STRIDE]
+    place = np.count_nonzero(subsample == -np.inf) + n * _SEEDS_PER_RESULT // _STRIDE + 2
+    limit = np.partition(subsample, place)[place] if place < len(subsample) else np.nan
+    return np.flatnonzero(lower <= (np.inf if np.isnan(limit) else limit))
+
+
+def _nth(scores: Floats, n: int) -> np.float64:
+    return np.float64(np.partition(scores, n - 1)[n - 1] if n <= len(scores) else np.inf)

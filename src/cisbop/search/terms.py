@@ -1,0 +1,71 @@
+"""The leaves of a query tree, checked against the cues and ready to measure with."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from cisbop import cuetree
+from cisbop.cuetree import Cues, Leaf
+from cisbop.errors import QueryError
+from cisbop.vision.arrays import Floats
+from cisbop.vision.cue import Cue, Filter
+from cisbop.vision.metrics import METRICS
+from cisbop.vision.registry import find_cue
+
+EVERYTHING = slice(None)
+
+
+@dataclass(frozen=True)
+class Term:
+    """A cue seen through one filter and one metric, with its share of the score."""
+
+    label: str
+    cue: Cue
+    filter: Filter
+    metric: str
+    weight: float
+
+    def view(self, vectors: Floats) -> Floats:
+        """The cue's vectors (..., length) as the metric compares them."""
+        if isinstance(self.filter, slice):
+            return vectors[..., self.filter]
+        return self.filter(vectors.astype(np.float64))
+
+    def distances(self, query: Floats, vectors: Floats) -> Floats:
+        """From one of the cue's vectors to many."""
+        return METRICS[self.metric](self.view(query), self.view(vectors))
+
+    @property
+    def is_default(self) -> bool:
+        """Whether this is the comparison that the cue makes unasked."""
+        return self.metric == self.cue.metric and self.filter == default_filter(self.cue)
+
+
+def default_filter(cue: Cue) -> Filter:
+    """The filter that applies when a query names none."""
+    return cue.filters.get("default", EVERYTHING)
+
+
+def resolve(cues: Cues) -> list[Term]:
+    """The terms of a query tree. Their weights sum to 1."""
+    return [_term(leaf) for leaf in cuetree.flatten(cuetree.parse(cues))]
+
+
+def _term(leaf: Leaf) -> Term:
+    cue = find_cue(leaf.cue)
+    if not cue.ranks:
+        raise QueryError(f"{cue.name} serves palette search or copy detection, and ranks nothing")
+    if leaf.filter not in (None, "default", *cue.filters):
+        offered = f"choose from {', '.join(cue.filters)}" if cue.filters else "it has none"
+        raise QueryError(f"{cue.name} has no filter {leaf.filter!r}: {offered}")
+    chosen = cue.filters.get(leaf.filter or "default", EVERYTHING)
+    metric = leaf.metric or cue.metric
+    if metric not in METRICS:
+        raise QueryError(f"no metric {metric!r}: choose from {', '.join(METRICS)}")
+    partial = isinstance(chosen, slice) and chosen != EVERYTHING
+    if metric == "intersection" and (cue.metric != "intersection" or partial):
+        raise QueryError(
+            f"intersection compares shares that sum to 1, which {leaf.label.split('@')[0]} "
+            "is not: use euclidean"
+        )
+    return Term(leaf.label, cue, chosen, metric, leaf.weight)
