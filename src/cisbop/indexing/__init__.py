@@ -1,0 +1,1 @@
+"""Brings a store up to date with its sources, on local processes or a Dask cluster."""

@@ -1,0 +1,47 @@
+"""Forgetting a source, and checking a library."""
+
+import os
+
+from cisbop.errors import LibraryError
+from cisbop.indexing.bounding import refresh_bounds
+from cisbop.pictures.sources import locate
+from cisbop.store import sources, upkeep
+from cisbop.store.store import Store
+from cisbop.store.writer import Writer
+
+
+def forget(store: Store, source: str | os.PathLike[str]) -> int:
+    """Drop a source with all that is known only through it. Returns the pictures dropped."""
+    location = locate(source)
+    _require(store)
+    with store.writing() as writer:
+        known = sources.known_sources(writer.db)
+        # The location as status prints it counts too, though it may since have become a link.
+        found = known.get(os.fspath(source)) or known.get(location)
+        if not found:
+            raise LibraryError(f"{location} is not a source: `cisbop status` lists them")
+        before = _count_pictures(writer)
+        sources.remove_source(writer.db, found.id)
+        upkeep.erase_orphans(writer)
+        refresh_bounds(writer)
+        return before - _count_pictures(writer)
+
+
+def check(store: Store) -> list[str]:
+    """Verify a library, rebuild its caches, and say what damage the next `index` has to mend."""
+    _require(store)
+    with store.writing() as writer:
+        problems = upkeep.verify(writer)
+        upkeep.clear_caches(writer)
+        refresh_bounds(writer)
+        writer.sweep()
+    return problems
+
+
+def _require(store: Store) -> None:
+    if not store.exists:
+        raise LibraryError(f"there is no library at {store.folder}: `cisbop index` creates one")
+
+
+def _count_pictures(writer: Writer) -> int:
+    return int(writer.db.execute("SELECT count(row) FROM files").fetchone()[0])

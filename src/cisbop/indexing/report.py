@@ -1,0 +1,28 @@
+"""What a run of indexing tells its caller, meanwhile and afterwards."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import TypeAlias
+
+from cisbop.store.status import Skipped
+
+OnProgress: TypeAlias = Callable[[int, int], None]
+"""Called with the number of files done and their total."""
+
+
+@dataclass
+class Report:
+    """Counts of pictures, and what went wrong.
+
+    `offline` lists the sources and folders that could not be reached, whose entries were kept.
+    `causes` says why, for each of them.
+    """
+
+    added: int = 0
+    updated: int = 0
+    moved: int = 0
+    removed: int = 0
+    unchanged: int = 0
+    skipped: list[Skipped] = field(default_factory=list)
+    offline: list[str] = field(default_factory=list)
+    causes: dict[str, str] = field(default_factory=dict)

@@ -1,0 +1,147 @@
+"""Running batches on workers that may die."""
+
+import os
+import signal
+import threading
+import time
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import BrokenExecutor, Future
+from typing import Any, Protocol, TypeVar
+
+T = TypeVar("T")
+R = TypeVar("R")
+
+_BATCHES_PER_WORKER = 3
+# Workers already fill the cores, so their libraries must not start threads as well.
+_ONE_THREAD = dict.fromkeys(
+    ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"), "1"
+)
+
+
+class WorkerDiedError(Exception):
+    """A batch was lost with its worker."""
+
+
+class Workers(Protocol):
+    """Somewhere to run functions."""
+
+    count: int
+    hold_models: bool
+    """Whether each may load a model. If not, the coordinator runs the one copy."""
+
+    def submit(self, function: Callable[[T], R], argument: T) -> Callable[[], R]:
+        """Start a call, and return the function that waits for it or raises `WorkerDiedError`."""
+
+    def close(self) -> None:
+        """Abandon what is still running."""
+
+
+class InProcess:
+    """No workers: for debugging a cue, or where a process may not start others."""
+
+    count, hold_models = 1, True
+
+    def submit(self, function: Callable[[T], R], argument: T) -> Callable[[], R]:
+        return lambda: function(argument)
+
+    def close(self) -> None:
+        pass
+
+
+class Processes:
+    """Local processes, started when first needed and again after one has died."""
+
+    hold_models = False
+
+    def __init__(self, count: int) -> None:
+        self.count = count
+        self._pool: Any = None
+
+    def submit(self, function: Callable[[T], R], argument: T) -> Callable[[], R]:
+        from loky import ProcessPoolExecutor
+
+        if self._pool is None:
+            self._pool = ProcessPoolExecutor(
+                self.count, initializer=_serve, initargs=(os.getpid(),), env=_ONE_THREAD
+            )
+        try:
+            future = self._pool.submit(function, argument)
+        except BrokenExecutor:
+            self.close()
+            return self.submit(function, argument)
+        return lambda: _result(future)
+
+    def close(self) -> None:
+        pool, self._pool = self._pool, None
+        if pool is not None:
+            pool.shutdown(kill_workers=True)
+
+
+def map_batches(
+    workers: Workers,
+    function: Callable[[list[T]], list[R]],
+    batches: Iterable[list[T]],
+    if_fatal: Callable[[], R],
+) -> Iterator[list[R]]:
+    """Each batch's results, in order, with a bounded number of batches in flight.
+
+    When a worker dies, the items of the lost batches run again one at a time. An item that
+    kills a worker on its own gets the result ``if_fatal()``.
+    """
+    flying: deque[tuple[list[T], Callable[[], list[R]]]] = deque()
+
+    def alone(item: T) -> R:
+        try:
+            return workers.submit(function, [item])()[0]
+        except WorkerDiedError:
+            return if_fatal()
+
+    def attempt(wait: Callable[[], list[R]]) -> list[R] | None:
+        try:
+            return wait()
+        except WorkerDiedError:
+            return None
+
+    def land() -> Iterator[list[R]]:
+        batch, wait = flying.popleft()
+        landed = [(batch, attempt(wait))]
+        # Nothing else may be in flight while suspects run, or it could kill an innocent one.
+        while landed[0][1] is None and flying:
+            batch, wait = flying.popleft()
+            landed.append((batch, attempt(wait)))
+        for batch, results in landed:
+            yield [*map(alone, batch)] if results is None else results
+
+    for batch in batches:
+        flying.append((batch, workers.submit(function, batch)))
+        if len(flying) >= workers.count * _BATCHES_PER_WORKER:
+            yield from land()
+    while flying:
+        yield from land()
+
+
+def _result(future: Future[R]) -> R:
+    from loky.process_executor import TerminatedWorkerError
+
+    try:
+        return future.result()
+    except TerminatedWorkerError as error:
+        raise WorkerDiedError from error
+
+
+def _serve(parent: int) -> None:
+    """Leave Ctrl-C to the parent, and do not outlive it."""
+    import faulthandler
+
+    # loky would print a stack for each file that crashes a decoder; the report names the file.
+    faulthandler.disable()
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    threading.Thread(target=_exit_after, args=(parent,), daemon=True).start()
+
+
+def _exit_after(parent: int) -> None:
+    # On Windows a launcher may stand between the two, and an orphan keeps its parent's id.
+    while os.name == "nt" or os.getppid() == parent:
+        time.sleep(0.5)
+    os._exit(1)

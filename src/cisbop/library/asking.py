@@ -1,0 +1,200 @@
+"""Putting a query to the engine, and turning its rows back into hits."""
+
+import hashlib
+import heapq
+import os
+from collections.abc import Mapping, Sequence
+from functools import cached_property
+from itertools import repeat
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from cisbop import describing, limits
+from cisbop.errors import QueryError, SourceError
+from cisbop.pictures.sources import locate
+from cisbop.query import CueScore, Example, Hit, Query
+from cisbop.search import ranking
+from cisbop.search.bounds import Bounds, unpack_coder
+from cisbop.search.collection import SAMPLE_SIZE, Collection, Exemplar
+from cisbop.search.scoring import Parts, Scorer
+from cisbop.search.terms import Term, resolve
+from cisbop.store.view import Entry, View
+from cisbop.vision.arrays import Floats, Ints
+from cisbop.vision.cue import Cue
+from cisbop.vision.registry import find_cue
+
+
+class Scope(NamedTuple):
+    """The rows that a query ranks: `files` counts each row's entries, and `hidden` has none."""
+
+    collection: Collection
+    files: Ints
+    hidden: Ints
+
+
+def scope(view: View, cues: Sequence[Cue], under: str | None = None) -> Scope:
+    """The pictures in a folder that have all of `cues`. The sample is the whole library's."""
+    vectors = {cue.name: view.vectors(cue) for cue in cues}
+
+    def gather() -> Scope:
+        cached = view.snapshot.bounds
+        bounds = {
+            cue.name: Bounds(unpack_coder(cue, cached[cue.name][0]), cached[cue.name][1])
+            for cue in cues
+            if cue.name in cached
+        }
+        collection = Collection(vectors, view.smallest_hashes(SAMPLE_SIZE + 1, vectors), bounds)
+        files = view.files_per_row(vectors, under)
+        return Scope(collection, files, np.flatnonzero(files == 0))
+
+    return view.snapshot.remember((frozenset(vectors), under), gather)
+
+
+def needed_cues(query: Query, terms: Sequence[Term]) -> list[Cue]:
+    """Chroma is always one: it gives each hit its percent of colours shared."""
+    names = ["chroma", "palette"] if query.palette else ["chroma"]
+    compared = [term.cue for term in terms] if query.like or query.unlike else []
+    return list({cue.name: cue for cue in [*map(find_cue, names), *compared]}.values())
+
+
+def find_entry(view: View, entry_id: int) -> Entry:
+    entry = view.entry(entry_id)
+    if entry is None:
+        raise QueryError(f"no picture has the id {entry_id}: it may have left the library")
+    return entry
+
+
+class Inquiry:
+    """One query against one revision of a library."""
+
+    def __init__(self, view: View, query: Query) -> None:
+        self.view, self.query = view, query
+        self.terms = resolve(query.cues)
+        self.under = None if query.under is None else locate(query.under)
+        self.excluded = set(query.exclude)
+        self.cues = needed_cues(query, self.terms)
+        self.scope = scope(view, self.cues, self.under)
+        self.scorer = Scorer(
+            self.scope.collection,
+            self.terms,
+            [self._exemplar(example) for example in query.like],
+            match=query.match,
+            unlike=[self._exemplar(example) for example in query.unlike],
+            palette=query.palette,
+        )
+
+    def best(self, n: int) -> list[Hit]:
+        """The first `n` entries in order of score, then of location."""
+        limits.check(n, limits.RESULTS, "results")
+        if n < 1:
+            raise QueryError(f"the number of results is 1 or more, not {n}")
+        found = ranking.nearest(self.scorer, n + len(self.excluded), self.scope.hidden)
+        score_of = dict(zip(found.rows.tolist(), found.scores.tolist(), strict=True))
+        placed = (
+            (score_of[row], location, row, entry_id, width, height)
+            for row, location, entry_id, width, height in self.view.places([*score_of], self.under)
+            if entry_id not in self.excluded
+        )
+        # With very many ties, the heap keeps memory small. With few, sorting is quicker.
+        best = heapq.nsmallest(n, placed) if len(score_of) > 4 * n else sorted(placed)[:n]
+        return self._hits(best) if best else []
+
+    def rank(self, entry: Entry) -> int | None:
+        """The rank that an entry would have among all hits, or None if it is no hit."""
+        place = os.fsencode(entry.location)
+        among = {found[2] for found in self.view.places([entry.row], self.under)}
+        if entry.id not in among - self.excluded or not self.scope.files[entry.row]:
+            return None
+        (score,) = self.scorer.scores(np.array([entry.row]))
+        rows, scores, _ = ranking.within(self.scorer, score, self.scope.hidden)
+        # Rows that tie, or have an excluded entry, are counted entry by entry.
+        barred = [found.row for found in map(self.view.entry, self.excluded) if found]
+        singly = (scores == score) | np.isin(rows, barred)
+        score_of = dict(zip(rows[singly].tolist(), scores[singly], strict=True))
+        ahead = sum(
+            (score_of[row], location) < (score, place) and entry_id not in self.excluded
+            for row, location, entry_id, _, _ in self.view.places([*score_of], self.under)
+        )
+        return int(self.scope.files[rows[~singly]].sum() + ahead + 1)
+
+    def _hits(self, best: list[tuple[float, bytes, int, int, int, int]]) -> list[Hit]:
+        scores, locations, rows, *identity = zip(*best, strict=True)
+        parts = self.scorer.parts(np.array(rows))
+        by_label = [
+            map(CueScore._make, zip(distances, z, repeat(weight)))
+            for distances, z, weight in zip(
+                parts.distances.tolist(), parts.z.tolist(), parts.weights, strict=True
+            )
+        ]
+        cues = [dict(zip(parts.labels, each, strict=True)) for each in zip(*by_label, strict=True)]
+        shared = self._colours_shared(parts, np.array(rows))
+        ranks = range(1, len(best) + 1)
+        columns = (ranks, map(os.fsdecode, locations), scores, cues, shared, *identity)
+        return list(map(Hit._make, zip(*columns, strict=True)))
+
+    def _colours_shared(self, parts: Parts, rows: Ints) -> list[float] | list[None]:
+        examples = [example for example in self.scorer.examples if "chroma" in example.vectors]
+        if not examples:
+            return [None] * len(rows)
+        if "chroma" in parts.labels:
+            distances = parts.distances[parts.labels.index("chroma")]
+        else:
+            (chroma,) = resolve("chroma")
+            each = [self.scorer.distances(chroma, example)(rows) for example in examples]
+            distances = np.min(each, axis=0) if self.query.match == "any" else np.mean(each, axis=0)
+        shared: list[float] = (100 * (1 - distances)).tolist()
+        return shared
+
+    def _exemplar(self, example: Example) -> Exemplar:
+        """An example's vectors. If it is a catalogue entry, that entry is no hit."""
+        if isinstance(example, Mapping):
+            return Exemplar(self._checked(example))
+        if isinstance(example, Hit | int | np.integer):
+            entry_id = example.id if isinstance(example, Hit) else int(example)
+            return self._of_entry(find_entry(self.view, entry_id))
+        if isinstance(example, bytes):
+            return self._of_bytes(example)
+        if isinstance(example, str | os.PathLike):
+            return self._of_location(example)
+        return Exemplar(self._describe(example))
+
+    def _of_location(self, given: str | os.PathLike[str]) -> Exemplar:
+        entry = self.view.entry_at(locate(given))
+        if entry:
+            self.excluded.add(entry.id)
+        try:
+            data = describing.read_picture(given)
+        except SourceError:
+            if not entry:
+                raise
+            return self._of_entry(entry)
+        with describing.naming(given):
+            return self._of_bytes(data)
+
+    def _of_entry(self, entry: Entry) -> Exemplar:
+        self.excluded.add(entry.id)
+        if not self.view.has_vectors(entry.row, self.scope.collection.vectors):
+            raise QueryError(f"{entry.location} lacks one of these cues: run `cisbop index`")
+        return self.scope.collection.exemplar(entry.row)
+
+    def _of_bytes(self, data: bytes) -> Exemplar:
+        row = self.view.row_of(hashlib.sha256(data).digest())
+        if row is not None and self.view.has_vectors(row, self.scope.collection.vectors):
+            return self.scope.collection.exemplar(row)
+        return Exemplar(self._describe(data))
+
+    def _describe(self, picture: Any) -> dict[str, Floats]:
+        image = describing.open_picture(picture)
+        return describing.describe_image(image, self._ranking_cues, self.view.snapshot.display)
+
+    def _checked(self, vectors: Mapping[str, Any]) -> dict[str, Floats]:
+        given = [cue for cue in self._ranking_cues if cue.name in vectors]
+        for term in self.terms:
+            if term.cue.name not in vectors:
+                raise QueryError(f"the example's vectors lack the cue {term.cue.name}")
+        return {cue.name: cue.checked(vectors[cue.name], (cue.length,)) for cue in given}
+
+    @cached_property
+    def _ranking_cues(self) -> list[Cue]:
+        return [cue for cue in self.cues if cue.ranks]

@@ -1,0 +1,1 @@
+"""A library on disk: the catalogue, the vector files and the caches."""

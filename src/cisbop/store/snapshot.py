@@ -1,0 +1,57 @@
+"""The arrays of one revision of a library, shared by all who read that revision."""
+
+import sqlite3
+from collections.abc import Callable, Hashable
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from cisbop.store import catalogue, files
+from cisbop.store.files import StoredCue
+from cisbop.vision.arrays import Floats
+
+T = TypeVar("T")
+
+_REMEMBERED = 16
+
+
+class Snapshot:
+    """Maps the files at once, while the transaction that names them keeps them from being swept."""
+
+    def __init__(self, db: sqlite3.Connection, folder: Path, revision: int) -> None:
+        self.folder, self.revision = folder, revision
+        self.display = catalogue.stored_display(db)
+        self.rows = catalogue.count_rows(db)
+        self.cues = {row[0]: StoredCue(*row) for row in db.execute("SELECT * FROM cues")}
+        self.vectors: dict[str, Floats] = {}
+        """Without the cues whose file is missing or cut short."""
+        self.bounds: dict[str, tuple[Floats, NDArray[np.uint8]]] = {}
+        """Each cue's packed coder and its codes, unless that cache is gone."""
+        self._remembered: dict[Hashable, Any] = {}
+        for cue in self.cues.values():
+            with suppress(FileNotFoundError, ValueError, EOFError):
+                path = folder / files.VECTORS / cue.file
+                shape = (self.rows, cue.length)
+                self.vectors[cue.name] = files.map_array(path, cue.number_type, shape)
+                if cue.bounds and cue.blocks:
+                    self.bounds[cue.name] = _map_bounds(folder / files.BOUNDS / cue.bounds, cue)
+
+    def remember(self, key: Hashable, compute: Callable[[], T]) -> T:
+        """``compute()``, kept under `key` until the library changes."""
+        remembered = self._remembered
+        if key not in remembered:
+            if len(remembered) >= _REMEMBERED:
+                remembered = self._remembered = {}
+            remembered[key] = compute()
+        result: T = remembered[key]
+        return result
+
+
+def _map_bounds(stem: Path, cue: StoredCue) -> tuple[Floats, NDArray[np.uint8]]:
+    with stem.with_suffix(".coder").open("rb") as file:
+        packed, block_shape = np.load(file), np.load(file)
+    shape = (cue.blocks, *block_shape.tolist())
+    return packed, files.map_array(stem.with_suffix(".codes"), np.dtype(np.uint8), shape)

@@ -1,0 +1,138 @@
+"""A library's folder, which any number may read while one writes."""
+
+import sqlite3
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from cisbop.errors import LibraryError
+from cisbop.store import catalogue
+from cisbop.store.snapshot import Snapshot
+from cisbop.store.view import View
+from cisbop.vision.display import LINEARISED, Display
+
+if TYPE_CHECKING:
+    from filelock import BaseFileLock
+
+    from cisbop.store.writer import Writer
+
+LOCK_NAME = ".writer.lock"
+_LOCK_PATIENCE = 3.0
+
+
+class Store:
+    """Safe to share between threads. It reads as empty until the first write creates it."""
+
+    def __init__(self, folder: Path, display: Display | None = None) -> None:
+        self.folder = folder
+        self._display = display
+        self._idle: list[sqlite3.Connection] = []
+        self._snapshot: Snapshot | None = None
+        with self.reading():
+            pass
+
+    @property
+    def exists(self) -> bool:
+        return (self.folder / catalogue.FILE_NAME).exists()
+
+    @contextmanager
+    def reading(self) -> Iterator[View]:
+        """The library as last committed, unchanging for as long as the block lasts."""
+        try:
+            db = self._idle.pop()
+        except IndexError:
+            opened = self._open()
+            if opened is None:
+                with closing(catalogue.connect(":memory:")) as db:
+                    catalogue.create(db, self._display or LINEARISED)
+                    yield View(db, Snapshot(db, self.folder, revision=-1))
+                return
+            db = opened
+        try:
+            with catalogue.storage_errors(self.folder):
+                db.execute("BEGIN")
+                (revision,) = db.execute("SELECT revision FROM library").fetchone()
+                snapshot = self._snapshot
+                if snapshot is None or snapshot.revision != revision:
+                    snapshot = self._snapshot = Snapshot(db, self.folder, revision)
+            yield View(db, snapshot)
+        finally:
+            db.rollback()
+            self._idle.append(db)
+
+    @contextmanager
+    def writing(self) -> Iterator["Writer"]:
+        """The sole right to write. What is not committed when the block ends is dropped."""
+        from filelock import Timeout
+
+        from cisbop.store.writer import Writer
+
+        with catalogue.storage_errors(self.folder):
+            self._claim_folder()
+            try:
+                held = self._lock().acquire(timeout=_LOCK_PATIENCE)
+            except Timeout:
+                raise LibraryError(
+                    f"another process is writing to {self.folder}: try again when it has finished"
+                ) from None
+            with held, closing(catalogue.connect(self.folder / catalogue.FILE_NAME)) as db:
+                if not catalogue.is_created(db, self.folder):
+                    catalogue.create(db, self._display or LINEARISED)
+                self._check_display(db)
+                yield Writer(db, self)
+
+    def is_being_written(self) -> bool:
+        """Whether some process or thread holds the right to write."""
+        from filelock import Timeout
+
+        if not (self.folder / LOCK_NAME).exists():
+            return False
+        try:
+            with self._lock().acquire(timeout=0.02, poll_interval=0.005):
+                return False
+        except Timeout:
+            return True
+
+    def close(self) -> None:
+        """Let go of the files. They are opened again when they are next needed."""
+        self._snapshot = None
+        while self._idle:
+            self._idle.pop().close()
+
+    def _open(self) -> sqlite3.Connection | None:
+        with catalogue.storage_errors(self.folder):
+            if not self.exists:
+                return None
+            db = catalogue.connect(self.folder / catalogue.FILE_NAME)
+            try:
+                if catalogue.is_created(db, self.folder):
+                    self._check_display(db)
+                    return db
+            except BaseException:
+                db.close()
+                raise
+            db.close()
+            return None
+
+    def _check_display(self, db: sqlite3.Connection) -> None:
+        built_for = catalogue.stored_display(db)
+        if self._display not in (None, built_for):
+            raise LibraryError(
+                f"{self.folder} was built for another display ({built_for.name}): "
+                "leave the display out, or index into a new library"
+            )
+
+    def _claim_folder(self) -> None:
+        """A library deletes stray files in its own folder, so it never moves into another's."""
+        self.folder.mkdir(parents=True, exist_ok=True)
+        others = [path for path in self.folder.iterdir() if not path.name.startswith(".")]
+        if others and not self.exists:
+            raise LibraryError(
+                f"{self.folder} holds other files and is no library: name a new or empty folder"
+            )
+
+    def _lock(self) -> "BaseFileLock":
+        from filelock import FileLock
+
+        return FileLock(self.folder / LOCK_NAME)

@@ -1,0 +1,178 @@
+"""Comparing what sources hold now with what the catalogue knows of them.
+
+Listings go to temporary tables, so that memory does not grow with their length.
+"""
+
+import json
+import os
+import sqlite3
+from collections.abc import Iterable, Iterator, Sequence
+from typing import NamedTuple
+
+from cisbop.pictures.sources import File
+
+
+class Pending(NamedTuple):
+    """A file to be read, and the row that it held until now."""
+
+    location: str
+    size: int
+    stamp: str
+    sources: list[int]
+    row: int | None
+
+
+class Known(NamedTuple):
+    """A file in the catalogue."""
+
+    id: int
+    location: str
+    row: int | None
+
+
+class Arrival(NamedTuple):
+    """A picture that is new to a source, and an older entry with the same content."""
+
+    new: Known
+    source: int
+    old: Known
+
+
+class Survey:
+    """One run's listing. Call `add` for each source, then `compare`, then the rest."""
+
+    def __init__(self, db: sqlite3.Connection) -> None:
+        self.db = db
+        db.execute("CREATE TEMP TABLE listed (source, location, size, stamp)")
+
+    def add(self, source: int, files: Iterable[File]) -> int:
+        """List a source's files, and return their number."""
+        rows = ((source, os.fsencode(location), size, stamp) for location, size, stamp in files)
+        return self.db.executemany("INSERT INTO listed VALUES (?, ?, ?, ?)", rows).rowcount
+
+    def discard(self, source: int) -> None:
+        """Take back a listing that broke off."""
+        self.db.execute("DELETE FROM listed WHERE source = ?", (source,))
+
+    def compare(self, sources: Iterable[int], cues: Sequence[str]) -> tuple[int, int]:
+        """Find the files that are new, changed or lack one of `cues`, and those that are gone.
+
+        Returns the number of files to read and the number of pictures that need no reading.
+        """
+        execute = self.db.execute
+        execute(
+            "CREATE TEMP TABLE surveyed AS SELECT value AS source FROM json_each(?)",
+            (json.dumps(list(sources)),),
+        )
+        execute(
+            """CREATE TEMP TABLE matched AS
+            SELECT listed.rowid AS listing, source, id AS file, row,
+                files.size IS listed.size AND files.stamp IS listed.stamp AND listed.stamp != ''
+                AND coalesce(row, -1) NOT IN (
+                    SELECT row FROM gaps WHERE cue IN (SELECT value FROM json_each(?))
+                ) AS current
+            FROM listed LEFT JOIN files USING (location) ORDER BY source, file""",
+            (json.dumps(cues),),
+        )
+        execute("INSERT OR IGNORE INTO members SELECT source, file FROM matched WHERE file")
+        execute(
+            """CREATE TEMP TABLE vanished AS
+            SELECT source, file FROM members WHERE source IN surveyed
+            EXCEPT SELECT source, file FROM matched"""
+        )
+        execute(
+            """CREATE TEMP TABLE pending AS
+            SELECT location, size, stamp, json_group_array(DISTINCT listed.source), row
+            FROM matched JOIN listed ON listed.rowid = listing WHERE NOT current
+            GROUP BY location ORDER BY location"""
+        )
+        (to_read,) = execute("SELECT count(*) FROM pending").fetchone()
+        query = "SELECT count(DISTINCT file) FROM matched WHERE current AND row NOT NULL"
+        return to_read, execute(query).fetchone()[0]
+
+    def pending(self) -> Iterator[Pending]:
+        """The files to read, in order of location. It holds no cursor across commits."""
+        query, done = "SELECT * FROM pending WHERE rowid > ? LIMIT 512", 0
+        while page := self.db.execute(query, (done,)).fetchall():
+            done += len(page)
+            for location, size, stamp, sources, row in page:
+                yield Pending(os.fsdecode(location), size, stamp, json.loads(sources), row)
+
+    def complete_hashes(self, size: int, cues: Sequence[str], rows: int) -> bytes:
+        """End to end, the hashes of the first `rows` contents with this size and all `cues`."""
+        found = self.db.execute(
+            """SELECT hash FROM contents WHERE size = ? AND row < ? AND NOT EXISTS (
+                SELECT 1 FROM gaps
+                WHERE cue IN (SELECT value FROM json_each(?)) AND gaps.row = contents.row
+            )""",
+            (size, rows, json.dumps(cues)),
+        )
+        return b"".join(content_hash for (content_hash,) in found)
+
+    def record(self, file: Pending, row: int | None, skipped: str | None, *, retry: bool) -> None:
+        """Enter what reading a file found. With `retry`, the next run reads it again."""
+        ((entry,),) = self.db.execute(
+            """INSERT INTO files (location, size, stamp, row, skipped) VALUES (?, ?, ?, ?, ?)
+            ON CONFLICT (location) DO UPDATE SET (size, stamp, row, skipped)
+                = (excluded.size, excluded.stamp, excluded.row, excluded.skipped)
+            RETURNING id""",
+            (os.fsencode(file.location), file.size, None if retry else file.stamp, row, skipped),
+        )
+        members = [(source, entry) for source in file.sources]
+        self.db.executemany("INSERT OR IGNORE INTO members VALUES (?, ?)", members)
+
+    def vanished(self) -> list[tuple[int, Known]]:
+        """Each surveyed source with each file that it had and did not list."""
+        found = self.db.execute(
+            "SELECT source, id, location, row FROM vanished JOIN files ON id = file ORDER BY id"
+        )
+        return [(source, _known(*file)) for source, *file in found]
+
+    def arrivals(self) -> Iterator[Arrival]:
+        """The candidates for a move: the older entry is one that this run has not seen."""
+        found = self.db.execute(
+            """SELECT new.id, new.location, new.row, sources.id, old.id, old.location
+            FROM surveyed CROSS JOIN sources ON sources.id = surveyed.source
+            CROSS JOIN members ON members.source = sources.id AND file > settled
+            CROSS JOIN files AS new ON new.id = file
+            CROSS JOIN files AS old ON old.row = new.row AND old.id <= settled
+            WHERE old.id NOT IN (SELECT file FROM matched WHERE file)
+                AND new.id NOT IN (SELECT file FROM vanished)
+            ORDER BY new.location, old.location"""
+        )
+        for new, location, row, source, old, old_location in found:
+            yield Arrival(_known(new, location, row), source, _known(old, old_location, row))
+
+    def sources_of(self, file: int) -> list[int]:
+        found = self.db.execute("SELECT source FROM members WHERE file = ?", (file,))
+        return [source for (source,) in found]
+
+    def leave(self, source: int, file: int) -> None:
+        self.db.execute("DELETE FROM members WHERE source = ? AND file = ?", (source, file))
+
+    def remove(self, file: int) -> None:
+        self.db.execute("DELETE FROM files WHERE id = ?", (file,))
+
+    def move(self, old: int, new: int) -> None:
+        """Give the old entry the new one's place, so that a picture keeps its id."""
+        execute = self.db.execute
+        execute("DELETE FROM members WHERE file = ?", (old,))
+        execute("UPDATE members SET file = ? WHERE file = ?", (old, new))
+        (place,) = execute("DELETE FROM files WHERE id = ? RETURNING location, size, stamp", (new,))
+        execute(
+            "UPDATE files SET location = ?, size = ?, stamp = ?, skipped = NULL WHERE id = ?",
+            (*place, old),
+        )
+
+    def skipped(self) -> list[tuple[str, str]]:
+        """The location and reason of every skipped file in the surveyed sources."""
+        found = self.db.execute(
+            """SELECT location, skipped FROM files WHERE skipped NOT NULL AND EXISTS (
+                SELECT 1 FROM members WHERE file = id AND +source IN surveyed
+            ) ORDER BY location"""
+        )
+        return [(os.fsdecode(location), reason) for location, reason in found]
+
+
+def _known(entry: int, location: bytes, row: int | None) -> Known:
+    return Known(entry, os.fsdecode(location), row)

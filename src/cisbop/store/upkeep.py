@@ -1,0 +1,96 @@
+"""Erasing what no file holds any more, and verifying the rest."""
+
+import shutil
+
+import numpy as np
+
+from cisbop.errors import LibraryError
+from cisbop.store import files
+from cisbop.store.writer import Writer
+from cisbop.vision.arrays import Floats
+
+_CHUNK = 16_384
+
+
+def erase_orphans(writer: Writer) -> None:
+    """Rewrite the library without the contents that no file holds, leaving no trace of them."""
+    db = writer.db
+    with writer.store.reading() as view:
+        vectors = view.snapshot.vectors
+    if vectors.keys() != writer.cues.keys():
+        raise LibraryError(f"{writer.folder} has lost vectors: run `cisbop check` first")
+    held = db.execute("SELECT row FROM contents WHERE files > 0 ORDER BY row")
+    kept = np.fromiter((row for (row,) in held), np.intp)
+    for cue in list(writer.cues.values()):
+        rewritten = cue._replace(file=files.new_name(cue.name))
+        path = writer.folder / files.VECTORS / rewritten.file
+        files.write_at(path, {})
+        for start in range(0, len(kept), _CHUNK):
+            chunk = vectors[cue.name][kept[start : start + _CHUNK]]
+            files.write_at(path, {start * cue.row_bytes: chunk.tobytes()})
+        writer.update(rewritten)
+        writer.drop_bounds(cue.name)
+    del vectors, view
+    db.execute("DELETE FROM gaps WHERE row IN (SELECT row FROM contents WHERE files = 0)")
+    db.execute("DELETE FROM contents WHERE files = 0")
+    # In rising order, each row moves down to a number that is already free.
+    shifts = [(new, old) for new, old in enumerate(kept.tolist()) if new != old]
+    db.executemany("UPDATE contents SET row = ? WHERE row = ?", shifts)
+    db.executemany(
+        "UPDATE gaps SET row = ? WHERE cue IN (SELECT name FROM cues) AND row = ?", shifts
+    )
+    db.executemany("UPDATE files SET row = ? WHERE row = ?", shifts)
+    _recount(writer)
+    clear_caches(writer)
+    writer.sweep()
+    writer.outwait_readers(vacuum=True)
+
+
+def verify(writer: Writer) -> list[str]:
+    """Look for damage, mark damaged vectors for the next `index`, and say what was found."""
+    db, problems = writer.db, []
+    (verdict,) = db.execute("PRAGMA integrity_check(1)").fetchone()
+    if verdict != "ok":
+        raise LibraryError(
+            f"the catalogue of {writer.folder} is damaged ({' '.join(verdict.split())}): "
+            "restore it from a backup, or index into a new library"
+        )
+    if miscounted := _recount(writer):
+        problems.append(f"{miscounted} pictures had a wrong count of their files")
+    for cue in list(writer.cues.values()):
+        path = writer.folder / files.VECTORS / cue.file
+        present = min(path.stat().st_size // cue.row_bytes if path.exists() else 0, writer.rows)
+        vectors = files.map_array(path, cue.number_type, (present, cue.length))
+        lost = [*_not_finite(vectors), *range(present, writer.rows)]
+        if lost:
+            gaps = [(cue.name, row) for row in lost]
+            db.executemany("INSERT OR IGNORE INTO gaps VALUES (?, ?)", gaps)
+            # The gaps are on record before any zeros could pass for vectors.
+            writer.commit()
+            blank = {row * cue.row_bytes: bytes(cue.row_bytes) for row in lost if row < present}
+            files.write_at(path, blank, writer.rows * cue.row_bytes)
+            problems.append(f"{len(lost)} vectors of {cue.name} were lost or damaged")
+    return problems
+
+
+def clear_caches(writer: Writer) -> None:
+    """Drop all that can be made again."""
+    for name in list(writer.cues):
+        writer.drop_bounds(name)
+    for cache in (writer.folder / files.CACHE).glob("*"):
+        if cache != writer.folder / files.BOUNDS:
+            shutil.rmtree(cache)
+
+
+def _recount(writer: Writer) -> int:
+    true_count = "(SELECT count(*) FROM files WHERE files.row = contents.row)"
+    update = f"UPDATE contents SET files = {true_count} WHERE files != {true_count}"
+    return writer.db.execute(update).rowcount
+
+
+def _not_finite(vectors: Floats) -> list[int]:
+    return [
+        start + row
+        for start in range(0, len(vectors), _CHUNK)
+        for row in np.flatnonzero(~np.isfinite(vectors[start : start + _CHUNK]).all(1)).tolist()
+    ]

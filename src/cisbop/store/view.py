@@ -1,0 +1,137 @@
+"""Questions to the catalogue, all answered from one revision."""
+
+import json
+import os
+import sqlite3
+from collections.abc import Iterable, Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from cisbop.errors import LibraryError
+from cisbop.pictures.sources import is_local
+from cisbop.store import catalogue
+from cisbop.store.snapshot import Snapshot
+from cisbop.vision.arrays import Floats, Ints
+from cisbop.vision.cue import Cue
+
+
+class Entry(NamedTuple):
+    """One picture file in the catalogue. Copies of it have the same `hash` and `row`."""
+
+    id: int
+    location: str
+    size: int
+    stamp: str | None
+    row: int
+    hash: bytes
+    width: int
+    height: int
+    captured: str | None
+
+
+Place = tuple[int, bytes, int, int, int]
+"""The row, location, id, width and height of an entry: all that a hit needs."""
+
+_ENTRIES = """
+    SELECT id, location, files.size, stamp, row, hash, width, height, captured
+    FROM files JOIN contents USING (row)"""
+
+
+def span(folder: str) -> tuple[bytes, bytes]:
+    """The half-open range of the locations inside a folder."""
+    separator = os.sep if is_local(folder) else "/"
+    stem = os.fsencode(folder.rstrip(separator))
+    return stem + separator.encode(), stem + bytes([ord(separator) + 1])
+
+
+class View:
+    """Valid only inside `Store.reading`."""
+
+    def __init__(self, db: sqlite3.Connection, snapshot: Snapshot) -> None:
+        self.db, self.snapshot = db, snapshot
+
+    def vectors(self, cue: Cue) -> Floats:
+        """A cue's vectors (rows, length), provided that they are of its present version."""
+        stored, folder = self.snapshot.cues.get(cue.name), self.snapshot.folder
+        if not self.snapshot.rows:
+            return np.empty((0, cue.length), cue.dtype)
+        if not stored or not stored.matches(cue):
+            held = f"version {stored.version} of the cue" if stored else "no cue"
+            remedy = f"cisbop index --cues {cue.name}" if cue.ranks else "cisbop index"
+            raise LibraryError(f"{folder} has {held} {cue.name}: run `{remedy}` to fill it in")
+        if cue.name not in self.snapshot.vectors:
+            raise LibraryError(f"{folder} has lost vectors of {cue.name}: run `cisbop check`")
+        return self.snapshot.vectors[cue.name]
+
+    def entry(self, entry_id: int) -> Entry | None:
+        return self._entry("id = ?", entry_id) if abs(entry_id) < 2**63 else None
+
+    def entry_at(self, location: str) -> Entry | None:
+        return self._entry("location = ?", os.fsencode(location))
+
+    def entries(self, under: str | None = None) -> Iterator[Entry]:
+        """All entries, or those in a folder, in order of location."""
+        where, values = ("WHERE location >= ? AND location < ?", span(under)) if under else ("", ())
+        return map(_as_entry, self.db.execute(f"{_ENTRIES} {where} ORDER BY location", values))
+
+    def entries_of(self, rows: Iterable[int]) -> list[Entry]:
+        """The entries that hold these rows, in order of location."""
+        query = f"{_ENTRIES} WHERE row IN (SELECT value FROM json_each(?)) ORDER BY location"
+        return list(map(_as_entry, self.db.execute(query, (json.dumps(list(map(int, rows))),))))
+
+    def places(self, rows: list[int], under: str | None = None) -> Iterator[Place]:
+        """Where these rows' pictures lie, in no order."""
+        within, values = ("AND location >= ? AND location < ?", span(under)) if under else ("", ())
+        return self.db.execute(
+            f"""SELECT contents.row, location, files.id, width, height
+            FROM json_each(?) CROSS JOIN contents ON contents.row = value
+            CROSS JOIN files ON files.row = value {within}""",
+            (json.dumps(rows), *values),
+        )
+
+    def row_of(self, content_hash: bytes) -> int | None:
+        return catalogue.row_of(self.db, content_hash)
+
+    def gaps(self, cue: str) -> Ints:
+        """The rows that have no vector of a cue."""
+        return self._integers("SELECT row FROM gaps WHERE cue = ?", cue)
+
+    def has_vectors(self, row: int, cues: Iterable[str]) -> bool:
+        query = "SELECT 1 FROM gaps WHERE cue = ? AND row = ?"
+        return not any(self.db.execute(query, (cue, row)).fetchone() for cue in cues)
+
+    def files_per_row(self, cues: Iterable[str] = (), under: str | None = None) -> Ints:
+        """How many entries hold each row, counting none where one of `cues` has a gap."""
+        if under:
+            query = "SELECT row FROM files WHERE location >= ? AND location < ? AND row NOT NULL"
+            rows = self._integers(query, *span(under))
+            counts = np.bincount(rows, minlength=self.snapshot.rows).astype(np.int32)
+        else:
+            counts = np.ones(self.snapshot.rows, dtype=np.int32)
+            for row, files in self.db.execute("SELECT row, files FROM contents WHERE files != 1"):
+                counts[row] = files
+        for cue in cues:
+            counts[self.gaps(cue)] = 0
+        return counts
+
+    def smallest_hashes(self, count: int, cues: Iterable[str] = ()) -> Ints:
+        """The first rows in order of hash that some entry holds and that have all of `cues`."""
+        return self._integers(
+            """SELECT row FROM contents WHERE files > 0 AND row NOT IN (
+                SELECT row FROM gaps WHERE cue IN (SELECT value FROM json_each(?))
+            ) ORDER BY hash LIMIT ?""",
+            json.dumps(list(cues)),
+            count,
+        )
+
+    def _entry(self, condition: str, value: object) -> Entry | None:
+        found = self.db.execute(f"{_ENTRIES} WHERE {condition}", (value,)).fetchone()
+        return _as_entry(found) if found else None
+
+    def _integers(self, query: str, *values: object) -> Ints:
+        return np.fromiter((number for (number,) in self.db.execute(query, values)), np.intp)
+
+
+def _as_entry(fields: tuple[Any, ...]) -> Entry:
+    return Entry(fields[0], os.fsdecode(fields[1]), *fields[2:])

@@ -1,0 +1,133 @@
+"""Adding to a library. Vectors reach the disk first, and count once the catalogue commits."""
+
+import io
+import sqlite3
+from collections import defaultdict
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from cisbop.store import catalogue, files
+from cisbop.store.files import StoredCue
+from cisbop.vision.arrays import Floats
+from cisbop.vision.cue import Cue
+
+if TYPE_CHECKING:
+    from cisbop.store.store import Store
+
+
+class Content(NamedTuple):
+    """What a picture file's bytes determine, apart from its vectors."""
+
+    hash: bytes
+    size: int
+    width: int
+    height: int
+    captured: str | None
+
+
+class Writer:
+    """Always inside a transaction, which `commit` ends and begins anew."""
+
+    def __init__(self, db: sqlite3.Connection, store: "Store") -> None:
+        self.db, self.store, self.folder = db, store, store.folder
+        self.display = catalogue.stored_display(db)
+        self.cues: dict[str, StoredCue] = {}
+        self.rows = 0
+        self._unwritten: dict[str, dict[int, bytes]] = defaultdict(dict)
+        db.execute("PRAGMA secure_delete = ON")
+        db.execute("PRAGMA cache_size = -16000")
+        self._begin()
+
+    def commit(self) -> None:
+        for name, by_row in self._unwritten.items():
+            cue = self.cues[name]
+            pieces = {row * cue.row_bytes: vector for row, vector in by_row.items()}
+            files.write_at(self.folder / files.VECTORS / cue.file, pieces)
+        self._unwritten.clear()
+        self.db.execute("UPDATE library SET revision = revision + 1")
+        self.db.execute("COMMIT")
+        self._begin()
+
+    def begin_cue(self, name: str, version: str, length: int, dtype: str) -> None:
+        """Start a cue's vectors afresh, with a gap in every row."""
+        cue = StoredCue(name, version, length, dtype, files.new_name(name), None, 0, 0)
+        files.write_at(self.folder / files.VECTORS / cue.file, {}, self.rows * cue.row_bytes)
+        self.db.execute("INSERT OR IGNORE INTO gaps SELECT ?, row FROM contents", (name,))
+        self.update(cue)
+
+    def update(self, cue: StoredCue) -> None:
+        self.db.execute("REPLACE INTO cues VALUES (?, ?, ?, ?, ?, ?, ?, ?)", cue)
+        self.cues[cue.name] = cue
+
+    def holds(self, cue: Cue) -> bool:
+        """Whether the library keeps this version of a cue."""
+        return cue.name in self.cues and self.cues[cue.name].matches(cue)
+
+    def append(self, content: Content, vectors: Mapping[str, bytes]) -> int:
+        """Store a new content with the bytes of its vectors, and return its row."""
+        row, self.rows = self.rows, self.rows + 1
+        self.db.execute("INSERT INTO contents VALUES (?, ?, ?, ?, ?, ?, 0)", (row, *content))
+        for name, cue in self.cues.items():
+            if name not in vectors:
+                self.db.execute("INSERT INTO gaps VALUES (?, ?)", (name, row))
+            self._unwritten[name][row] = vectors.get(name) or bytes(cue.row_bytes)
+        return row
+
+    def fill_gaps(self, row: int, vectors: Mapping[str, bytes]) -> bool:
+        """Store those of `vectors` that a row lacks, and say whether there were any."""
+        close = "DELETE FROM gaps WHERE cue = ? AND row = ?"
+        lacking = [name for name in vectors if self.db.execute(close, (name, row)).rowcount]
+        for name in lacking:
+            self._unwritten[name][row] = vectors[name]
+            # Its bounds were made from the gap.
+            if self.cues[name].bounds:
+                self.drop_bounds(name)
+        return bool(lacking)
+
+    def begin_bounds(self, name: str, packed: Floats, block_shape: tuple[int, ...]) -> None:
+        """Start a cue's bounds afresh, with a new coder and no codes."""
+        stem, header = files.new_name(name), io.BytesIO()
+        np.save(header, packed)
+        np.save(header, block_shape)
+        files.write_at(self.folder / files.BOUNDS / f"{stem}.coder", {0: header.getvalue()})
+        self.update(self.cues[name]._replace(bounds=stem, blocks=0, fitted_on=self.rows))
+
+    def append_codes(self, name: str, codes: NDArray[np.uint8]) -> None:
+        cue = self.cues[name]
+        path = self.folder / files.BOUNDS / f"{cue.bounds}.codes"
+        files.write_at(path, {cue.blocks * codes[0].size: codes.tobytes()})
+        self.update(cue._replace(blocks=cue.blocks + len(codes)))
+
+    def drop_bounds(self, name: str) -> None:
+        self.update(self.cues[name]._replace(bounds=None, blocks=0, fitted_on=0))
+
+    def sweep(self) -> None:
+        """Commit, and delete the files that the catalogue no longer names."""
+        self.commit()
+        kept = {
+            self.folder / files.VECTORS: {cue.file for cue in self.cues.values()},
+            self.folder / files.BOUNDS: {cue.bounds or "" for cue in self.cues.values()},
+        }
+        strays = [
+            path for folder in kept for path in folder.glob("*") if path.stem not in kept[folder]
+        ]
+        if strays:
+            self.outwait_readers()
+            files.delete(strays)
+
+    def outwait_readers(self, *, vacuum: bool = False) -> None:
+        """Wait for those who read earlier revisions, and empty the write-ahead log of them."""
+        self.db.execute("COMMIT")
+        self.store.close()
+        if vacuum:
+            self.db.execute("VACUUM")
+        self.db.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+        self._begin()
+
+    def _begin(self) -> None:
+        self.db.execute("BEGIN IMMEDIATE")
+        self.cues = {row[0]: StoredCue(*row) for row in self.db.execute("SELECT * FROM cues")}
+        self.rows = catalogue.count_rows(self.db)
