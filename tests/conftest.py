@@ -1,7 +1,13 @@
+import json
 from pathlib import Path
+from typing import NamedTuple
 
 import pytest
 from hypothesis import settings
+
+import cisbop
+from cisbop.cli import main
+from tests.photos import write_photos
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")
@@ -20,3 +26,43 @@ def data():
 @pytest.fixture(autouse=True)
 def _never_the_users_library(tmp_path, monkeypatch):
     monkeypatch.setenv("CISBOP_LIBRARY", str(tmp_path / "default.cisbop"))
+
+
+@pytest.fixture(scope="session")
+def indexed(tmp_path_factory):
+    """A library of 60 photographs and their paths, for tests that only read it."""
+    folder = tmp_path_factory.mktemp("indexed")
+    paths = write_photos(folder / "photos", 60)
+    with cisbop.Library(folder / "photos.cisbop") as library:
+        library.index(folder / "photos")
+        yield library, paths
+
+
+@pytest.fixture
+def library(tmp_path):
+    """An empty library."""
+    with cisbop.Library(tmp_path / "test.cisbop") as opened:
+        yield opened
+
+
+class Outcome(NamedTuple):
+    code: int
+    out: str
+    err: str
+
+    @property
+    def json(self):
+        return json.loads(self.out)
+
+
+@pytest.fixture
+def run(capsys):
+    """Run a command line in this process."""
+
+    def run(*arguments):
+        capsys.readouterr()
+        with pytest.raises(SystemExit) as stopped:
+            main([str(argument) for argument in arguments])
+        return Outcome(stopped.value.code or 0, *capsys.readouterr())
+
+    return run

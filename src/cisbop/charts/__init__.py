@@ -1,0 +1,1 @@
+"""Figures, drawn with Matplotlib but never through its global state."""

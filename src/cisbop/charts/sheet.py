@@ -1,0 +1,138 @@
+"""A contact sheet: the query, its matches, and how distinctive it is (thesis Figs. 4 to 6)."""
+
+import math
+import os
+import re
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from PIL import Image
+
+from cisbop.charts.figures import ACCENT, INK, MUTED
+from cisbop.describing import open_picture
+from cisbop.errors import CisbopError
+from cisbop.pictures.sources import locate
+from cisbop.query import Example, Hit, Query
+from cisbop.search.distinctiveness import Distribution
+from cisbop.text import printable
+
+MOST_TILES = 120
+
+# Inches.
+_TILE_WIDTH, _TILE_HEIGHT, _CAPTION, _GAP, _CHART_HEIGHT = 2.0, 1.5, 0.42, 0.12, 1.75
+
+
+class Tile(NamedTuple):
+    """A picture, or None if it cannot be read just now, and the two lines below it."""
+
+    image: Image.Image | None
+    caption: str
+    name: str
+    is_query: bool = False
+
+
+def draw_sheet(
+    query: Query,
+    hits: Sequence[Hit],
+    preview: Callable[[int], bytes],
+    distributions: Sequence[Distribution] = (),
+) -> Figure:
+    """`preview` gives the JPEG of a catalogue entry. Only the first `MOST_TILES` hits are drawn."""
+    tiles = [_example_tile(example, "query", preview) for example in query.like]
+    tiles += [_example_tile(example, "unlike", preview) for example in query.unlike]
+    if query.palette:
+        tiles.append(Tile(_palette_image(query.palette), "palette", query.palette, is_query=True))
+    for hit in hits[:MOST_TILES]:
+        shared = "" if hit.colours_shared is None else f"  ·  {hit.colours_shared:.0f}% colours"
+        caption = f"{hit.rank}.  {hit.score:+.2f}{shared}"
+        tiles.append(Tile(_opened(hit.id, preview), caption, _last_part(hit.location)))
+    return draw_tiles(tiles, [each for each in distributions if len(each.distances) > 1])
+
+
+def draw_tiles(tiles: Sequence[Tile], distributions: Sequence[Distribution] = ()) -> Figure:
+    """Tiles in rows, uncropped on grey, and below them a histogram for each distribution."""
+    columns = 4 if len(tiles) <= 12 else 6 if len(tiles) <= 48 else 10
+    chart_columns = min(columns, len(distributions)) or 1
+    if len(distributions) > columns:
+        chart_columns = math.ceil(len(distributions) / math.ceil(len(distributions) / columns))
+    width = columns * (_TILE_WIDTH + _GAP) + _GAP
+    tiles_height = math.ceil(len(tiles) / columns) * (_TILE_HEIGHT + _CAPTION + _GAP) + _GAP
+    height = tiles_height + math.ceil(len(distributions) / chart_columns) * _CHART_HEIGHT
+    figure = Figure(figsize=(width, height), facecolor="#f2f2f2")
+
+    def place(left: float, top: float, wide: float, high: float) -> Axes:
+        return figure.add_axes(
+            (left / width, 1 - (top + high) / height, wide / width, high / height)
+        )
+
+    for index, tile in enumerate(tiles):
+        row, column = divmod(index, columns)
+        left, top = (
+            _GAP + column * (_TILE_WIDTH + _GAP),
+            _GAP + row * (_TILE_HEIGHT + _CAPTION + _GAP),
+        )
+        _draw_tile(place(left, top, _TILE_WIDTH, _TILE_HEIGHT), tile)
+    for index, distribution in enumerate(distributions):
+        row, column = divmod(index, chart_columns)
+        wide, top = (width - _GAP) / chart_columns, tiles_height + row * _CHART_HEIGHT
+        axes = place(column * wide + 2 * _GAP, top + 0.3, wide - 3 * _GAP, _CHART_HEIGHT - 0.8)
+        _draw_distribution(axes, distribution)
+    return figure
+
+
+def _draw_tile(axes: Axes, tile: Tile) -> None:
+    axes.set(xticks=(), yticks=(), facecolor="#dcdcdc")
+    axes.spines[:].set(color=ACCENT, linewidth=2, visible=tile.is_query)
+    if tile.image is None:
+        axes.text(0, 0, "offline", ha="center", va="center", color=MUTED)
+    else:
+        scale = min(_TILE_WIDTH / tile.image.width, _TILE_HEIGHT / tile.image.height)
+        x, y = np.multiply(tile.image.size, scale / 2)
+        axes.imshow(tile.image, extent=(-x, x, -y, y))
+    axes.set(xlim=(-_TILE_WIDTH / 2, _TILE_WIDTH / 2), ylim=(-_TILE_HEIGHT / 2, _TILE_HEIGHT / 2))
+    name = printable(tile.name)
+    name = name if len(name) <= 30 else f"{name[:14]}…{name[-15:]}"
+    lines = [(tile.caption, -0.13, 9, ACCENT if tile.is_query else INK), (name, -0.235, 7.5, MUTED)]
+    for text, y, size, ink in lines:
+        axes.text(0, y, text, transform=axes.transAxes, fontsize=size, color=ink, parse_math=False)
+
+
+def _draw_distribution(axes: Axes, distribution: Distribution) -> None:
+    label, distances, distinctiveness = distribution
+    axes.hist(distances, bins=40, range=(0, float(distances.max()) or 1), color="#8a8a8a")
+    axes.axvline(distances.mean(), color=ACCENT, linewidth=1)
+    axes.set(yticks=(), facecolor="none")
+    axes.set_title(f"{label}: distinctiveness {distinctiveness:.1f}", fontsize=9, loc="left")
+    axes.set_xlabel(f"distance to {len(distances):,} pictures", fontsize=8, color=MUTED)
+    axes.tick_params(labelsize=7.5, colors=MUTED)
+    axes.spines[["left", "top", "right"]].set_visible(False)
+
+
+def _example_tile(example: Example, role: str, preview: Callable[[int], bytes]) -> Tile:
+    name = _last_part(locate(example)) if isinstance(example, str | os.PathLike) else ""
+    return Tile(_opened(example, preview), role, name, is_query=True)
+
+
+def _opened(example: Example, preview: Callable[[int], bytes]) -> Image.Image | None:
+    entry = example.id if isinstance(example, Hit) else example
+    try:
+        image = open_picture(preview(entry) if isinstance(entry, int) else entry)  # type: ignore[arg-type]
+    except CisbopError:
+        return None
+    image.thumbnail((480, 480))
+    return image
+
+
+def _palette_image(palette: str) -> Image.Image:
+    from cisbop.vision.palette import parse_palette
+
+    wanted = [swatch.colour for swatch in parse_palette(palette) if swatch.share != 0]
+    stripes = Image.fromarray(np.array([wanted or [(220, 220, 220)]], dtype=np.uint8))
+    return stripes.resize((400, 300), Image.Resampling.NEAREST)
+
+
+def _last_part(location: str) -> str:
+    return re.split(f"[/{re.escape(os.sep)}]", location)[-1]

@@ -1,0 +1,28 @@
+"""`cisbop compare`."""
+
+from typing import Annotated
+
+import typer
+
+from cisbop import describing
+from cisbop.cli.options import CuesOption, DisplayOption, JsonOption
+from cisbop.cli.output import print_json, print_table
+from cisbop.vision.display import LINEARISED
+
+app = typer.Typer()
+
+
+@app.command()
+def compare(
+    a: Annotated[str, typer.Argument(metavar="A", help="A picture's file or URL.")],
+    b: Annotated[str, typer.Argument(metavar="B", help="Another.")],
+    cues: CuesOption = None,
+    display: DisplayOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Print the distance between two pictures in each cue. 0 is no difference."""
+    distances = describing.compare(a, b, cues, display or LINEARISED)
+    if as_json:
+        print_json(distances)
+    else:
+        print_table(("cue", "distance"), distances.items(), digits=4)

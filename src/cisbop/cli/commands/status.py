@@ -1,0 +1,39 @@
+"""`cisbop status`."""
+
+from collections.abc import Iterator
+from dataclasses import asdict
+
+import typer
+
+from cisbop.cli.options import JsonOption, LibraryOption
+from cisbop.cli.output import counted, print_json, print_table
+from cisbop.library import Library
+from cisbop.store.status import Status
+
+app = typer.Typer()
+
+
+@app.command()
+def status(library: LibraryOption = None, as_json: JsonOption = False) -> None:
+    """Show what the library holds, what is offline, and which files were skipped."""
+    with Library(library) as opened:
+        found = opened.status()
+    if as_json:
+        print_json(asdict(found))
+    else:
+        print_table(("", "", ""), _rows(found))
+
+
+def _rows(found: Status) -> Iterator[tuple[str, str, str]]:
+    yield "library", found.library, "being indexed" if found.indexing else ""
+    yield "pictures", str(found.pictures), ""
+    yield "display", found.display, ""
+    yield "cues", ", ".join(found.cues), ""
+    for name, cue in found.cues.items():
+        if cue.missing:
+            yield "missing", name, f"{counted(cue.missing, 'picture')}: run `cisbop index`"
+    for source in found.sources:
+        yield "source", source.location, counted(source.pictures, "picture")
+        yield from (("exclude", pattern, "") for pattern in source.excludes)
+        yield from (("offline", *part) for part in source.offline.items())
+    yield from (("skipped", skipped.location, skipped.reason) for skipped in found.skipped)

@@ -1,0 +1,35 @@
+"""Options that several commands take."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from cisbop.cuetree import PRESETS
+
+CUES_HELP = (
+    f"A preset ({', '.join(PRESETS)}), a list such as chroma=2,fourier:frequency, "
+    "or a JSON file with a query tree."
+)
+
+LibraryOption = Annotated[
+    Path | None,
+    typer.Option(
+        "--library",
+        metavar="DIR",
+        help="The library's folder. Default: $CISBOP_LIBRARY, or one in your data folder.",
+    ),
+]
+CuesOption = Annotated[str | None, typer.Option("--cues", metavar="CUES", help=CUES_HELP)]
+DisplayOption = Annotated[
+    str | None,
+    typer.Option(
+        "--display",
+        metavar="DISPLAY",
+        help="linearised (the default), srgb, or a TOML file with measured primaries and gamma.",
+    ),
+]
+UnderOption = Annotated[
+    str | None, typer.Option("--under", metavar="DIR", help="Only pictures in this folder.")
+]
+JsonOption = Annotated[bool, typer.Option("--json", help="Print JSON.")]
