@@ -13,9 +13,10 @@ from cisbop import limits
 from cisbop.errors import QueryError
 
 FILE_FORMAT = 1
-DEFAULT_PRESET = "thesis"
+DEFAULT_PRESET = "look"
 PRESETS = {
     "thesis": "chroma,luminance,fourier",
+    "look": "tones=3,centre=1,layout=1,texture=4,lines=2,variety=2",
 }
 
 _TERM = re.compile(r"(?P<cue>\w+)(:(?P<filter>\w+))?(@(?P<metric>\w+))?(\s*=(?P<weight>.+))?")

@@ -15,7 +15,14 @@ MODEL_FREE = {
     "chroma": "colour.CHROMA",
     "luminance": "colour.LUMINANCE",
     "fourier": "fourier.FOURIER",
+    "tones": "tones.TONES",
+    "centre": "tones.CENTRE",
+    "layout": "layout.LAYOUT",
+    "texture": "texture.TEXTURE",
+    "lines": "texture.LINES",
+    "variety": "variety.VARIETY",
     "palette": "palette.PALETTE",
+    "fingerprint": "fingerprint.FINGERPRINT",
 }
 WITH_MODEL: dict[str, str] = {}
 BUILT_IN = MODEL_FREE | WITH_MODEL
