@@ -1,0 +1,55 @@
+# Every target sets up what it needs, in .venv.
+PYTHON ?= python3
+PHOTOS ?=
+
+BIN := .venv/$(if $(filter Windows_NT,$(OS)),Scripts,bin)
+INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt
+
+.PHONY: demo serve test lint bench agreement neural clean
+
+demo: .venv/.demo
+	$(BIN)/python -m demo.tour build/demo $(if $(PHOTOS),"$(PHOTOS)")
+
+serve: demo
+	$(BIN)/cisbop serve --library build/demo/demo.cisbop
+
+test: .venv/.dev
+	$(BIN)/python -m tests.get_browser
+	$(BIN)/python -m pytest --numprocesses auto --maxprocesses 4 --dist loadfile
+
+lint: .venv/.dev node_modules/.package-lock.json
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports --no-logo
+	npx --no-install biome ci
+
+bench: .venv/.dev
+	$(BIN)/python -m benchmarks.speed
+
+agreement: neural
+	$(BIN)/python -m benchmarks.agreement
+
+# With this, `make test` also tests the cue `subject`, on the real model.
+neural: .venv/.dev
+	$(INSTALL) --editable ".[neural]"
+
+clean:
+	rm -rf .venv build dist node_modules
+
+.venv/.made:
+	$(PYTHON) -m venv .venv
+	$(BIN)/python -m pip install --quiet "pip>=25.1"
+	touch $@
+
+.venv/.demo: .venv/.made pyproject.toml constraints.txt
+	$(INSTALL) --editable . --group demo
+	touch $@
+
+.venv/.dev: .venv/.made pyproject.toml constraints.txt
+	$(INSTALL) --editable ".[cluster,jxl,parquet,s3]" --group dev
+	touch $@
+
+node_modules/.package-lock.json: package.json
+	npm install --no-audit --no-fund
+	touch $@
