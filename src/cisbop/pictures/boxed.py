@@ -36,9 +36,10 @@ def load_jxl(data: bytes, need: Need) -> Loaded:
     mode = header.mode.replace("F;16", "F")  # Half floats arrive widened.
     image = Image.frombytes(mode, (header.width, header.height), pixels)
     image.info["icc_profile"] = bytes(profile)
-    image.info["exif"] = next(
-        (bytes(box.data[4:]) for box in boxes if box.box_type == b"Exif"), b""
-    )
+    for box in boxes:
+        if box.box_type == b"Exif":
+            # The standard puts an offset first, which the plugin's own encoder leaves out.
+            image.info["exif"] = bytes(box.data).removeprefix(bytes(4))
     # The decoder has turned the pixels already, whatever EXIF says.
     return Loaded(image, image.size, read_metadata(image)._replace(turn=None))
 

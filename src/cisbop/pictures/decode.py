@@ -119,7 +119,7 @@ def _unread_file(image: Image.Image) -> bytes | None:
 def _decoding(what: str) -> Iterator[None]:
     """Decoders raise nearly every kind of exception on a bad file; callers see only ours."""
     try:
-        with pillow_settings():
+        with pillow_settings:
             yield
     except CisbopError:
         raise

@@ -13,6 +13,9 @@ from cisbop.errors import SourceError
 from cisbop.pictures.formats import HEAD_BYTES, is_picture
 from cisbop.pictures.listing import RESOURCE_FORK, Exclusions, File, Unreadable, is_clutter
 
+# A folder's path, its path relative to the source, and the entries that are still to come.
+_Entered = tuple[str, str, "os._ScandirIterator[str]"]
+
 
 def read(path: str, only_pictures: bool) -> bytes | None:
     """The whole of a regular file, or None if `only_pictures` is set and it is no picture."""
@@ -34,11 +37,10 @@ def walk(root: str, exclusions: Exclusions, skip: Collection[str]) -> Iterator[F
     """Every regular file at or under the real path `root`, by its own real path."""
     try:
         status = os.stat(root)
-        if stat.S_ISDIR(status.st_mode):
-            os.scandir(root).close()
-            return _Walk(root, exclusions, skip).run()
     except OSError as error:
         raise SourceError(_reason(error)) from error
+    if stat.S_ISDIR(status.st_mode):
+        return _Walk(root, exclusions, skip).run()
     if not stat.S_ISREG(status.st_mode):
         raise SourceError("neither a file nor a folder")
     return iter([_file(root, status)])
@@ -56,61 +58,75 @@ class _Walk:
         self.exclusions = exclusions
         self.skip = frozenset(skip)
         self.trees: dict[str, str] = {}  # Each one's path relative to the source.
+        self.entered: list[_Entered] = []
+        self.unreadable: list[Unreadable] = []
         self.links: list[tuple[str, str]] = []
         self.hard_linked: dict[tuple[int, ...], File] = {}
 
     def run(self) -> Iterator[File | Unreadable]:
-        pending = [(self.root, "")]
-        while pending:
-            for folder, relative in pending:
-                if not self._was_walked(folder):
-                    self.trees[folder] = relative
-                    yield from self._tree(folder, relative)
-            pending, self.links = sorted(self.links), []
-        yield from self.hard_linked.values()
-
-    def _tree(self, top: str, relative: str) -> Iterator[File | Unreadable]:
+        """Ordinary files are yielded right here, as every call or generator between shows."""
         excluded = self.exclusions.match if self.exclusions else None
         new = tuple.__new__  # Half the cost of calling File.
-        stack = [(self._entries(top), top, relative)]
-        while stack:
-            entries, folder, relative = stack[-1]
+        for folder, relative, entries in self._folders():
             try:
                 for entry in entries:
                     name = entry.name
                     if excluded and excluded(relative + name):
                         continue
                     try:
-                        if entry.is_file(follow_symlinks=False):
-                            if name[:2] == RESOURCE_FORK:
-                                continue
-                            status = entry.stat()
-                            if status.st_nlink > 1:
-                                self._hold(entry.path, status)
-                            else:
-                                yield new(
-                                    File, (entry.path, status.st_size, f"{status.st_mtime_ns}")
-                                )
-                        elif entry.is_symlink():
+                        if entry.is_symlink():
                             yield from self._follow(entry, relative + name)
-                        elif entry.is_dir() and not (is_clutter(name) or entry.path in self.trees):
-                            path = entry.path
-                            stack.append((self._entries(path), path, f"{relative}{name}/"))
+                        elif entry.is_file() and not name.startswith(RESOURCE_FORK):
+                            info = entry.stat()
+                            if info.st_nlink > 1:
+                                self._hold(entry.path, info)
+                            else:
+                                yield new(File, (entry.path, info.st_size, repr(info.st_mtime_ns)))
+                        elif entry.is_dir() and self._enter(entry, relative):
                             break
                     except FileNotFoundError:
                         pass  # Deleted since the folder was read.
                     except OSError as error:
                         yield Unreadable(entry.path, _reason(error))
                 else:
-                    stack.pop()
+                    self.entered.pop()
             except OSError as error:
-                stack.pop()
+                self.entered.pop()
                 yield Unreadable(folder, _reason(error))
+        yield from self.unreadable
+        yield from self.hard_linked.values()
 
-    def _entries(self, folder: str) -> Iterator[os.DirEntry[str]]:
-        if not self._is_library(folder):
-            with os.scandir(folder) as entries:
-                yield from entries
+    def _folders(self) -> Iterator[_Entered]:
+        """The innermost unfinished folder, again and again, tree after tree."""
+        pending = [(self.root, "")]
+        try:
+            while pending:
+                for tree in pending:
+                    self._start(*tree)
+                    while self.entered:
+                        yield self.entered[-1]
+                pending, self.links = sorted(self.links), []
+        finally:
+            for _, _, entries in self.entered:
+                entries.close()
+
+    def _start(self, tree: str, relative: str) -> None:
+        if self._was_walked(tree) or self._is_library(tree):
+            return
+        self.trees[tree] = relative
+        try:
+            self.entered.append((tree, relative, os.scandir(tree)))
+        except OSError as error:
+            if tree == self.root:
+                raise SourceError(_reason(error)) from error
+            self.unreadable.append(Unreadable(tree, _reason(error)))
+
+    def _enter(self, folder: os.DirEntry[str], relative: str) -> bool:
+        path = folder.path
+        if is_clutter(folder.name) or path in self.trees or self._is_library(path):
+            return False
+        self.entered.append((path, f"{relative}{folder.name}/", os.scandir(path)))
+        return True
 
     def _is_library(self, folder: str) -> bool:
         return folder in self.skip or (

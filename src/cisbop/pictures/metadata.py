@@ -38,6 +38,8 @@ def read_metadata(image: Image.Image) -> Metadata:
     `ImageOps.exif_transpose` reads the orientation in the same way, but it also writes all the
     EXIF back, which is slow and fails on tags of the wrong type.
     """
+    if image.format == "JPEG" and "exif" not in image.info and "xmp" not in image.info:
+        return Metadata()  # Looking would add a twentieth to the time for a small picture.
     return from_exif(image.getexif)
 
 
