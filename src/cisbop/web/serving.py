@@ -1,0 +1,78 @@
+"""Running an application on Uvicorn."""
+
+import errno
+import ipaddress
+import os
+import socket
+import sys
+from collections.abc import Callable
+from contextlib import suppress
+
+import uvicorn
+from starlette.types import ASGIApp
+
+from cisbop.errors import ServerError
+
+_GRACE_SECONDS = 3
+
+
+def serve(app: ASGIApp, host: str, port: int, on_ready: Callable[[str], None] = print) -> None:
+    """Answer requests until Ctrl-C. With port 0 the system chooses one.
+
+    `on_ready` is given the URL once requests are answered. Requests are not logged, since their
+    addresses and URLs may identify people or hold secrets.
+    """
+    config = uvicorn.Config(
+        app,
+        log_level="warning",
+        access_log=False,
+        server_header=False,
+        ws="none",
+        timeout_graceful_shutdown=_GRACE_SECONDS,
+    )
+    with listen(host, port) as listener, suppress(KeyboardInterrupt):
+        url = url_of(host, listener.getsockname()[1])
+        server = _Server(config, lambda: on_ready(url))
+        server.run([listener])
+
+
+def listen(host: str, port: int) -> socket.socket:
+    """A listening socket, or a `ServerError` that says why there can be none."""
+    try:
+        family = socket.AF_INET6 if ":" in host else socket.AF_INET
+        listener = socket.create_server((host, port), family=family)
+    except (OSError, OverflowError, TypeError) as error:
+        number = getattr(error, "errno", None) or 0
+        if number == errno.EADDRINUSE:
+            raise ServerError(f"port {port} is taken: choose another with --port") from error
+        cause = os.strerror(number) if number > 0 else "no such address on this machine"
+        raise ServerError(f"cannot listen on {host} port {port}: {cause}") from error
+    # Connections inherit this. Without it a small response waits 40 ms behind its own headers.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listener
+
+
+def is_loopback(host: str) -> bool:
+    """Whether only this machine can reach `host`. No name is looked up."""
+    try:
+        return ipaddress.ip_address(host).is_loopback
+    except ValueError:
+        return host.lower() == "localhost"
+
+
+def url_of(host: str, port: int) -> str:
+    """Where a browser on this machine finds a server."""
+    host = {"0.0.0.0": "127.0.0.1", "": "127.0.0.1", "::": "::1"}.get(host, host)
+    return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
+
+
+class _Server(uvicorn.Server):
+    def __init__(self, config: uvicorn.Config, on_ready: Callable[[], None]) -> None:
+        super().__init__(config)
+        self._on_ready = on_ready
+
+    async def startup(self, sockets: list[socket.socket] | None = None) -> None:
+        await super().startup(sockets)
+        if self.started:
+            self._on_ready()
+            sys.stdout.flush()
