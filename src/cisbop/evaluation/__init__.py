@@ -1,0 +1,1 @@
+"""Agreement with people's judgments, and cue weights fitted to them."""

@@ -1,0 +1,58 @@
+"""Numbers as people write them, with a decimal point or a decimal comma."""
+
+import math
+import re
+import unicodedata
+from collections.abc import Collection
+
+
+class AmbiguousError(ValueError):
+    """Cells such as 1,234, in a column that does not show which mark is the decimal one."""
+
+    def __init__(self, cells: Collection[str]) -> None:
+        super().__init__(cells)
+        self.cells = cells
+
+
+def _pattern(decimal: str, thousands: str) -> re.Pattern[str]:
+    whole = rf"\d*|[1-9]\d{{0,2}}(?:[{thousands} '’]\d{{3}})+"
+    return re.compile(rf"([+-]?)({whole})(?:[{decimal}](\d*))?([eE][+-]?\d+)? ?(%?)")
+
+
+_PATTERNS = {".": _pattern(".", ","), ",": _pattern(",", ".")}
+
+
+def read_numbers(cells: Collection[str], *, comma_expected: bool) -> dict[str, float]:
+    """The value of each of a column's cells that is a finite number.
+
+    A cell that reads both ways follows the rest of its column, or else the expected mark.
+    """
+    readings = {cell: _readings(cell) for cell in cells}
+    doubtful = {cell for cell, each in readings.items() if len(set(each.values())) > 1}
+    marks = {mark for each in readings.values() if len(each) == 1 for mark in each}
+    if doubtful and not marks:
+        written = {mark for cell in doubtful for mark in _PATTERNS if mark in cell}
+        # Three digits after the mark in every single cell are decimals of a fixed width.
+        if written == {"," if comma_expected else "."} or len(doubtful) == len(cells):
+            marks = written
+    if doubtful and len(marks) != 1:
+        raise AmbiguousError(doubtful)
+    return {
+        cell: each[next(iter(marks if cell in doubtful else each))]
+        for cell, each in readings.items()
+        if each
+    }
+
+
+def _readings(cell: str) -> dict[str, float]:
+    """A cell's value under each decimal mark that can explain it."""
+    text = unicodedata.normalize("NFKC", cell).replace("−", "-")
+    readings = {}
+    for mark, pattern in _PATTERNS.items():
+        if (found := pattern.fullmatch(text)) and (found[2] or found[3]):
+            sign, whole, fraction, exponent, percent = found.groups("")
+            digits = "".join(filter(str.isdigit, whole))
+            value = float(f"{sign}{digits}.{fraction}{exponent}") / (100 if percent else 1)
+            if math.isfinite(value):
+                readings[mark] = value
+    return readings
