@@ -10,7 +10,7 @@ import numpy as np
 import skimage
 from PIL import Image
 
-# All are in the public domain or under CC0; scikit-image's `data` module gives their sources.
+# scikit-image's `data` module gives the source and the terms of each.
 CROPS = {
     "astronaut.png": 60,
     "chelsea.png": 40,

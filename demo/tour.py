@@ -22,8 +22,9 @@ def run(*arguments):
 
 def main(output, photos=None):
     library = output / "demo.cisbop"
+    query = None
     if photos is None:
-        photos = output / "pictures"
+        photos, query = output / "pictures", output / "pictures" / "coffee-03.jpg"
         if not photos.exists():
             pictures.main(photos)
     with cisbop.Library(library) as opened:
@@ -31,7 +32,7 @@ def main(output, photos=None):
             if Path(source.location) != photos.expanduser().resolve():
                 opened.forget(source.location)
         run("index", photos, "--library", library)
-        query = next((entry.location for entry in opened.random(1, seed=3)), None)
+        query = query or next((entry.location for entry in opened.random(1)), None)
     if query is None:
         sys.exit(f"There are no pictures in {photos}.")
     run("search", query, "-n", 11, "--sheet", output / "sheet.png", "--library", library)

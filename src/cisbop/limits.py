@@ -9,6 +9,8 @@ RESULTS = 10_000
 TREE_DEPTH = 8
 TREE_LEAVES = 64
 EXAMPLES = 64
+ROUNDS = 1_000
+SHOWN = 64
 
 
 def check(amount: int, limit: int, unit: str) -> None:

@@ -54,6 +54,13 @@ class Query:
             raise QueryError(f"match is 'all' or 'any', not {self.match!r}")
 
 
+class Round(NamedTuple):
+    """In the search for a remembered picture: the ids shown, and those picked as the closest."""
+
+    shown: tuple[int, ...]
+    picked: tuple[int, ...] = ()
+
+
 class CueScore(NamedTuple):
     """How one cue sees a hit. The hit's score is the sum of ``weight * z`` over its cues."""
 

@@ -109,7 +109,7 @@ class Inquiry:
         (score,) = self.scorer.scores(np.array([entry.row]))
         rows, scores, _ = ranking.within(self.scorer, score, self.scope.hidden)
         # Rows that tie, or have an excluded entry, are counted entry by entry.
-        barred = [found.row for found in map(self.view.entry, self.excluded) if found]
+        barred = list(self.view.rows_of(self.excluded).values())
         singly = (scores == score) | np.isin(rows, barred)
         score_of = dict(zip(rows[singly].tolist(), scores[singly], strict=True))
         ahead = sum(

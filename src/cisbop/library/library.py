@@ -14,7 +14,7 @@ from cisbop.errors import LibraryError, QueryError
 from cisbop.library import previews
 from cisbop.library.asking import Inquiry, find_entry, needed_cues, scope
 from cisbop.pictures.sources import locate
-from cisbop.query import Example, Examples, Hit, Query, as_query
+from cisbop.query import Example, Examples, Hit, Query, Round, as_query
 from cisbop.search import effort
 from cisbop.search.terms import resolve
 from cisbop.store.store import Store
@@ -154,6 +154,30 @@ class Library:
             raise QueryError(f"{entry.location} has no rank: this query leaves it out")
         return rank
 
+    def recall(
+        self,
+        rounds: Sequence[Round] = (),
+        *,
+        like: Examples = (),
+        palette: str | None = None,
+        cues: Cues = None,
+        under: Location | None = None,
+        n: int = 9,
+        seed: int = 0,
+    ) -> list[Entry]:
+        """The pictures to show next to someone who is looking for one that they remember.
+
+        `rounds` holds what they were shown and picked so far: drop the last one to undo it.
+        `like` or `palette` gives the search a place to start.
+        """
+        from cisbop.library.recalling import recall
+
+        has_start = palette or not isinstance(like, list | tuple) or len(like)
+        start = as_query(like, palette=palette, cues=cues) if has_start else None
+        folder = None if under is None else locate(under)
+        with self.store.reading() as view:
+            return recall(view, rounds, start, cues=cues, under=folder, n=n, seed=seed)
+
     def distributions(self, like: Example, *, cues: Cues = None) -> list[Distribution]:
         """In each cue, the distances from a picture to the reference sample (thesis Fig. 5)."""
         from cisbop.search.distinctiveness import distributions
@@ -186,9 +210,7 @@ class Library:
         """Up to `n` different pictures. With one seed, a larger `n` continues the same order."""
         with self.store.reading() as view:
             held = np.flatnonzero(scope(view, []).files)
-            rows = np.random.default_rng(seed).permutation(held)[:n].tolist()
-            first = {entry.row: entry for entry in reversed(view.entries_of(rows))}
-        return [first[row] for row in rows]
+            return view.first_entries(np.random.default_rng(seed).permutation(held)[:n].tolist())
 
     def vectors(self, picture: Location | int) -> dict[str, Floats]:
         """The stored vectors of one of the library's pictures, as float32."""

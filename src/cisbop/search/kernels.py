@@ -24,13 +24,25 @@ def distances(
     metric: str, query: Floats, vectors: Floats, columns: slice
 ) -> Callable[[Ints], Floats]:
     """The function from rows of `vectors` to their distances from `query`, over `columns`."""
-    # Numba has no float16, so its bits travel as integers.
-    numbers = vectors.view(np.uint16) if vectors.dtype == np.float16 else vectors.view()
-    # One set of flags for every array means one compilation.
-    numbers.flags.writeable = False
-    first, seen = columns.indices(len(query))[0], query[columns]
+    numbers, first, seen = _bits(vectors), columns.indices(len(query))[0], query[columns]
     measure = _euclidean if metric == "euclidean" else _intersection
     return lambda rows: measure(seen, numbers, first, rows)
+
+
+def pairwise(
+    metric: str, vectors: Floats, columns: slice, shown: Ints, rows: Ints, out: Floats
+) -> None:
+    """Fill `out` (rows, shown) with the distances between those rows, in float32 precision."""
+    queries = np.ascontiguousarray(vectors[shown, columns], dtype=np.float32)
+    first = columns.indices(vectors.shape[1])[0]
+    _pairwise(metric == "euclidean", queries, _bits(vectors), first, rows, out)
+
+
+def _bits(vectors: Floats) -> Any:
+    """Numba has no float16, so it travels as integers; always read-only, to compile only once."""
+    numbers = vectors.view(np.uint16) if vectors.dtype == np.float16 else vectors.view()
+    numbers.flags.writeable = False
+    return numbers
 
 
 def _half(_context: Any, bits: Any) -> Any:
@@ -76,6 +88,46 @@ def _intersection(query: Floats, vectors: Any, first: int, rows: Ints) -> Floats
         for column in range(len(query)):
             total += abs(_number(vector[column]) - query[column])
         out[index] = np.float32(min(total / 2, 1.0))
+    return out
+
+
+@kernel
+def _pairwise(
+    is_euclidean: bool, queries: Floats, vectors: Any, first: int, rows: Ints, out: Floats
+) -> None:
+    count, length = queries.shape
+    vector = np.empty(length, np.float32)
+    for index, row in enumerate(rows):
+        stored = vectors[row, first:]
+        for column in range(length):
+            vector[column] = _number(stored[column])
+        for query in range(count):
+            total = np.float32(0)
+            if is_euclidean:
+                for column in range(length):
+                    total += (vector[column] - queries[query, column]) ** 2
+                out[index, query] = np.sqrt(total)
+            else:
+                for column in range(length):
+                    total += abs(vector[column] - queries[query, column])
+                out[index, query] = total / 2
+
+
+@kernel
+def interpolate(values: Floats, knots: Floats, rows: Ints, heights: Floats) -> Floats:
+    """Each row of `values` along the line through its own `knots` and the shared `heights`.
+
+    The result is transposed, and level past the last knot.
+    """
+    out = np.empty(values.shape[::-1], np.float32)
+    for index, row in enumerate(rows):
+        for place in range(values.shape[1]):
+            value, above = values[index, place], 1
+            for knot in range(1, len(heights) - 1):
+                above += knots[row, knot] < value
+            low, high = knots[row, above - 1], knots[row, above]
+            way = min((value - low) / max(high - low, np.float32(1e-12)), np.float32(1))
+            out[place, index] = heights[above - 1] + way * (heights[above] - heights[above - 1])
     return out
 
 

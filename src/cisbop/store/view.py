@@ -80,6 +80,22 @@ class View:
         query = f"{_ENTRIES} WHERE row IN (SELECT value FROM json_each(?)) ORDER BY location"
         return list(map(_as_entry, self.db.execute(query, (json.dumps(list(map(int, rows))),))))
 
+    def first_entries(self, rows: list[int], under: str | None = None) -> list[Entry]:
+        """For each of `rows`, its first entry by location."""
+        low, high = span(under) if under else (b"", b"\xff")
+        first = {
+            entry.row: entry
+            for entry in reversed(self.entries_of(rows))
+            if low <= os.fsencode(entry.location) < high
+        }
+        return [first[row] for row in rows]
+
+    def rows_of(self, ids: Iterable[int]) -> dict[int, int]:
+        """The row of each of these entries that is still there."""
+        query = "SELECT files.id, row FROM json_each(?) JOIN files ON files.id = value"
+        found = self.db.execute(query, (json.dumps(list(map(int, ids))),))
+        return {entry: row for entry, row in found if row is not None}
+
     def places(self, rows: list[int], under: str | None = None) -> Iterator[Place]:
         """Where these rows' pictures lie, in no order."""
         within, values = ("AND location >= ? AND location < ?", span(under)) if under else ("", ())
