@@ -118,11 +118,23 @@ def test_a_jpeg_that_lacks_only_its_end_marker_is_whole():
 @pytest.mark.parametrize(
     "ending", [b"", b"\xff\xd9", bytes(50_000)], ids=["cut", "closed", "zeros"]
 )
-@pytest.mark.parametrize("mode", ["L", "RGB"])
+@pytest.mark.parametrize("mode", ["CMYK", "L", "RGB"])
 def test_a_cut_off_jpeg_is_not_padded(mode, ending):
     data = saved(PHOTO.convert(mode), "JPEG")
     with pytest.raises(PictureError, match="cut off"):
         decode(data[: len(data) // 2] + ending)
+
+
+@pytest.mark.parametrize(
+    ("kind", "options"),
+    [("AVIF", {"speed": 10}), ("HEIF", {"enc_params": {"preset": "ultrafast"}})],
+)
+def test_an_unfinished_download_that_is_filled_with_zeros_is_refused(kind, options):
+    noise = np.random.default_rng(0).integers(0, 256, (400, 400, 3), np.uint8)
+    data = saved(Image.fromarray(noise), kind, quality=95, **options)
+    assert decode(data).width == 400
+    with pytest.raises(PictureError, match="cut off"):
+        decode(data[:-70_000] + bytes(70_000))
 
 
 def test_a_jpeg_on_mid_grey_is_not_taken_for_a_padded_one():

@@ -1,4 +1,4 @@
-"""Loading HEIF and JPEG XL, whose files are rows of boxes and whose decoders are plugins."""
+"""Loading AVIF, HEIF and JPEG XL, whose files are rows of boxes."""
 
 import io
 from collections.abc import Iterator
@@ -13,15 +13,20 @@ from cisbop.pictures.metadata import read_metadata
 # ISO/IEC 18181-1: the widths of a size field, and the aspect ratios that stand in for a width.
 _JXL_SIZE_BITS = (9, 13, 18, 30)
 _JXL_RATIOS = (1, 12 / 10, 4 / 3, 3 / 2, 16 / 9, 5 / 4, 2)
+_MANY_ZEROS = bytes(1 << 16)  # More than the padding at the end of any EXIF.
+
+
+def load_avif(data: bytes, need: Need) -> Loaded:
+    """The primary picture, or the first frame."""
+    _check_whole(data)
+    return load_reduced(Image.open(io.BytesIO(data), formats=["AVIF"]), need)
 
 
 def load_heif(data: bytes, need: Need) -> Loaded:
     """The primary picture, through its thumbnail where that is large enough."""
     from pillow_heif import HeifImageFile
 
-    # The thumbnail of a cut-off file may well decode.
-    if any(kind == b"mdat" and end > len(data) for kind, _, end in _boxes(data)):
-        raise PictureError(CUT_OFF)
+    _check_whole(data)
     # Not through Image.open, which would mean registering the plugin for the whole program.
     return load_reduced(HeifImageFile(io.BytesIO(data)), need)  # type: ignore[no-untyped-call]
 
@@ -42,6 +47,13 @@ def load_jxl(data: bytes, need: Need) -> Loaded:
             image.info["exif"] = bytes(box.data).removeprefix(bytes(4))
     # The decoder has turned the pixels already, whatever EXIF says.
     return Loaded(image, image.size, read_metadata(image)._replace(turn=None))
+
+
+def _check_whole(data: bytes) -> None:
+    """A cut-off file's thumbnail may well decode, and so may an unfinished download's zeros."""
+    for kind, start, end in _boxes(data):
+        if kind == b"mdat" and (end > len(data) or data.endswith(_MANY_ZEROS, start, end)):
+            raise PictureError(CUT_OFF)
 
 
 def _boxes(data: bytes) -> Iterator[tuple[bytes, int, int]]:

@@ -10,7 +10,7 @@ from PIL import Image
 
 from cisbop import limits
 from cisbop.errors import CisbopError, LimitError, PictureError
-from cisbop.pictures.boxed import load_heif, load_jxl
+from cisbop.pictures.boxed import load_avif, load_heif, load_jxl
 from cisbop.pictures.formats import HEAD_BYTES, format_of
 from cisbop.pictures.jpeg import load_jpeg
 from cisbop.pictures.loaded import CUT_OFF, Loaded, Need, check_size, load_reduced
@@ -21,6 +21,7 @@ from cisbop.pictures.srgb import to_srgb
 
 # The other allowed formats need nothing but Pillow's own plugin.
 _LOADERS: dict[str, Callable[[bytes, Need], Loaded]] = {
+    "AVIF": load_avif,
     "HEIF": load_heif,
     "JPEG": load_jpeg,
     "JXL": load_jxl,

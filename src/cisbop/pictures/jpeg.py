@@ -9,6 +9,7 @@ from cisbop.errors import PictureError
 from cisbop.pictures.loaded import CUT_OFF, Loaded, Need, load_reduced
 
 _END_MARKER = b"\xff\xd9"
+_PADDING = (128, (128, 128, 128), (127, 127, 127, 127))  # In grey, RGB and CMYK.
 _NOISE = bytes(range(1, 255))
 
 
@@ -37,7 +38,7 @@ def _may_be_padded(data: bytes, image: Image.Image) -> bool:
     After a recovery tool's end marker it paints mid-grey, and from a download's zeros, stripes.
     """
     if data.endswith(_END_MARKER):
-        return image.getpixel((-1, -1)) in (128, (128, 128, 128))
+        return image.getpixel((-1, -1)) in _PADDING
     return data.endswith(bytes(64)) and not data.rstrip(b"\0").endswith(_END_MARKER)
 
 
