@@ -17,6 +17,7 @@ DEFAULT_PRESET = "look"
 PRESETS = {
     "thesis": "chroma,luminance,fourier",
     "look": "tones=3,centre=1,layout=1,texture=4,lines=2,variety=2",
+    "neural": "look,subject",
 }
 
 _TERM = re.compile(r"(?P<cue>\w+)(:(?P<filter>\w+))?(@(?P<metric>\w+))?(\s*=(?P<weight>.+))?")

@@ -24,7 +24,7 @@ MODEL_FREE = {
     "palette": "palette.PALETTE",
     "fingerprint": "fingerprint.FINGERPRINT",
 }
-WITH_MODEL: dict[str, str] = {}
+WITH_MODEL = {"subject": "subject.subject"}
 BUILT_IN = MODEL_FREE | WITH_MODEL
 
 _registered: dict[str, Cue] = {}

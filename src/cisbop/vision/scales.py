@@ -35,7 +35,9 @@ def _luminance(pixels: Pixels, display: Display) -> Floats:
     if display.gamma != 1:
         return to_dkl(pixels, display)[..., 0]
     # One row of the matrix takes a third of the time.
-    return pixels.astype(np.float32) @ (dkl_matrix(display)[0] / 255).astype(np.float32)
+    weights = (dkl_matrix(display)[0] / 255).astype(np.float32)
+    luminance: Floats = pixels.astype(np.float32) @ weights
+    return luminance
 
 
 def _levels(luminance: Floats) -> tuple[Floats, Floats]:

@@ -35,7 +35,7 @@ def local_shapes(level: Floats) -> Floats:
     energy = curvature + across**2 + down**2
     contrast = np.sqrt(energy).ravel()
     weights = window(energy.shape, SPREAD) * contrast / (contrast + HALF_CONTRAST)
-    shapes = soft_bins(hollow / np.sqrt(curvature), -0.9, 0.9, len(SHAPES))
+    shapes = soft_bins(hollow / np.sqrt(curvature), -1, 1, len(SHAPES))
     places = soft_bins(curvature / energy, 0.65, 0.97, len(PLACES))
     amounts = joint(shapes, places * weights)
     # Half normalised: a faint pattern resembles a bold one, but is not the same.
