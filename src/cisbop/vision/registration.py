@@ -4,9 +4,14 @@ A *span* is (start, end) along one side, from 0 to 1. A *window* is a span down 
 shape (2, 2). A *turn* is one of the eight turns and mirrorings, where 0 changes nothing.
 """
 
+from typing import TypeVar
+
 import numpy as np
+from numpy.typing import NDArray
 
 from cisbop.vision.arrays import Floats
+
+Number = TypeVar("Number", bound=np.generic)
 
 WHOLE_SPAN = np.array([0, 1], dtype=np.float32)
 WHOLE = np.array([WHOLE_SPAN, WHOLE_SPAN])
@@ -15,7 +20,7 @@ MOST_GAIN = 1.4
 """The ratio of contrasts past which one picture is an edit, or another exposure."""
 
 
-def turned(planes: Floats, turn: int) -> Floats:
+def turned(planes: NDArray[Number], turn: int) -> NDArray[Number]:
     """A view of (..., height, width) after a turn. Turns from 4 on swap the two sides."""
     planes = planes.swapaxes(-1, -2) if turn & 4 else planes
     return planes[..., :: -1 if turn & 2 else 1, :: -1 if turn & 1 else 1]

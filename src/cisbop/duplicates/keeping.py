@@ -1,0 +1,40 @@
+"""Which of several copies to keep."""
+
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+from cisbop.duplicates.files import File
+
+# About how many bytes JPEG needs for the quality that one byte gives in another format.
+_EFFICIENCY: dict[str | None, float] = {"AVIF": 2.2, "HEIF": 2.2, "JXL": 2.2, "WEBP": 1.3}
+
+
+def pixels(file: File) -> int:
+    return file.entry.width * file.entry.height
+
+
+def _quality(file: File) -> float:
+    return 1.0 if file.lossless else file.entry.size * _EFFICIENCY.get(file.format, 1.0)
+
+
+# A reason, its measure, and the share of the best measure that still counts as a tie.
+_REASONS: list[tuple[str, Callable[[File], float], float]] = [
+    ("the largest", pixels, 0.995),
+    ("has the camera's date", lambda file: file.entry.captured is not None, 1),
+    ("lossless", lambda file: file.lossless, 1),
+    ("the least compressed", _quality, 0.8),
+    ("the oldest", lambda file: -file.status.modified, 1),
+    ("the least compressed", _quality, 1),
+    ("the shortest name", lambda file: -len(Path(file.entry.location).name), 1),
+]
+
+
+def best(files: Sequence[File]) -> tuple[File, str]:
+    """The file to keep, and the first reason that sets it above some of the others."""
+    why = None
+    for reason, measure, tie in _REASONS:
+        top = max(map(measure, files))
+        kept = [file for file in files if measure(file) >= top * tie]
+        if len(kept) < len(files):
+            files, why = kept, why or reason
+    return min(files, key=lambda file: file.entry.location), why or "the first by name"
