@@ -4,6 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple, TypeAlias
 
+import numpy as np
+
 from cisbop.search.collection import Collection
 from cisbop.vision.arrays import Floats, Ints
 from cisbop.vision.display import LINEARISED, Display
@@ -13,6 +15,11 @@ class Labels(NamedTuple):
     """The class of each row of the collection, as a number from 0."""
 
     classes: Ints
+
+    @property
+    def queries(self) -> Ints:
+        """The rows that have another of their class to find."""
+        return np.flatnonzero(np.bincount(self.classes)[self.classes] > 1)
 
 
 class Pairs(NamedTuple):
@@ -59,3 +66,14 @@ class Dataset:
     simulated: bool = False
     population: int | None = None
     notes: Sequence[str] = ()
+
+    @property
+    def units(self) -> Ints:
+        """What is resampled and held out: each judgment's rows, as (1 to 3, judgments)."""
+        match self.judgments:
+            case Labels() as labels:
+                return labels.queries[None]
+            case Pairs(a, b):
+                return np.array([a, b])
+            case Triplets(query, chosen, other):
+                return np.array([query] if self.by_query else [query, chosen, other])

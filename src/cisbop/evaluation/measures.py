@@ -72,6 +72,20 @@ def agreement(chosen: Floats, other: Floats, weights: Weights | None = None) -> 
     return mean((1 + np.sign(other - chosen)) / 2, weights)
 
 
+def ranks(scores: Floats, sample: Floats, total: int) -> Floats:
+    """The rank from 1 of each of `scores` among `total` pictures, with mean ranks for ties.
+
+    `sample` holds the scores of the remaining pictures: all of them, or a random part that
+    then stands for the rest.
+    """
+
+    def ahead(among: Floats) -> Floats:
+        ordered = np.sort(among)
+        return (ordered.searchsorted(scores, "left") + ordered.searchsorted(scores, "right")) / 2
+
+    return 0.5 + ahead(scores) + ahead(sample) * (total - len(scores)) / max(len(sample), 1)
+
+
 def rank_law_slope(log_ratios: Floats, weights: Weights | None = None) -> float:
     """The slope b of p(choice) = 0.5 + b·x, from each vote's x = ln(rank chosen / rank other).
 
@@ -100,9 +114,10 @@ def tally(query: Ints, chosen: Ints, other: Ints, votes: Ints) -> Tally:
 
 
 def voter_agreement(majority: Floats, minority: Floats, weights: Weights | None = None) -> float:
-    """How often two different votes on one question agree, averaged over the questions."""
-    votes = majority + minority
-    return mean(1 - 2 * majority * minority / (votes * (votes - 1)), weights)
+    """The share that agree, of all the couples of two votes on one question."""
+    couples = (majority + minority) * (majority + minority - 1) / 2
+    agreeing = 1 - majority * minority / couples
+    return mean(agreeing, couples if weights is None else couples * weights)
 
 
 def majority_agreement(majority: Floats, minority: Floats, weights: Weights | None = None) -> float:

@@ -1,0 +1,96 @@
+"""`cisbop evaluate`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from cisbop.cli.options import CUES_HELP, DisplayOption, JsonOption
+from cisbop.cli.output import print_json, print_table, progress, say
+from cisbop.vision.display import LINEARISED
+
+if TYPE_CHECKING:
+    from cisbop.evaluation import Dataset, Evaluation
+    from cisbop.evaluation.metrics import CueSets
+
+app = typer.Typer()
+
+PicturesArgument = Annotated[
+    Path, typer.Argument(metavar="PICTURES", help="The folder of the pictures, or a study.")
+]
+JudgmentsArgument = Annotated[
+    Path | None,
+    typer.Argument(
+        metavar="[JUDGMENTS.csv]",
+        help="With the columns picture,label or a,b,similarity or query,chosen,other "
+        "(and perhaps count). A study has its own.",
+    ),
+]
+SeedOption = Annotated[int, typer.Option(min=0, metavar="N", help="Seeds the resampling.")]
+
+
+@app.command()
+def evaluate(
+    pictures: PicturesArgument,
+    judgments: JudgmentsArgument = None,
+    cues: Annotated[
+        list[str] | None,
+        typer.Option("--cues", metavar="CUES", help=f"{CUES_HELP} Repeat it to compare."),
+    ] = None,
+    embeddings: Annotated[
+        list[Path] | None,
+        typer.Option(
+            metavar="FILE",
+            help="Score an outside metric: an .npz or Parquet file with names and vectors, "
+            "compared by Euclidean distance. May be repeated.",
+        ),
+    ] = None,
+    chart: Annotated[
+        Path | None,
+        typer.Option(metavar="OUT", help="For triplets, draw the rank law as PNG, SVG or PDF."),
+    ] = None,
+    display: DisplayOption = None,
+    seed: SeedOption = 0,
+    as_json: JsonOption = False,
+) -> None:
+    """Measure how well cues agree with people's judgments, with 95% intervals."""
+    from cisbop.evaluation.agreement import evaluate_dataset, sets_to_score
+
+    sets = sets_to_score([*cues] if cues else None, embeddings or ())
+    dataset = open_dataset(pictures, judgments, sets, display)
+    with progress("Scoring", "queries") as on_progress:
+        found = evaluate_dataset(
+            dataset, sets, embeddings=embeddings or (), seed=seed, on_progress=on_progress
+        )
+    say_notes(found)
+    if as_json:
+        print_json([result._asdict() for result in found])
+    else:
+        print_results(found)
+    if chart:
+        from cisbop.charts.figures import save
+
+        save(found.chart(), chart)
+
+
+def open_dataset(
+    pictures: Path, judgments: Path | None, cues: "CueSets", display: str | None
+) -> "Dataset":
+    """The dataset that the arguments of `evaluate` and `fit` name."""
+    from cisbop.evaluation import load_dataset
+
+    if judgments is None:
+        raise typer.BadParameter("name a file of judgments too")
+    with progress("Describing") as on_progress:
+        return load_dataset(
+            pictures, judgments, cues, display=display or LINEARISED, on_progress=on_progress
+        )
+
+
+def say_notes(found: "Evaluation") -> None:
+    for note in found.notes:
+        say(note)
+
+
+def print_results(found: "Evaluation") -> None:
+    print_table(("cues", "measure", "value", "low", "high"), found)

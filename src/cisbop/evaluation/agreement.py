@@ -1,0 +1,104 @@
+"""Scoring any number of metrics on one set of judgments."""
+
+import os
+
+from cisbop.errors import QueryError
+from cisbop.evaluation import kinds
+from cisbop.evaluation.bootstrap import RESAMPLES, Statistics, summarise
+from cisbop.evaluation.dataset import Dataset, Labels, Pairs, Triplets
+from cisbop.evaluation.embeddings import Embeddings, named_embeddings, outside_metric
+from cisbop.evaluation.loading import load_dataset
+from cisbop.evaluation.metrics import CueSets, Metric, named_cue_sets
+from cisbop.evaluation.results import Evaluation, RankedVotes
+from cisbop.indexing.report import OnProgress
+from cisbop.vision.display import LINEARISED, DisplayLike
+
+
+def evaluate(
+    pictures: str | os.PathLike[str],
+    judgments: str | os.PathLike[str] | None = None,
+    cues: CueSets = None,
+    *,
+    embeddings: Embeddings = (),
+    display: DisplayLike = LINEARISED,
+    seed: int = 0,
+    resamples: int = RESAMPLES,
+    workers: int | None = None,
+) -> Evaluation:
+    """How well sets of cues, and outside metrics, agree with people's judgments.
+
+    Args:
+        pictures: The folder that the judgments' names are relative to.
+        judgments: A CSV file of labels, rated pairs or triplets.
+        cues: One set of cues or a list of them. With no embeddings, the default preset.
+        embeddings: Files with one vector a picture, or ``{title: {picture: vector}}``.
+        display: The screen that the pictures were seen on.
+        seed: Of the bootstrap.
+        resamples: The bootstrap's draws. With 0 there are no intervals.
+        workers: The processes that describe pictures: by default one a core, and with 0 none.
+    """
+    sets = sets_to_score(cues, embeddings)
+    dataset = load_dataset(pictures, judgments, sets, display=display, workers=workers)
+    return evaluate_dataset(dataset, sets, embeddings=embeddings, seed=seed, resamples=resamples)
+
+
+def evaluate_dataset(
+    dataset: Dataset,
+    cues: CueSets = None,
+    *,
+    embeddings: Embeddings = (),
+    seed: int = 0,
+    resamples: int = RESAMPLES,
+    on_progress: OnProgress = lambda done, total: None,
+) -> Evaluation:
+    """`evaluate`, on pictures that have been described already."""
+    metrics = {
+        name: Metric.of(dataset.collection, tree, on_progress)
+        for name, tree in named_cue_sets(sets_to_score(cues, embeddings)).items()
+    }
+    for name, embedding in named_embeddings(embeddings).items():
+        if name in metrics:
+            raise QueryError(f"{name} names both cues and an embedding: rename the embedding")
+        metrics[name] = outside_metric(name, embedding, dataset, on_progress)
+    if not metrics:
+        raise QueryError("there is nothing to evaluate: name some cues or an embedding")
+    scored = {name: _score(dataset, metric) for name, metric in metrics.items()}
+    results = summarise(
+        {name: statistics for name, (statistics, _) in scored.items()},
+        kinds.of_voters(dataset.judgments),
+        dataset.units,
+        seed=seed,
+        resamples=resamples,
+        simulated=dataset.simulated,
+    )
+    ranked = {name: votes for name, (_, votes) in scored.items() if votes}
+    return Evaluation(results, [*dataset.notes, *_notes(dataset)], ranked, dataset.simulated)
+
+
+def sets_to_score(cues: CueSets, embeddings: Embeddings) -> CueSets:
+    """The default preset is scored only when nothing else is asked for."""
+    return [] if cues is None and embeddings else cues
+
+
+def _score(dataset: Dataset, metric: Metric) -> tuple[Statistics, RankedVotes | None]:
+    match dataset.judgments:
+        case Labels() as labels:
+            return kinds.of_labels(labels, metric), None
+        case Pairs() as pairs:
+            return kinds.of_pairs(pairs, kinds.both_ways(pairs, metric.scores)), None
+        case Triplets(votes=votes) as triplets:
+            margins, log_ratios = kinds.margins_and_ratios(triplets, metric, _population(dataset))
+            return kinds.of_triplets(votes, margins, log_ratios), RankedVotes(log_ratios, votes)
+
+
+def _population(dataset: Dataset) -> int:
+    return dataset.population or len(dataset.names)
+
+
+def _notes(dataset: Dataset) -> list[str]:
+    judged, size, population = dataset.judgments, len(dataset.names), _population(dataset)
+    if isinstance(judged, Triplets) and not kinds.ranks_are_exact(judged, size, population):
+        return [f"ranks among {population:,} pictures are estimated from the reference sample"]
+    if isinstance(judged, Labels) and (alone := size - len(judged.queries)):
+        return [f"pictures with a label of their own are searched, but ask nothing: {alone:,}"]
+    return []

@@ -1,0 +1,139 @@
+"""An outside metric, given as one vector a picture and compared by Euclidean distance."""
+
+import os
+import zipfile
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any, NoReturn, TypeAlias
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from cisbop.errors import JudgmentError, import_extra
+from cisbop.evaluation.dataset import Dataset
+from cisbop.evaluation.metrics import Metric
+from cisbop.evaluation.names import Names, fold
+from cisbop.indexing.report import OnProgress
+from cisbop.search.collection import Collection
+from cisbop.search.terms import EVERYTHING, Term
+from cisbop.vision.arrays import Floats
+from cisbop.vision.cue import Batch, Cue
+
+File: TypeAlias = str | os.PathLike[str]
+Embedding: TypeAlias = File | Mapping[str, ArrayLike]
+"""An .npz or Parquet file, or each picture's vector by its name."""
+Embeddings: TypeAlias = File | Sequence[File] | Mapping[str, Embedding]
+"""One file, several, or embeddings by the names that they are to have in results."""
+
+_NAMES = ("names", "name", "picture", "pictures", "location")
+_VECTORS = ("vectors", "vector", "embeddings", "embedding")
+
+
+def named_embeddings(embeddings: Embeddings) -> Mapping[str, Embedding]:
+    """Each embedding, by the name that it has in results."""
+    if isinstance(embeddings, Mapping):
+        return embeddings
+    files = [embeddings] if isinstance(embeddings, str | os.PathLike) else embeddings
+    return {os.fspath(file): file for file in files}
+
+
+def outside_metric(
+    title: str, embedding: Embedding, dataset: Dataset, on_progress: OnProgress
+) -> Metric:
+    """The embedding as a single cue, with the dataset's rows and reference sample."""
+    try:
+        names, vectors = _read(embedding)
+        rows = _rows(names, dataset.names)
+        vectors = _checked(vectors, len(names), rows, dataset.names)
+    except OSError as error:
+        reason = os.strerror(error.errno) if error.errno else error
+        raise JudgmentError(f"cannot read {title}: {reason}") from error
+    except (ValueError, TypeError, EOFError, zipfile.BadZipFile) as error:
+        raise JudgmentError(f"{title}: {error}") from error
+    cue = Cue("embedding", vectors.shape[1], _computed_elsewhere)
+    collection = Collection({cue.name: vectors}, dataset.collection.sample)
+    return Metric(collection, [Term(cue.name, cue, EVERYTHING, cue.metric, 1.0)], on_progress)
+
+
+def _computed_elsewhere(batch: Batch) -> NoReturn:
+    raise JudgmentError("an outside embedding cannot describe new pictures")
+
+
+def _read(embedding: Embedding) -> tuple[list[str], NDArray[Any]]:
+    if isinstance(embedding, Mapping):
+        return list(embedding), np.array(list(embedding.values()))
+    path = Path(embedding).expanduser()
+    if path.suffix.lower() not in _READERS:
+        raise ValueError("embeddings come in an .npz or a .parquet file")
+    return _READERS[path.suffix.lower()](path)
+
+
+def _read_npz(path: Path) -> tuple[list[str], NDArray[Any]]:
+    with path.open("rb") as file:
+        if not zipfile.is_zipfile(file):
+            raise ValueError("it is no .npz file: write it with numpy.savez")
+    with np.load(path) as archive:
+        try:
+            arrays = dict(archive)
+        except ValueError:  # Loading Python objects would run whatever code the file holds.
+            raise ValueError(
+                "it holds Python objects: save names as np.array(names, str)"
+            ) from None
+    texts = [key for key, array in arrays.items() if array.dtype.kind in "US" and array.ndim == 1]
+    tables = [key for key, array in arrays.items() if array.ndim == 2]
+    names = arrays[_one(texts, _NAMES, "array of names")].tolist()
+    return list(map(os.fsdecode, names)), arrays[_one(tables, _VECTORS, "array of vectors")]
+
+
+def _read_parquet(path: Path) -> tuple[list[str], NDArray[Any]]:
+    table = import_extra("pyarrow.parquet", extra="parquet").read_table(path)
+    kinds = {field.name: str(field.type) for field in table.schema}
+    lists = [key for key, kind in kinds.items() if "list" in kind]
+    texts = [key for key, kind in kinds.items() if "string" in kind and key not in lists]
+    names = list(map(str, table[_one(texts, _NAMES, "column of names")].to_pylist()))
+    if numbers := [key for key, kind in kinds.items() if kind in ("float", "double") and not lists]:
+        return names, np.column_stack([table[key].to_numpy() for key in numbers])
+    return names, np.stack(table[_one(lists, _VECTORS, "column of vectors")].to_numpy())
+
+
+def _one(keys: Sequence[str], usual: Sequence[str], what: str) -> str:
+    found = [key for key in keys if key.lower() in usual] or keys
+    if len(found) != 1:
+        has = ", ".join(found) or "none"
+        raise ValueError(f"it needs one {what}, best called {usual[0]!r}, and has {has}")
+    return found[0]
+
+
+def _rows(names: Sequence[str], wanted: Sequence[str]) -> list[int]:
+    """Where each wanted picture is. Failing its own name, a longer path that ends in it will do."""
+    whole: dict[str, list[int]] = defaultdict(list)
+    tails: dict[str, list[int]] = defaultdict(list)
+    for row, name in enumerate(names):
+        whole[name].append(row)
+        parts = fold(name).split("/")
+        for start in range(1, len(parts)):
+            tails["/".join(parts[start:])].append(row)
+    spellings, rows = Names(whole), []
+    for name in wanted:
+        matches = spellings.find(name) or spellings.find(os.path.splitext(name)[0])  # noqa: PTH122
+        found = [row for match in matches for row in whole[match]] or tails[fold(name)]
+        if len(found) != 1:
+            raise ValueError(f"it has {len(found) or 'no'} vectors for {name}, and needs one")
+        rows += found
+    return rows
+
+
+def _checked(vectors: NDArray[Any], count: int, rows: list[int], wanted: Sequence[str]) -> Floats:
+    if vectors.ndim != 2 or len(vectors) != count or not vectors.size:
+        raise ValueError(f"its {count:,} names need one row each, not the shape {vectors.shape}")
+    chosen = vectors[rows].astype(np.float64)
+    for row in np.flatnonzero(~np.isfinite(chosen).all(axis=1))[:1]:
+        raise ValueError(f"the vector of {wanted[row]} holds NaN or infinity")
+    # Neither an offset nor a scale changes a z-value, and this way float32 holds any numbers.
+    chosen -= chosen[0].copy()
+    np.ldexp(chosen, -np.frexp(np.abs(chosen).max())[1], out=chosen)
+    return chosen.astype(np.float32)
+
+
+_READERS = {".npz": _read_npz, ".parquet": _read_parquet}

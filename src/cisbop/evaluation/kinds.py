@@ -1,0 +1,113 @@
+"""The measures that suit each kind of judgment, as statistics for the bootstrap."""
+
+from collections.abc import Callable
+from functools import partial
+
+import numpy as np
+
+from cisbop.evaluation import measures, results
+from cisbop.evaluation.bootstrap import Statistics
+from cisbop.evaluation.dataset import Judgments, Labels, Pairs, Triplets
+from cisbop.evaluation.metrics import Metric
+from cisbop.vision.arrays import Floats, Ints
+
+# Past this many scores, which is about a minute's work, ranks come from the reference sample.
+_EXACT_RANKS = 30_000_000
+
+
+def of_labels(
+    labels: Labels, metric: Metric, metric_for: Callable[[int], Metric] | None = None
+) -> Statistics:
+    """Each query searches all the other pictures, by `metric` or by one of its own."""
+    precisions = []
+    for query, _ in metric.each_query(labels.queries):
+        scorer = (metric_for(query) if metric_for else metric).scorer(query)
+        scores = np.delete(scorer.scores(), query)
+        relevant = np.delete(labels.classes, query) == labels.classes[query]
+        precisions.append(
+            (measures.average_precision(scores, relevant), measures.precision_at(scores, relevant))
+        )
+    average, at_10 = np.transpose(precisions)
+    return {
+        results.MEAN_AVERAGE_PRECISION: partial(measures.mean, average),
+        results.PRECISION_AT_10: partial(measures.mean, at_10),
+    }
+
+
+def of_pairs(pairs: Pairs, scores: Floats) -> Statistics:
+    """From the pairs' scores."""
+    levels = measures.levels(-scores), measures.levels(pairs.similarity)
+    return {results.SPEARMAN: partial(measures.spearman_of_levels, *levels)}
+
+
+def of_triplets(votes: Ints, margins: Floats, log_ratios: Floats | None = None) -> Statistics:
+    """From the score of each other picture less that of the chosen one, and from their ranks."""
+    zeros = np.zeros_like(margins)
+    statistics: Statistics = {
+        results.AGREEMENT: lambda weights: measures.agreement(zeros, margins, weights * votes)
+    }
+    if log_ratios is not None:
+        statistics[results.SLOPE] = lambda weights: measures.rank_law_slope(
+            log_ratios, weights * votes
+        )
+    return statistics
+
+
+def of_voters(judgments: Judgments) -> Statistics:
+    """How well people agree with each other, if they answered any question more than once."""
+    if isinstance(judgments, Pairs):
+        return _of_raters(judgments)
+    if isinstance(judgments, Labels):
+        return {}
+    rows, majority, minority = measures.tally(*judgments)
+    split = majority, minority
+    statistics: Statistics = {
+        results.TWO_VOTERS: lambda weights: measures.voter_agreement(*split, weights[rows]),
+        results.MAJORITY: lambda weights: measures.majority_agreement(*split, weights[rows]),
+    }
+    return statistics if len(rows) else {}
+
+
+def _of_raters(pairs: Pairs) -> Statistics:
+    """The correlation of each rating with the next one of the same pair, in either order."""
+    ends = np.sort([pairs.a, pairs.b], axis=0)
+    order = np.lexsort(ends)
+    again = (np.diff(ends[:, order]) == 0).all(axis=0)
+    first, second = order[:-1][again], order[1:][again]
+    level = measures.levels(pairs.similarity)
+    # A symmetric matrix, written out in full, repeats each rating without a second opinion.
+    if len(first) < 3 or (level[first] == level[second]).all():
+        return {}
+    x, y = np.concatenate([first, second]), np.concatenate([second, first])
+    correlation = partial(measures.spearman_of_levels, level[x], level[y])
+    return {results.TWO_RATERS: lambda weights: correlation(weights[x])}
+
+
+def both_ways(pairs: Pairs, measure: Callable[[Ints, Ints], Floats]) -> Floats:
+    """The mean of a to b and b to a. They differ, as each query has a scale of its own."""
+    there, back = np.split(measure(np.r_[pairs.a, pairs.b], np.r_[pairs.b, pairs.a]), 2)
+    return (there + back) / 2
+
+
+def ranks_are_exact(triplets: Triplets, size: int, population: int) -> bool:
+    """Whether every picture of the population is at hand, and there is time to rank them all."""
+    return population == size and len(np.unique(triplets.query)) * size <= _EXACT_RANKS
+
+
+def margins_and_ratios(
+    triplets: Triplets, metric: Metric, population: int
+) -> tuple[Floats, Floats]:
+    """For each triplet: other's score less chosen's, and ln(rank of chosen / rank of other)."""
+    size = len(metric.collection)
+    exact = ranks_are_exact(triplets, size, population)
+    margins, log_ratios = np.empty((2, len(triplets.query)))
+    for query, rows in metric.each_query(triplets.query):
+        offered = [triplets.chosen[rows], triplets.other[rows]]
+        shown, (chosen, other) = np.unique(offered, return_inverse=True)
+        gallery = np.arange(size) if exact else metric.collection.reference(without=query)
+        unshown = gallery[~np.isin(gallery, shown) & (gallery != query)]
+        scores = metric.scorer(query).scores(np.concatenate([shown, unshown]))
+        ranks = measures.ranks(scores[: len(shown)], scores[len(shown) :], population - 1)
+        margins[rows] = scores[other] - scores[chosen]
+        log_ratios[rows] = np.log(ranks[chosen] / ranks[other])
+    return margins, log_ratios

@@ -1,0 +1,61 @@
+"""Matching the names that people write to the pictures that they mean."""
+
+import os
+import posixpath
+import unicodedata
+from collections import defaultdict
+from collections.abc import Iterable
+from pathlib import Path
+
+from cisbop.errors import JudgmentError
+
+
+class Names:
+    """Some names, found despite another case, accent encoding or slash, or a missing extension."""
+
+    def __init__(self, names: Iterable[str]) -> None:
+        self._whole: dict[str, list[str]] = defaultdict(list)
+        self._stems: dict[str, list[str]] = defaultdict(list)
+        for name in names:
+            self._whole[fold(name)].append(name)
+            self._stems[posixpath.splitext(fold(name))[0]].append(name)
+
+    def find(self, written: str) -> list[str]:
+        """The names that `written` fits best. More than one means that it is ambiguous."""
+        found = self._whole.get(fold(written)) or self._stems.get(fold(written), [])
+        return [written] if written in found else found
+
+
+class Folder:
+    """A folder of pictures. Only the subfolders that are asked for get listed."""
+
+    def __init__(self, path: str | os.PathLike[str]) -> None:
+        self.path = Path(path).expanduser()
+        if not self.path.is_dir():
+            raise JudgmentError(f"{self.path} is not a folder: name the folder of the pictures")
+        self._listings: dict[str, Names] = {}
+
+    def find(self, written: str) -> list[str]:
+        """The files that `written` fits best, relative to the folder unless it is absolute."""
+        if os.path.isfile(self.path / written) and os.path.isabs(written):  # noqa: PTH113, PTH117
+            return [written]
+        found = [""]
+        for part in posixpath.normpath(written.replace("\\", "/")).split("/"):
+            found = [
+                posixpath.join(parent, name)
+                for parent in found
+                for name in self._listing(parent).find(part)
+            ]
+        return [name for name in found if (self.path / name).is_file()]
+
+    def _listing(self, relative: str) -> Names:
+        if relative not in self._listings:
+            folder = self.path / relative
+            entries = [".."] + [each.name for each in folder.iterdir()] if folder.is_dir() else []
+            self._listings[relative] = Names(entries)
+        return self._listings[relative]
+
+
+def fold(name: str) -> str:
+    """A name without the differences that file systems and spreadsheets bring in."""
+    return unicodedata.normalize("NFC", posixpath.normpath(name.replace("\\", "/"))).casefold()
