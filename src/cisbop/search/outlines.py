@@ -14,7 +14,8 @@ from cisbop.vision.fingerprint import SIDE
 from cisbop.vision.registration import TURNS, WHOLE, resampling, turned
 
 # Any span that keeps 80% of a side has both ends within about 0.05 of one of these.
-_TRIMS = [(0, 1), (0.03, 0.97), (0.1, 0.98), (0.02, 0.9), (0.18, 0.99), (0.01, 0.82), (0.09, 0.91)]
+_TRIMS = [(0, 1), (0.03, 0.97), (0.1, 0.98), (0.02, 0.9)]
+_TRIMS += [(start, start + 0.81) for start in (0.01, 0.067, 0.123, 0.18)]
 # A change of format, as from 3:2 to square, keeps one side whole and cuts the other deeper.
 _CUTS = [(start, start + 0.7) for start in (0, 0.075, 0.15, 0.225, 0.3)]
 WINDOWS = np.array(

@@ -21,6 +21,7 @@ _ALIKE = 0.03  # Colours this near are shown as one.
 # What counts against a picture, beside the distance from a swatch to the mean colour found.
 _SCATTER = 0.3  # Per unit of distance of the found colours, one by one.
 _MISSING = 0.3  # For none of a wanted colour.
+_NEAR_MISS = 0.03  # Per unit of distance even so, which orders the pictures that have none.
 _EXCESS = 0.1  # For far more than its share.
 _UNWANTED = 0.6  # For nothing but an unwanted colour.
 
@@ -90,23 +91,31 @@ def palette_distance(swatches: Sequence[Swatch], vectors: Floats) -> Floats:
     """
     stated = np.array([swatch.share is not None for swatch in swatches])
     asked = np.array([swatch.share or 0.0 for swatch in swatches])
-    if not stated.all():
-        asked[~stated] = max((1 - asked.sum()) / (~stated).sum(), 0.05)
+    asked[~stated] = max((1 - asked.sum()) / max((~stated).sum(), 1), 0.05)
     targets = oklab.from_srgb(np.transpose([swatch.colour for swatch in swatches]))
     found, error = _apportion(vectors, targets, np.where(asked > 0, asked, 1 / len(asked)))
 
     # Roots again: an accent of 10% matters more than a sixth as much as a field of 60%.
     weights = np.sqrt(asked) / (np.sqrt(asked).sum() or 1)
+    unfilled = _shortfall(sum(found[~stated]), float(asked[~stated].sum() or 1))
     distance = np.zeros(len(vectors))
     for index, share in enumerate(asked.tolist()):
         if share == 0:
             distance += _UNWANTED * np.sqrt(found[index])
             continue
-        missing = np.square(np.fmax(1 - found[index] / share, 0))
+        missing = _shortfall(found[index], share)
+        if not stated[index]:  # These are to fill the rest together, in any proportion.
+            missing = np.fmax(np.square(missing), unfilled)
         excess = np.square(1 - share / np.fmax(found[index], share)) * stated[index]
         cost = (1 - missing) * np.fmin(error[index], _MISSING) + missing * _MISSING
-        distance += weights[index] * (cost + excess * _EXCESS)
+        distance += weights[index] * (cost + excess * _EXCESS + error[index] * _NEAR_MISS)
     return distance
+
+
+def _shortfall(found: Floats | int, share: float) -> Floats:
+    """From 1 for nothing to 0 for the whole share. Squared, since a little less hardly shows."""
+    shortfall: Floats = np.square(np.fmax(1 - found / share, 0))
+    return shortfall
 
 
 def _apportion(vectors: Floats, targets: Floats, appetites: Floats) -> tuple[Floats, Floats]:
