@@ -56,13 +56,18 @@ def evaluate_dataset(
         name: Metric.of(dataset.collection, tree, on_progress)
         for name, tree in named_cue_sets(sets_to_score(cues, embeddings)).items()
     }
-    for name, embedding in named_embeddings(embeddings).items():
+    outside = named_embeddings(embeddings)
+    for name, embedding in outside.items():
         if name in metrics:
             raise QueryError(f"{name} names both cues and an embedding: rename the embedding")
         metrics[name] = outside_metric(name, embedding, dataset, on_progress)
     if not metrics:
         raise QueryError("there is nothing to evaluate: name some cues or an embedding")
-    scored = {name: _score(dataset, metric) for name, metric in metrics.items()}
+    # An embedding says nothing of the rest of a study's library, so it gives no ranks there.
+    scored = {
+        name: _score(dataset, metric, ranked=not (dataset.population and name in outside))
+        for name, metric in metrics.items()
+    }
     results = summarise(
         {name: statistics for name, (statistics, _) in scored.items()},
         kinds.of_voters(dataset.judgments),
@@ -80,7 +85,9 @@ def sets_to_score(cues: CueSets, embeddings: Embeddings) -> CueSets:
     return [] if cues is None and embeddings else cues
 
 
-def _score(dataset: Dataset, metric: Metric) -> tuple[Statistics, RankedVotes | None]:
+def _score(
+    dataset: Dataset, metric: Metric, *, ranked: bool
+) -> tuple[Statistics, RankedVotes | None]:
     match dataset.judgments:
         case Labels() as labels:
             return kinds.of_labels(labels, metric), None
@@ -88,6 +95,8 @@ def _score(dataset: Dataset, metric: Metric) -> tuple[Statistics, RankedVotes | 
             return kinds.of_pairs(pairs, kinds.both_ways(pairs, metric.scores)), None
         case Triplets(votes=votes) as triplets:
             margins, log_ratios = kinds.margins_and_ratios(triplets, metric, _population(dataset))
+            if not ranked:
+                return kinds.of_triplets(votes, margins), None
             return kinds.of_triplets(votes, margins, log_ratios), RankedVotes(log_ratios, votes)
 
 

@@ -61,7 +61,7 @@ def summarise(
         for (first, measure, earlier), (second, _, later) in combinations(main, 2)
     ]
     rows += [(VOTERS, measure, next(figures)) for measure in voters]
-    # Two pictures can only be drawn once each or not at all, which would feign certainty.
+    # With so few pictures the draws that hold a judgment are all alike, and feign certainty.
     enough = len(np.unique(units)) > len(units) + 1
     return [
         Result(name, measure + SIMULATED * simulated, float(each[0]), *_interval(each[1:], enough))

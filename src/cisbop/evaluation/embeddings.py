@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from cisbop.errors import JudgmentError, import_extra
-from cisbop.evaluation.dataset import Dataset
+from cisbop.evaluation.dataset import Dataset, Triplets
 from cisbop.evaluation.metrics import Metric
 from cisbop.evaluation.names import Names, fold
 from cisbop.indexing.report import OnProgress
@@ -41,18 +41,26 @@ def named_embeddings(embeddings: Embeddings) -> Mapping[str, Embedding]:
 def outside_metric(
     title: str, embedding: Embedding, dataset: Dataset, on_progress: OnProgress
 ) -> Metric:
-    """The embedding as a single cue, with the dataset's rows and reference sample."""
+    """The embedding as a single cue, with the dataset's rows and reference sample.
+
+    A study's reference sample has no names, so there only the judged pictures need vectors.
+    """
+    needed, sample = np.arange(len(dataset.names)), dataset.collection.sample
+    if dataset.population and isinstance(judged := dataset.judgments, Triplets):
+        needed = sample = np.unique([judged.query, judged.chosen, judged.other])
+    wanted = [dataset.names[row] for row in needed.tolist()]
     try:
-        names, vectors = _read(embedding)
-        rows = _rows(names, dataset.names)
-        vectors = _checked(vectors, len(names), rows, dataset.names)
+        names, given = _read(embedding)
+        found = _checked(given, len(names), _rows(names, wanted), wanted)
     except OSError as error:
         reason = os.strerror(error.errno) if error.errno else error
         raise JudgmentError(f"cannot read {title}: {reason}") from error
     except (ValueError, TypeError, EOFError, zipfile.BadZipFile) as error:
         raise JudgmentError(f"{title}: {error}") from error
-    cue = Cue("embedding", vectors.shape[1], _computed_elsewhere)
-    collection = Collection({cue.name: vectors}, dataset.collection.sample)
+    cue = Cue("embedding", found.shape[1], _computed_elsewhere)
+    vectors = np.zeros((len(dataset.names), cue.length), cue.dtype)
+    vectors[needed] = found
+    collection = Collection({cue.name: vectors}, sample)
     return Metric(collection, [Term(cue.name, cue, EVERYTHING, cue.metric, 1.0)], on_progress)
 
 
@@ -132,8 +140,8 @@ def _checked(vectors: NDArray[Any], count: int, rows: list[int], wanted: Sequenc
         raise ValueError(f"the vector of {wanted[row]} holds NaN or infinity")
     # Neither an offset nor a scale changes a z-value, and this way float32 holds any numbers.
     chosen -= chosen[0].copy()
-    np.ldexp(chosen, -np.frexp(np.abs(chosen).max())[1], out=chosen)
-    return chosen.astype(np.float32)
+    np.ldexp(chosen, -np.frexp(max(chosen.max(), -chosen.min()))[1], out=chosen)
+    return chosen
 
 
 _READERS = {".npz": _read_npz, ".parquet": _read_parquet}

@@ -11,10 +11,9 @@ import numpy as np
 from cisbop import cuetree
 from cisbop.cuetree import Cues, Node
 from cisbop.errors import JudgmentError, QueryError
-from cisbop.evaluation import kinds
+from cisbop.evaluation import kinds, learning
 from cisbop.evaluation.bootstrap import RESAMPLES, Statistics, generator, summarise
 from cisbop.evaluation.dataset import Dataset, Labels, Pairs, Triplets
-from cisbop.evaluation.learning import weights_from_ratings, weights_from_votes
 from cisbop.evaluation.loading import load_dataset
 from cisbop.evaluation.metrics import Metric, named_cue_sets
 from cisbop.evaluation.results import Evaluation
@@ -24,9 +23,8 @@ from cisbop.vision.display import LINEARISED, DisplayLike
 
 FITTED = "fitted"
 _SPLITS = 20
-_LABEL_TRIPLETS = 100_000
-_TRIPLETS_A_QUERY = 100
-_VOTES_A_QUERY = 20
+_TRAINING_QUERIES = 1000
+_RIGHT_A_QUERY, _WRONG_A_QUERY = 10, 100
 
 
 @dataclass(frozen=True)
@@ -56,10 +54,8 @@ class Fit:
 class _Problem(NamedTuple):
     """One kind of judgment, as the fit sees it."""
 
-    units: Ints
-    """The pictures of each training row, as in `Dataset.units`."""
     learn: Callable[[Mask], Floats]
-    """From some of the training rows to weights."""
+    """From the pictures that may be seen to weights."""
     test: Callable[[Floats], Statistics]
     """From weights for each judgment, (judgments, terms), to the measures."""
 
@@ -94,7 +90,7 @@ def fit_dataset(
         raise QueryError(f"{name} is a single cue, and weights need two or more")
     start = np.array([term.weight for term in metric.terms])
     problem = _problem(dataset, metric, start, random)
-    weights = problem.learn(np.ones(problem.units.shape[1], dtype=bool))
+    weights = problem.learn(np.ones(len(dataset.names), dtype=bool))
     if not weights.any():
         raise JudgmentError(
             f"no cue of {name} agrees with these judgments: check that they say which pictures "
@@ -145,8 +141,7 @@ def _held_out_weights(
     for _ in range(_SPLITS):
         first_half = random.permutation(len(dataset.names)) % 2 == 0
         for seen in (first_half, ~first_half):
-            if (training := seen[problem.units].all(axis=0)).any():
-                sums[~seen[units].any(axis=0)] += problem.learn(training)
+            sums[~seen[units].any(axis=0)] += problem.learn(seen)
     totals = sums.sum(axis=1, keepdims=True)
     return np.where(totals > 0, sums / np.maximum(totals, 1), start)
 
@@ -156,50 +151,58 @@ def _problem(
 ) -> _Problem:
     match dataset.judgments:
         case Labels() as labels:
-            units, margins = _triplets_from(labels, metric, random)
-            votes = np.full(len(margins), _VOTES_A_QUERY * len(labels.queries) / len(margins))
-
-            def search(weights: Floats) -> Statistics:
-                own = dict(zip(labels.queries.tolist(), weights, strict=True))
-                return kinds.of_labels(labels, metric, lambda query: metric.weighted(own[query]))
-
-            return _Problem(units, _voted(margins, votes, start), search)
+            return _of_labels(labels, metric, start, random)
         case Pairs() as pairs:
-            z = kinds.both_ways(pairs, metric.z)
-            return _Problem(
-                dataset.units,
-                lambda rows: weights_from_ratings(z[rows], pairs.similarity[rows], start),
-                lambda weights: kinds.of_pairs(pairs, (z * weights).sum(axis=1)),
-            )
-        case Triplets(query, chosen, other, counts):
-            nearer, further = np.split(metric.z(np.r_[query, query], np.r_[chosen, other]), 2)
-            margins = further - nearer
-            return _Problem(
-                dataset.units,
-                _voted(margins, counts.astype(np.float64), start),
-                lambda weights: kinds.of_triplets(counts, (margins * weights).sum(axis=1)),
-            )
+            return _of_pairs(pairs, metric, start)
+        case Triplets() as triplets:
+            return _of_triplets(triplets, dataset.units, metric, start)
 
 
-def _voted(margins: Floats, votes: Floats, start: Floats) -> Callable[[Mask], Floats]:
-    return lambda rows: weights_from_votes(margins[rows], votes[rows], start)
+def _of_labels(
+    labels: Labels, metric: Metric, start: Floats, random: np.random.Generator
+) -> _Problem:
+    """A sample of the searches is enough to fit a few weights, and keeps the fit small."""
+    queries = random.permutation(labels.queries)[:_TRAINING_QUERIES]
+    rows = np.array([_right_and_wrong(labels, query, random) for query in queries])
+    z = metric.z(queries.repeat(rows.shape[1]), rows.ravel()).reshape(*rows.shape, -1)
+    right = labels.classes[rows] == labels.classes[queries, None]
+
+    def learn(seen: Mask) -> Floats:
+        usable = seen[rows] & seen[queries, None]
+        return learning.weights_from_classes(z, usable & right, usable & ~right, start)
+
+    def test(weights: Floats) -> Statistics:
+        own = dict(zip(labels.queries.tolist(), weights, strict=True))
+        return kinds.of_labels(labels, metric, lambda query: metric.weighted(own[query]))
+
+    return _Problem(learn, test)
 
 
-def _triplets_from(
-    labels: Labels, metric: Metric, random: np.random.Generator
-) -> tuple[Ints, Floats]:
-    """Triplets that choose the query's class over another, and their margins in each term.
+def _right_and_wrong(labels: Labels, query: int, random: np.random.Generator) -> Ints:
+    same = labels.classes == labels.classes[query]
+    right, wrong = np.flatnonzero(same), np.flatnonzero(~same)
+    return np.concatenate(
+        [random.choice(right[right != query], _RIGHT_A_QUERY), random.choice(wrong, _WRONG_A_QUERY)]
+    )
 
-    Precision is lost to the wrong pictures that rank high, so those are drawn most: by 1 / rank.
-    """
-    count = max(1, min(_TRIPLETS_A_QUERY, _LABEL_TRIPLETS // len(labels.queries)))
-    units, margins = [], []
-    for query, _ in metric.each_query(labels.queries):
-        scorer, same = metric.scorer(query), labels.classes == labels.classes[query]
-        right, wrong = np.flatnonzero(same), np.flatnonzero(~same)
-        chosen = random.choice(right[right != query], count)
-        ranks = ((len(wrong) + 1) ** random.random(count)).astype(np.intp)
-        other = wrong[np.argsort(scorer.scores(wrong), kind="stable")[ranks - 1]]
-        units.append([np.full(count, query), chosen, other])
-        margins.append((scorer.parts(other).z - scorer.parts(chosen).z).T)
-    return np.concatenate(units, axis=1), np.concatenate(margins)
+
+def _of_pairs(pairs: Pairs, metric: Metric, start: Floats) -> _Problem:
+    z = kinds.both_ways(pairs, metric.z)
+
+    def learn(seen: Mask) -> Floats:
+        rows = seen[pairs.a] & seen[pairs.b]
+        return learning.weights_from_ratings(z[rows], pairs.similarity[rows], start)
+
+    return _Problem(learn, lambda weights: kinds.of_pairs(pairs, (z * weights).sum(axis=1)))
+
+
+def _of_triplets(triplets: Triplets, units: Ints, metric: Metric, start: Floats) -> _Problem:
+    query, chosen, other, votes = triplets
+    nearer, further = np.split(metric.z(np.r_[query, query], np.r_[chosen, other]), 2)
+    margins = further - nearer
+
+    def learn(seen: Mask) -> Floats:
+        rows = seen[units].all(axis=0)
+        return learning.weights_from_votes(margins[rows], votes[rows], start)
+
+    return _Problem(learn, lambda weights: kinds.of_triplets(votes, (margins * weights).sum(1)))

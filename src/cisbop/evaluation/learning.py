@@ -1,7 +1,7 @@
-"""Non-negative weights for z-values, from votes or from ratings.
+"""Non-negative weights for z-values, from votes, ratings or classes.
 
-Both fits lean towards the weights that they start from, by as much as a few dozen judgments would,
-so that a small file cannot lead far astray. Both return weights that sum to 1, or all 0.
+Each fit is convex. It leans towards the weights that it starts from, by as much as a few dozen
+judgments would, so that a small file cannot lead far astray. Its weights sum to 1, or are all 0.
 """
 
 from collections.abc import Callable
@@ -9,7 +9,7 @@ from collections.abc import Callable
 import numpy as np
 
 from cisbop.evaluation import measures
-from cisbop.vision.arrays import Floats
+from cisbop.vision.arrays import Floats, Mask
 
 _PULL_TO_START = 25.0
 # Keeps the weights finite when every vote can be satisfied.
@@ -18,6 +18,8 @@ _PULL_TO_ZERO = 0.1
 
 def weights_from_votes(margins: Floats, votes: measures.Weights, start: Floats) -> Floats:
     """Logistic regression on each vote's z-values of other less chosen, (votes, terms)."""
+    if not votes.any():
+        return np.zeros_like(start)
 
     def loss(weights: Floats) -> tuple[float, Floats]:
         margin = margins @ weights
@@ -29,12 +31,39 @@ def weights_from_votes(margins: Floats, votes: measures.Weights, start: Floats) 
 
 def weights_from_ratings(z: Floats, similarity: Floats, start: Floats) -> Floats:
     """Least squares from each pair's z-values, (pairs, terms), to the rank of its rating."""
+    if not len(similarity):
+        return np.zeros_like(start)
     ranks = measures.ranks(-similarity, similarity[:0], len(similarity))
     target, centred = (ranks - ranks.mean()) / (ranks.std() or 1), z - z.mean(axis=0)
     gram, moments = centred.T @ centred, target @ centred
 
     def loss(weights: Floats) -> tuple[float, Floats]:
         return float(weights @ (gram @ weights / 2 - moments)), gram @ weights - moments
+
+    return _minimise(loss, start)
+
+
+def weights_from_classes(z: Floats, right: Mask, wrong: Mask, start: Floats) -> Floats:
+    """The softmax loss of picking each `right` picture from among the query's `wrong` ones.
+
+    It attends most to the wrong pictures that rank high, as precision does. `z` has the shape
+    (queries, pictures, terms), and the masks (queries, pictures).
+    """
+    from scipy.special import logsumexp
+
+    usable = right.any(axis=1) & wrong.any(axis=1)
+    if not usable.any():
+        return np.zeros_like(start)
+    z, right, wrong = z[usable], right[usable], wrong[usable]
+
+    def loss(weights: Floats) -> tuple[float, Floats]:
+        scores = z @ weights
+        threats = np.where(wrong, -scores, -np.inf)
+        field = logsumexp(threats, axis=1, keepdims=True)
+        surprise = np.logaddexp(0, scores + field) * right
+        missed = -np.expm1(-surprise)
+        slopes = missed - np.exp(threats - field) * missed.sum(axis=1, keepdims=True)
+        return float(surprise.sum()), np.tensordot(slopes, z)
 
     return _minimise(loss, start)
 

@@ -11,7 +11,7 @@ import numpy as np
 from cisbop.errors import JudgmentError
 from cisbop.evaluation.dataset import Dataset
 from cisbop.evaluation.judgments import read_judgments
-from cisbop.evaluation.metrics import CueSets, cues_of, named_cue_sets
+from cisbop.evaluation.metrics import CueSets, cues_of
 from cisbop.evaluation.names import Folder
 from cisbop.indexing.examine import Finding, Recipe, Task, add_vectors, examine
 from cisbop.indexing.report import OnProgress
@@ -37,7 +37,7 @@ def load_dataset(
 
     `workers` is the number of processes: by default one a core, and with 0 none.
     """
-    wanted, screen = cues_of(named_cue_sets(cues).values()), find_display(display)
+    wanted, screen = cues_of(cues), find_display(display)
     folder = Folder(pictures)
     if judgments is None:
         raise JudgmentError(f"name a CSV file of judgments on the pictures in {folder.path}")

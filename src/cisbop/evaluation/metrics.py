@@ -1,7 +1,7 @@
 """What is being evaluated: some cues or an outside embedding, scored by the search engine."""
 
 import os
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import TypeAlias
 
@@ -75,8 +75,9 @@ def named_cue_sets(cues: CueSets) -> dict[str, Tree]:
     return {_name(each): cuetree.parse(each) for each in sets}
 
 
-def cues_of(trees: Iterable[Tree]) -> list[Cue]:
-    """The distinct cues that some trees compare."""
+def cues_of(cues: CueSets) -> list[Cue]:
+    """The distinct cues that some sets compare."""
+    trees = named_cue_sets(cues).values()
     return list({term.cue.name: term.cue for tree in trees for term in resolve(tree)}.values())
 
 

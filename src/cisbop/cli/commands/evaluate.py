@@ -7,7 +7,8 @@ import typer
 
 from cisbop.cli.options import CUES_HELP, DisplayOption, JsonOption
 from cisbop.cli.output import print_json, print_table, progress, say
-from cisbop.vision.display import LINEARISED
+from cisbop.errors import QueryError
+from cisbop.vision.display import LINEARISED, find_display
 
 if TYPE_CHECKING:
     from cisbop.evaluation import Dataset, Evaluation
@@ -55,9 +56,12 @@ def evaluate(
 ) -> None:
     """Measure how well cues agree with people's judgments, with 95% intervals."""
     from cisbop.evaluation.agreement import evaluate_dataset, sets_to_score
+    from cisbop.evaluation.dataset import Triplets
 
     sets = sets_to_score([*cues] if cues else None, embeddings or ())
     dataset = open_dataset(pictures, judgments, sets, display)
+    if chart and not isinstance(dataset.judgments, Triplets):
+        raise QueryError("--chart draws the rank law, which needs triplets: query,chosen,other")
     with progress("Scoring", "queries") as on_progress:
         found = evaluate_dataset(
             dataset, sets, embeddings=embeddings or (), seed=seed, on_progress=on_progress
@@ -78,9 +82,17 @@ def open_dataset(
 ) -> "Dataset":
     """The dataset that the arguments of `evaluate` and `fit` name."""
     from cisbop.evaluation import load_dataset
+    from cisbop.evaluation.metrics import cues_of
 
     if judgments is None:
-        raise typer.BadParameter("name a file of judgments too")
+        from cisbop.study.dataset import is_study, study_dataset
+
+        if not is_study(pictures):
+            raise typer.BadParameter(f"{pictures} is no study: name a file of judgments after it")
+        dataset = study_dataset(pictures, cues_of(cues))
+        if display and find_display(display) != dataset.display:
+            raise QueryError(f"the study's display is {dataset.display.name}: leave out --display")
+        return dataset
     with progress("Describing") as on_progress:
         return load_dataset(
             pictures, judgments, cues, display=display or LINEARISED, on_progress=on_progress
