@@ -1,0 +1,231 @@
+"""`cisbop study`."""
+
+import io
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from cisbop import study as studies
+from cisbop.cli.options import CUES_HELP, JsonOption, LibraryOption, UnderOption
+from cisbop.cli.output import counted, print_json, print_table, progress, say
+
+if TYPE_CHECKING:
+    from cisbop.study import Analysis
+
+app = typer.Typer()
+study = typer.Typer(no_args_is_help=True, help="Run the thesis's 2AFC experiments on people.")
+app.add_typer(study, name="study")
+
+Folder = Annotated[Path, typer.Argument(metavar="DIR", help="The study's folder.")]
+SimulatedOption = Annotated[
+    bool,
+    typer.Option("--simulated", help="Take the simulated answers even though there are people's."),
+]
+
+
+@study.command()
+def create(
+    folder: Folder,
+    design: Annotated[
+        str, typer.Option(metavar="D", help="poster, exp1, exp2, exp3, or a TOML file.")
+    ],
+    trials: Annotated[
+        int | None, typer.Option(metavar="N", help="Trials an observer. Default: 900.")
+    ] = None,
+    catch: Annotated[
+        int | None, typer.Option(metavar="N", help="Catch trials besides. Default: none.")
+    ] = None,
+    size: Annotated[
+        int | None, typer.Option(metavar="PX", help="The stimuli's long side. Default: 512.")
+    ] = None,
+    seed: Annotated[
+        int | None, typer.Option(metavar="N", help="What all draws follow from. Default: 0.")
+    ] = None,
+    under: UnderOption = None,
+    library: LibraryOption = None,
+) -> None:
+    """Draw a study from the library into a new folder. Options replace the design's settings."""
+    with progress("Making stimuli", "pictures") as on_progress:
+        made = studies.create(
+            folder,
+            design,
+            library,
+            under=under,
+            on_progress=on_progress,
+            trials=trials,
+            catch=catch,
+            size=size,
+            seed=seed,
+        )
+    conditions = counted(len(made.design.conditions), "condition")
+    say(
+        f"Created {folder}: {counted(made.design.trials, 'trial')} in {conditions}, "
+        f"showing {len(made.pictures):,} of {made.library_size:,} pictures"
+    )
+
+
+@study.command()
+def serve(
+    folder: Folder,
+    host: Annotated[
+        str, typer.Option(metavar="H", help="The address to listen on. 0.0.0.0 is every one.")
+    ] = "127.0.0.1",
+    port: Annotated[int, typer.Option(min=0, max=65535, metavar="P")] = 8001,
+    domain: Annotated[
+        str | None,
+        typer.Option(metavar="NAME", help="The public name of an HTTPS proxy in front of it."),
+    ] = None,
+) -> None:
+    """Run the study for observers, who reach their own trials and nothing else."""
+    from cisbop.web import serving
+    from cisbop.web.observers.app import create_app
+
+    opened = studies.open_study(folder)
+    link = f"/?{opened.design.id_parameter}=ID"
+
+    def announce(url: str) -> None:
+        say(f"Serving {folder} at {url}/ until Ctrl-C. Give each observer an id: {url}{link}")
+
+    application = create_app(opened, any_host=not serving.is_loopback(host), domain=domain)
+    serving.serve(application, host, port, announce)
+
+
+@study.command()
+def status(folder: Folder, as_json: JsonOption = False) -> None:
+    """List the observers and how far each has come."""
+    from cisbop.study.answers import Answers
+
+    with Answers(studies.open_study(folder)) as answers:
+        everyone = answers.progress()
+    if as_json:
+        print_json([observer._asdict() for observer in everyone])
+        return
+    rows = [(o.participant, o.answered, o.trials, o.consented) for o in everyone if not o.simulated]
+    print_table(("participant", "answered", "of", "consented"), rows)
+    finished = sum(answered == trials for _, answered, trials, _ in rows)
+    besides = f"; {len(everyone) - len(rows):,} simulated" if len(everyone) > len(rows) else ""
+    say(f"{counted(len(rows), 'observer')}, {finished:,} finished{besides}")
+
+
+@study.command()
+def reset(
+    folder: Folder, participant: Annotated[str, typer.Argument(metavar="PARTICIPANT")]
+) -> None:
+    """Let an observer carry on in another browser. Their answers are kept."""
+    from cisbop.study.answers import Answers
+
+    with Answers(studies.open_study(folder)) as answers:
+        answers.reset(participant)
+    say(f"The next browser that consents as {participant} carries on where they stopped")
+
+
+@study.command()
+def simulate(
+    folder: Folder,
+    observers: Annotated[int, typer.Option(min=1, metavar="N")] = 20,
+    slope: Annotated[
+        float, typer.Option(metavar="B", help="The change in preference for each unit of ln(rank).")
+    ] = -0.03,
+    cues: Annotated[
+        str, typer.Option(metavar="CUES", help=f"What the observers go by. {CUES_HELP}")
+    ] = "chroma",
+    seed: Annotated[int, typer.Option(min=0, metavar="N")] = 0,
+    power: Annotated[
+        int | None,
+        typer.Option(
+            min=1,
+            metavar="RUNS",
+            help="Store nothing; print how often each test finds p < 0.05 in this many runs.",
+        ),
+    ] = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Rehearse with simulated observers, in place of any earlier simulated ones."""
+    who = counted(observers, "simulated observer")
+    if power is None:
+        studies.simulate(folder, observers, slope, cues=cues, seed=seed)
+        say(f"Stored the answers of {who}. They are never pooled with people's")
+        if as_json:
+            print_json({"simulated": True, "observers": observers, "slope": slope, "seed": seed})
+        return
+    with progress("Simulating", "runs") as on_progress:
+        seeds = range(seed, seed + power)
+        shares = studies.power(
+            folder, observers, slope, cues=cues, seeds=seeds, on_progress=on_progress
+        )
+    say(f"{counted(power, 'run')} of {who} at slope {slope:g}")
+    if as_json:
+        print_json(shares)
+    else:
+        print_table(("test", "share with p < 0.05"), shares.items())
+
+
+@study.command()
+def export(
+    folder: Folder,
+    output: Annotated[
+        Path | None,
+        typer.Option("--output", "-o", metavar="OUT.csv", help="Default: standard output."),
+    ] = None,
+    simulated: SimulatedOption = False,
+) -> None:
+    """Write the answers as CSV, one row a trial."""
+    if output is None and isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8")
+    for note in studies.export(folder, output or sys.stdout, simulated=simulated):
+        say(note)
+
+
+@study.command()
+def analyse(
+    source: Annotated[
+        Path, typer.Argument(metavar="DIR|CSV", help="A study's folder, or its exported answers.")
+    ],
+    output: Annotated[
+        Path | None,
+        typer.Option(
+            "--output",
+            "-o",
+            metavar="DIR",
+            help="Where the report goes. Default: report in the study, or NAME-report by the CSV.",
+        ),
+    ] = None,
+    min_catch: Annotated[
+        float,
+        typer.Option(
+            min=0,
+            max=1,
+            metavar="SHARE",
+            help="Exclude observers who pass less of the catch trials.",
+        ),
+    ] = 0.75,
+    simulated: SimulatedOption = False,
+    as_json: JsonOption = False,
+) -> None:
+    """Fit preference to log rank, and write a report with the thesis's figure."""
+    analysis = studies.analyse(source, simulated=simulated, min_catch=min_catch)
+    if as_json:
+        print_json(analysis.to_json())
+    else:
+        rows = [(f.series, f.b, f.a, f.r, f.p, f.slope.low, f.slope.high) for f in analysis.fits]
+        print_table(("series", "b", "a", "r", "p", "b from", "b to"), rows, digits=4)
+    _remark_on(analysis)
+    name = "report-simulated" if analysis.simulated else "report"
+    default = source / name if source.is_dir() else source.with_name(f"{source.stem}-{name}")
+    say(f"Report: {analysis.report(output or default)}")
+
+
+def _remark_on(analysis: "Analysis") -> None:
+    from cisbop.study.wording import verdict
+
+    for difference in analysis.differences:
+        say(f"Do the series differ in {difference.of}? {verdict(difference.test)}")
+    for observer in analysis.excluded:
+        passed = f"{observer.catch_passed} of {observer.catch_trials}"
+        say(f"Excluded {observer.participant}: passed {passed} catch trials")
+    for note in analysis.notes:
+        say(note)
+    if analysis.simulated:
+        say("These answers are simulated: they check the analysis and replicate no human result")

@@ -1,0 +1,134 @@
+"""The analysis of a study's folder, or of the table exported from it."""
+
+import os
+from collections.abc import Hashable, Iterable, Sequence
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from cisbop.errors import StudyError
+from cisbop.study.design import CUSTOM, RANDOM, Condition, Rank
+from cisbop.study.exporting import read_csv
+from cisbop.study.fitting import Difference, Fit, Preference, fit_conditions
+from cisbop.study.folder import Study, open_study
+from cisbop.study.observers import MIN_CATCH, Observer, screen
+from cisbop.study.statistics import Choices
+from cisbop.study.trials import Trial, of_one_origin, stored_trials
+from cisbop.vision.arrays import Ints
+
+
+@dataclass(frozen=True)
+class Analysis:
+    """What a study found. `Fit`, `Preference`, `Difference` and `Observer` explain the parts.
+
+    Attributes:
+        design: The thesis's experiment that it repeats, or ``custom``.
+        simulated: Whether the answers are simulated. They never are in part.
+        simulation: How the simulated observers chose.
+        display: What the vectors were computed for.
+        library_size: The pictures that were ranked.
+        trials: The main trials that count.
+        over_observers: Whether there were observers enough for intervals over observers.
+        equal_at: For each series whose cues also rank its distractor, where theory expects 0.5.
+        min_catch: The share of catch trials that an observer had to pass.
+    """
+
+    design: str
+    simulated: bool
+    simulation: str
+    display: str
+    library_size: int | None
+    trials: int
+    fits: list[Fit]
+    conditions: list[Preference]
+    differences: list[Difference]
+    over_observers: bool
+    equal_at: dict[str, Rank]
+    observers: list[Observer]
+    min_catch: float
+    notes: list[str]
+
+    @property
+    def excluded(self) -> list[Observer]:
+        return [observer for observer in self.observers if observer.excluded]
+
+    def to_json(self) -> dict[str, Any]:
+        return asdict(self) | {"excluded": [observer.participant for observer in self.excluded]}
+
+    def report(self, folder: str | os.PathLike[str]) -> Path:
+        """Write the HTML report, and its figure as SVG and PDF. Returns the report's path."""
+        from cisbop.study.report import write_report
+
+        return write_report(self, Path(folder).expanduser())
+
+
+def analyse(
+    source: Study | str | os.PathLike[str], *, simulated: bool = False, min_catch: float = MIN_CATCH
+) -> Analysis:
+    """Analyse a study or its exported CSV file.
+
+    Args:
+        source: The study, its folder, or the file.
+        simulated: Take the simulated answers even though there are people's.
+        min_catch: Exclude observers who passed less than this share of their catch trials.
+    """
+    if isinstance(source, Study) or Path(source).expanduser().is_dir():
+        everything = stored_trials(open_study(source))
+    else:
+        everything = read_csv(source)
+    trials, notes = of_one_origin(everything, simulated)
+    observers, kept = screen(trials, min_catch)
+    main = [trial for own in kept for trial in own]
+    conditions = _conditions(main)
+    place = {(each.series, each.target_rank): at for at, each in enumerate(conditions)}
+    choices = Choices(
+        np.repeat(np.arange(len(kept)), list(map(len, kept))),
+        np.array([place[trial.series, trial.target_rank or RANDOM] for trial in main]),
+        _numbered(trial.query or at for at, trial in enumerate(main)),
+        np.array([trial.chose_target for trial in main]),
+    )
+    results = fit_conditions(conditions, choices)
+    if not results.over_observers:
+        notes.append(
+            "One observer gave all or most answers, so the intervals take trials as independent "
+            "and say nothing about other observers."
+        )
+    return Analysis(
+        design=main[0].design if len({trial.design for trial in main}) == 1 else CUSTOM,
+        simulated=main[0].simulated,
+        simulation=main[0].simulation,
+        display=main[0].display,
+        library_size=main[0].library_size,
+        trials=len(main),
+        equal_at={
+            each.series: each.distractor_rank
+            for each in conditions
+            if each.target_cues and each.target_cues == each.distractor_cues
+        },
+        observers=observers,
+        min_catch=min_catch,
+        notes=notes,
+        **results._asdict(),
+    )
+
+
+def _conditions(trials: Sequence[Trial]) -> list[Condition]:
+    """Those that have trials, in the design's order."""
+    found: dict[tuple[str, Rank], Condition] = {}
+    for trial in sorted(trials, key=lambda trial: trial.condition or 0):
+        rank = trial.target_rank or RANDOM
+        other = (trial.distractor_cues, trial.distractor_rank or RANDOM)
+        condition = Condition(trial.series, trial.target_cues, rank, *other)
+        if found.setdefault((trial.series, rank), condition) != condition:
+            raise StudyError(
+                f"the series {trial.series!r} has rows with different cues or distractors: "
+                "analyse different designs apart"
+            )
+    return list(found.values())
+
+
+def _numbered(values: Iterable[Hashable]) -> Ints:
+    numbers: dict[Hashable, int] = {}
+    return np.array([numbers.setdefault(value, len(numbers)) for value in values])

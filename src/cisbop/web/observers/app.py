@@ -1,0 +1,152 @@
+"""What an observer's browser can ask of a study: its words, and that observer's own trials.
+
+A picture is named by its trial and its place on the screen, so that nothing tells which is the
+target. Every write may be repeated safely, which is all that the page needs to lose nothing.
+"""
+
+import logging
+import secrets
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from fastapi import Depends, FastAPI, HTTPException, Query, Request, Response
+from fastapi.staticfiles import StaticFiles
+from pydantic import BaseModel, Field, StringConstraints
+
+from cisbop.errors import StudyError
+from cisbop.study.answers import Answer, Answers, TakenError
+from cisbop.study.folder import Study
+from cisbop.web import guards
+from cisbop.web.serving import is_loopback
+
+_PLACES = ("top", "left", "right")
+_LOOKAHEAD = 3
+_BODY_BYTES = 4096
+_COOKIE_SECONDS = 180 * 24 * 3600
+# Two observers may share a browser, and the same URL gives each another answer.
+_PRIVATE = {"cache-control": "no-store"}
+
+Id = Annotated[str, StringConstraints(max_length=200, pattern=r"^\P{C}*$", strip_whitespace=True)]
+Participant = Annotated[Id, StringConstraints(min_length=1)]
+Pixels = Annotated[int, Field(ge=0, le=100_000)]
+
+
+class Consent(BaseModel):
+    """The page's own `secret` lets it ask again if the reply, and so the cookie, was lost."""
+
+    participant: Participant
+    study_id: Id = ""
+    session_id: Id = ""
+    secret: str = Field(default_factory=secrets.token_hex, pattern=r"^[0-9a-f]{32,64}$")
+
+
+class Choice(BaseModel):
+    trial: int = Field(ge=1, le=1_000_000)
+    side: Literal["left", "right"]
+    reaction_ms: float = Field(ge=0, le=1e12)
+    input: Literal["mouse", "touch", "pen", "key", "buttons"]
+    viewport_width: Pixels
+    viewport_height: Pixels
+    pixel_ratio: float = Field(gt=0, le=100)
+    shown_px: Pixels
+    focus_lost: int = Field(ge=0, le=1_000_000)
+
+    def as_answer(self) -> Answer:
+        return Answer(self.side == "left", **self.model_dump(exclude={"trial", "side"}))
+
+
+def create_app(study: Study, *, any_host: bool = False, domain: str | None = None) -> FastAPI:
+    """The study's server. Unless `any_host`, it answers only as this machine or as `domain`."""
+    study.check()
+    design, cookie, answers = study.design, f"cisbop-study-{study.id}", Answers(study)
+    total = design.practice + design.trials + design.catch
+
+    @asynccontextmanager
+    async def lifespan(_: FastAPI) -> AsyncIterator[None]:
+        with answers:
+            yield
+
+    async def known_host(request: Request) -> None:
+        name = request.url.hostname or ""
+        if not (any_host or is_loopback(name) or name == (domain or "").lower()):
+            raise HTTPException(403, f"to be reached by this name, serve with --domain {name}")
+
+    def observer(request: Request, participant: Annotated[Participant, Query()]) -> int:
+        found = answers.find(participant, request.cookies.get(cookie, ""))
+        if found is None:
+            raise HTTPException(403, "this browser has not consented under this participant id")
+        return found
+
+    def standing(number: int) -> dict[str, Any]:
+        answered = answers.answered(number)
+        reward = design.model_dump(mode="json", include={"completion_code", "completion_url"})
+        return {"answered": answered, **(reward if answered == total else {})}
+
+    app = FastAPI(openapi_url=None, lifespan=lifespan, dependencies=[Depends(known_host)])
+
+    @app.get("/api/study")
+    async def describe() -> Response:
+        """Neither conditions nor completion code: anyone with the link may read this."""
+        settings = {"trials", "practice", "catch", "break_every", "gap_ms", "size", "texts"}
+        settings |= {"mouse_buttons", "id_parameter", "decline_url"}
+        fields = design.model_dump(mode="json", include=settings)
+        fields["trials"] += fields.pop("catch")
+        return guards.Json({"id": study.id, **fields})
+
+    @app.get("/api/session")
+    def session(request: Request, participant: Annotated[Participant, Query()]) -> Response:
+        """How far this browser has come under an id: null until it has consented."""
+        found = answers.find(participant, request.cookies.get(cookie, ""))
+        return guards.Json(found and standing(found), headers=_PRIVATE)
+
+    @app.post("/api/consent")
+    def consent(request: Request, given: Consent) -> Response:
+        # One cookie serves all who share a laboratory's browser, so that each can come back.
+        held = request.cookies.get(cookie, "")
+        secret = held if answers.knows(held) else given.secret
+        try:
+            number = answers.enrol(given.participant, secret, given.study_id, given.session_id)
+        except TakenError as error:
+            raise HTTPException(403, str(error)) from error
+        response = guards.Json(standing(number), headers=_PRIVATE)
+        secure = "https" in (request.url.scheme, request.headers.get("x-forwarded-proto"))
+        response.set_cookie(cookie, secret, _COOKIE_SECONDS, secure=secure, httponly=True)
+        return response
+
+    @app.get("/api/trials/{trial}/{place}")
+    def picture(
+        number: Annotated[int, Depends(observer)],
+        trial: int,
+        place: Literal["top", "left", "right"],
+    ) -> Response:
+        within_reach = 1 <= trial <= answers.answered(number) + _LOOKAHEAD
+        pictures = answers.pictures(number, trial) if within_reach else None
+        if pictures is None:
+            raise HTTPException(404, "this trial is not yours to see yet")
+        # Not a FileResponse: its date and ETag would tell in what order the pictures were drawn.
+        jpeg = study.stimulus(pictures[_PLACES.index(place)]).read_bytes()
+        return Response(jpeg, media_type="image/jpeg", headers=_PRIVATE)
+
+    @app.post("/api/answers")
+    def answer(number: Annotated[int, Depends(observer)], choice: Choice) -> Response:
+        answers.record(number, choice.trial, choice.as_answer())
+        reached = standing(number)
+        if reached["answered"] < choice.trial:
+            raise HTTPException(409, f"trial {choice.trial} is not the next one")
+        return guards.Json(reached, headers=_PRIVATE)
+
+    app.mount("/", StaticFiles(directory=Path(__file__).parent / "static", html=True))
+    app.add_middleware(guards.BoundedBodies, limit=_BODY_BYTES)
+    app.add_middleware(guards.SameOriginWrites)
+    app.add_middleware(guards.SecurityHeaders)
+    guards.answer_errors_as_json(app)
+
+    @app.exception_handler(StudyError)
+    async def unsaved(_: Request, error: StudyError) -> Response:
+        """The disk has failed. The researcher hears why, and the page keeps trying."""
+        logging.getLogger("uvicorn.error").error("%s", error)
+        return guards.refusal(503, "the answers cannot be saved just now")
+
+    return app
