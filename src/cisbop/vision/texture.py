@@ -11,8 +11,7 @@ from cisbop.vision.cue import Batch, Cue
 from cisbop.vision.pooling import joint, soft_bins, window
 from cisbop.vision.scales import bends, blurred, halved, luminance_levels, slopes, structure
 
-# The coarse copy has fewer pixels, so its statistics are noisier and count for less.
-SCALES = {"fine": 1.0, "coarse": 0.75}
+SCALES = ("fine", "coarse")
 SHAPES = ("lightspot", "lightline", "lightsaddle", "saddle", "darksaddle", "darkline", "darkspot")
 PLACES = ("flank", "shoulder", "crest")
 UPRIGHT_STEPS, SLANT_STEPS = 5, 3
@@ -56,9 +55,9 @@ def local_directions(level: Floats) -> Floats:
 
 
 def _by_scale(histogram: Callable[[Floats], Floats], batch: Batch) -> Floats:
-    roots = np.sqrt([[*map(histogram, levels)] for levels in batch.shared(luminance_levels)])
-    weighted: Floats = roots * np.reshape([*SCALES.values()], (-1, 1, 1))
-    return weighted.reshape(len(batch), -1)
+    # Square roots make the straight-line distance Hellinger's, which suits histograms.
+    histograms = [[*map(histogram, levels)] for levels in batch.shared(luminance_levels)]
+    return np.sqrt(histograms).reshape(len(batch), -1)
 
 
 TEXTURE = Cue(
