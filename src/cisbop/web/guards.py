@@ -29,13 +29,14 @@ POLICY = (
 """Only the server's own files run: no inline script or style, and no text parsed as HTML."""
 
 _STATUS_OF = {errors.LimitError: 413, errors.SourceError: 409, errors.LibraryError: 409}
+_KIND_OF = {410: "QueryError", 413: "LimitError"}
 
 
 class Json(JSONResponse):
-    """JSON in ASCII, which can carry a file name that is no valid Unicode."""
+    """JSON in ASCII, which can carry a file name that is no valid Unicode. Takes dataclasses."""
 
     def render(self, content: Any) -> bytes:
-        return json.dumps(content, allow_nan=False, separators=(",", ":")).encode()
+        return json.dumps(content, allow_nan=False, separators=(",", ":"), default=vars).encode()
 
 
 def refusal(
@@ -60,7 +61,7 @@ def answer_errors_as_json(app: FastAPI) -> None:
 
     @app.exception_handler(HTTPException)
     async def refused(_: Request, error: HTTPException) -> Response:
-        kind = "LimitError" if error.status_code == 413 else "ServerError"
+        kind = _KIND_OF.get(error.status_code, "ServerError")
         return refusal(error.status_code, error.detail, kind, error.headers)
 
     @app.exception_handler(ClientDisconnect)

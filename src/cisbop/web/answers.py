@@ -1,0 +1,152 @@
+"""What the API returns. These classes are also its schema in /openapi.json."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+
+@dataclass
+class Refusal:
+    """The cause in one line, and the name of the class in `cisbop.errors` that stands for it."""
+
+    detail: str
+    kind: str
+
+
+@dataclass
+class Colour:
+    """An sRGB colour as #rrggbb, and its share of the picture."""
+
+    hex: str
+    percent: int
+
+
+@dataclass
+class Picture:
+    """One of the library's pictures, or an upload, which has no location."""
+
+    id: int | str
+    location: str | None
+    width: int
+    height: int
+    size: int
+    captured: str | None
+    preview: str
+    palette: list[Colour] | None
+
+
+@dataclass
+class Score:
+    """How one cue sees a hit."""
+
+    distance: float
+    z: float
+    weight: float
+
+
+@dataclass
+class Result(Picture):
+    """A hit. Lower scores are nearer, and 0 is an average picture."""
+
+    rank: int
+    score: float
+    cues: dict[str, Score]
+    colours_shared: float | None
+    copy_of: int | None = None
+
+
+@dataclass
+class Results:
+    """`next` is the offset of the next page. `lacking` pictures wait for one of the cues."""
+
+    hits: list[Result]
+    next: int | None
+    lacking: int
+
+
+@dataclass
+class Pictures:
+    """`next` is the offset of the next page, if there is one."""
+
+    pictures: list[Picture]
+    next: int | None = None
+
+
+@dataclass
+class Ids:
+    """For each location asked about, its picture's id, or null."""
+
+    ids: list[int | None]
+
+
+@dataclass
+class Bin:
+    """A bin's share of the pixels, and the colour at its middle."""
+
+    share: float
+    hex: str
+
+
+@dataclass
+class Charts:
+    """The thesis's bins, in rings from the centre outwards, each ring anticlockwise.
+
+    `colours` starts with grey, and each ring at red. `spectrum` holds ln energy over 180°.
+    """
+
+    colours: list[list[Bin]]
+    black: float
+    white: float
+    spectrum: list[list[float]]
+
+
+@dataclass
+class CueOffer:
+    """A cue that this library can rank by. The first metric is its default."""
+
+    name: str
+    title: str
+    meaning: str
+    filters: list[str]
+    metrics: list[str]
+
+
+@dataclass
+class PresetOffer:
+    """A preset's weights by leaf label. It is `ready` if the library has all of its cues."""
+
+    name: str
+    title: str
+    meaning: str
+    weights: dict[str, float]
+    ready: bool
+
+
+@dataclass
+class Offers:
+    """What a query's `cues` may name."""
+
+    default: str
+    presets: list[PresetOffer]
+    cues: list[CueOffer]
+
+
+@dataclass
+class Group:
+    """Copies of one picture. The first is the one to keep, and `why` says why."""
+
+    kind: Literal["identical", "same", "cropped"]
+    why: str
+    pictures: list[Picture]
+
+
+@dataclass
+class Duplicates:
+    """The latest search for copies: how far it is, from 0 to 1, and a page of its groups."""
+
+    state: Literal["unasked", "running", "done", "failed"]
+    progress: float
+    finished: str | None
+    error: str | None
+    counts: dict[str, int]
+    groups: list[Group]
+    next: int | None

@@ -1,0 +1,105 @@
+"""The server, and its library as a whole."""
+
+from collections import Counter
+from dataclasses import replace
+from typing import Annotated, Literal
+
+from fastapi import APIRouter, Query, Request, Response
+
+from cisbop import __version__, limits
+from cisbop.store.status import Status
+from cisbop.web import access, presenting
+from cisbop.web.answers import Duplicates, Group, Ids, Offers, Pictures
+from cisbop.web.gallery import TheGallery, entry_at
+from cisbop.web.guards import Json
+from cisbop.web.offers import offers
+from cisbop.web.questions import Lookup
+
+router = APIRouter(tags=["library"])
+
+Count = Annotated[int, Query(ge=1, le=1000)]
+Offset = Annotated[int, Query(ge=0, le=2**31)]
+
+
+@router.get("/health")
+async def health() -> dict[str, str]:
+    """Whether the server is up. This alone needs no token."""
+    return {"status": "ok", "version": __version__}
+
+
+@router.post("/session", status_code=204)
+async def session(request: Request) -> Response:
+    """Exchange the bearer token for a cookie, as the page does."""
+    return access.sign_in(request, request.app.state.token)
+
+
+@router.get("/status", response_model=Status)
+def status(gallery: TheGallery, skipped: bool = True) -> Response:
+    """What the library holds, what is offline, and whether it is being indexed.
+
+    `skipped=false` leaves out the list of skipped files, which can be long.
+    """
+    found = gallery.library.status()
+    return Json(found if skipped else replace(found, skipped=[]))
+
+
+@router.get("/cues", response_model=Offers)
+def cues(gallery: TheGallery) -> Response:
+    """The presets and cues that a query may name."""
+    with gallery.library.store.reading() as view:
+        return Json(offers(view))
+
+
+@router.get("/random", response_model=Pictures)
+def random(
+    gallery: TheGallery,
+    n: Count = 10,
+    offset: Offset = 0,
+    seed: Annotated[int | None, Query(ge=0)] = None,
+) -> Response:
+    """Random pictures. With one seed, pages continue one order."""
+    limits.check(offset + n, limits.RESULTS, "results")
+    entries = gallery.library.random(offset + n + 1, seed)
+    has_more = offset + n < min(len(entries), limits.RESULTS)
+    with gallery.library.store.reading() as view:
+        pictures = [presenting.picture(view, entry) for entry in entries[offset : offset + n]]
+    return Json(Pictures(pictures, offset + n if has_more else None))
+
+
+@router.post("/lookup", response_model=Ids)
+def lookup(gallery: TheGallery, question: Lookup) -> Response:
+    """The ids of the pictures at these locations. Only the catalogue is read."""
+    with gallery.library.store.reading() as view:
+        entries = [entry_at(view, location) for location in question.locations]
+    return Json(Ids([entry.id if entry else None for entry in entries]))
+
+
+@router.post("/duplicates", status_code=202)
+async def find_duplicates(gallery: TheGallery) -> dict[str, str]:
+    """Start looking for copies, unless that is under way. GET reports on it."""
+    gallery.scan.start()
+    return {"state": "running"}
+
+
+@router.get("/duplicates", response_model=Duplicates)
+def duplicates(
+    gallery: TheGallery,
+    n: Count = 20,
+    offset: Offset = 0,
+    kind: Literal["identical", "same", "cropped"] | None = None,
+) -> Response:
+    """The groups that the latest search found, without files that have changed or gone since."""
+    found = gallery.scan.findings
+    chosen = [group for group in found.groups if kind in (None, group.kind)]
+    groups = []
+    with gallery.library.store.reading() as view:
+        for group in chosen[offset : offset + n]:
+            entries = list(filter(None, map(view.entry, found.standing(group))))
+            if len(entries) > 1 and entries[0].location == group.keep:
+                pictures = [presenting.picture(view, entry) for entry in entries]
+                groups.append(Group(group.kind, group.why, pictures))
+    counts: dict[str, int] = dict(Counter(group.kind for group in found.groups))
+    onward = offset + n if offset + n < len(chosen) else None
+    return Json(
+        Duplicates(found.state, found.progress, found.finished, found.error, counts, groups, onward)
+    )

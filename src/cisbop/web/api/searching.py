@@ -1,0 +1,121 @@
+"""Searching by example and by palette, and for a remembered picture."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from fastapi import APIRouter, Response
+
+from cisbop import limits
+from cisbop.library.asking import Inquiry, find_entry, needed_cues
+from cisbop.query import Example, Hit, Query, Round
+from cisbop.search.terms import resolve
+from cisbop.store.view import View
+from cisbop.vision.cue import Cue
+from cisbop.web import presenting
+from cisbop.web.answers import Pictures, Result, Results
+from cisbop.web.gallery import Gallery, TheGallery, holds_folder
+from cisbop.web.guards import Json
+from cisbop.web.questions import Given, Recall, Search
+
+router = APIRouter(tags=["search"])
+
+# Copies score much alike, so a page is compared with only this many of the hits before it.
+_COPIES_LIE_WITHIN = 400
+
+
+@router.post("/search", response_model=Results)
+def search(gallery: TheGallery, question: Search) -> Response:
+    """The pictures that look most like the examples or the palette, best first.
+
+    A picture given by its id is no hit, though its copies are.
+    """
+    end = question.offset + question.n
+    limits.check(end, limits.RESULTS, "results")
+    with gallery.library.store.reading() as view:
+        inquiry = _inquiry(gallery, view, question)
+        hits = inquiry.best(min(end + 1, limits.RESULTS)) if inquiry else []
+        page = _page(view, hits[:end], question)
+    lacking = gallery.library.lacking(inquiry.query) if inquiry else 0
+    return Json(Results(page, end if len(hits) > end else None, lacking))
+
+
+@router.post("/recall", response_model=Pictures)
+def recall(gallery: TheGallery, question: Recall) -> Response:
+    """The pictures to show next to someone who is looking for one that they remember.
+
+    The server keeps nothing: send all rounds each time, and drop the last to undo it.
+    """
+    library, tree = gallery.library, question.tree
+    limits.check(len(question.like), limits.EXAMPLES, "example pictures")
+    with library.store.reading() as view:
+        if question.under is not None and not holds_folder(view, question.under):
+            return Json(Pictures([]))
+        cues = [term.cue for term in resolve(tree)]
+        like = [_example(gallery, view, given, cues) for given in question.like]
+    entries = library.recall(
+        [Round(tuple(each.shown), tuple(each.picked)) for each in question.rounds],
+        like=like,
+        palette=question.palette,
+        cues=tree,
+        under=question.under,
+        n=question.n,
+        seed=question.seed,
+    )
+    with library.store.reading() as view:
+        return Json(Pictures([presenting.picture(view, entry) for entry in entries]))
+
+
+def _inquiry(gallery: Gallery, view: View, question: Search) -> Inquiry | None:
+    """None if the folder asked for holds nothing, and so must not be looked for on the disk."""
+    tree, given = question.tree, [*question.like, *question.unlike]
+    # Stand-ins for the examples let the query be checked before any is described.
+    outline = Query((0,) * len(question.like), "all", (0,) * len(question.unlike), question.palette)
+    cues = [cue for cue in needed_cues(outline, resolve(tree)) if cue.ranks]
+    if question.under is not None and not holds_folder(view, question.under):
+        return None
+    twins = {each: _twin(gallery, view, each, cues) for each in given if isinstance(each, str)}
+
+    def examples(some: Sequence[Given]) -> tuple[Example, ...]:
+        known = ((isinstance(each, str) and twins[each]) or each for each in some)
+        return tuple(_example(gallery, view, each, cues) for each in known)
+
+    like, unlike = examples(question.like), examples(question.unlike)
+    inquiry = Inquiry(
+        view, Query(like, question.match, unlike, question.palette, tree, question.under)
+    )
+    # An upload's twin only lends its vectors, and stays a hit.
+    inquiry.excluded = {*question.exclude, *(each for each in given if isinstance(each, int))}
+    return inquiry
+
+
+def _twin(gallery: Gallery, view: View, upload_id: str, cues: Sequence[Cue]) -> int | None:
+    """An entry with the same bytes as an upload. Searching by it scores as the library would."""
+    row = view.row_of(bytes.fromhex(gallery.uploads.find(upload_id).id))
+    if row is None or not view.has_vectors(row, [cue.name for cue in cues]):
+        return None
+    return next((entry.id for entry in view.entries_of([row])), None)
+
+
+def _example(gallery: Gallery, view: View, given: Given, cues: Sequence[Cue]) -> Example:
+    """An id or vectors, and never text, which the library would take for a path."""
+    if isinstance(given, int):
+        return given
+    if isinstance(given, str):
+        for cue in cues:
+            view.vectors(cue)  # A request never loads a model that the library does without.
+        return gallery.uploads.find(given).vectors(cues, view.snapshot.display)
+    with np.errstate(over="ignore"):
+        return {name: np.array(numbers, dtype=np.float32) for name, numbers in given.items()}
+
+
+def _page(view: View, hits: Sequence[Hit], question: Search) -> list[Result]:
+    start = max(0, question.offset - _COPIES_LIE_WITHIN) if question.copies else question.offset
+    entries = {hit.id: find_entry(view, hit.id) for hit in hits[start:]}
+    originals = presenting.originals(view, [*entries.values()]) if question.copies else {}
+    page = [
+        presenting.result(view, hit, entries[hit.id], question.palettes)
+        for hit in hits[question.offset :]
+    ]
+    for result, hit in zip(page, hits[question.offset :], strict=True):
+        result.copy_of = originals.get(hit.id)
+    return page

@@ -1,0 +1,94 @@
+"""The application that `cisbop serve` runs: the API, the page, and the guards around both."""
+
+import asyncio
+import mimetypes
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, suppress
+from pathlib import Path
+
+import anyio.to_thread
+from fastapi import Depends, FastAPI
+from fastapi.responses import FileResponse
+from fastapi.security import HTTPBearer
+from fastapi.staticfiles import StaticFiles
+
+import cisbop
+from cisbop import limits
+from cisbop.errors import CisbopError
+from cisbop.library import Library
+from cisbop.search import effort
+from cisbop.web import access, guards, jobs
+from cisbop.web.answers import Refusal
+from cisbop.web.api import library as library_routes
+from cisbop.web.api import pictures, searching
+from cisbop.web.gallery import Gallery
+
+PAGE = Path(__file__).with_name("page")
+QUESTION_BYTES = 4_000_000
+
+
+def create_app(library: Library, token: str | None = None) -> FastAPI:
+    """Without a token, the application answers only requests made to localhost."""
+    app = FastAPI(
+        title="cisbop",
+        summary=cisbop.__doc__,
+        version=cisbop.__version__,
+        lifespan=_lifespan,
+        generate_unique_id_function=lambda route: route.name,
+        # Both pages of documentation would load their scripts from a CDN.
+        docs_url=None,
+        redoc_url=None,
+    )
+    app.state.gallery, app.state.token = Gallery(library), token
+    for routes in (searching, pictures, library_routes):
+        app.include_router(
+            routes.router,
+            prefix="/api",
+            responses={"4XX": {"model": Refusal, "description": "Refused, with the cause."}},
+            # This only declares the token in the schema. The middleware demands it.
+            dependencies=[Depends(HTTPBearer(auto_error=False))] if token else [],
+        )
+    _add_page(app)
+    guards.answer_errors_as_json(app)
+
+    larger = dict.fromkeys(pictures.TAKE_FILES, limits.UPLOAD_BYTES)
+    app.add_middleware(guards.BoundedBodies, limit=QUESTION_BYTES, larger=larger)
+    app.add_middleware(guards.SameOriginWrites)
+    if token:
+        app.add_middleware(access.TokenRequired, token=token)
+    else:
+        app.add_middleware(access.LocalOnly)
+    app.add_middleware(guards.SecurityHeaders)
+    return app
+
+
+def _add_page(app: FastAPI) -> None:
+    # Windows takes this from its registry, where it is often one that browsers will not run.
+    mimetypes.add_type("text/javascript", ".js")
+    app.mount("/page", StaticFiles(directory=PAGE))
+
+    @app.get("/", include_in_schema=False)
+    async def page() -> FileResponse:
+        return FileResponse(PAGE / "index.html")
+
+
+@asynccontextmanager
+async def _lifespan(app: FastAPI) -> AsyncIterator[None]:
+    gallery: Gallery = app.state.gallery
+    # Beyond a few more threads than cores, searches only take turns and all finish late.
+    anyio.to_thread.current_default_thread_limiter().total_tokens = effort.cores() + 2
+    try:
+        await asyncio.gather(
+            gallery.previewers.run(jobs.wake), asyncio.to_thread(_warm_up, gallery.library)
+        )
+        yield
+    finally:
+        gallery.close()
+
+
+def _warm_up(library: Library) -> None:
+    """Load the compiled kernels now, so that no visitor waits for them."""
+    effort.expect_many_searches()
+    with suppress(CisbopError):
+        for entry in library.random(1):
+            library.search(entry.id)

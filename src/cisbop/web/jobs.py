@@ -1,0 +1,48 @@
+"""What the server's worker processes do. They import this module, and so nothing of FastAPI."""
+
+import io
+from collections.abc import Collection, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from cisbop.describing import Sizes, open_picture
+from cisbop.pictures.decode import decode
+from cisbop.pictures.working import preview, working_picture
+
+UPLOAD_PREVIEW_SIDE = 1024
+
+
+class Reduced(NamedTuple):
+    """All that is kept of an uploaded file."""
+
+    sizes: Sizes
+    preview: bytes
+    width: int
+    height: int
+    captured: str | None
+
+
+def reduce(path: Path, sizes: Collection[int]) -> Reduced:
+    """Decode a file just as a local search would, and keep only small pictures of it."""
+    data = path.read_bytes()
+    image, width, height, captured = decode(data)
+    pictures = {size: working_picture(image, size) for size in sizes}
+    del image
+    return Reduced(pictures, preview(data, UPLOAD_PREVIEW_SIDE), width, height, captured)
+
+
+def draw_board(pictures: Sequence[tuple[bytes | None, str]]) -> bytes:
+    """A contact sheet, as PNG, of previews and their names. None is a picture that is offline."""
+    from cisbop.charts import figures, sheet
+
+    tiles = [
+        sheet.Tile(open_picture(jpeg) if jpeg else None, str(number), name)
+        for number, (jpeg, name) in enumerate(pictures, 1)
+    ]
+    png = io.BytesIO()
+    figures.write(sheet.draw_tiles(tiles), png)
+    return png.getvalue()
+
+
+def wake() -> None:
+    """Nothing: a worker that has run this has loaded the decoders."""

@@ -1,0 +1,105 @@
+"""Uploaded pictures, kept small and in memory under the SHA-256 of their files."""
+
+import asyncio
+import hashlib
+import tempfile
+import threading
+from collections.abc import AsyncIterator, Collection, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from starlette.exceptions import HTTPException
+
+from cisbop.describing import describe_batch
+from cisbop.vision.arrays import Floats
+from cisbop.vision.cue import Cue
+from cisbop.vision.display import Display
+from cisbop.web import jobs
+from cisbop.web.workshop import Workshop
+
+CACHE_BYTES = 200_000_000
+MOST_AT_ONCE = 32
+_SILENCE_SECONDS = 30
+_EXPIRED = "this upload has expired: send the picture again"
+# A cue's model is loaded once, and by one thread.
+_describing = threading.Lock()
+
+
+@dataclass
+class Upload:
+    """A picture that is not the library's. Its vectors are computed when first compared."""
+
+    id: str
+    size: int
+    reduced: jobs.Reduced
+    _vectors: dict[str, Floats] = field(default_factory=dict)
+
+    @property
+    def bytes_held(self) -> int:
+        return len(self.reduced.preview) + sum(each.nbytes for each in self.reduced.sizes.values())
+
+    def vectors(self, cues: Sequence[Cue], display: Display) -> dict[str, Floats]:
+        if missing := [cue for cue in cues if cue.name not in self._vectors]:
+            if any(cue.size not in self.reduced.sizes for cue in missing):
+                raise HTTPException(410, _EXPIRED)
+            with _describing:
+                described = describe_batch([self.reduced.sizes], missing, display)
+                self._vectors |= {name: vectors[0] for name, vectors in described.items()}
+        return {cue.name: self._vectors[cue.name] for cue in cues}
+
+
+class Uploads:
+    """Past `capacity` bytes, those that were used longest ago expire."""
+
+    def __init__(self, workshop: Workshop, capacity: int = CACHE_BYTES) -> None:
+        self._workshop, self._capacity = workshop, capacity
+        self._kept: dict[str, Upload] = {}
+        self._lock = threading.Lock()
+        self._arriving = 0
+
+    def find(self, upload_id: str) -> Upload:
+        with self._lock:
+            if upload_id not in self._kept:
+                raise HTTPException(410, _EXPIRED)
+            upload = self._kept[upload_id] = self._kept.pop(upload_id)
+        return upload
+
+    async def receive(self, chunks: AsyncIterator[bytes], sizes: Collection[int]) -> Upload:
+        """Keep a file's picture at these short sides. Only a worker ever holds the whole file."""
+        if self._arriving >= MOST_AT_ONCE:
+            cause = f"{MOST_AT_ONCE} uploads are under way: try again in a moment"
+            raise HTTPException(429, cause, {"retry-after": "1"})
+        self._arriving += 1
+        try:
+            with tempfile.TemporaryDirectory(prefix="cisbop-") as folder:
+                path = Path(folder, "upload")
+                name = await _spool(chunks, path)
+                upload = self._kept.get(name)
+                if upload is None or not upload.reduced.sizes.keys() >= set(sizes):
+                    reduced = await self._workshop.run(jobs.reduce, path, sizes)
+                    upload = Upload(name, path.stat().st_size, reduced)
+        finally:
+            self._arriving -= 1
+        self._keep(upload)
+        return upload
+
+    def _keep(self, upload: Upload) -> None:
+        with self._lock:
+            self._kept.pop(upload.id, None)
+            held = upload.bytes_held + sum(each.bytes_held for each in self._kept.values())
+            while self._kept and held > self._capacity:
+                held -= self._kept.pop(next(iter(self._kept))).bytes_held
+            self._kept[upload.id] = upload
+
+
+async def _spool(chunks: AsyncIterator[bytes], path: Path) -> str:
+    """Write a stream to a file, and return its hash."""
+    digest = hashlib.sha256()
+    try:
+        with path.open("wb") as file:
+            while chunk := await asyncio.wait_for(anext(chunks, b""), _SILENCE_SECONDS):
+                digest.update(chunk)
+                file.write(chunk)
+    except TimeoutError as error:
+        raise HTTPException(408, f"the upload stalled for {_SILENCE_SECONDS} s") from error
+    return digest.hexdigest()
