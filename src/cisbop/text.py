@@ -1,10 +1,18 @@
 """Keeping users' text as text, wherever it is shown."""
 
 import re
+from pathlib import Path
 
 # Controls, line separators, the marks that reorder text, and surrogates (undecodable bytes).
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 _FORMULA = re.compile(r"'*[=+\-@\t\r\n]")
+
+
+def read_text(path: Path) -> str:
+    """A text file, in whichever encoding it was saved."""
+    from charset_normalizer import from_bytes
+
+    return str(from_bytes(path.read_bytes()).best() or "")
 
 
 def printable(text: str) -> str:

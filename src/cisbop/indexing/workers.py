@@ -2,6 +2,7 @@
 
 import os
 import signal
+import sys
 import threading
 import time
 from collections import deque
@@ -132,10 +133,10 @@ def _result(future: Future[R]) -> R:
 
 def _serve(parent: int) -> None:
     """Leave Ctrl-C to the parent, and do not outlive it."""
-    import faulthandler
-
-    # loky would print a stack for each file that crashes a decoder; the report names the file.
-    faulthandler.disable()
+    # Decoders write their own complaints about a bad file, and loky a stack for one that crashes
+    # them. The report says it better. What Python code prints still shows.
+    sys.stderr = os.fdopen(os.dup(2), "w", buffering=1)
+    os.dup2(os.open(os.devnull, os.O_WRONLY), 2)
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     threading.Thread(target=_exit_after, args=(parent,), daemon=True).start()
 

@@ -23,6 +23,7 @@ from cisbop.vision.arrays import Floats
 from cisbop.vision.display import Display, DisplayLike, find_display
 
 if TYPE_CHECKING:
+    from cisbop.duplicates import Copies
     from cisbop.indexing.report import OnProgress, Report
     from cisbop.search.distinctiveness import Distribution
     from cisbop.store.status import Status
@@ -174,9 +175,8 @@ class Library:
 
         has_start = palette or not isinstance(like, list | tuple) or len(like)
         start = as_query(like, palette=palette, cues=cues) if has_start else None
-        folder = None if under is None else locate(under)
         with self.store.reading() as view:
-            return recall(view, rounds, start, cues=cues, under=folder, n=n, seed=seed)
+            return recall(view, rounds, start, cues=cues, under=_folder(under), n=n, seed=seed)
 
     def distributions(self, like: Example, *, cues: Cues = None) -> list[Distribution]:
         """In each cue, the distances from a picture to the reference sample (thesis Fig. 5)."""
@@ -204,7 +204,7 @@ class Library:
     def entries(self, under: Location | None = None) -> Iterator[Entry]:
         """All entries, or those in a folder, in order of location."""
         with self.store.reading() as view:
-            yield from view.entries(None if under is None else locate(under))
+            yield from view.entries(_folder(under))
 
     def random(self, n: int, seed: int | None = None) -> list[Entry]:
         """Up to `n` different pictures. With one seed, a larger `n` continues the same order."""
@@ -229,6 +229,21 @@ class Library:
         cached = previews.cached_preview(self.folder, entry, long_side)
         return cached or previews.make_preview(self.folder, entry, long_side)
 
+    def duplicates(
+        self, under: Location | None = None, on_progress: OnProgress | None = None
+    ) -> list[Copies]:
+        """Groups of files that hold one picture, each with the one to keep. Nothing is deleted."""
+        from cisbop.duplicates import find_duplicates
+
+        return find_duplicates(self.store, _folder(under), on_progress)
+
+    def export(self, path: Location, *, cues: Cues = None, under: Location | None = None) -> int:
+        """Write vectors to a .parquet, .npz or .csv file. Returns the number of pictures."""
+        from cisbop.exporting import export
+
+        with self.store.reading() as view:
+            return export(view, Path(path).expanduser(), cues, _folder(under))
+
     def status(self) -> Status:
         """What the library holds, what was skipped, and what is offline."""
         from cisbop.store.status import read_status
@@ -246,3 +261,7 @@ class Library:
         from cisbop.indexing.maintenance import check
 
         return check(self.store)
+
+
+def _folder(under: Location | None) -> str | None:
+    return None if under is None else locate(under)

@@ -16,9 +16,7 @@ def erase_orphans(writer: Writer) -> None:
     """Rewrite the library without the contents that no file holds, leaving no trace of them."""
     db = writer.db
     with writer.store.reading() as view:
-        vectors = view.snapshot.vectors
-    if vectors.keys() != writer.cues.keys():
-        raise LibraryError(f"{writer.folder} has lost vectors: run `cisbop check` first")
+        vectors = {name: view.stored_vectors(name) for name in writer.cues}
     held = db.execute("SELECT row FROM contents WHERE files > 0 ORDER BY row")
     kept = np.fromiter((row for (row,) in held), np.intp)
     for cue in list(writer.cues.values()):

@@ -60,9 +60,14 @@ class View:
             held = f"version {stored.version} of the cue" if stored else "no cue"
             remedy = f"cisbop index --cues {cue.name}" if cue.ranks else "cisbop index"
             raise LibraryError(f"{folder} has {held} {cue.name}: run `{remedy}` to fill it in")
-        if cue.name not in self.snapshot.vectors:
-            raise LibraryError(f"{folder} has lost vectors of {cue.name}: run `cisbop check`")
-        return self.snapshot.vectors[cue.name]
+        return self.stored_vectors(cue.name)
+
+    def stored_vectors(self, cue: str) -> Floats:
+        """A stored cue's vectors, whatever their version."""
+        if cue not in self.snapshot.vectors:
+            folder = self.snapshot.folder
+            raise LibraryError(f"{folder} has lost vectors of {cue}: run `cisbop check`")
+        return self.snapshot.vectors[cue]
 
     def entry(self, entry_id: int) -> Entry | None:
         return self._entry("id = ?", entry_id) if abs(entry_id) < 2**63 else None

@@ -8,6 +8,7 @@ from typing import Any, Literal, TypeAlias
 import numpy as np
 
 from cisbop.errors import QueryError
+from cisbop.text import read_text
 from cisbop.vision.arrays import Floats
 
 Primary: TypeAlias = tuple[float, float, float]
@@ -33,7 +34,8 @@ class Display:
                 raise QueryError(f"{name} is no colour: it needs x, y > 0, x + y ≤ 1 and Y > 0")
         if np.linalg.cond(self.to_xyz()) > 1e6:
             raise QueryError("the three primaries lie on one line: check their x and y")
-        if self.gamma != "srgb" and (isinstance(self.gamma, str) or not 0.1 <= self.gamma <= 10):
+        is_exponent = isinstance(self.gamma, int | float) and 0.1 <= self.gamma <= 10
+        if not (is_exponent or self.gamma == "srgb"):
             raise QueryError(f"gamma is a number from 0.1 to 10 or 'srgb', not {self.gamma!r}")
 
     def to_xyz(self) -> Floats:
@@ -76,7 +78,7 @@ def find_display(display: DisplayLike) -> Display:
 
     path = Path(display).expanduser()
     try:
-        return Display.from_dict({"name": path.name, **tomllib.loads(path.read_text("utf-8-sig"))})
+        return Display.from_dict({"name": path.name, **tomllib.loads(read_text(path))})
     except OSError as error:
         raise QueryError(
             f"no display {str(display)!r}: give {', '.join(DISPLAYS)} or a TOML file"

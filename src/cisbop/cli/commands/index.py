@@ -29,7 +29,9 @@ def index(
     cues: Annotated[
         str | None,
         typer.Option(
-            metavar="CUES", help="Also compute these cues from now on, such as the preset neural."
+            "--cues",
+            metavar="CUES",
+            help="Also compute these cues from now on, such as the preset neural.",
         ),
     ] = None,
     exclude: Annotated[
