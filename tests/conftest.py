@@ -66,3 +66,9 @@ def run(capsys):
         return Outcome(stopped.value.code or 0, *capsys.readouterr())
 
     return run
+
+
+@pytest.fixture
+def own_cues(monkeypatch):
+    """Whatever cues the test registers are forgotten after it."""
+    monkeypatch.setattr("cisbop.vision.registry._registered", {})

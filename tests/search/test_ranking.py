@@ -1,0 +1,108 @@
+"""The bounded search must equal the plain scan, whatever the vectors and the query."""
+
+from functools import cache
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+import cisbop
+from cisbop.search import bounds, effort
+from cisbop.search.collection import Collection, Exemplar
+from cisbop.search.ranking import lower_bounds, nearest, within
+from cisbop.search.scoring import Scorer
+from cisbop.search.terms import resolve
+from cisbop.vision.registry import find_cue
+from tests.photos import photo
+
+ROWS = 3 * bounds.BLOCK + 77
+CUES = "thesis,texture"
+LABELS = ["chroma", "luminance", "fourier", "texture", "fourier:frequency", "chroma@euclidean"]
+
+
+@cache
+def originals():
+    described = [cisbop.describe(photo(seed), CUES) for seed in range(80)]
+    return {name: np.array([each[name] for each in described]) for name in described[0]}
+
+
+@cache
+def collection(kind):
+    random = np.random.default_rng(0)
+    a, b = random.integers(70, size=(2, ROWS))
+    share = random.random((ROWS, 1))
+    if kind == "ties":
+        share = share.round()
+    if kind in ("near-constant", "constant"):
+        a, share = (
+            a * 0,
+            share * (kind == "near-constant") * (random.random((ROWS, 1)) < 0.01) * 0.01,
+        )
+    blends = {
+        name: (vectors[a] * (1 - share) + vectors[b] * share).astype(np.float16)
+        for name, vectors in originals().items()
+    }
+    # A coder fitted on a few rows meets many that lie outside its range.
+    fitted = 5 if kind == "drifted" else 1000
+    coders = {name: bounds.fit_coder(find_cue(name), blends[name][:fitted]) for name in blends}
+    cached = {
+        name: bounds.Bounds(
+            bounds.unpack_coder(find_cue(name), coder.pack()),
+            bounds.encode_blocks(coder, blends[name]),
+        )
+        for name, coder in coders.items()
+    }
+    return Collection(blends, random.permutation(ROWS)[:1001], cached)
+
+
+def outsider(index):
+    return Exemplar({name: vectors[index] for name, vectors in originals().items()})
+
+
+@settings(max_examples=200)
+@given(
+    kind=st.sampled_from(["varied", "ties", "near-constant", "constant", "drifted"]),
+    weights=st.dictionaries(st.sampled_from(LABELS), st.floats(0.01, 100), min_size=1),
+    outside=st.lists(st.integers(0, 79), max_size=2),
+    inside=st.integers(0, ROWS - 1),
+    unlike=st.lists(st.integers(0, 79), max_size=1),
+    match=st.sampled_from(["all", "any"]),
+    n=st.sampled_from([1, 7, 100, 2000, 5000]),
+    hidden_share=st.sampled_from([0, 0.5, 0.999, 1]),
+    compiled=st.booleans(),
+)
+def test_results_equal_the_plain_scans(
+    kind, weights, outside, inside, unlike, match, n, hidden_share, compiled
+):
+    rows = collection(kind)
+    terms = resolve(",".join(f"{label}={weight}" for label, weight in weights.items()))
+    like = [*map(outsider, outside)] + [rows.exemplar(inside)] * (len(outside) != 1)
+    is_hidden = np.random.default_rng(inside).random(ROWS) < hidden_share
+
+    def scorer(compiled):
+        with pytest.MonkeyPatch.context() as patch:
+            patch.setattr(effort, "use_kernels", lambda rows: compiled)
+            return Scorer(rows, terms, like, match=match, unlike=[*map(outsider, unlike)])
+
+    plain, bounded = scorer(False).scores(), scorer(compiled)
+    assert (lower_bounds(bounded) <= plain).all()
+    cut = np.sort(plain[~is_hidden])[:n].max(initial=-np.inf)
+    expected = {row: plain[row] for row in np.flatnonzero((plain <= cut) & ~is_hidden)}
+    hidden = np.flatnonzero(is_hidden)
+    for found in (nearest(bounded, n, hidden), within(bounded, cut, hidden)):
+        assert dict(zip(found.rows, found.scores, strict=True)) == expected
+
+
+def test_bounds_spare_most_rows_their_exact_score():
+    scorer = Scorer(collection("varied"), resolve(CUES), [outsider(75)])
+    assert nearest(scorer, 10).scored < ROWS / 5
+
+
+def test_threads_share_a_scan_without_changing_it(monkeypatch):
+    effort.expect_many_searches()
+    scorer = Scorer(collection("varied"), resolve(CUES), [outsider(75)])
+    alone = lower_bounds(scorer), scorer.scores()
+    monkeypatch.setattr("cisbop.search.ranking._THREADS_PAY_FROM_BLOCKS", 1)
+    monkeypatch.setattr("cisbop.search.scoring._CHUNK_ROWS", 500)
+    np.testing.assert_equal((lower_bounds(scorer), scorer.scores()), alone)

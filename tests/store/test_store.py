@@ -1,0 +1,134 @@
+import hashlib
+import shutil
+import sqlite3
+from contextlib import closing
+
+import numpy as np
+import pytest
+
+import cisbop
+from cisbop.errors import LibraryError
+from cisbop.search.bounds import BLOCK
+from tests.photos import photo, write_photos
+
+
+def all_bytes(folder):
+    return b"".join(path.read_bytes() for path in folder.rglob("*") if path.is_file())
+
+
+def bounds_of(library):
+    with library.store.reading() as view:
+        return {name: codes.copy() for name, (_, codes) in view.snapshot.bounds.items()}
+
+
+@pytest.fixture
+def filled(library, tmp_path):
+    write_photos(tmp_path / "photos", 6)
+    library.index(tmp_path / "photos", workers=0)
+    library.close()
+    return library
+
+
+def test_a_newer_format_is_refused_with_the_remedy(filled):
+    with closing(sqlite3.connect(filled.folder / "catalogue.sqlite")) as db:
+        db.execute("PRAGMA user_version = 2")
+    with pytest.raises(LibraryError, match=r"format 2.*upgrade cisbop"):
+        cisbop.Library(filled.folder)
+
+
+def test_a_library_keeps_its_display_and_refuses_another(tmp_path):
+    paths = write_photos(tmp_path / "photos", 4)
+    with cisbop.Library(tmp_path / "library", display="srgb") as library:
+        library.index(tmp_path / "photos", workers=0)
+    with cisbop.Library(tmp_path / "library") as library:
+        hit = library.search(photo(9), 1, cues="luminance")[0]
+        assert hit.location in map(str, paths)
+    expected = cisbop.compare(photo(9), hit.location, "luminance", display="srgb")
+    assert hit.cues["luminance"].distance == expected["luminance"]
+    with pytest.raises(LibraryError, match=r"another display \(srgb\).*new library"):
+        cisbop.Library(tmp_path / "library", display="linearised")
+
+
+def test_a_folder_of_other_files_never_becomes_a_library(tmp_path):
+    paths = write_photos(tmp_path / "photos" / "vectors", 2)
+    with pytest.raises(LibraryError, match="holds other files"):
+        cisbop.Library(tmp_path / "photos").index(tmp_path / "photos")
+    assert sorted((tmp_path / "photos").rglob("*")) == [paths[0].parent, *paths]
+
+
+def test_a_damaged_catalogue_is_named(filled):
+    (filled.folder / "catalogue.sqlite").write_bytes(b"rubbish" * 999)
+    with pytest.raises(LibraryError, match=r"catalogue .* is damaged"):
+        cisbop.Library(filled.folder)
+
+
+def test_forget_erases_every_trace_and_frees_the_space(library, tmp_path):
+    secret = write_photos(tmp_path / "confidential", 40, first=50)
+    write_photos(tmp_path / "photos", 6)
+    library.index(tmp_path / "confidential", tmp_path / "photos", workers=0)
+    traces = [b"confidential", library.preview(secret[0])]
+    for path in secret[:2]:
+        traces.append(hashlib.sha256(path.read_bytes()).digest())
+        traces.append(library.vectors(path)["fourier"].astype("<f2").tobytes())
+    secret[1].unlink()
+    library.index(workers=0)
+    before = all_bytes(library.folder)
+    assert all(trace in before for trace in traces)
+    assert library.forget(tmp_path / "confidential") == 39
+    after = all_bytes(library.folder)
+    assert not any(trace in after for trace in traces)
+    assert len(before) - len(after) > 40 * 2000
+    assert (secret[0].exists(), library.check()) == (True, [])
+    with cisbop.Library(tmp_path / "fresh") as fresh:
+        fresh.index(tmp_path / "photos", workers=0)
+        expected = [hit._replace(id=0) for hit in fresh.search(photo(9))]
+    assert [hit._replace(id=0) for hit in library.search(photo(9))] == expected
+    with pytest.raises(LibraryError, match="is not a source"):
+        library.forget(tmp_path / "confidential")
+
+
+def test_forgetting_the_last_source_leaves_an_empty_library(filled, tmp_path):
+    assert filled.forget(tmp_path / "photos") == 6
+    assert filled.search(photo(9)) == []
+    assert filled.index(tmp_path / "photos", workers=0).added == 6
+
+
+@pytest.mark.parametrize("damage", ["cut", "deleted", "overwritten"])
+def test_check_finds_damaged_vectors_and_index_mends_them(filled, damage):
+    expected = filled.search(photo(9), cues="thesis")
+    filled.close()
+    (path,) = (filled.folder / "vectors").glob("fourier-*")
+    whole = path.read_bytes()
+    path.unlink()
+    if damage != "deleted":
+        path.write_bytes(whole[:600] + (b"\xff" * (len(whole) - 600) if damage != "cut" else b""))
+    if damage != "overwritten":
+        with pytest.raises(LibraryError, match="run `cisbop check`"):
+            filled.search(photo(9), cues="thesis")
+    lost = 6 if damage == "deleted" else 4
+    assert filled.check() == [f"{lost} vectors of fourier were lost or damaged"]
+    assert filled.index(workers=0).updated == lost
+    assert (filled.search(photo(9), cues="thesis"), filled.check()) == (expected, [])
+
+
+def test_bounds_follow_additions_and_are_only_a_cache(library, tmp_path):
+    write_photos(tmp_path / "photos" / "a", BLOCK + 10, size=(24, 16))
+    library.index(tmp_path / "photos")
+    first = bounds_of(library)
+    write_photos(tmp_path / "photos" / "b", BLOCK, first=2000, size=(24, 16))
+    library.index()
+    for name, codes in bounds_of(library).items():
+        assert len(codes) == 2
+        np.testing.assert_array_equal(codes[:1], first[name])
+    queries = [
+        cisbop.Query(like=(photo(seed, (24, 16)),), cues=cues, under=under)
+        for seed in (5000, 5001)
+        for cues in ("thesis", "look")
+        for under in (None, tmp_path / "photos" / "b")
+    ]
+    bounded = library.search_many(queries, 20)
+    library.close()
+    shutil.rmtree(library.folder / "cache")
+    assert (bounds_of(library), library.search_many(queries, 20)) == ({}, bounded)
+    assert library.check() == []
+    assert (bounds_of(library).keys(), library.search_many(queries, 20)) == (first.keys(), bounded)
