@@ -1,0 +1,140 @@
+"""Indexing speed against Pillow's decoder, pHash, OpenCV and the file system."""
+
+import os
+import shutil
+import subprocess
+import sys
+import time
+
+import cv2
+import imagehash
+import numpy as np
+from PIL import Image
+from threadpoolctl import threadpool_limits
+
+import cisbop
+from benchmarks import collections
+from benchmarks.timing import Row, alternating
+from cisbop.indexing.examine import Recipe, Task, examine
+from cisbop.search.terms import resolve
+from cisbop.vision.display import LINEARISED
+from cisbop.vision.registry import default_cues
+
+BATCH = 32
+
+# Indexes on as many cores as it is given. Prints seconds, and the peak MB of all its processes.
+INDEX = """
+import sys, threading, time, psutil
+me, peak = psutil.Process(), 0
+me.cpu_affinity(me.cpu_affinity()[: int(sys.argv[3])])
+def watch():
+    global peak
+    while True:
+        try:
+            infos = [each.memory_info() for each in [me, *me.children()]]
+            peak = max(peak, sum(info.rss - getattr(info, "shared", 0) for info in infos))
+        except psutil.Error:
+            pass
+        time.sleep(0.2)
+threading.Thread(target=watch, daemon=True).start()
+start = time.perf_counter()
+import cisbop
+cisbop.Library(sys.argv[1]).index(sys.argv[2])
+print(time.perf_counter() - start, peak / 1e6)
+"""
+
+
+def worker(cues):
+    """All that a worker does with a batch: read, hash, decode and describe."""
+    recipe = Recipe.of(cues, [], LINEARISED)
+    return lambda paths: examine([Task(str(path)) for path in paths], recipe)
+
+
+def reduced_decode(paths):
+    for path in paths:
+        with Image.open(path) as image:
+            image.draft("RGB", (240, 240))
+            image.load()
+
+
+def phash(paths):
+    for path in paths:
+        with Image.open(path) as image:
+            imagehash.phash(image)
+
+
+def opencv(flags):
+    def histograms(paths):
+        for path in paths:
+            cv2.calcHist([cv2.imread(str(path), flags)], [0, 1, 2], None, [8] * 3, [0, 256] * 3)
+
+    return histograms
+
+
+def cpu_a_picture(functions, batches):
+    cv2.setNumThreads(1)
+    with threadpool_limits(1):
+        times = alternating(functions, batches, time.process_time)
+    return (np.array(times) / len(batches[0])).tolist()
+
+
+def describing():
+    everything, thesis = worker(default_cues()), worker([term.cue for term in resolve("thesis")])
+    full, eighth = opencv(cv2.IMREAD_COLOR), opencv(cv2.IMREAD_REDUCED_COLOR_8)
+    camera = sorted((collections.DATA / "camera").glob("*.jpg"))
+    ours, *theirs = cpu_a_picture([everything, reduced_decode, full, eighth], [camera] * 10)
+    work = "Camera JPEGs, all model-free cues, CPU a picture"
+    yield Row(work, ours, "Pillow's reduced decode", theirs[0], ("at most", 1.25))
+    yield Row("The same", ours, "OpenCV's full decode and `calcHist`", theirs[1])
+    yield Row("The same", ours, "OpenCV's reduced decode and `calcHist`", theirs[2])
+    small = sorted((collections.DATA / "corel1k" / "pictures").iterdir())
+    batches = [small[start : start + BATCH] for start in range(0, len(small) - BATCH, BATCH)] * 2
+    few, ours, hashed, plain = cpu_a_picture([thesis, everything, phash, full], batches)
+    yield Row(
+        "384×256 JPEGs, `thesis` cues, CPU a picture", few, "pHash", hashed, ("at most", 1.25)
+    )
+    yield Row("The same, all model-free cues", ours, "pHash", hashed, ("at most", 3))
+    yield Row("The same", ours, "OpenCV's full decode and `calcHist`", plain)
+
+
+def index_afresh(source, cores):
+    """Seconds and peak MB. The library stays in build/bench/scratch.cisbop."""
+    folder = collections.CACHE / "scratch.cisbop"
+    shutil.rmtree(folder, ignore_errors=True)
+    printed = subprocess.check_output([sys.executable, "-c", INDEX, folder, source, str(cores)])
+    return [float(number) for number in printed.split()]
+
+
+def walk(folder):
+    with os.scandir(folder) as entries:
+        for entry in entries:
+            if entry.is_dir():
+                walk(entry.path)
+            else:
+                entry.stat()
+
+
+def scaling():
+    source = collections.crops(5_000)
+    two, one = zip(*([index_afresh(source, n)[0] for n in (2, 1)] for _ in range(5)), strict=True)
+    yield Row("Indexing 5,000 pictures on 2 cores", two, "1 core", one, ("faster", 1.7))
+
+
+def growing(notes):
+    for count in (10_000, 100_000):
+        source = collections.crops(count)
+        seconds, peak = index_afresh(source, os.cpu_count())
+        cost = f"{seconds / count * 1000:.2f} ms a picture, {peak:.0f} MB in all processes"
+        notes.append(f"Indexing {count:,} pictures: {cost}.")
+    with cisbop.Library(collections.CACHE / "scratch.cisbop") as library:
+        ours, theirs = alternating([lambda _: library.index(), walk], [source] * 10)
+    yield Row(
+        "Re-indexing 100,000 unchanged files", ours, "`scandir` and `stat`", theirs, ("at most", 3)
+    )
+
+
+def rows(notes):
+    """The table's rows. Other findings are added to `notes`."""
+    yield from describing()
+    yield from scaling()
+    yield from growing(notes)

@@ -1,0 +1,22 @@
+"""Print the table of docs/speed.md.
+
+Usage: python -m benchmarks.speed [searching] [indexing]
+"""
+
+import importlib
+import sys
+
+from benchmarks.timing import print_header, print_row
+
+
+def main(parts):
+    notes = []
+    print_header()
+    for part in parts:
+        for row in importlib.import_module(f"benchmarks.{part}").rows(notes):
+            print_row(row)
+    print("", *(f"- {note}" for note in notes), sep="\n")
+
+
+if __name__ == "__main__":
+    main(sys.argv[1:] or ["searching", "indexing"])
