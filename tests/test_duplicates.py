@@ -218,11 +218,13 @@ def test_a_large_family_is_one_group(folder, find):
 
 @given(st.dictionaries(st.tuples(*[st.integers(0, 6)] * 2), st.sampled_from(["same", "cropped"])))
 def test_whatever_the_verdicts_each_spare_matches_its_keeper_and_no_circle_forms(kinds):
+    def check(kind, whole, part):
+        return kinds.get((whole, part)) == kind
+
     replaced_by = {}
-    for kind, (keep, *spares) in groups(list(kinds), lambda *pair: kinds.get(pair), max):
+    for kind, (keep, *spares) in groups(range(7), list(kinds), check, min):
         for spare in spares:
-            reverse = kinds.get((spare, keep)) if kind == "same" else None
-            assert kind in (kinds.get((keep, spare)), reverse)
+            assert check(kind, keep, spare)
             assert spare not in replaced_by
             replaced_by[spare] = keep
     for row in replaced_by:

@@ -16,6 +16,11 @@ def test_a_copy_covers_the_whole(seed, factor, gain, quality):
     assert not is_crop(copied_window(photo(seed), copy, WHOLE))
 
 
+def test_brightening_by_a_curve_makes_a_copy_too():
+    lifted = photo(0).point(lambda level: 255 * (level / 255) ** 0.8)
+    assert copied_window(photo(0), lifted, WHOLE) is not None
+
+
 def test_a_crop_is_placed_to_the_pixel():
     part = recompressed(photo(0).crop((20, 6, 180, 118)), 60)
     window = copied_window(photo(0), part, np.array([(0.03, 0.94), (0.12, 0.93)]))

@@ -44,8 +44,8 @@ class File(NamedTuple):
     lossless: bool = False
     stands_alone: bool = False
     """True for a RAW file, an animation or the like: only an identical file is a copy of it."""
-    shot: tuple[str | None, ...] = (None, None)
-    """The fraction of a second and the exposure time, which tell the frames of a burst apart."""
+    shot: tuple[str | None, ...] = ()
+    """Its time, fraction of a second and exposure, which tell the frames of a burst apart."""
 
 
 def distinct_files(entries: Iterable[Entry]) -> list[File]:
@@ -108,7 +108,7 @@ def _inspected(file: File, data: bytes) -> File:
     ):
         return file._replace(stands_alone=True)
     # Until the header has shown a single frame. Pillow raises all sorts on odd headers.
-    file = file._replace(stands_alone=file.format in _MAY_HAVE_FRAMES)
+    file = file._replace(stands_alone=file.format in _MAY_HAVE_FRAMES, shot=(file.entry.captured,))
     with suppress(Exception), pillow_settings:
         image = Image.open(io.BytesIO(data), formats=[str(file.format)])
         is_reduced = image.mode in ("1", "P") or "jpeg" in str(image.info.get("compression"))
@@ -123,5 +123,5 @@ def _inspected(file: File, data: bytes) -> File:
                 fraction and fraction.strip("\0 ").ljust(9, "0"),
                 exposure and f"{float(exposure):.1e}",
             )
-            file = file._replace(shot=shot)
+            file = file._replace(shot=file.shot + shot)
     return file

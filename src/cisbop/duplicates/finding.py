@@ -1,31 +1,25 @@
 """Copies among a library's files, checked well enough that people may delete by the result."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from functools import cache, lru_cache, partial
+from functools import partial
 
 import numpy as np
-from PIL import Image
 
-from cisbop.duplicates import keeping
-from cisbop.duplicates.files import File, distinct_files, is_untouched, picture_of
-from cisbop.duplicates.grouping import Kind, Pair, connected, groups
+from cisbop.duplicates.files import is_untouched
+from cisbop.duplicates.grouping import Kind, clusters
+from cisbop.duplicates.verdicts import Verdict, conflict, settle
 from cisbop.search import effort
-from cisbop.search.copies import likely_copies, matches
+from cisbop.search.copies import likely_copies
 from cisbop.store.store import Store
 from cisbop.store.view import Entry
 from cisbop.vision.arrays import Floats
 from cisbop.vision.fingerprint import FINGERPRINT
-from cisbop.vision.overlay import copied_window
-from cisbop.vision.registration import is_crop, turned
 
-# Each thread holds a few decoded pictures and one overlay: about 300 MB for camera files.
+# Each holds a few decoded pictures and one overlay: up to about 200 MB for camera files.
 _MOST_THREADS = 4
-_PICTURES_HELD = 4
-# A crop with over twice the resolution of the uncropped picture is not replaced by it.
-_MOST_PIXELS_IN_A_CROP = 4
 
 
 @dataclass(frozen=True)
@@ -61,16 +55,17 @@ def find_duplicates(
     pairs = [
         (match.whole, match.part)
         for match in likely_copies(fingerprints, lambda done: report(done, 2 * count))
-        if not _conflict(contents[match.whole][0].captured, contents[match.part][0].captured)
+        if not conflict(contents[match.whole][0].captured, contents[match.part][0].captured)
     ]
-    clusters = _clusters(pairs, [row for row, entries in enumerate(contents) if len(entries) > 1])
-    found: list[tuple[Kind, list[File], str]] = []
+    repeated = [(row, row) for row, entries in enumerate(contents) if len(entries) > 1]
+    cases = clusters(pairs + repeated)
+    found: list[Verdict] = []
     threads = ThreadPoolExecutor(min(effort.cores(), _MOST_THREADS))
     try:
-        settled = threads.map(partial(_settle, contents, fingerprints), clusters)
+        settled = threads.map(partial(settle, contents, fingerprints), cases)
         for done, some in enumerate(settled, 1):
             found += some
-            report(count + count * done // len(clusters), 2 * count)
+            report(count + count * done // len(cases), 2 * count)
     finally:
         threads.shutdown(cancel_futures=True)
     return sorted(_still_standing(found), key=lambda group: group.keep)
@@ -88,69 +83,7 @@ def _read(store: Store, under: str | None) -> tuple[list[list[Entry]], Floats]:
     return list(by_row.values()), fingerprints
 
 
-def _conflict(one: str | None, other: str | None) -> bool:
-    return bool(one and other and one != other)
-
-
-def _clusters(pairs: Sequence[Pair], repeated: Sequence[int]) -> list[list[Pair]]:
-    """The pairs, in sets that share no picture. A repeated content is paired with itself."""
-    pairs = [*pairs, *zip(repeated, repeated, strict=True)]
-    first_of = {row: rows[0] for rows in connected(pairs, lambda *_: True) for row in rows}
-    clusters = defaultdict(list)
-    for pair in pairs:
-        clusters[first_of[pair[0]]].append(pair)
-    return list(clusters.values())
-
-
-def _settle(
-    contents: Sequence[Sequence[Entry]], fingerprints: Floats, pairs: Sequence[Pair]
-) -> list[tuple[Kind, list[File], str]]:
-    """One cluster's groups, each with the file to keep first, and the reason for that."""
-    twins = {row: distinct_files(contents[row]) for row in {row for pair in pairs for row in pair}}
-    twins = {row: files for row, files in twins.items() if files}
-    lead = {row: keeping.best(files)[0] for row, files in twins.items()}
-    picture = lru_cache(_PICTURES_HELD)(picture_of)
-    comparable = {row for row, files in twins.items() if not any(f.stands_alone for f in files)}
-
-    @cache
-    def relate(whole: int, part: int) -> Kind | None:
-        return _relation(lead[whole], lead[part], fingerprints[[whole, part]], picture)
-
-    def best(rows: Sequence[int]) -> int:
-        files = [lead[row] for row in rows]
-        return rows[files.index(keeping.best(files)[0])]
-
-    def listed(kind: Kind, rows: Sequence[int]) -> tuple[Kind, list[File], str]:
-        keep, files = lead[rows[0]], [file for row in rows for file in twins[row]]
-        rivals = twins[rows[0]] if kind == "identical" else [lead[row] for row in rows]
-        why = "uncropped" if kind == "cropped" else keeping.best(rivals)[1]
-        return kind, sorted(files, key=lambda file: (file != keep, file.entry.location)), why
-
-    found = groups([pair for pair in pairs if comparable.issuperset(pair)], relate, best)
-    return [listed("identical", [row]) for row in twins] + [listed(*group) for group in found]
-
-
-def _relation(
-    whole: File, part: File, fingerprints: Floats, picture: Callable[[File], Image.Image | None]
-) -> Kind | None:
-    """What `part` is to `whole`, by their metadata, their fingerprints and then their pixels."""
-    if any(map(_conflict, (whole.entry.captured, *whole.shot), (part.entry.captured, *part.shot))):
-        return None
-    match = next(matches(fingerprints, np.array([[0, 1]])), None)
-    if match is None or (first := picture(whole)) is None or (second := picture(part)) is None:
-        return None
-    if match.turn:
-        second = Image.merge(
-            "RGB", [Image.fromarray(turned(np.asarray(b), match.turn)) for b in second.split()]
-        )
-    window = copied_window(first, second, match.window)
-    if window is None or not is_crop(window):
-        return None if window is None else "same"
-    is_finer = keeping.pixels(part) > _MOST_PIXELS_IN_A_CROP * keeping.pixels(whole)
-    return None if is_finer else "cropped"
-
-
-def _still_standing(found: Iterable[tuple[Kind, list[File], str]]) -> Iterator[Copies]:
+def _still_standing(found: Iterable[Verdict]) -> Iterator[Copies]:
     """A last look at each file, since settling a large library takes minutes."""
     for kind, (keep, *spares), why in found:
         entries = [keep.entry, *(file.entry for file in spares if is_untouched(file))]

@@ -1,59 +1,72 @@
 """From pairs to groups, in which every member has been compared with the one to keep."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Literal, TypeAlias
 
 Kind: TypeAlias = Literal["identical", "same", "cropped"]
 Pair: TypeAlias = tuple[int, int]
-Relate: TypeAlias = Callable[[int, int], Kind | None]
-"""What the second picture is to the first."""
+Check: TypeAlias = Callable[[Kind, int, int], bool]
+"""Whether the second picture is that kind of copy of the first."""
 
 
-def connected(pairs: Iterable[Pair], holds: Callable[[int, int], bool]) -> list[list[int]]:
-    """The sets that the pairs which hold join together. A pair within one set is not tested."""
-    set_of: dict[int, list[int]] = {}
+def clusters(pairs: Sequence[Pair]) -> list[list[Pair]]:
+    """The pairs, in as many sets as can be without sharing a picture."""
+    rows_with: dict[int, list[int]] = {}
     for pair in pairs:
-        smaller, larger = sorted((set_of.setdefault(row, [row]) for row in pair), key=len)
-        if smaller is not larger and holds(*pair):
-            larger += smaller
-            set_of.update(dict.fromkeys(smaller, larger))
-    return [sorted(rows) for row, rows in set_of.items() if row == rows[0]]
+        fewer, more = sorted((rows_with.setdefault(row, [row]) for row in pair), key=len)
+        if fewer is not more:
+            more += fewer
+            rows_with.update(dict.fromkeys(fewer, more))
+    by_first_row = defaultdict(list)
+    for pair in pairs:
+        by_first_row[rows_with[pair[0]][0]].append(pair)
+    return list(by_first_row.values())
 
 
 def groups(
-    pairs: Sequence[Pair], relate: Relate, best: Callable[[Sequence[int]], int]
+    rows: Sequence[int], pairs: Sequence[Pair], check: Check, best: Callable[[list[int]], int]
 ) -> Iterator[tuple[Kind, list[int]]]:
-    """The groups among suspected `pairs` (whole, part), each with the one to keep first."""
+    """The groups among suspected `pairs` (whole, part), each with the one to keep first.
+
+    `rows` are in rough order of worth, and `best` makes the close calls.
+    """
+    near = _followers([*pairs, *((part, whole) for whole, part in pairs)])
     keeper_of: dict[int, int] = {}
-    for family in connected(pairs, lambda whole, part: relate(whole, part) == "same"):
-        while family:
-            keeper = best(family)
-            copies = [row for row in family if row != keeper and _are_same(relate, keeper, row)]
-            keeper_of.update(dict.fromkeys([keeper, *copies], keeper))
-            family = [row for row in family if row not in keeper_of]
-            if copies:
-                yield "same", [keeper, *copies]
-    between_keepers = {(keeper_of[whole], keeper_of[part]) for whole, part in pairs}
-    crops = [(a, b) for a, b in sorted(between_keepers) if a != b and relate(a, b) == "cropped"]
-    yield from (("cropped", rows) for rows in _crop_groups(crops, relate))
+    for row in rows:
+        while row not in keeper_of:
+            keeper = best([row, *(other for other in near[row] if other not in keeper_of)])
+            group = _gather("same", keeper, near, keeper_of, check)
+            keeper_of.update(dict.fromkeys(group, keeper))
+            if len(group) > 1:
+                yield "same", group
 
-
-def _are_same(relate: Relate, one: int, other: int) -> bool:
-    return relate(one, other) == "same" or relate(other, one) == "same"
-
-
-def _crop_groups(crops: Sequence[Pair], relate: Relate) -> Iterator[list[int]]:
-    """A crop of a crop joins the uncropped picture if it matches that too."""
-    parts_of = defaultdict(list)
-    for whole, part in crops:
-        parts_of[whole].append(part)
-    cropped, placed = {part for _, part in crops}, set()
-    for whole in sorted(parts_of, key=cropped.__contains__):
-        group = [whole]
-        for member in [] if whole in placed else group:
-            fresh = (part for part in parts_of[member] if part not in placed and part not in group)
-            group += [part for part in fresh if relate(whole, part) == "cropped"]
+    between_keepers = sorted({(keeper_of[whole], keeper_of[part]) for whole, part in pairs})
+    crops = [pair for pair in between_keepers if pair[0] != pair[1] and check("cropped", *pair)]
+    parts_of, cropped = _followers(crops), {part for _, part in crops}
+    whole_of: dict[int, int] = {}
+    for whole in sorted(rows, key=cropped.__contains__):
+        group = [] if whole in whole_of else _gather("cropped", whole, parts_of, whole_of, check)
         if len(group) > 1:
-            placed.update(group)
-            yield group
+            whole_of.update(dict.fromkeys(group, whole))
+            yield "cropped", group
+
+
+def _followers(pairs: Iterable[Pair]) -> Mapping[int, list[int]]:
+    followers = defaultdict(list)
+    for first, second in pairs:
+        followers[first].append(second)
+    return followers
+
+
+def _gather(
+    kind: Kind, keeper: int, near: Mapping[int, list[int]], taken: Mapping[int, int], check: Check
+) -> list[int]:
+    """A keeper and its copies. A copy's neighbours are tried too, but against the keeper."""
+    group, tried = [keeper], {keeper}
+    for member in group:
+        for row in near[member]:
+            if row not in tried and row not in taken and check(kind, keeper, row):
+                group.append(row)
+            tried.add(row)
+    return group

@@ -29,12 +29,22 @@ _REASONS: list[tuple[str, Callable[[File], float], float]] = [
 ]
 
 
-def best(files: Sequence[File]) -> tuple[File, str]:
-    """The file to keep, and the first reason that sets it above some of the others."""
-    why = None
-    for reason, measure, tie in _REASONS:
+def worth(file: File) -> list[float]:
+    """A key for sorting, which unlike `best` knows no near ties."""
+    return [measure(file) for _, measure, _ in _REASONS]
+
+
+def best(files: Sequence[File]) -> File:
+    """The file to keep."""
+    for _, measure, tie in _REASONS:
         top = max(map(measure, files))
-        kept = [file for file in files if measure(file) >= top * tie]
-        if len(kept) < len(files):
-            files, why = kept, why or reason
-    return min(files, key=lambda file: file.entry.location), why or "the first by name"
+        files = [file for file in files if measure(file) >= top * tie]
+    return min(files, key=lambda file: file.entry.location)
+
+
+def why(keep: File, others: Sequence[File]) -> str:
+    """The first reason that sets `keep` above one of the others."""
+    for reason, measure, tie in _REASONS:
+        if any(measure(other) < measure(keep) * tie for other in others):
+            return reason
+    return "the first by name"

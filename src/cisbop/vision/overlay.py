@@ -7,7 +7,7 @@ A bird that flew on, or a changed word, leaves one place far worse than the rest
 from typing import NamedTuple
 
 import numpy as np
-from PIL import Image
+from PIL import Image, ImageOps
 
 from cisbop.vision.arrays import Floats
 from cisbop.vision.fingerprint import TO_YCBCR
@@ -45,26 +45,30 @@ def copied_window(whole: Image.Image, part: Image.Image, guess: Floats) -> Float
     if min(*whole.size, *part.size) < SMALLEST:
         return None
     # Most copies line up exactly, and clipped highlights would only pull them out of line.
-    if not is_crop(guess) and _shows(whole, WHOLE, part):
+    tried_whole = not is_crop(guess)
+    if tried_whole and _shows(whole, WHOLE, part):
         return WHOLE
     window = _refined(whole, part, guess)
-    return window if window is not None and _shows(whole, window, part) else None
+    if window is None or (tried_whole and np.abs(window - WHOLE).max() < 1e-4):
+        return None
+    return window if _shows(whole, window, part) else None
 
 
 def _shows(whole: Image.Image, window: Floats, part: Image.Image) -> bool:
     views = _common_views(whole, part, window)
     if views is None or (pair := _equally_bright(*views)) is None:
         return False
-    first, second = (np.tensordot(TO_YCBCR, view, 1) for view in pair)
-    # Every resampling filter treats the rim in its own way.
-    rim = [0, 1, -2, -1]
-    first[:, rim], first[..., rim] = second[:, rim], second[..., rim]
-    if _differ(first[0], second[0], _FINE):
-        return False
-    coarse = _pooled(first, _BLOCK), _pooled(second, _BLOCK)
+    # Every resampling filter treats the rim in its own way, so both are given the same one.
+    first, second = pair[1].copy(), pair[1]
+    first.paste(ImageOps.crop(pair[0], 2), (2, 2))
+    small = (np.asarray(view.reduce(_BLOCK)) for view in (first, second))
+    coarse = [np.tensordot(TO_YCBCR, pixels, (1, 2)) for pixels in small]
     if any(map(_differ, *coarse, (_BROAD, _COLOUR, _COLOUR))):
         return False
-    shared_detail, detailed_share = _detail(first[0], second[0])
+    one, other = (np.asarray(view.convert("F")) for view in (first, second))
+    if _differ(one, other, _FINE):
+        return False
+    shared_detail, detailed_share = _detail(one, other)
     # A lone shape on a plain ground would pass for a crop of any other such shape.
     too_plain = is_crop(window) and detailed_share < _LEAST_DETAILED_SHARE
     return shared_detail >= _LEAST_SHARED_DETAIL and not too_plain
@@ -86,8 +90,10 @@ def _refined(whole: Image.Image, part: Image.Image, window: Floats) -> Floats | 
     return window
 
 
-def _common_views(whole: Image.Image, part: Image.Image, window: Floats) -> list[Floats] | None:
-    """Both as (3, height, width) on the coarser one's grid; None if `part` shows more."""
+def _common_views(
+    whole: Image.Image, part: Image.Image, window: Floats
+) -> list[Image.Image] | None:
+    """Both on the coarser one's grid of pixels; None if `part` shows more."""
     starts, ends = window[::-1].T
     size = np.minimum(part.size, (ends - starts) * whole.size)
     size = np.rint(size * min(1, FINEST / size.min()))
@@ -96,27 +102,34 @@ def _common_views(whole: Image.Image, part: Image.Image, window: Floats) -> list
         return None
     inner = np.array([1 / size, 1 - 1 / size])
     boxes = np.clip(starts + inner * (ends - starts), 0, 1) * whole.size, inner * part.size
-    views = [
+    return [
         image.resize((int(size[0]) - 2, int(size[1]) - 2), Image.Resampling.LANCZOS, (*box.flat,))
         for image, box in zip((whole, part), boxes, strict=True)
     ]
-    return [np.array([*map(np.asarray, view.split())], dtype=np.float32) for view in views]
 
 
-def _equally_bright(first: Floats, second: Floats) -> tuple[Floats, Floats] | None:
+def _equally_bright(*views: Image.Image) -> tuple[Image.Image, Image.Image] | None:
     """Brighten the darker to match, clipping as an editor would; None if that takes too much."""
-    if first.mean() > second.mean():
-        first, second = second, first
-    dark, light = (_pooled(view, _BLOCK).ravel().astype(np.float64) for view in (first, second))
-    gain, offset = 1.0, 0.0
+    side = max(_BLOCK, min(views[0].size) // 100)
+    small = [np.asarray(view.reduce(side)).ravel() for view in views]
+    darker = int(small[0].mean() > small[1].mean())
+    dark, light = small[darker], small[1 - darker]
+    levels = np.arange(256.0)
+    # Offset, gain, and the bend of a small change of gamma.
+    shapes = np.array([np.full(256, 255), levels, levels * np.log((levels + 1) / 256)]).T
+    counts, sums = np.bincount(dark, minlength=256), np.bincount(dark, light, 256)
+    curve = levels
     for _ in range(3):
-        unclipped = np.abs(gain * dark + offset - 127.5) < 128
-        x, y = dark[unclipped], light[unclipped]
-        gain = float((np.mean(x * y) - x.mean() * y.mean() + 1) / (x.var() + 1))
-        offset = float(y.mean() - gain * x.mean())
+        unclipped = shapes.T * (np.abs(curve - 127.5) < 128)
+        restraint = np.diag([0, 1, 10]) * len(dark) + 1e-6 * np.eye(3)
+        change = np.linalg.solve(
+            unclipped * counts @ shapes + restraint, unclipped @ (sums - counts * levels)
+        )
+        curve = levels + shapes @ change
+    gain = (curve[dark].std() + 1) / (dark.std() + 1)
     if not 1 / MOST_GAIN < gain < MOST_GAIN or light.mean() > MOST_GAIN * dark.mean() + 30:
         return None
-    return np.clip(first * gain + offset, 0, 255), second
+    return views[darker].point(np.clip(curve, 0, 255).tolist() * 3), views[1 - darker]
 
 
 def _detail(first: Floats, second: Floats) -> tuple[float, float]:

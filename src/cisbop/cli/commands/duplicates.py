@@ -6,9 +6,8 @@ import typer
 
 from cisbop.cli.options import JsonOption, LibraryOption, UnderOption
 from cisbop.cli.output import counted, print_json, print_table, progress, say
-from cisbop.duplicates import find_duplicates
 from cisbop.library import Library
-from cisbop.pictures.sources import is_local, locate
+from cisbop.pictures.sources import is_local
 
 app = typer.Typer()
 
@@ -19,7 +18,7 @@ def duplicates(
 ) -> None:
     """List identical, resized or cropped copies, and which to keep. Nothing is deleted."""
     with Library(library) as opened, progress("Comparing", "steps") as on_progress:
-        groups = find_duplicates(opened.store, under and locate(under), on_progress)
+        groups = opened.duplicates(under, on_progress)
         status = opened.status()
     if as_json:
         print_json([asdict(group) for group in groups])
