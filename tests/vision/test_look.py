@@ -71,7 +71,7 @@ def test_the_display_counts(cue):
 def test_only_layout_tells_a_picture_from_its_mirror_image(cue):
     original, mirrored, other = vectors(cue, [photo(0), ImageOps.mirror(photo(0)), photo(2)])
     change = np.linalg.norm(mirrored - original) / np.linalg.norm(other - original)
-    assert change > 0.2 if cue.name == "layout" else change < 0.1
+    assert change > 0.2 if cue.name == "layout" else change < 0.01
 
 
 @each_cue

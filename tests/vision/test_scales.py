@@ -12,8 +12,8 @@ Y, X = np.mgrid[:7, :9].astype(float)
 def test_a_copy_keeps_its_proportions_at_a_fixed_area(shape):
     [planes] = colour_planes(Batch([np.zeros((*shape, 3), np.uint8)]))
     _, height, width = planes.shape
-    assert height * width == pytest.approx(48**2, rel=0.03)
-    assert height / width == pytest.approx(shape[0] / shape[1], rel=0.03)
+    assert height * width == pytest.approx(48**2, rel=0.07)
+    assert height / width == pytest.approx(shape[0] / shape[1], rel=0.07)
 
 
 def test_derivatives_of_a_quadratic_are_exact():

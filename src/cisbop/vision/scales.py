@@ -47,8 +47,9 @@ def _levels(luminance: Floats) -> tuple[Floats, Floats]:
 
 def _reduced(image: Image.Image, side: int) -> Image.Image:
     scale = side / math.sqrt(image.width * image.height)
-    size = round(image.width * scale), round(image.height * scale)
-    return image.resize(size, Image.Resampling.BILINEAR, reducing_gap=1.25)
+    # With even sides, `halved` treats a picture and its mirror image alike.
+    width, height = (2 * round(length * scale / 2) for length in image.size)
+    return image.resize((width, height), Image.Resampling.BILINEAR, reducing_gap=1.25)
 
 
 def blurred(maps: Floats) -> Floats:
