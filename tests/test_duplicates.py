@@ -2,6 +2,7 @@ import json
 import os
 import shutil
 
+import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -13,7 +14,7 @@ from cisbop.duplicates import find_duplicates
 from cisbop.duplicates.grouping import groups
 from tests.copying import blank_scan, brightened, page, scaled, sunset, with_bird
 from tests.photos import photo
-from tests.pictures.samples import dng, exif
+from tests.pictures.samples import dng, exif, tiff
 
 ORIGINAL = photo(0, (384, 256))
 
@@ -84,6 +85,14 @@ def test_which_to_keep(folder, library, why, keep, spare):
     library.index(folder, workers=0)
     (group,) = find_duplicates(library.store)
     assert (group.keep, group.why) == (str(folder / keep[0]), why)
+
+
+def test_a_16_bit_master_is_kept(folder, find):
+    ORIGINAL.save(folder / "a.tif")
+    os.utime(folder / "a.tif", (1e9, 1e9))
+    deep = np.asarray(ORIGINAL).astype(np.uint16) * 257
+    (folder / "z.tif").write_bytes(tiff(deep, photometric="rgb", compression="zlib"))
+    assert find() == [("same", "z.tif", "a.tif")]
 
 
 def test_of_equals_the_oldest_is_kept(folder, find):

@@ -3,6 +3,7 @@
 import hashlib
 import io
 import os
+import re
 import stat
 from collections.abc import Iterable
 from contextlib import suppress
@@ -24,6 +25,7 @@ from cisbop.vision.overlay import FINEST
 _MORE_THAN_A_PICTURE = {"RAW", "PSD", "ICO"}
 _MAY_HAVE_FRAMES = {"AVIF", "GIF", "PNG", "TIFF", "WEBP"}
 _LOSSLESS = {"BMP", "PNG", "TIFF"}
+_DEEP_SAMPLES = re.compile(";(?:16|32)")  # In Pillow's name for the layout, such as RGB;16B.
 
 
 class Status(NamedTuple):
@@ -42,6 +44,8 @@ class File(NamedTuple):
     status: Status
     format: str | None
     lossless: bool = False
+    deep: bool = False
+    """Whether it has more than 8 bits a channel."""
     stands_alone: bool = False
     """True for a RAW file, an animation or the like: only an identical file is a copy of it."""
     shot: tuple[str | None, ...] = ()
@@ -115,6 +119,7 @@ def _inspected(file: File, data: bytes) -> File:
         file = file._replace(
             stands_alone=file.stands_alone and getattr(image, "is_animated", False),
             lossless=file.format in _LOSSLESS and not is_reduced,
+            deep=file.format != "BMP" and bool(_DEEP_SAMPLES.search(str(image.tile[:1]))),
         )
         if file.entry.captured:
             tags = image.getexif().get_ifd(IFD.Exif)

@@ -22,6 +22,7 @@ _REASONS: list[tuple[str, Callable[[File], float], float]] = [
     ("the largest", pixels, 0.995),
     ("has the camera's date", lambda file: file.entry.captured is not None, 1),
     ("lossless", lambda file: file.lossless, 1),
+    ("more bits a channel", lambda file: file.deep, 1),
     ("the least compressed", _quality, 0.8),
     ("the oldest", lambda file: -file.status.modified, 1),
     ("the least compressed", _quality, 1),
