@@ -17,7 +17,7 @@ from cisbop.evaluation.names import Names, fold
 from cisbop.indexing.report import OnProgress
 from cisbop.search.collection import Collection
 from cisbop.search.terms import EVERYTHING, Term
-from cisbop.vision.arrays import Floats
+from cisbop.vision.arrays import Floats, Ints
 from cisbop.vision.cue import Batch, Cue
 
 File: TypeAlias = str | os.PathLike[str]
@@ -45,7 +45,8 @@ def outside_metric(
 
     A study's reference sample has no names, so there only the judged pictures need vectors.
     """
-    needed, sample = np.arange(len(dataset.names)), dataset.collection.sample
+    needed: Ints = np.arange(len(dataset.names))
+    sample = dataset.collection.sample
     if dataset.population and isinstance(judged := dataset.judgments, Triplets):
         needed = sample = np.unique([judged.query, judged.chosen, judged.other])
     wanted = [dataset.names[row] for row in needed.tolist()]

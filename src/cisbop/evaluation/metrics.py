@@ -30,7 +30,9 @@ class Metric:
     on_progress: OnProgress = lambda done, total: None
 
     @classmethod
-    def of(cls, collection: Collection, cues: Cues, on_progress: OnProgress) -> "Metric":
+    def of(
+        cls, collection: Collection, cues: Cues, on_progress: OnProgress = lambda done, total: None
+    ) -> "Metric":
         terms = resolve(cues)
         for term in terms:
             if term.cue.name not in collection.vectors:

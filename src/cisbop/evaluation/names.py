@@ -58,4 +58,4 @@ class Folder:
 
 def fold(name: str) -> str:
     """A name without the differences that file systems and spreadsheets bring in."""
-    return unicodedata.normalize("NFC", posixpath.normpath(name.replace("\\", "/"))).casefold()
+    return unicodedata.normalize("NFKC", posixpath.normpath(name.replace("\\", "/"))).casefold()

@@ -6,8 +6,8 @@ import os
 import re
 import unicodedata
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
-from itertools import islice
 from pathlib import Path
 
 import numpy as np
@@ -146,7 +146,7 @@ def read_table(
 
 
 def _text(file: Path, is_known: Callable[[str], bool]) -> str:
-    from charset_normalizer import from_bytes
+    from charset_normalizer import CharsetMatch, from_bytes
 
     try:
         limits.check(file.stat().st_size, limits.FILE_BYTES, "bytes")
@@ -156,13 +156,19 @@ def _text(file: Path, is_known: Callable[[str], bool]) -> str:
     if data.startswith((b"PK\3\4", b"\xd0\xcf\x11\xe0")):
         raise JudgmentError(f"{file} is a workbook: save it as CSV")
 
-    def recognised(text: str) -> int:
-        fields = (found[0].strip() for found in _FIELD.finditer(text))
-        return sum(map(is_known, islice((each for each in fields if not each.isascii()), 50)))
+    telling = b"\n".join([line for line in data.splitlines() if not line.isascii()][:_SAMPLE_LINES])
+
+    def recognised(guess: CharsetMatch) -> int:
+        cells = _FIELD.findall(telling.decode(guess.encoding, "replace"))
+        return sum(is_known(cell.strip()) for cell in cells if not cell.isascii())
 
     # Columns of file names look like noise to the default threshold, which is meant for prose.
-    readings = map(str, from_bytes(data, threshold=1.0, preemptive_behaviour=False))
-    return max(readings, key=recognised, default="")
+    guesses = from_bytes(data, threshold=1.0, preemptive_behaviour=False)
+    text = str(max(guesses, key=recognised)) if guesses else ""
+    if "\0" in text:
+        line = text.count("\n", 0, text.index("\0")) + 1
+        raise JudgmentError(f"{file}, line {line}: a null character, so it is damaged or no CSV")
+    return text
 
 
 def _name(title: str) -> str:
@@ -198,16 +204,19 @@ def _rows(
     file: Path, lines: Sequence[str], start: int, delimiter: str
 ) -> Iterator[tuple[int, list[str]]]:
     """Each row that is not empty, with its first line."""
-    reader = csv.reader(lines[start:], delimiter=delimiter, skipinitialspace=True)
+    # An empty last line comes out as an empty row, unless an open quote swallows it.
+    reader = csv.reader([*lines[start:], "\n"], delimiter=delimiter, skipinitialspace=True)
     line = start + 1
-    try:
+    with suppress(csv.Error):  # A cell that is too long has the same cause.
         for row in reader:
-            cells = [cell.strip().lstrip("\ufeff") for cell in row]
-            if any(cells):
+            if start + reader.line_num > len(lines):
+                if row:
+                    break
+                return
+            if any(cells := [cell.strip().lstrip("\ufeff") for cell in row]):
                 yield line, cells
             line = start + reader.line_num + 1
-    except csv.Error as error:
-        raise JudgmentError(f"{file}, line {line}: a quote is never closed") from error
+    raise JudgmentError(f"{file}, line {line}: a quote is never closed")
 
 
 def _has_row_names(rows: Sequence[Sequence[str]], width: int) -> bool:

@@ -1,0 +1,33 @@
+import io
+
+import numpy as np
+import pytest
+
+from cisbop.charts.figures import write
+from cisbop.charts.rank_law import Law, binned_choices, draw_rank_law
+
+
+def test_bins_of_simulated_votes_lie_on_their_law():
+    x = np.linspace(0.05, 4, 80)
+    to_further = np.round(1000 * (0.5 - 0.1 * x)).astype(int)
+    centres, shares = binned_choices(np.r_[x, -x], np.r_[to_further, 1000 - to_further])
+    assert len(centres) == 20
+    assert shares == pytest.approx(0.5 - 0.1 * centres, abs=1e-3)
+
+
+def test_the_chart_shows_each_slope_and_calls_simulated_votes_so():
+    ratios, votes = np.array([-2.0, 1.0]), np.array([900, 300])
+    laws = [
+        Law("thesis", ratios, votes, -0.11, -0.13, -0.09),
+        Law(r"_$\x$.npz", np.zeros(2), votes, 0.0, None, None),
+    ]
+    figure = draw_rank_law(laws, simulated=True)
+    write(figure, io.BytesIO())
+    (axes,) = figure.axes
+    assert "1,200 simulated votes" in axes.get_title()
+    assert [text.get_text() for text in axes.get_legend().get_texts()] == [
+        "thesis: slope −0.110 (−0.130 to −0.090)",
+        r"_$\x$.npz: slope 0.000",
+    ]
+    x, y = axes.lines[3].get_data()
+    assert y == pytest.approx(0.5 - 0.11 * x)
