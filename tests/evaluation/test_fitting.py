@@ -12,13 +12,13 @@ from cisbop.evaluation.metrics import Metric
 from cisbop.search.collection import Collection
 
 SIZE = 90
-CUES, TRUTH = "luminance,fourier:all,layout", "luminance=3,fourier:all"
+CUES, TRUTH = "luminance,fourier:all,chroma@euclidean", "luminance=3,fourier:all"
 
 
 @pytest.fixture(scope="module")
 def world():
     random = np.random.default_rng(0)
-    vectors = {name: random.normal(size=(SIZE, 4)) for name in ("luminance", "fourier", "layout")}
+    vectors = {name: random.normal(size=(SIZE, 4)) for name in ("luminance", "fourier", "chroma")}
     collection = Collection(vectors, np.arange(SIZE))
     return Dataset(collection, list(map(str, range(SIZE))), Labels(np.arange(SIZE) % 2))
 
@@ -47,9 +47,9 @@ def test_the_observers_weights_are_recovered(world, judged):
 
 
 def test_labels_give_the_weight_to_the_cue_that_tells_them_apart(world):
-    corners = (world.collection.vectors["layout"][:, :2] > 0) @ [1, 2]
+    corners = (world.collection.vectors["chroma"][:, :2] > 0) @ [1, 2]
     fitted = fit_dataset(replace(world, judgments=Labels(corners)), CUES, resamples=200)
-    assert fitted.weights["layout"] > 0.8
+    assert fitted.weights["chroma@euclidean"] > 0.8
     assert fitted.held_out[f"fitted - {CUES}"].low > 0
 
 

@@ -43,7 +43,7 @@ def draw_rank_law(laws: Sequence[Law], *, simulated: bool = False) -> Figure:
     axes.set(ylabel="probability that a picture is chosen", ylim=(-0.02, 1.02))
     axes.spines[["top", "right"]].set_visible(False)
     names = [_caption(law) for law in laws]
-    legend = axes.legend(axes.lines[2::2], names, loc="upper right", frameon=False, fontsize=9)
+    legend = axes.legend(axes.lines[2::2], names, loc="upper right", framealpha=1, fontsize=9)
     for text in legend.get_texts():
         text.set_parse_math(False)
     return figure

@@ -11,7 +11,7 @@ from cisbop.evaluation.dataset import Judgments, Labels, Pairs, Triplets
 from cisbop.evaluation.metrics import Metric
 from cisbop.vision.arrays import Floats, Ints
 
-# Past this many scores, which is about a minute's work, ranks come from the reference sample.
+# Exact ranks cost queries × pictures. Past this, ranks come from the reference sample.
 _EXACT_RANKS = 30_000_000
 
 
