@@ -59,7 +59,11 @@ def draw_preferences(curves: Sequence[Curve], title: str, note: str = "") -> Fig
 
 def _frame(axes: Axes, apart: Axes, ranks: Sequence[int]) -> None:
     axes.set(xscale="log", xlim=(ranks[0] / 1.35, ranks[-1] * 1.35))
-    axes.set_xticks(ranks, [f"{rank:,}" for rank in ranks])
+    labelled = [ranks[0]]
+    for rank in ranks:
+        if rank / labelled[-1] > (ranks[-1] / ranks[0]) ** 0.07:
+            labelled.append(rank)
+    axes.set_xticks(ranks, [f"{rank:,}" if rank in labelled else "" for rank in ranks])
     axes.minorticks_off()
     axes.set_xlabel("Rank of the target", color=INK)
     axes.set_ylabel("Share of trials in which the target was preferred", color=INK)
@@ -76,10 +80,11 @@ def _frame(axes: Axes, apart: Axes, ranks: Sequence[int]) -> None:
 
 
 def _draw(axes: Axes, apart: Axes, curve: Curve, colour: str, shape: str, aside: float) -> None:
-    """At "random" each series stands `aside` a little, or their marks would cover each other."""
+    """Each series's marks stand `aside` a little, or they would cover the others'."""
+    left, right = axes.get_xlim()
 
     def place(rank: Rank) -> tuple[Axes, float]:
-        return (apart, aside) if rank == "random" else (axes, rank)
+        return (apart, aside) if rank == "random" else (axes, rank * (right / left) ** (aside / 32))
 
     if span := [rank for rank, _, _ in curve.points if rank != "random"]:
         ends = np.array([min(span), max(span)])

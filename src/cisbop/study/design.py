@@ -194,13 +194,14 @@ def _unknown(place: list[str]) -> str:
 
 
 def _read(path: Path) -> dict[str, Any]:
-    from charset_normalizer import from_bytes
-
+    """TOML is UTF-8. A guess at any other encoding could garble the consent text unnoticed."""
     try:
-        return tomllib.loads(str(from_bytes(path.read_bytes(), threshold=1.0).best() or ""))
+        return tomllib.loads(path.read_text("utf-8-sig"))
     except OSError as error:
         known = ", ".join(EXPERIMENTS)
         raise StudyError(f"no design {str(path)!r}: give {known} or a TOML file") from error
+    except UnicodeError as error:
+        raise StudyError(f"{path} is not in UTF-8, as TOML must be: save it as UTF-8") from error
     except tomllib.TOMLDecodeError as error:
         raise StudyError(f"{path} is not TOML: {error}") from error
 

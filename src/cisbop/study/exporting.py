@@ -5,6 +5,7 @@ import math
 import os
 import re
 from collections.abc import Callable, Iterable, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any, TextIO
 
@@ -84,32 +85,32 @@ def _numbers(table: Table, column: str) -> list[float | None]:
     return [None if math.isnan(value) else value for value in table.numbers(column).tolist()]
 
 
-def _wholes(table: Table, column: str) -> list[int | None]:
-    present = ~table.missing(column)
-    values = iter(table.only(present).counts(column).tolist())
-    return [next(values) if there else None for there in present.tolist()]
+def _flags_if_any(table: Table, column: str) -> Sequence[bool | None]:
+    return [None] * len(table) if table.missing(column).all() else _flags(table, column)
 
 
-def _ranks(table: Table, column: str) -> list[Rank | None]:
-    """A rank is whole, so a spreadsheet's 2,000 and 2.000 are both 2000, and its 20.00 is 20."""
+def _wholes(table: Table, column: str, parse: Callable[[str], Rank] = int) -> list[Rank | None]:
+    """These cannot be fractions, so a spreadsheet's 2,000 and 2.000 are 2000, and 20.00 is 20."""
     cells, missing = table.texts(column), table.missing(column).tolist()
-    rank_of: dict[str, Rank | None] = {}
+    value_of: dict[str, Rank | None] = {}
     for row, cell in enumerate(cells):
-        if cell not in rank_of:
+        if cell not in value_of:
             digits = re.sub(r"(?<=\d)\W(?=\d{3}\b)", "", re.sub(r"[.,]00?$", "", cell))
             try:
-                rank_of[cell] = None if missing[row] else as_rank(digits)
+                value_of[cell] = None if missing[row] else parse(digits)
             except ValueError:
-                raise table.error(row, f"{column} {cell!r} is no rank") from None
-    return [rank_of[cell] for cell in cells]
+                kind = "whole number" if parse is int else "rank"
+                raise table.error(row, f"{column} {cell!r} is no {kind}") from None
+    return [value_of[cell] for cell in cells]
 
 
 _READERS: dict[str, Callable[[Table, str], Sequence[Any]]] = {
     **dict.fromkeys(("participant", "series", "query", "display", "simulation"), Table.texts),
     **dict.fromkeys(("target_cues", "distractor_cues"), Table.texts),
     **dict.fromkeys(("kind", "chosen_side", "design"), _words),
-    **dict.fromkeys(("simulated", "chose_target", "finished"), _flags),
+    **dict.fromkeys(("simulated", "chose_target"), _flags),
     **dict.fromkeys(("observer", "trial", "condition", "focus_lost", "library_size"), _wholes),
-    **dict.fromkeys(("target_rank", "distractor_rank"), _ranks),
+    **dict.fromkeys(("target_rank", "distractor_rank"), partial(_wholes, parse=as_rank)),
+    "finished": _flags_if_any,
     "reaction_ms": _numbers,
 }

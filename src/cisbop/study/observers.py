@@ -42,8 +42,11 @@ def screen(
         if main and not observers[-1].excluded:
             kept.append(main)
     if not kept:
-        if any(observer.excluded for observer in observers):
-            raise StudyError("every observer failed the catch trials: see --min-catch")
+        if failed := [observer.participant for observer in observers if observer.excluded]:
+            raise StudyError(
+                f"the catch trials exclude everyone ({', '.join(failed)}): "
+                "`cisbop study analyse --min-catch 0` counts them all the same"
+            )
         raise StudyError(
             "no main trial has been answered yet: "
             "run `cisbop study serve`, or rehearse with `cisbop study simulate`"

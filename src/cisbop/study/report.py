@@ -94,7 +94,7 @@ def _figure(analysis: Analysis, experiment: thesis.Experiment, svg: bytes) -> Ma
     source = f"data:image/svg+xml;base64,{base64.b64encode(svg).decode()}"
     what = "The preference for the target against its rank. The tables below give the numbers."
     caption = [f"After the thesis's {experiment.figure}. "] if experiment.figure else []
-    caption.append("Each mark is one condition, with its standard error. ")
+    caption.append("Each open mark is one condition, with its standard error. ")
     if analysis.equal_at:
         caption.append(
             "A filled circle marks where target and distractor are equally near; it is not fitted."
@@ -136,7 +136,8 @@ def _differences(analysis: Analysis) -> Iterator[Markup]:
     if analysis.differences:
         yield tag("h2", "Differences between the series")
     for difference in analysis.differences:
-        yield tag("p", tag("strong", _subject(difference)), f" {verdict(difference.test)}.")
+        answer = tag("span", f"{verdict(difference.test)}.", class_="verdict")
+        yield tag("p", tag("strong", _subject(difference)), " ", answer)
         digits = 4 if difference.of == "slope" else 3
         yield table(
             ("Pair", f"Difference in {difference.of}", "95% interval, uncorrected"),
@@ -195,8 +196,8 @@ def _comparison(analysis: Analysis, experiment: thesis.Experiment) -> Iterator[M
         ),
         tag(
             "li",
-            f"Colours were computed for {display}, which is not a measurement of the observers' "
-            "real screens unless you made it one. The original used one laboratory monitor.",
+            f"Colours were computed for {display}. Unless it was measured on them, the "
+            "observers' real screens differ from it. The original used one laboratory monitor.",
         ),
     )
 

@@ -9,7 +9,7 @@ class Texts(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, str_strip_whitespace=True)
 
     language: str = "en"
-    title: str = "Which picture looks more alike?"
+    title: str = "Which pictures look alike?"
     consent: str = (
         "This study is about how alike pictures look to people. You will make {trials} quick "
         "choices between two pictures, at your own pace.\n\n"

@@ -49,7 +49,8 @@ function instructions() {
 function progress(answered) {
   const value = Math.max(0, answered - study.practice);
   const ariaLabel = `${value} / ${study.trials}`;
-  return [element("progress", { max: study.trials, value, ariaLabel }), ...paragraphs(ariaLabel)];
+  const bar = element("progress", { className: "so-far", max: study.trials, value, ariaLabel });
+  return [bar, element("p", { className: "count", ariaHidden: "true" }, ariaLabel)];
 }
 
 /** The card that comes before the next trial, if one does. */

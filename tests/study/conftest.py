@@ -1,0 +1,1 @@
+from tests.study.small import pristine, study  # noqa: F401

@@ -1,0 +1,60 @@
+import numpy as np
+import pytest
+
+from cisbop.charts.preferences import draw_preferences
+from cisbop.study import analyse
+from cisbop.study.design import find_design
+from cisbop.study.exporting import write_csv
+from cisbop.study.report import curves
+from cisbop.study.trials import Trial
+
+PUBLISHED = {
+    "exp1": (9, [(0.49, -0.022), (0.68, -0.032), (0.80, -0.027)], [1, 200, "random"]),
+    "exp2": (10, [(0.66, -0.034), (0.52, -0.025), (0.47, -0.019)], [200, None, None]),
+    "exp3": (11, [(0.60, -0.021), (0.65, -0.028), (0.69, -0.031)], [200, None, None]),
+}
+
+
+def rehearsed(design, folder):
+    """The analysis of coin tosses in one of the thesis's designs."""
+    random = np.random.default_rng(0)
+    common = {"simulated": True, "kind": "main", "design": design, "display": "srgb"}
+    with (folder / "answers.csv").open("w") as file:
+        trials = (
+            Trial(f"s{n % 5}", chose_target=random.random() < 0.5, **common, **each._asdict())
+            for n in range(40)
+            for each in find_design(design).conditions
+        )
+        write_csv(trials, file)
+    return analyse(folder / "answers.csv")
+
+
+@pytest.mark.parametrize("design", PUBLISHED)
+def test_each_experiment_has_its_figure_and_published_lines(tmp_path, design):
+    number, lines, equal_at = PUBLISHED[design]
+    analysis = rehearsed(design, tmp_path)
+    assert [curve.published for curve in curves(analysis)] == lines
+    assert [curve.equal_at for curve in curves(analysis)] == equal_at
+    page = analysis.report(tmp_path).read_text("utf-8")
+    for words in ("These answers are simulated", "log energy", "display model “srgb”"):
+        assert words in page
+    assert "5 simulated observers" in (tmp_path / f"figure-{number}.svg").read_text("utf-8")
+    assert (tmp_path / f"figure-{number}.pdf").exists()
+
+
+def test_the_poster_is_compared_in_words(tmp_path):
+    assert "14% of the trials" in rehearsed("poster", tmp_path).report(tmp_path).read_text("utf-8")
+
+
+def test_the_figure_draws_the_data_and_keeps_random_apart(tmp_path):
+    analysis = rehearsed("exp1", tmp_path)
+    axes, apart = draw_preferences(curves(analysis), "title").axes
+
+    def marks(on):
+        return [line.get_ydata()[0] for line in on.lines if line.get_marker() in list("sD^")]
+
+    assert marks(axes) == [c.rate for c in analysis.conditions if c.rank != "random"]
+    assert marks(apart) == [c.rate for c in analysis.conditions if c.rank == "random"]
+    fit = analysis.fits[0]
+    ends = pytest.approx(fit.a + fit.b * np.log([2, 2000]))
+    assert any(line.get_ydata() == ends for line in axes.lines)
