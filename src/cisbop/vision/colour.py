@@ -26,10 +26,10 @@ BIN_NAMES = (
 
 def chromatic_bin(rg: Floats, yb: Floats) -> Ints:
     """The bin, 0 to 126, of each point of the chromaticity plane."""
-    saturation = np.maximum(np.hypot(rg, yb), 2.0**-7)
-    ring = np.clip(np.floor(-np.log2(saturation)), 0, 6).astype(np.intp)
-    sectors = SECTORS[ring]
-    sector = np.floor(np.arctan2(yb, rg) / (2 * np.pi) * sectors).astype(np.intp) % sectors
+    squared_saturation = np.clip(rg * rg + yb * yb, 4.0**-6, 1)
+    ring = (np.log2(squared_saturation) / -2).astype(np.int8)
+    sectors = np.int8(64) >> ring
+    sector = np.floor(np.arctan2(yb, rg) / (2 * np.pi) * sectors).astype(np.int8) & (sectors - 1)
     bins: Ints = RING_START[ring] + sector
     return bins
 
@@ -66,13 +66,17 @@ def _bin_table(display: Display) -> Ints:
     return np.fft.ifftshift(chromatic_bin(rg, yb).ravel()).astype(np.uint8)
 
 
+# More than any picture's summed luminance, so that one pass tallies both pixels and luminance.
+_ONE_PIXEL = 2.0**19
+
+
 def histograms(batch: Batch) -> tuple[Floats, Floats]:
     """Each bin's share of the pixels and their mean luminance (0 if none), as (pictures, 129)."""
-    counts, sums = np.empty((2, len(batch), BINS))
-    for index, pixels in enumerate(batch):
+    tallies = np.empty((len(batch), BINS))
+    for tally, pixels in zip(tallies, batch, strict=True):
         bins, luminance = colour_bins(pixels, batch.display)
-        counts[index] = np.bincount(bins, minlength=BINS)
-        sums[index] = np.bincount(bins, luminance, minlength=BINS)
+        tally[:] = np.bincount(bins, np.add(luminance, _ONE_PIXEL, dtype=np.float64), BINS)
+    counts, sums = np.divmod(tallies, _ONE_PIXEL)
     return counts / counts.sum(axis=1, keepdims=True), sums / np.maximum(counts, 1)
 
 

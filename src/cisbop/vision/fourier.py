@@ -20,7 +20,7 @@ BINS = 126
 ENERGY_FLOOR = 1e-9
 
 _OFFSETS = np.arange(SIDE) - (SIDE - 1) / 2
-_DISC = (np.hypot(*np.meshgrid(_OFFSETS, _OFFSETS)) <= SIDE / 2).astype(np.float64)
+_DISC = (np.hypot(*np.meshgrid(_OFFSETS, _OFFSETS)) <= SIDE / 2).astype(np.float32)
 
 
 def central_square(pixels: Pixels) -> Pixels:
@@ -28,7 +28,7 @@ def central_square(pixels: Pixels) -> Pixels:
     height, width, _ = pixels.shape
     side = min(height, width)
     top, left = (height - side) // 2, (width - side) // 2
-    square = Image.fromarray(pixels[top : top + side, left : left + side])
+    square = Image.fromarray(pixels).crop((left, top, left + side, top + side))
     return np.asarray(square.resize((SIDE, SIDE), Image.Resampling.BILINEAR))
 
 
@@ -89,8 +89,10 @@ def frequency_filter(bins: Floats) -> Floats:
 
 
 def _compute(batch: Batch) -> Floats:
-    squares = np.stack([central_square(pixels) for pixels in batch])
-    return fourier_bins(to_dkl(squares, batch.display)[..., 0])
+    luminances = [to_dkl(central_square(pixels), batch.display)[..., 0] for pixels in batch]
+    # A few at a time stay in the cache, and still share the cost of each call.
+    groups = (np.stack(luminances[start : start + 4]) for start in range(0, len(batch), 4))
+    return np.concatenate([fourier_bins(group) for group in groups])
 
 
 FOURIER = Cue(
