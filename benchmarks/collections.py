@@ -5,7 +5,6 @@ Usage: python -m benchmarks.collections   (builds the library of 60,000 and prin
 
 import hashlib
 import shutil
-from functools import cache
 from pathlib import Path
 
 import numpy as np
@@ -30,7 +29,6 @@ FOLDERS = {
 }
 
 
-@cache
 def originals():
     """Corel-5k and Corel-1k in a seeded order. The first `HELD_OUT` serve only as queries."""
     paths = sorted(DATA.glob("corel?k/pictures/*"))
@@ -57,8 +55,8 @@ def variation(path, seed):
 
 
 def queries(count):
-    """Variations of photographs that no collection draws on."""
-    return [variation(originals()[index % HELD_OUT], [1, index]) for index in range(count)]
+    """Variations of up to `HELD_OUT` photographs that no collection draws on."""
+    return [variation(path, [1, index]) for index, path in enumerate(originals()[:count])]
 
 
 def _write_thousand(start):

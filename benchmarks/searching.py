@@ -1,5 +1,6 @@
 """Search speed against FAISS, a plain scan and the memory's own limit."""
 
+import compileall
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -107,6 +108,8 @@ def scored_share(library, preset, queries):
 def whole_process(folder, picture):
     query = collections.CACHE / "query.jpg"
     picture.save(query)
+    # pip compiles what it installs, the baseline's packages included, but not an editable checkout.
+    compileall.compile_dir(Path(cisbop.__file__).parent, quiet=1)
     commands = [
         [Path(sys.executable).with_name("cisbop"), "search", query, "--library", folder],
         [sys.executable, "-c", "import numpy, PIL.Image, typer"],

@@ -6,9 +6,11 @@ from typing import TYPE_CHECKING
 from cisbop.errors import CisbopError
 
 if TYPE_CHECKING:
+    from cisbop.client import connect
     from cisbop.describing import compare, describe, load
+    from cisbop.evaluation import evaluate, fit
     from cisbop.library import Library
-    from cisbop.query import Hit, Query
+    from cisbop.query import Hit, Query, Round
     from cisbop.vision.cue import Cue
     from cisbop.vision.registry import register
 
@@ -19,8 +21,12 @@ __all__ = [
     "Hit",
     "Library",
     "Query",
+    "Round",
     "compare",
+    "connect",
     "describe",
+    "evaluate",
+    "fit",
     "load",
     "register",
 ]
@@ -31,7 +37,11 @@ _HOMES = {
     "Hit": "query",
     "Library": "library",
     "Query": "query",
+    "Round": "query",
     "compare": "describing",
+    "connect": "client",
+    "evaluate": "evaluation",
+    "fit": "evaluation",
     "describe": "describing",
     "load": "describing",
     "register": "vision.registry",

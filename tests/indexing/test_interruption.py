@@ -179,3 +179,12 @@ def test_searches_stay_right_while_rows_are_added_and_renumbered(library, tmp_pa
     stop.set()
     reader.join()
     assert set(answers) == {str(paths[3])}
+
+
+def test_a_cue_that_cannot_reach_the_workers_gets_the_remedy(library, tmp_path, own_cues):
+    lock = threading.Lock()
+    cisbop.register(cisbop.Cue("held", 1, lambda batch: [[lock.locked()]] * len(batch)))
+    write_photos(tmp_path / "photos", 2)
+    with pytest.raises(cisbop.CisbopError, match="workers=0"):
+        library.index(tmp_path / "photos", workers=1)
+    assert library.index(workers=0).added == 2

@@ -8,7 +8,10 @@ import time
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import BrokenExecutor, Future
+from pickle import PicklingError
 from typing import Any, Protocol, TypeVar
+
+from cisbop.errors import QueryError
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -129,6 +132,11 @@ def _result(future: Future[R]) -> R:
         return future.result()
     except TerminatedWorkerError as error:
         raise WorkerDiedError from error
+    except (BrokenExecutor, PicklingError) as error:
+        raise QueryError(
+            "a registered cue cannot be sent to the workers: "
+            "define it in a module that can be imported, or index with workers=0"
+        ) from error
 
 
 def _serve(parent: int) -> None:

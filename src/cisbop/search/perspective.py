@@ -29,10 +29,8 @@ class Perspective:
         # A copy, at distance 0, would come before the first rank.
         self._log_ranks = np.log(np.append(0.5, np.maximum(ranks, 1))).astype(np.float32)
         chunks = _chunks(np.arange(len(collection)), len(self._sample))
-        factors, quantiles, offsets = zip(*effort.in_parallel(self._survey, chunks), strict=True)
+        factors, quantiles = zip(*effort.in_parallel(self._survey, chunks), strict=True)
         self._factors, self._quantiles = np.concatenate(factors), np.concatenate(quantiles)
-        self.offsets: Floats = np.concatenate(offsets)
-        """What `costs` exceed z-scores by."""
 
     def log_ranks(self, shown: Ints, viewpoints: Ints) -> Floats:
         """ln of the rank of each row `shown`, from each of `viewpoints`: (shown, viewpoints)."""
@@ -57,7 +55,7 @@ class Perspective:
             kernels.pairwise(term.metric, vectors, columns, shown, viewpoints, out)
         return distances
 
-    def _survey(self, rows: Ints) -> tuple[Floats, Floats, Floats]:
+    def _survey(self, rows: Ints) -> tuple[Floats, Floats]:
         distances = self._distances(self._sample, rows)
         means = distances.mean(axis=2)
         # A row in the sample would find itself the nearest; let it pass for an average one.
@@ -70,7 +68,7 @@ class Perspective:
         )
         costs = np.sort(np.einsum("tvs,tv->vs", distances, factors), axis=1)
         quantiles = np.pad(costs[:, self._places], ((0, 0), (1, 0)))
-        return factors.T, np.ascontiguousarray(quantiles), (factors * means).sum(axis=0)
+        return factors.T, np.ascontiguousarray(quantiles)
 
 
 def _comparable(term: Term, vectors: Floats) -> tuple[Floats, slice]:
