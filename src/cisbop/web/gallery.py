@@ -9,7 +9,7 @@ import numpy as np
 from fastapi import Depends, Request
 from starlette.concurrency import run_in_threadpool
 
-from cisbop.errors import CisbopError, SourceError
+from cisbop.errors import CisbopError, LibraryError, SourceError
 from cisbop.library import Library, previews
 from cisbop.library.asking import find_entry
 from cisbop.search import effort
@@ -98,6 +98,10 @@ def stored_cues(view: View) -> list[Cue]:
 def vectors_of(view: View, held: Held, cues: Sequence[Cue]) -> dict[str, Floats]:
     """A picture's float32 vectors, without any that the library is yet to compute."""
     if isinstance(held, Upload):
+        for cue in cues:
+            # No request may load, or download, a model that the library does without.
+            if cue.model and cue.name not in view.snapshot.cues:
+                raise LibraryError(f"no cue {cue.name} here: run `cisbop index --cues {cue.name}`")
         return held.vectors(cues, view.snapshot.display)
     return {
         cue.name: view.vectors(cue)[held.row].astype(np.float32)

@@ -7,7 +7,7 @@ from cisbop.web.answers import CueOffer, Offers, PresetOffer
 from cisbop.web.gallery import stored_cues
 
 _PLAIN_WORDS = {
-    "look": ("Look", "Colour, layout and texture together"),
+    "look": ("Overall", "Colour, layout and texture together"),
     "thesis": ("Classic", "Colour, brightness and pattern, as in the thesis"),
     "neural": ("Subject", "What the picture shows, as well as how it looks"),
 }

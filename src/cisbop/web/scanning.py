@@ -1,6 +1,7 @@
 """The search for a library's copies, which takes minutes and so runs beside the requests."""
 
 import threading
+from collections import Counter
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from pathlib import Path
@@ -25,9 +26,15 @@ class Findings:
     error: str | None = None
     groups: "list[Copies]" = field(default_factory=list)
     stamps: dict[str, Stamp] = field(default_factory=dict)
+    _stood: "dict[Copies, bool]" = field(default_factory=dict)
+
+    @property
+    def counts(self) -> dict[str, int]:
+        """The groups of each kind, but for those that no longer stood when last looked at."""
+        return Counter(group.kind for group in self.groups if self._stood.get(group, True))
 
     def standing(self, group: "Copies") -> list[int]:
-        """The ids of a group's files that are still untouched; none if the one to keep is not.
+        """The ids of a group's files that are still untouched; none unless `keep` and a copy are.
 
         People delete by this list, and may come back to it after they have.
         """
@@ -36,7 +43,8 @@ class Findings:
             for location, entry_id in zip(group.locations, group.ids, strict=True)
             if (stamp := _stamp(location)) and stamp == self.stamps[location]
         }
-        return list(untouched.values()) if group.keep in untouched else []
+        self._stood[group] = stands = group.keep in untouched and len(untouched) > 1
+        return list(untouched.values()) if stands else []
 
 
 class Scan:

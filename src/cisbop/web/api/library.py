@@ -1,6 +1,5 @@
 """The server, and its library as a whole."""
 
-from collections import Counter
 from dataclasses import replace
 from typing import Annotated, Literal
 
@@ -98,8 +97,9 @@ def duplicates(
             if len(entries) > 1 and entries[0].location == group.keep:
                 pictures = [presenting.picture(view, entry) for entry in entries]
                 groups.append(Group(group.kind, group.why, pictures))
-    counts: dict[str, int] = dict(Counter(group.kind for group in found.groups))
     onward = offset + n if offset + n < len(chosen) else None
     return Json(
-        Duplicates(found.state, found.progress, found.finished, found.error, counts, groups, onward)
+        Duplicates(
+            found.state, found.progress, found.finished, found.error, found.counts, groups, onward
+        )
     )

@@ -69,9 +69,6 @@ def vectors(gallery: TheGallery, picture: PictureId, cues: str | None = None) ->
     else:
         wanted = [term.cue for term in resolve(cuetree.from_json(cues))]
     with gallery.library.store.reading() as view:
-        for cue in wanted:
-            if cue.model:
-                view.vectors(cue)  # A request never loads a model that the library does without.
         found = vectors_of(view, gallery.find(view, picture), wanted)
     return Json({name: vector.tolist() for name, vector in found.items()})
 

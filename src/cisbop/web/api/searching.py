@@ -13,7 +13,7 @@ from cisbop.store.view import View
 from cisbop.vision.cue import Cue
 from cisbop.web import presenting
 from cisbop.web.answers import Pictures, Result, Results
-from cisbop.web.gallery import Gallery, TheGallery, holds_folder
+from cisbop.web.gallery import Gallery, TheGallery, holds_folder, vectors_of
 from cisbop.web.guards import Json
 from cisbop.web.questions import Given, Recall, Search
 
@@ -101,9 +101,7 @@ def _example(gallery: Gallery, view: View, given: Given, cues: Sequence[Cue]) ->
     if isinstance(given, int):
         return given
     if isinstance(given, str):
-        for cue in cues:
-            view.vectors(cue)  # A request never loads a model that the library does without.
-        return gallery.uploads.find(given).vectors(cues, view.snapshot.display)
+        return vectors_of(view, gallery.uploads.find(given), cues)
     with np.errstate(over="ignore"):
         return {name: np.array(numbers, dtype=np.float32) for name, numbers in given.items()}
 

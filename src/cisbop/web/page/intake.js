@@ -7,15 +7,15 @@ import * as route from "./route.js";
 
 const MOST_BYTES = 100e6;
 const MOST_FILES = 64;
-let joinsBoard = false;
+let joined;
 
-/** Open the file chooser. The pictures start a new search, or join the present one's examples. */
-export function choose({ join = false } = {}) {
-  joinsBoard = join;
+/** Open the file chooser. The pictures start a new search, or join the examples of `state`. */
+export function choose(state) {
+  joined = state;
   byId("file").click();
 }
 
-async function take(files, join) {
+async function take(files, state = route.searchFor({ like: [] })) {
   withdraw("refused");
   if (files.length > MOST_FILES) {
     return notify("refused", "problem", `A search takes at most ${MOST_FILES} pictures`, 12);
@@ -33,14 +33,13 @@ async function take(files, join) {
   }
   withdraw("upload");
   if (!ids.length) return;
-  const state = join ? route.current() : route.searchFor({ like: [] });
   route.go({ ...state, like: [...new Set([...state.like, ...ids])] });
 }
 
 export function listen() {
   byId("choose").addEventListener("click", () => choose());
   byId("file").addEventListener("change", ({ target }) => {
-    take([...target.files], joinsBoard);
+    take([...target.files], joined);
     target.value = "";
   });
   addEventListener("paste", ({ clipboardData: { files } }) => files.length && take([...files]));

@@ -27,8 +27,9 @@ function show(state, how) {
 
 /** New pictures never pull the page from under its reader: only an empty or failed view reloads. */
 function onLibraryChange() {
+  const isWanting = !shown || !library.status.pictures || shown.isWanting();
   if (!isStarted) route.start(show);
-  else if (!shown || shown.isWanting() || !library.status.pictures) show(route.current(), {});
+  else if (isWanting && !byId("viewer").open) show(route.current(), { keepPlace: true });
   isStarted = true;
 }
 

@@ -4,12 +4,12 @@ import { byId, h, icon, iconButton } from "./dom.js";
 
 const shown = new Map();
 
-/** `kind` is "busy", "problem" or "done". Without `seconds` it stays until it is withdrawn. */
+/** `kind` is "busy" or "problem". Without `seconds` it stays until it is withdrawn. */
 export function notify(key, kind, text, seconds) {
   if (shown.get(key)?.text === text && !seconds) return;
   withdraw(key);
-  const mark = kind === "busy" ? h("span.spinner") : icon(kind === "done" ? "check" : "alert");
-  const dismiss = kind !== "done" && iconButton("close", "Dismiss", () => element.remove());
+  const mark = kind === "busy" ? h("span.spinner") : icon("alert");
+  const dismiss = iconButton("close", "Dismiss", () => element.remove());
   const element = h(`div.notice.is-${kind}`, {}, mark, h("p", {}, text), dismiss);
   byId("notices").append(element);
   shown.set(key, { element, text, timer: seconds && setTimeout(withdraw, seconds * 1000, key) });

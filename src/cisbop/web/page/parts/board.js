@@ -38,7 +38,7 @@ export const board = h("section.board", { "aria-label": "Examples" });
 
 export function drawBoard(state, like, unlike) {
   const isAlone = like.length === 1;
-  const add = button(".quiet.small", () => choose({ join: true }), icon("plus"), "Add a file");
+  const add = button(".quiet.small", () => choose(route.current()), icon("plus"), "Add a file");
   const matches = [
     { value: "all", label: "Like all", title: "Results resemble the whole board" },
     { value: "any", label: "Like any", title: "Each result resembles one of the pictures" },

@@ -4,7 +4,7 @@ import * as api from "../api.js";
 import { h, icon, iconButton } from "../dom.js";
 import { notify } from "../notices.js";
 import * as route from "../route.js";
-import { nameOf } from "../words.js";
+import { nameOf, splitLocation } from "../words.js";
 
 const QUIET_MS = 60_000;
 let lastExplained = -QUIET_MS;
@@ -63,7 +63,14 @@ export const bands = (colours) =>
 
 /** A location, with a button that copies it. */
 export function place(location) {
-  const text = h("span", {}, location);
+  const [, name] = splitLocation(location);
+  const folders = location.slice(0, location.length - name.length).split(/(?<=[/\\])/);
+  const text = h(
+    "span",
+    {},
+    folders.map((folder) => [folder, h("wbr")]),
+    h("b", {}, name),
+  );
   const copy = iconButton("copy", "Copy the location", async () => {
     getSelection().selectAllChildren(text);
     // Over plain HTTP on a network there is no `navigator.clipboard`.

@@ -109,7 +109,7 @@ export class Wall {
     this.#width = this.#list.clientWidth;
     if (!this.#width) return;
     const gap = Number.parseFloat(getComputedStyle(this.#list).columnGap);
-    const ideal = Math.min(Math.max(96 + this.#width / 13, 116), 260);
+    const ideal = idealHeight(this.#width, this.pictures.slice(0, PAGE / 2));
     const heightOf = (row) =>
       (this.#width - 1 - gap * (row.length - 1)) /
       row.reduce((sum, tile) => sum + aspectOf(tile.picture), 0);
@@ -166,6 +166,13 @@ export class Wall {
     const others = onward.filter(({ element }) => element.offsetTop !== top);
     return others.find(({ element }) => reaches(element)) ?? others.at(-1);
   }
+}
+
+/** Rows grow with the window, but do not blow up a library of small pictures. */
+function idealHeight(width, pictures) {
+  const sides = pictures.map((each) => Math.min(each.width, each.height)).sort((a, b) => a - b);
+  const sharp = 1.15 * (sides[sides.length >> 1] ?? 0);
+  return Math.max(Math.min(90 + width / 13, sharp, 260), 112);
 }
 
 const placeOf = ({ picture, element }) => [

@@ -78,16 +78,21 @@ export function reasons(hit) {
   ];
 }
 
+const stage = h("div.stage.comparison");
+let compared = null;
 let chosenExample = null;
 
 /** The example and the hit side by side, each over its charts. */
 export function comparison(hit) {
   const { like, palette } = route.current();
-  const stage = h("div.stage.comparison");
+  compared = hit;
+  // From one result to the next, the last comparison stays until the new one is ready.
+  if (!stage.isConnected) stage.replaceChildren();
   const draw = async (examples) => {
     const example = examples.find(({ id }) => id === chosenExample) ?? examples[0];
     const chartsOf = (picture) => api.get(`pictures/${picture.id}/charts`).catch(() => null);
     const charts = await Promise.all([example && chartsOf(example), chartsOf(hit)]);
+    if (compared !== hit) return;
     const choose = ({ id }) => {
       chosenExample = id;
       draw(examples);

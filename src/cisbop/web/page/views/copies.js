@@ -101,7 +101,7 @@ function findings({ counts, finished, groups, next }, kind, signal) {
     offset = page ? page.next : offset;
     [more.disabled, more.hidden] = [false, offset === null];
   }
-  const note = `Found on ${moment(finished)}. Files that have changed or gone since are left out.`;
+  const note = `As of ${moment(finished)}, less any file that has changed or gone since.`;
   return [
     h(
       "header.heading",

@@ -49,9 +49,9 @@ function loaderFor(state) {
 
 async function show(given, how) {
   const state = isSearch(given)
-    ? given
+    ? { ...given, seed: undefined }
     : { ...given, unlike: [], seed: given.seed ?? route.newSeed() };
-  if (!isSearch(state)) route.note(state);
+  route.note(state);
   const hasPanel = isSearch(state) || state.view === "colours";
   if (!how.fromPanel) setPanelOpen(hasPanel && (!isSearch(state) || isAdjusting()));
   asking = new AbortController();
@@ -76,10 +76,12 @@ async function show(given, how) {
   }
   drawHeading(state, examples[0] ?? [], page.lacking);
   fill(outcome, !page.pictures.length && nothingFound(state, page.error));
+  const place = how.keepPlace ? scrollY : (earlier?.scroll ?? 0);
   wall.show(page, load, { glide: how.fromPanel || how.keepPlace || how.glide });
-  if (!how.keepPlace) scrollTo(0, earlier ? earlier.scroll : 0);
+  scrollTo(0, place);
   results.ariaBusy = false;
-  shownUrl = page.error ? null : url;
+  // A search by an upload is always asked anew, since the upload may have expired meanwhile.
+  shownUrl = page.error || ![...state.like, ...state.unlike].every(Number.isInteger) ? null : url;
 }
 
 const isAdjusting = () => element.classList.contains("is-adjusting");
@@ -95,8 +97,9 @@ function leave() {
 }
 
 function titleOf({ view, match, palette }, like) {
+  if (like.length && palette) return `${titleOf({ match }, like)}, in these colours`;
   if (like.length > 1) return `Like ${match === "any" ? "any" : "all"} of ${like.length} pictures`;
-  if (like.length) return `Like ${like[0].gone ? "a missing picture" : nameOf(like[0])}`;
+  if (like.length) return `Like ${like[0].gone ? "a picture that has gone" : nameOf(like[0])}`;
   if (palette) return "In these colours";
   return view === "colours" ? "Search by colour" : "Start from any picture";
 }
@@ -123,7 +126,7 @@ function browseHeading({ view }) {
   );
   if (view === "colours") return { note: "Pick a colour, or click the strip under any picture." };
   return {
-    note: "Click one to find those that look like it, or drop in your own.",
+    note: "Pick one to see those that look like it, or bring your own.",
     tools: [dots, button("", shuffle, icon("shuffle"), "Shuffle")],
   };
 }
@@ -162,7 +165,10 @@ function nothingFound(state, error) {
   const says = (text) => h("p", {}, text);
   const restart = h("a.button", { href: "?" }, "Start again");
   if (error?.status === 410) {
-    const again = button(".primary", () => choose({ join: true }), "Choose it again");
+    const [like, unlike] = examples.map((some) =>
+      some.filter(({ gone }) => !gone).map(({ id }) => id),
+    );
+    const again = button(".primary", () => choose({ ...state, like, unlike }), "Choose it again");
     const why = says("The server remembers your own pictures for a while only.");
     return emptyState("alert", "This upload has expired", why, h("div", {}, again, restart));
   }

@@ -1,0 +1,55 @@
+import shutil
+from types import SimpleNamespace
+
+import httpx
+import pytest
+from fastapi.testclient import TestClient
+from PIL import Image
+
+import cisbop
+from cisbop.web.app import create_app
+from tests.browser import PATIENCE, Server, browser, open_page, page  # noqa: F401
+from tests.photos import photo, write_photos
+
+HOSTILE = "<img src=x onerror=alert(1)>.jpg"
+
+
+@pytest.fixture(scope="session")
+def site(tmp_path_factory):
+    """`cisbop serve` on 150 photographs, and a folder with two copies of the first, to be read."""
+    folder = tmp_path_factory.mktemp("site").resolve()
+    paths = write_photos(folder / "photos", 120) + write_photos(
+        folder / "photos", 30, 120, (128, 192)
+    )
+    extras = folder / "photos" / "extras"
+    extras.mkdir()
+    shutil.copy(paths[0], extras / "twin.jpg")
+    with Image.open(paths[0]) as first:
+        first.resize((144, 96), Image.Resampling.LANCZOS).save(extras / "small.jpg", quality=85)
+    photo(500).save(extras / HOSTILE)
+    photo(501).save(folder / "outside.jpg")
+    with cisbop.Library(folder / "site.cisbop") as library:
+        library.index(folder / "photos", workers=0)
+        with Server("serve", "--library", library.folder) as server:
+            yield SimpleNamespace(
+                url=server.url,
+                library=library,
+                paths=paths,
+                ids=[library.entry(path).id for path in paths],
+                extras=extras,
+                hostile=library.entry(extras / HOSTILE),
+                outside=folder / "outside.jpg",
+            )
+
+
+@pytest.fixture
+def api(site):
+    with httpx.Client(base_url=f"{site.url}/api", timeout=PATIENCE, trust_env=False) as client:
+        yield client
+
+
+@pytest.fixture
+def own(library):
+    """The API of the `library` fixture, in this process, for tests that change the library."""
+    with TestClient(create_app(library), "http://localhost/api") as client:
+        yield client

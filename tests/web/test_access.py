@@ -1,0 +1,53 @@
+import pytest
+from fastapi.testclient import TestClient
+
+from cisbop.errors import ServerError
+from cisbop.web.access import choose_token
+from cisbop.web.app import create_app
+
+
+@pytest.mark.parametrize(
+    ("headers", "status"),
+    [
+        ({"host": "localhost:8000"}, 200),
+        ({"host": "[::1]:8000"}, 200),
+        ({"host": "pictures.example"}, 403),
+        ({"host": "localhost.pictures.example"}, 403),
+        ({"x-forwarded-for": "192.0.2.1"}, 403),
+    ],
+)
+def test_without_a_token_only_localhost_is_answered(library, headers, status):
+    client = TestClient(create_app(library), "http://127.0.0.1")
+    assert client.get("/api/status", headers=headers).status_code == status
+
+
+def test_the_server_refuses_another_sites_writes_and_sends_its_policy(api):
+    answer = api.post("/duplicates", headers={"origin": "https://pictures.example"})
+    assert answer.status_code == 403
+    assert "default-src 'none'" in answer.headers["content-security-policy"]
+
+
+def test_every_route_but_health_needs_the_token(library):
+    client = TestClient(create_app(library, "sesame"), "http://pictures.example")
+    routes = client.get("/openapi.json").json()["paths"]
+    answers = {
+        path: client.request(method, path, headers={"authorization": "Bearer guess"}).status_code
+        for path, methods in routes.items()
+        for method in methods
+    }
+    assert answers.pop("/api/health") == 200
+    assert set(answers.values()) == {401}
+    assert client.get("/api/status").status_code == 401
+    signed_in = client.post("/api/session", headers={"authorization": "Bearer sesame"})
+    assert {"HttpOnly", "SameSite=strict"} <= set(signed_in.headers["set-cookie"].split("; "))
+    assert client.get("/api/status").status_code == 200
+
+
+def test_a_token_is_made_for_any_address_but_loopback():
+    assert [choose_token(host, None) for host in ("127.0.0.1", "::1", "localhost")] == [None] * 3
+    made = {choose_token(host, given) for host in ("0.0.0.0", "::", "") for given in (None, "")}
+    assert len(made) == 6
+    assert min(map(len, made)) >= 32
+    assert choose_token("127.0.0.1", "sesame") == "sesame"
+    with pytest.raises(ServerError, match="ASCII"):
+        choose_token("0.0.0.0", "sésame")
