@@ -64,6 +64,7 @@ def test_a_round_shows_what_the_library_would(site, api):
     [
         ({}, 422, "nothing to look for"),
         ({"like": [10**9]}, 422, "no picture has the id"),
+        ({"like": ["hats.png"]}, 422, "never a path"),
         ({"like": ["0" * 64]}, 410, "expired"),
         ({"like": [1] * 65}, 413, "64 example pictures"),
         ({"like": [1], "offset": 9999}, 413, "10,000 results"),

@@ -1,16 +1,29 @@
 """What a request may hold. Nothing here is a path or URL that the server would read."""
 
+from collections.abc import Callable
 from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, WrapValidator
 
 from cisbop import cuetree, limits
+from cisbop.errors import QueryError
 
 Id = Annotated[int, Field(strict=True, ge=0, le=2**53, description="A picture in the library.")]
 UploadId = Annotated[str, Field(pattern="^[0-9a-f]{64}$", description="The id of an upload.")]
 PictureId = Id | UploadId
 Vectors = Annotated[dict[str, list[float]], Field(description="What /api/describe returned.")]
-Given = PictureId | Vectors
+
+
+def _with_one_cause(value: object, validate: Callable[[object], object]) -> object:
+    """Pydantic would complain once for each form that an example may take."""
+    try:
+        return validate(value)
+    except ValidationError:
+        cause = "an example is a picture's id, an upload's id or vectors, and never a path or URL"
+        raise QueryError(cause) from None
+
+
+Given = Annotated[PictureId | Vectors, WrapValidator(_with_one_cause)]
 
 
 class Question(BaseModel):

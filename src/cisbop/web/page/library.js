@@ -6,6 +6,7 @@ import { notify, withdraw } from "./notices.js";
 import { counted } from "./words.js";
 
 const POLL_MS = 2500;
+const PATIENCE_MS = 20_000;
 
 /** `status` and `offers` are the answers of /api/status and /api/cues. */
 export const library = { status: null, offers: null };
@@ -20,7 +21,7 @@ export async function watch(onChange) {
   let seen = null;
   for (;;) {
     try {
-      const status = await api.get("status", { skipped: false });
+      const status = await api.get("status", { skipped: false }, AbortSignal.timeout(PATIENCE_MS));
       const now = JSON.stringify([status.pictures, status.indexing, status.cues]);
       if (now !== seen) library.offers = await api.get("cues");
       library.status = status;
@@ -54,7 +55,10 @@ function report({ pictures, indexing, sources }) {
 
 function askForToken() {
   const dialog = byId("sign-in");
+  dialog.oncancel = (event) => event.preventDefault();
   dialog.showModal();
+  // A link with the token differs from this page's only after the #, and so loads nothing.
+  addEventListener("hashchange", () => location.reload(), { once: true });
   return new Promise((resolve) => {
     dialog.querySelector("form").onsubmit = async (event) => {
       event.preventDefault();

@@ -7,7 +7,9 @@ export const capitalised = (text) => text.charAt(0).toUpperCase() + text.slice(1
 
 export const listed = (words) => new Intl.ListFormat("en-GB").format(words);
 
-export const signed = (number, digits) => number.toFixed(digits).replace("-", "−");
+/** With a real minus sign, and never "−0". */
+export const signed = (number, digits) =>
+  Number(number.toFixed(digits)).toFixed(digits).replace("-", "−");
 
 /** A location as its folder and its name. Only Windows's paths part at backslashes. */
 export function splitLocation(location) {

@@ -85,12 +85,13 @@ function details(picture) {
   ].filter(Boolean);
   const part = (title, ...children) => h("section", {}, h("h3", {}, title), children);
   const copies = picture.copies ?? [];
+  const caution = h("p.hint", {}, "These look the same. Before deleting any, check under Copies.");
   return [
     picture.location && part("Location", place(picture.location), folderLink(picture)),
     facts.map(([title, text]) => part(title, h("p", {}, text))),
     picture.palette && part("Palette", strip(picture), swatches(picture.palette)),
     copies.length > 0 &&
-      part(counted(copies.length, "more copy", "more copies"), copies.map(copyRow)),
+      part(counted(copies.length, "more copy", "more copies"), copies.map(copyRow), caution),
   ];
 }
 
@@ -117,7 +118,13 @@ function swatches(palette) {
 
 function copyRow(copy) {
   const facts = h("small", {}, `${dimensions(copy)} · ${fileSize(copy.size)}`);
-  return h("div.copy", {}, image(copy, 60), h("div", {}, place(copy.location), facts));
+  const link = { href: route.href(route.searchFor({ like: [copy.id] })), title: "Search by it" };
+  return h(
+    "div.copy",
+    {},
+    h("a", link, image(copy, 60)),
+    h("div", {}, place(copy.location), facts),
+  );
 }
 
 function actions({ id }, isHit) {

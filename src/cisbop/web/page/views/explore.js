@@ -19,7 +19,12 @@ const wall = new Wall(({ status, message }) => status && notify("more", "problem
 const heading = h("header.heading");
 const outcome = h("div");
 const done = button(".primary.phone-only", () => setPanelOpen(false), "Show the pictures");
-const panel = h("aside.panel", { "aria-label": "Search" }, board, picker, mixer, done);
+const recallLinks = [".wide-only", ".phone-only"].map((where) => {
+  const title = "Close in on a picture that you remember, starting from this search";
+  return h(`a.button.quiet${where}`, { title }, icon("target"), "Find one I remember");
+});
+const sections = [board, picker, mixer, recallLinks[1], done];
+const panel = h("aside.panel", { "aria-label": "Search" }, sections);
 const results = h("div.results", {}, heading, outcome, wall.element);
 const element = h("div.explore", {}, panel, results);
 
@@ -98,8 +103,10 @@ function leave() {
 
 function titleOf({ view, match, palette }, like) {
   if (like.length && palette) return `${titleOf({ match }, like)}, in these colours`;
-  if (like.length > 1) return `Like ${match === "any" ? "any" : "all"} of ${like.length} pictures`;
-  if (like.length) return `Like ${like[0].gone ? "a picture that has gone" : nameOf(like[0])}`;
+  if (like.length === 2) return match === "any" ? "Like either picture" : "Like both pictures";
+  if (like.length > 2) return `Like ${match === "any" ? "any of" : "all"} ${like.length} pictures`;
+  if (like[0]?.gone === "Gone") return "Like a missing picture";
+  if (like.length) return `Like ${nameOf(like[0])}`;
   if (palette) return "In these colours";
   return view === "colours" ? "Search by colour" : "Start from any picture";
 }
@@ -107,6 +114,8 @@ function titleOf({ view, match, palette }, like) {
 function drawHeading(state, like, lacking) {
   const title = titleOf(state, like);
   document.title = `${title} · cisbop`;
+  const recall = route.searchFor({ view: "remember", like: state.like, palette: state.palette });
+  for (const link of recallLinks) link.href = route.href(recall);
   heading.classList.toggle("is-search", !panel.hidden);
   const adjust = button(".phone-only", () => setPanelOpen(true), icon("sliders"), "Adjust");
   const parts = isSearch(state) ? searchHeading(state, like, lacking) : browseHeading(state);
@@ -132,9 +141,8 @@ function browseHeading({ view }) {
 }
 
 function searchHeading(state, like, lacking) {
-  const { palette, cues, under } = state;
+  const { palette, under } = state;
   const [first] = like.filter(({ gone }) => !gone);
-  const recall = route.href({ view: "remember", like: state.like, palette, cues, under });
   const anywhere = () => route.change({ under: undefined });
   return {
     cover: h(
@@ -151,12 +159,7 @@ function searchHeading(state, like, lacking) {
           h("span", {}, `Only in ${splitLocation(under)[1] || under}`),
           iconButton("close", "Search all folders", anywhere),
         ),
-      h(
-        "a.button.quiet.wide-only",
-        { href: recall, title: "Close in on a picture that you remember, starting from these" },
-        icon("target"),
-        "Find one I remember",
-      ),
+      recallLinks[0],
     ],
   };
 }
