@@ -4,6 +4,7 @@ import asyncio
 import mimetypes
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
+from importlib.metadata import metadata
 from pathlib import Path
 
 import anyio.to_thread
@@ -12,7 +13,6 @@ from fastapi.responses import FileResponse
 from fastapi.security import HTTPBearer
 from fastapi.staticfiles import StaticFiles
 
-import cisbop
 from cisbop import limits
 from cisbop.errors import CisbopError
 from cisbop.library import Library
@@ -31,8 +31,8 @@ def create_app(library: Library, token: str | None = None) -> FastAPI:
     """Without a token, the application answers only requests made to localhost."""
     app = FastAPI(
         title="cisbop",
-        summary=cisbop.__doc__,
-        version=cisbop.__version__,
+        summary=metadata("cisbop")["Summary"],
+        version=metadata("cisbop")["Version"],
         lifespan=_lifespan,
         generate_unique_id_function=lambda route: route.name,
         # Both pages of documentation would load their scripts from a CDN.

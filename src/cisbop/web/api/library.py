@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 
 from fastapi import APIRouter, Query, Request, Response
 
-from cisbop import __version__, limits
+from cisbop import limits
 from cisbop.store.status import Status
 from cisbop.web import access, presenting
 from cisbop.web.answers import Duplicates, Group, Ids, Offers, Pictures
@@ -21,9 +21,9 @@ Offset = Annotated[int, Query(ge=0, le=2**31)]
 
 
 @router.get("/health")
-async def health() -> dict[str, str]:
+async def health(request: Request) -> dict[str, str]:
     """Whether the server is up. This alone needs no token."""
-    return {"status": "ok", "version": __version__}
+    return {"status": "ok", "version": request.app.version}
 
 
 @router.post("/session", status_code=204)
