@@ -90,7 +90,7 @@ def one_observer(random):
     "world", [observers_differ, observers_agree_on_each_triplet, most_stop_early, one_observer]
 )
 def test_without_an_effect_about_one_test_in_twenty_rejects(world):
-    """Taking trials as independent rejects 20 to 50% of the time in the first two worlds."""
+    """Taking trials as independent rejects 38% and 21% of the time in the first two worlds."""
     random = np.random.default_rng(2)
     found = [fit_conditions(CONDITIONS, world(random)).p_values() for _ in range(250)]
     for test in ("chroma: slope", "chroma: logistic slope", "series differ in slope"):

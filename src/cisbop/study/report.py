@@ -2,10 +2,10 @@
 
 import base64
 from collections.abc import Iterator
+from importlib.metadata import version
 from importlib.resources import files
 from pathlib import Path
 
-from cisbop import __version__
 from cisbop.charts import figures
 from cisbop.charts.preferences import Curve, draw_preferences
 from cisbop.study import thesis
@@ -94,7 +94,10 @@ def _figure(analysis: Analysis, experiment: thesis.Experiment, svg: bytes) -> Ma
     source = f"data:image/svg+xml;base64,{base64.b64encode(svg).decode()}"
     what = "The preference for the target against its rank. The tables below give the numbers."
     caption = [f"After the thesis's {experiment.figure}. "] if experiment.figure else []
-    caption.append("Each open mark is one condition, with its standard error. ")
+    caption.append(
+        "Each open mark is one condition, with its standard error; the series "
+        "are nudged apart sideways. "
+    )
     if analysis.equal_at:
         caption.append(
             "A filled circle marks where target and distractor are equally near; it is not fitted."
@@ -262,4 +265,4 @@ def _method(analysis: Analysis) -> Iterator[Markup]:
         if analysis.over_observers
         else "Standard errors, intervals and tests take the trials as independent."
     )
-    yield tag("p", f"{units} Practice trials do not count. Made by cisbop {__version__}.")
+    yield tag("p", f"{units} Practice trials do not count. Made by cisbop {version('cisbop')}.")

@@ -1,3 +1,4 @@
+import json
 import sqlite3
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
@@ -124,6 +125,9 @@ def test_bad_input_is_refused_and_stores_nothing(new_browser, study):
     consent(ann, "ann")
     for wrong in ({"side": "up"}, {"reaction_ms": -1}, {"shown_px": 10**30}, {"input": "=1"}):
         assert answer(ann, 1, **wrong).status_code == 422
+    body = json.dumps({"trial": 1, "side": "left", **SEEN, "reaction_ms": float("nan")})
+    as_json = {"content-type": "application/json"}
+    assert ann.post("/api/answers", content=body, headers=as_json).status_code == 422
     assert not stored_trials(study)
 
 

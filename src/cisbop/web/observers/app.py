@@ -5,6 +5,7 @@ target. Every write may be repeated safely, which is all that the page needs to 
 """
 
 import logging
+import mimetypes
 import secrets
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
@@ -137,6 +138,8 @@ def create_app(study: Study, *, any_host: bool = False, domain: str | None = Non
             raise HTTPException(409, f"trial {choice.trial} is not the next one")
         return guards.Json(reached, headers=_PRIVATE)
 
+    # On Windows the registry may say text/plain, which no browser runs as a module.
+    mimetypes.add_type("text/javascript", ".js")
     app.mount("/", StaticFiles(directory=Path(__file__).parent / "static", html=True))
     app.add_middleware(guards.BoundedBodies, limit=_BODY_BYTES)
     app.add_middleware(guards.SameOriginWrites)
