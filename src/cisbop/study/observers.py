@@ -34,7 +34,8 @@ def screen(
     # A spreadsheet may turn the ids 007 and 7 into one, so the observer's number counts too.
     own: dict[tuple[int, str], list[Trial]] = {}
     for trial in trials:
-        own.setdefault((trial.observer or 0, trial.participant), []).append(trial)
+        name = " ".join(trial.participant.split())
+        own.setdefault((trial.observer or 0, name), []).append(trial)
     observers, kept = [], []
     for key in sorted(own):
         main = [trial for trial in own[key] if trial.kind == MAIN]
