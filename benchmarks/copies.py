@@ -1,7 +1,7 @@
 """Plant 500 copies among photographs, and count what `cisbop duplicates` finds.
 
 With ``--pictures 100000`` the collection is filled up with tilted close-ups of the photographs.
-Many of those overlap, as the frames of a hand-held burst do, but none is a copy of another.
+Many of those overlap, as the frames of a hand-held burst do.
 """
 
 import argparse
@@ -18,8 +18,8 @@ import numpy as np
 from PIL import Image, ImageEnhance
 
 import cisbop
+from benchmarks.collections import DATA
 
-DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
 PLANTED = {"same": 300, "cropped": 200}
 FILTERS = [Image.Resampling.BILINEAR, Image.Resampling.BICUBIC, Image.Resampling.LANCZOS]
 

@@ -12,11 +12,11 @@ import numpy as np
 from PIL import Image
 
 import cisbop
+from benchmarks.collections import DATA
 from cisbop.vision.cue import Batch
 from cisbop.vision.fingerprint import FINGERPRINT
 from cisbop.vision.palette import PALETTE, Swatch, main_colours, palette_distance
 
-DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
 TARGETS = 200
 
 

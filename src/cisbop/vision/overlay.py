@@ -19,8 +19,9 @@ SMALLEST = 32
 """The short side below which there is too little to go by."""
 
 _BLOCK = 4
-_LEAST_SHARED_DETAIL = 0.75
-_LEAST_DETAILED_SHARE = 0.2
+# The least that will do, of what `_detail` measures.
+_SHARED_DETAIL, _SHARED_DETAIL_IN_A_CROP = 0.75, 0.9
+_DETAILED_SHARE_IN_A_CROP = 0.2
 
 
 class _Tolerance(NamedTuple):
@@ -69,9 +70,10 @@ def _shows(whole: Image.Image, window: Floats, part: Image.Image) -> bool:
     if _differ(one, other, _FINE):
         return False
     shared_detail, detailed_share = _detail(one, other)
-    # A lone shape on a plain ground would pass for a crop of any other such shape.
-    too_plain = is_crop(window) and detailed_share < _LEAST_DETAILED_SHARE
-    return shared_detail >= _LEAST_SHARED_DETAIL and not too_plain
+    if not is_crop(window):
+        return shared_detail >= _SHARED_DETAIL
+    # With four edges free to move, a lone shape on a plain ground fits any other such shape.
+    return shared_detail >= _SHARED_DETAIL_IN_A_CROP and detailed_share >= _DETAILED_SHARE_IN_A_CROP
 
 
 def _refined(whole: Image.Image, part: Image.Image, window: Floats) -> Floats | None:
