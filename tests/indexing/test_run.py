@@ -169,6 +169,14 @@ def test_a_library_among_the_pictures_does_not_index_its_previews(photos):
         assert library.index(workers=0).added == 0
 
 
+def test_a_study_among_the_pictures_does_not_add_its_stimuli(index, run, library, photos):
+    index(write_photos(photos, 20)[0].parent)
+    (photos / "design.toml").write_text("trials = 4\n[[series]]\nranks = [1, 5]\ndistractor = 3")
+    options = ["--design", photos / "design.toml", "--library", library.folder]
+    assert run("study", "create", photos / "study", *options).code == 0
+    assert index() == {"unchanged": 20}
+
+
 def test_each_line_of_a_list_becomes_a_source(index, library, photos, tmp_path):
     (tmp_path / "list.txt").write_text(f"{photos / '000.jpg'}\n\n{photos / '001.jpg'}\n")
     assert (index(tmp_path / "list.txt"), len(library.status().sources)) == ({"added": 2}, 2)

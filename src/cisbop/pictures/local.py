@@ -1,7 +1,7 @@
 """Listing and reading local files."""
 
 # A Path for each file would double the cost of a walk.
-# ruff: noqa: PTH112, PTH116, PTH118, PTH123
+# ruff: noqa: PTH116, PTH118, PTH123
 
 import errno
 import os
@@ -15,6 +15,8 @@ from cisbop.pictures.listing import RESOURCE_FORK, Exclusions, File, Unreadable,
 
 # A folder's path, its path relative to the source, and the entries that are still to come.
 _Entered = tuple[str, str, "os._ScandirIterator[str]"]
+
+_OUR_FOLDERS = (("catalogue.sqlite", "vectors"), ("study.json", "plan.npz"))
 
 
 def read(path: str, only_pictures: bool) -> bytes | None:
@@ -111,7 +113,7 @@ class _Walk:
                 entries.close()
 
     def _start(self, tree: str, relative: str) -> None:
-        if self._was_walked(tree) or self._is_library(tree):
+        if self._was_walked(tree) or self._is_ours(tree):
             return
         self.trees[tree] = relative
         try:
@@ -123,14 +125,15 @@ class _Walk:
 
     def _enter(self, folder: os.DirEntry[str], relative: str) -> bool:
         path = folder.path
-        if is_clutter(folder.name) or path in self.trees or self._is_library(path):
+        if is_clutter(folder.name) or path in self.trees or self._is_ours(path):
             return False
         self.entered.append((path, f"{relative}{folder.name}/", os.scandir(path)))
         return True
 
-    def _is_library(self, folder: str) -> bool:
-        return folder in self.skip or (
-            os.access(f"{folder}/catalogue.sqlite", os.F_OK) and os.path.isdir(f"{folder}/vectors")
+    def _is_ours(self, folder: str) -> bool:
+        """Whether it is a library or a study, whose previews or stimuli are nobody's pictures."""
+        return folder in self.skip or any(
+            all(os.access(f"{folder}/{name}", os.F_OK) for name in names) for names in _OUR_FOLDERS
         )
 
     def _follow(self, link: os.DirEntry[str], relative: str) -> Iterator[File | Unreadable]:
