@@ -6,6 +6,7 @@ import os
 import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -75,6 +76,7 @@ def parse(cues: Cues) -> Tree:
     return from_text(DEFAULT_PRESET if cues is None else cues)
 
 
+@lru_cache
 def from_text(text: str) -> Node:
     """Parse ``cue[:filter][@metric][=weight],...``. A preset may stand for a cue."""
     terms = [term.strip() for term in text.split(",") if term.strip()]

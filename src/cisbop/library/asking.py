@@ -3,10 +3,10 @@
 import hashlib
 import heapq
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
-from itertools import repeat
-from typing import Any, NamedTuple
+from itertools import count, repeat
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
@@ -23,6 +23,8 @@ from cisbop.store.view import Entry, View
 from cisbop.vision.arrays import Floats, Ints
 from cisbop.vision.cue import Cue
 from cisbop.vision.registry import find_cue
+
+T = TypeVar("T", CueScore, Hit)
 
 
 class Scope(NamedTuple):
@@ -122,16 +124,16 @@ class Inquiry:
         scores, locations, rows, *identity = zip(*best, strict=True)
         parts = self.scorer.parts(np.array(rows))
         by_label = [
-            map(CueScore._make, zip(distances, z, repeat(weight)))
+            _many(CueScore, distances, z, repeat(weight))
             for distances, z, weight in zip(
                 parts.distances.tolist(), parts.z.tolist(), parts.weights, strict=True
             )
         ]
-        cues = [dict(zip(parts.labels, each, strict=True)) for each in zip(*by_label, strict=True)]
+        cues = map(dict, map(zip, repeat(parts.labels), zip(*by_label, strict=True)))
         shared = self._colours_shared(parts, np.array(rows))
-        ranks = range(1, len(best) + 1)
-        columns = (ranks, map(os.fsdecode, locations), scores, cues, shared, *identity)
-        return list(map(Hit._make, zip(*columns, strict=True)))
+        # No location holds a null byte, so one call decodes them all.
+        decoded = os.fsdecode(b"\0".join(locations)).split("\0")
+        return list(_many(Hit, count(1), decoded, scores, cues, shared, *identity))
 
     def _colours_shared(self, parts: Parts, rows: Ints) -> list[float] | list[None]:
         examples = [example for example in self.scorer.examples if "chroma" in example.vectors]
@@ -198,3 +200,8 @@ class Inquiry:
     @cached_property
     def _ranking_cues(self) -> list[Cue]:
         return [cue for cue in self.cues if cue.ranks]
+
+
+def _many(kind: type[T], *columns: Iterable[Any]) -> Iterator[T]:
+    """Named tuples from columns. Calling their class for each would take as long as the search."""
+    return map(tuple.__new__, repeat(kind), zip(*columns, strict=False))

@@ -1,6 +1,7 @@
 """The leaves of a query tree, checked against the cues and ready to measure with."""
 
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 
@@ -48,7 +49,10 @@ def default_filter(cue: Cue) -> Filter:
 
 def resolve(cues: Cues) -> list[Term]:
     """The terms of a query tree. Their weights sum to 1."""
-    return [_term(leaf) for leaf in cuetree.flatten(cuetree.parse(cues))]
+    return [_term(leaf) for leaf in _flatten(cuetree.parse(cues))]
+
+
+_flatten = lru_cache(cuetree.flatten)
 
 
 def _term(leaf: Leaf) -> Term:

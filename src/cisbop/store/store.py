@@ -108,6 +108,8 @@ class Store:
             try:
                 if catalogue.is_created(db, self.folder):
                     self._check_display(db)
+                    # Hits lie all over the catalogue, and this spares a system call for each.
+                    db.execute(f"PRAGMA mmap_size = {1 << 30}")
                     return db
             except BaseException:
                 db.close()
