@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import subprocess
 import sys
 import tempfile
@@ -31,18 +32,19 @@ def install(folder, *what):
 def serving(*command):
     with subprocess.Popen([*command, "--port", "0"], stdout=subprocess.PIPE, text=True) as server:
         try:
-            yield server.stdout.readline().split()[-1].rstrip("/")
+            yield re.search(r"http://[\d.:]+", server.stdout.readline())[0]
         finally:
             server.terminate()
 
 
-def check_page(url, static_folder):
+def check_page(url, folder, mounted_at):
     """The page is served, and so is every file that it has in the source."""
     assert b"<html" in urlopen(f"{url}/").read()
-    files = [path for path in static_folder.iterdir() if path.suffix in (".js", ".css")]
+    files = [path for path in folder.rglob("*") if path.is_file()]
     assert files
     for path in files:
-        assert urlopen(f"{url}/static/{path.name}").read() == path.read_bytes(), path
+        served = urlopen(f"{url}{mounted_at}{path.relative_to(folder).as_posix()}").read()
+        assert served == path.read_bytes(), path
 
 
 def use(scripts):
@@ -52,12 +54,11 @@ def use(scripts):
     hits = json.loads(run(cisbop, "search", query, "--json", "--sheet", "sheet.png"))
     assert "coffee" in Path(hits[0]["location"]).name
     with serving(cisbop, "serve") as url:
-        check_page(url, web / "static")
+        check_page(url, web / "page", "/page/")
         assert json.loads(run(cisbop, "search", query, "--json", "--server", url)) == hits
-    Path("design.toml").write_text((ROOT / "examples" / "design.toml").read_text())
-    run(cisbop, "study", "create", "study", "--design", "design.toml")
+    run(cisbop, "study", "create", "study", "--design", ROOT / "examples" / "design.toml")
     with serving(cisbop, "study", "serve", "study") as url:
-        check_page(url, web / "observers" / "static")
+        check_page(url, web / "observers" / "static", "/")
 
 
 def main(scratch):

@@ -1,18 +1,15 @@
-"""Keeping users' text as text, wherever it is shown."""
+"""Text for people to read, in which users' own text stays text."""
 
 import re
-from pathlib import Path
 
 # Controls, line separators, the marks that reorder text, and surrogates (undecodable bytes).
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 _FORMULA = re.compile(r"'*[=+\-@\t\r\n]")
 
 
-def read_text(path: Path) -> str:
-    """A text file, in whichever encoding it was saved."""
-    from charset_normalizer import from_bytes
-
-    return str(from_bytes(path.read_bytes()).best() or "")
+def counted(number: int, noun: str) -> str:
+    """Such as ``1 picture`` or ``1,024 pictures``."""
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
 def printable(text: str) -> str:

@@ -13,8 +13,8 @@ from cisbop.study.analysis import Analysis
 from cisbop.study.design import CUSTOM, RANDOM, find_design
 from cisbop.study.fitting import Difference
 from cisbop.study.markup import Markup, table, tag
-from cisbop.study.wording import counted, interval, number, p_value, verdict
-from cisbop.text import printable
+from cisbop.study.wording import interval, number, p_value, verdict
+from cisbop.text import counted, printable
 
 FILE_NAME = "report.html"
 

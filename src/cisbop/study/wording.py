@@ -3,10 +3,6 @@
 from cisbop.study.statistics import Estimate, Test
 
 
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
-
-
 def number(value: float | None, digits: int = 3) -> str:
     return "–" if value is None else f"{value:z.{digits}f}".replace("-", "−")
 

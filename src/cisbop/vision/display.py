@@ -8,7 +8,6 @@ from typing import Any, Literal, TypeAlias
 import numpy as np
 
 from cisbop.errors import QueryError
-from cisbop.text import read_text
 from cisbop.vision.arrays import Floats
 
 Primary: TypeAlias = tuple[float, float, float]
@@ -76,9 +75,12 @@ def find_display(display: DisplayLike) -> Display:
         return DISPLAYS[display]
     import tomllib
 
+    from charset_normalizer import from_bytes
+
     path = Path(display).expanduser()
     try:
-        return Display.from_dict({"name": path.name, **tomllib.loads(read_text(path))})
+        text = str(from_bytes(path.read_bytes(), threshold=1.0).best() or "")
+        return Display.from_dict({"name": path.name, **tomllib.loads(text)})
     except OSError as error:
         raise QueryError(
             f"no display {str(display)!r}: give {', '.join(DISPLAYS)} or a TOML file"
