@@ -8,6 +8,7 @@ It works on a copy of the library, by default that of 60,000 pictures, and only 
 import argparse
 import io
 import json
+import os
 import random
 import shutil
 import subprocess
@@ -28,7 +29,7 @@ from cisbop.search import effort
 from tests.browser import Server
 
 IDLE_SEARCHES = 200
-AS_THE_PAGE_ASKS = {"n": 48, "palettes": True, "copies": True}
+AS_THE_PAGE_ASKS = {"n": 48, "copies": True}
 MIX = {"search": 85, "preview": 12, "upload and search": 3}
 
 
@@ -61,7 +62,7 @@ def measure_idle(port, library, ids):
     """The library call and the request take turns, so that both meet the same machine."""
     effort.expect_many_searches()
     with closing(HTTPConnection("127.0.0.1", port)) as connection:
-        for name, options in [("10 hits", {"n": 10}), ("the page's 48 hits", AS_THE_PAGE_ASKS)]:
+        for name, options in [("10 hits", {"n": 10}), ("48 hits, copies marked", AS_THE_PAGE_ASKS)]:
             library.search(ids[0])
             times = [
                 (
@@ -102,11 +103,11 @@ def keep_indexing(library, deadline):
     """Add the 6,000 Corel originals with one worker; should they run out, drop them and repeat."""
     sources = sorted(map(str, collections.DATA.glob("corel?k/pictures")))
     command = [sys.executable, "-m", "cisbop", "index", *sources, "--workers", "1"]
+    command += ["--library", library.folder]
+    quiet = os.environ | {"PYTHONWARNINGS": "ignore"}  # Cut short, loky warns of its locks.
     added, before = 0, len(library)
     while True:
-        with subprocess.Popen(
-            [*command, "--library", library.folder], stdout=subprocess.DEVNULL
-        ) as indexer:
+        with subprocess.Popen(command, stdout=subprocess.DEVNULL, env=quiet) as indexer:
             try:
                 failed = indexer.wait(max(deadline - time.monotonic(), 0))
             except subprocess.TimeoutExpired:

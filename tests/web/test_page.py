@@ -181,7 +181,7 @@ def test_colours_with_shares_and_a_pictures_own_palette(site, page):
     expect(page.get_by_role("dialog")).to_contain_text("Your colours")
     page.keyboard.press("Escape")
 
-    page.locator(".tile .strip").first.click()
+    page.locator(".tile").first.get_by_role("link", name="Search for the palette").click()
     expect(page).not_to_have_url(re.compile("e57a22"))
     assert first in expect_hits(page, site, palette=page.url.partition("palette=")[2])
 

@@ -47,8 +47,9 @@ def test_copies_point_to_the_first_of_them_across_pages(site, api):
 def test_a_pictures_own_palette_finds_it(site, api):
     palette = api.get(f"/pictures/{site.ids[9]}").json()["palette"]
     text = ",".join(f"{colour['hex']}={colour['percent']}" for colour in palette)
-    hits = found(api, palette=text, palettes=True, n=5)["hits"]
-    assert {hit["id"]: hit["palette"] for hit in hits}[site.ids[9]] == palette
+    ids = [hit["id"] for hit in found(api, palette=text, n=5)["hits"]]
+    palettes = api.post("/palettes", json={"pictures": ids}).json()["palettes"]
+    assert palettes[ids.index(site.ids[9])] == palette
 
 
 def test_a_round_shows_what_the_library_would(site, api):

@@ -31,7 +31,20 @@ class Picture:
     size: int
     captured: str | None
     preview: str
+
+
+@dataclass
+class Coloured(Picture):
+    """A picture with its main colours, unless the library is yet to compute them."""
+
     palette: list[Colour] | None
+
+
+@dataclass
+class Palettes:
+    """The main colours of each picture asked about."""
+
+    palettes: list[list[Colour] | None]
 
 
 @dataclass
@@ -51,7 +64,7 @@ class Result(Picture):
     score: float
     cues: dict[str, Score]
     colours_shared: float | None
-    copy_of: int | None = None
+    copy_of: int | None
 
 
 @dataclass
@@ -67,7 +80,7 @@ class Results:
 class Pictures:
     """`next` is the offset of the next page, if there is one."""
 
-    pictures: list[Picture]
+    pictures: list[Coloured]
     next: int | None = None
 
 
@@ -136,7 +149,7 @@ class Group:
 
     kind: Literal["identical", "same", "cropped"]
     why: str
-    pictures: list[Picture]
+    pictures: list[Coloured]
 
 
 @dataclass

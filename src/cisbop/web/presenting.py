@@ -11,7 +11,7 @@ from cisbop.search.copies import same_picture_groups
 from cisbop.store.view import Entry, View
 from cisbop.vision.fingerprint import FINGERPRINT
 from cisbop.vision.palette import PALETTE, main_colours
-from cisbop.web.answers import Colour, Picture, Result, Score
+from cisbop.web.answers import Colour, Coloured, Picture, Result, Score
 from cisbop.web.gallery import Held, vectors_of
 from cisbop.web.uploads import Upload
 
@@ -21,24 +21,28 @@ def version_of(entry: Entry) -> str:
     return entry.hash[:6].hex()
 
 
-def picture(view: View, held: Held, with_palette: bool = True) -> Picture:
-    palette = _palette(view, held) if with_palette else None
+def picture(held: Held) -> Picture:
     preview = f"/api/pictures/{held.id}/preview"
     if isinstance(held, Upload):
         _, _, width, height, captured = held.reduced
-        return Picture(held.id, None, width, height, held.size, captured, preview, palette)
+        return Picture(held.id, None, width, height, held.size, captured, preview)
     preview += f"?v={version_of(held)}"
     shape = held.width, held.height
-    return Picture(held.id, held.location, *shape, held.size, held.captured, preview, palette)
+    return Picture(held.id, held.location, *shape, held.size, held.captured, preview)
 
 
-def result(view: View, hit: Hit, entry: Entry, with_palette: bool) -> Result:
+def coloured(view: View, held: Held) -> Coloured:
+    return Coloured(**vars(picture(held)), palette=palette(view, held))
+
+
+def result(hit: Hit, entry: Entry, copy_of: int | None) -> Result:
     return Result(
-        **vars(picture(view, entry, with_palette)),
+        **vars(picture(entry)),
         rank=hit.rank,
         score=hit.score,
         cues={label: Score(*score) for label, score in hit.cues.items()},
         colours_shared=hit.colours_shared,
+        copy_of=copy_of,
     )
 
 
@@ -56,7 +60,7 @@ def originals(view: View, entries: Sequence[Entry]) -> dict[int, int]:
     return {entry.id: first_of[entry.row] for entry in entries if first_of[entry.row] != entry.id}
 
 
-def _palette(view: View, held: Held) -> list[Colour] | None:
+def palette(view: View, held: Held) -> list[Colour] | None:
     try:
         vector = vectors_of(view, held, [PALETTE]).get(PALETTE.name)
     except LibraryError:

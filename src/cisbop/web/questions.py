@@ -52,7 +52,6 @@ class Search(_Looking):
     exclude: list[Id] = Field([], max_length=limits.RESULTS, description="Pictures to leave out.")
     n: int = Field(10, ge=1)
     offset: int = Field(0, ge=0)
-    palettes: bool = Field(False, description="Give each hit its main colours.")
     copies: bool = Field(False, description="Mark each hit that is a copy of an earlier one.")
 
 
@@ -77,7 +76,7 @@ class Lookup(Question):
     locations: list[str] = Field(max_length=limits.RESULTS)
 
 
-class Board(Question):
-    """Pictures that someone has gathered."""
+class Selection(Question):
+    """Some pictures, such as a mood board or a page of hits."""
 
     pictures: list[PictureId] = Field(min_length=1, max_length=120)

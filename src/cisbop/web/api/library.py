@@ -61,7 +61,7 @@ def random(
     entries = gallery.library.random(offset + n + 1, seed)
     has_more = offset + n < min(len(entries), limits.RESULTS)
     with gallery.library.store.reading() as view:
-        pictures = [presenting.picture(view, entry) for entry in entries[offset : offset + n]]
+        pictures = [presenting.coloured(view, entry) for entry in entries[offset : offset + n]]
     return Json(Pictures(pictures, offset + n if has_more else None))
 
 
@@ -95,7 +95,7 @@ def duplicates(
         for group in chosen[offset : offset + n]:
             entries = list(filter(None, map(view.entry, found.standing(group))))
             if len(entries) > 1 and entries[0].location == group.keep:
-                pictures = [presenting.picture(view, entry) for entry in entries]
+                pictures = [presenting.coloured(view, entry) for entry in entries]
                 groups.append(Group(group.kind, group.why, pictures))
     onward = offset + n if offset + n < len(chosen) else None
     return Json(

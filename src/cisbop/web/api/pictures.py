@@ -14,10 +14,10 @@ from cisbop.store.view import Entry
 from cisbop.text import printable
 from cisbop.vision.registry import default_cues
 from cisbop.web import diagrams, jobs, presenting
-from cisbop.web.answers import Charts, Picture
+from cisbop.web.answers import Charts, Coloured, Palettes
 from cisbop.web.gallery import PREVIEW_SIDES, Gallery, TheGallery, vectors_of
 from cisbop.web.guards import Json
-from cisbop.web.questions import Board
+from cisbop.web.questions import Selection
 
 router = APIRouter(tags=["pictures"])
 
@@ -42,7 +42,7 @@ PictureId = Annotated[int | str, Depends(_picture_id)]
 Described = dict[str, list[float]]
 
 
-@router.post("/uploads", response_model=Picture, openapi_extra=_TAKES_A_FILE)
+@router.post("/uploads", response_model=Coloured, openapi_extra=_TAKES_A_FILE)
 async def upload(gallery: TheGallery, request: Request) -> Response:
     """Send a picture's file as the body. Its id then serves wherever a picture's does."""
     return await run_in_threadpool(details, gallery, await _receive(gallery, request))
@@ -54,11 +54,11 @@ async def describe(gallery: TheGallery, request: Request, cues: str | None = Non
     return await run_in_threadpool(vectors, gallery, await _receive(gallery, request), cues)
 
 
-@router.get("/pictures/{picture}", response_model=Picture)
+@router.get("/pictures/{picture}", response_model=Coloured)
 def details(gallery: TheGallery, picture: PictureId) -> Response:
     """A picture's location, size, date and main colours."""
     with gallery.library.store.reading() as view:
-        return Json(presenting.picture(view, gallery.find(view, picture)))
+        return Json(presenting.coloured(view, gallery.find(view, picture)))
 
 
 @router.get("/pictures/{picture}/vectors", response_model=Described)
@@ -98,8 +98,16 @@ async def preview(
     return Response(jpeg, media_type="image/jpeg", headers=headers)
 
 
+@router.post("/palettes", response_model=Palettes)
+def palettes(gallery: TheGallery, some: Selection) -> Response:
+    """These pictures' main colours. Hits come without, as they take longer than the search."""
+    with gallery.library.store.reading() as view:
+        found = [gallery.find(view, picture) for picture in some.pictures]
+        return Json(Palettes([presenting.palette(view, held) for held in found]))
+
+
 @router.post("/board/sheet", **_returns("image/png"))
-async def contact_sheet(gallery: TheGallery, board: Board) -> Response:
+async def contact_sheet(gallery: TheGallery, board: Selection) -> Response:
     """These pictures on one sheet, with their names."""
     tiles: list[tuple[bytes | None, str]] = []
     locations = await run_in_threadpool(_locations, gallery, board)
@@ -113,7 +121,7 @@ async def contact_sheet(gallery: TheGallery, board: Board) -> Response:
 
 
 @router.post("/board/locations", **_returns("text/plain"))
-def list_of_locations(gallery: TheGallery, board: Board) -> Response:
+def list_of_locations(gallery: TheGallery, board: Selection) -> Response:
     """These pictures' locations, one a line. An upload has none."""
     lines = (f"{printable(location)}\n" for location in _locations(gallery, board) if location)
     return Response("".join(lines), media_type="text/plain")
@@ -124,7 +132,7 @@ async def _receive(gallery: Gallery, request: Request) -> str:
     return (await gallery.uploads.receive(request.stream(), sizes)).id
 
 
-def _locations(gallery: Gallery, board: Board) -> list[str | None]:
+def _locations(gallery: Gallery, board: Selection) -> list[str | None]:
     with gallery.library.store.reading() as view:
         found = [gallery.find(view, picture) for picture in board.pictures]
     return [held.location if isinstance(held, Entry) else None for held in found]

@@ -62,7 +62,7 @@ def recall(gallery: TheGallery, question: Recall) -> Response:
         seed=question.seed,
     )
     with library.store.reading() as view:
-        return Json(Pictures([presenting.picture(view, entry) for entry in entries]))
+        return Json(Pictures([presenting.coloured(view, entry) for entry in entries]))
 
 
 def _inquiry(gallery: Gallery, view: View, question: Search) -> Inquiry | None:
@@ -110,10 +110,5 @@ def _page(view: View, hits: Sequence[Hit], question: Search) -> list[Result]:
     start = max(0, question.offset - _COPIES_LIE_WITHIN) if question.copies else question.offset
     entries = {hit.id: find_entry(view, hit.id) for hit in hits[start:]}
     originals = presenting.originals(view, [*entries.values()]) if question.copies else {}
-    page = [
-        presenting.result(view, hit, entries[hit.id], question.palettes)
-        for hit in hits[question.offset :]
-    ]
-    for result, hit in zip(page, hits[question.offset :], strict=True):
-        result.copy_of = originals.get(hit.id)
-    return page
+    page = hits[question.offset :]
+    return [presenting.result(hit, entries[hit.id], originals.get(hit.id)) for hit in page]

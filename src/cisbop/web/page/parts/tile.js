@@ -15,22 +15,28 @@ export class Tile {
   #frame;
   #badge = h("button.badge", { type: "button", hidden: true, tabindex: -1 });
 
-  /** An `earlier` tile of the same picture hands over its image, which then does not blink. */
+  /** An `earlier` tile of the same picture hands over its image and palette, so neither blinks. */
   constructor(picture, wall, earlier) {
-    this.picture = { ...picture, copies: [] };
+    const isSame = earlier?.picture.preview === picture.preview;
+    this.picture = { palette: isSame ? earlier.picture.palette : null, ...picture, copies: [] };
     this.#wall = wall;
     const link = {
       href: route.href(route.searchFor({ like: [picture.id] })),
       tabindex: -1,
       draggable: "false",
       "aria-label": `Find pictures like ${nameOf(picture)}`,
-      style: { "--tint": picture.palette?.[0].hex ?? "transparent" },
     };
-    const isSame = earlier?.picture.preview === picture.preview;
     this.#frame = h("a.frame", link, isSame && earlier.element.querySelector("img"));
     this.#badge.addEventListener("click", () => this.#open("details"));
-    const parts = [this.#frame, this.#actions(), this.#badge, strip(picture, { tabindex: -1 })];
+    const parts = [this.#frame, this.#actions(), this.#badge, h("span.strip")];
     this.element = h("li.tile", { "data-id": picture.id }, parts);
+    this.showPalette(this.picture.palette);
+  }
+
+  showPalette(palette) {
+    this.picture.palette = palette;
+    this.#frame.style.setProperty("--tint", palette?.[0].hex ?? "transparent");
+    this.element.lastChild.replaceWith(strip(this.picture, { tabindex: -1 }));
   }
 
   get #isHit() {

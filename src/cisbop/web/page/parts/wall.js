@@ -1,5 +1,6 @@
 // Pictures in justified rows, uncropped, that go on as the reader scrolls.
 
+import * as api from "../api.js";
 import { h, isShortcut } from "../dom.js";
 import { aspectOf, Tile } from "./tile.js";
 
@@ -85,6 +86,7 @@ export class Wall {
   }
 
   #append({ pictures, next }, earlier, from) {
+    const before = this.#tiles.length;
     // While the library grows, a picture can slip from one page onto the next.
     for (const found of pictures.filter(({ id }) => !this.#byId.has(id))) {
       const original = this.#byId.get(found.copy_of);
@@ -102,6 +104,7 @@ export class Wall {
     if (from === 0 && this.#tiles.length) this.#makeCurrent(this.#tiles[0].element);
     this.#layOut(from);
     requestAnimationFrame(() => this.#continue());
+    fetchPalettes(this.#tiles.slice(before).filter(({ picture }) => !picture.palette));
   }
 
   /** Size the tiles from index `from` on. Rows before that are full, and never move. */
@@ -165,6 +168,16 @@ export class Wall {
       step > 0 ? left + width >= middle : left <= middle;
     const others = onward.filter(({ element }) => element.offsetTop !== top);
     return others.find(({ element }) => reaches(element)) ?? others.at(-1);
+  }
+}
+
+/** Hits are shown first, and their palettes follow. Without them the wall still works. */
+async function fetchPalettes(tiles) {
+  for (let start = 0; start < tiles.length; start += PAGE) {
+    const some = tiles.slice(start, start + PAGE);
+    const pictures = some.map(({ picture }) => picture.id);
+    const { palettes = [] } = await api.post("palettes", { pictures }).catch(() => ({}));
+    for (const [index, palette] of palettes.entries()) some[index].showPalette(palette);
   }
 }
 

@@ -46,7 +46,7 @@ function loaderFor(state) {
   return async (offset, wanted, signal) => {
     const n = Math.min(wanted, MOST_RESULTS - offset);
     if (!isSearch(state)) return api.get("random", { n, offset, seed }, signal);
-    const query = { like, unlike, match, palette, cues, under, palettes: true, copies: true };
+    const query = { like, unlike, match, palette, cues, under, copies: true };
     const { hits, ...rest } = await api.post("search", { ...query, n, offset }, signal);
     return { pictures: hits, ...rest };
   };
