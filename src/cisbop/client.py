@@ -5,7 +5,7 @@ from __future__ import annotations
 import io
 import json
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from pathlib import Path, PureWindowsPath
 from typing import Any, Literal, Self
 from urllib.parse import parse_qs
@@ -17,7 +17,7 @@ from cisbop import cuetree, describing, errors, limits
 from cisbop.cuetree import Cues
 from cisbop.errors import ServerError, SourceError
 from cisbop.pictures.sources import locate
-from cisbop.query import CueScore, Example, Examples, Hit, Query, as_query
+from cisbop.query import CueScore, Example, Examples, Hit, Identity, Query, as_query
 from cisbop.store.status import CueStatus, Skipped, SourceStatus, Status
 
 _TIMEOUT = httpx.Timeout(180, connect=10)
@@ -80,7 +80,7 @@ class Remote:
         unlike: Examples | None = None,
         palette: str | None = None,
         under: str | os.PathLike[str] | None = None,
-        exclude: int | Sequence[int] | None = None,
+        exclude: Identity | Iterable[Identity] | None = None,
     ) -> list[Hit]:
         """As `Library.search`. An example's own file is never a hit; its copies are."""
         query = as_query(
@@ -92,7 +92,7 @@ class Remote:
             under=under,
             exclude=exclude,
         )
-        excluded = list(map(int, query.exclude))
+        excluded = list(query.exclude)
         question = {
             "cues": None if query.cues is None else cuetree.to_json(cuetree.parse(query.cues)),
             "like": [self._example(example, excluded) for example in query.like],
@@ -121,8 +121,8 @@ class Remote:
         """An example as the API takes it. If it is a file of the library's, `excluded` gains it."""
         if isinstance(example, Mapping):
             return {name: np.asarray(vector).tolist() for name, vector in example.items()}
-        if isinstance(example, Hit | int | np.integer):
-            return example.id if isinstance(example, Hit) else int(example)
+        if isinstance(example, int):
+            return example
         if isinstance(example, bytes):
             return self._upload(example)
         if isinstance(example, str | os.PathLike):

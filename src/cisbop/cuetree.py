@@ -71,6 +71,8 @@ def parse(cues: Cues) -> Tree:
         return cues
     if isinstance(cues, Mapping):
         return from_json(cues)
+    if not isinstance(cues, str | os.PathLike | None):
+        raise QueryError(f"cues are text such as 'chroma=2,fourier', or a tree, not {cues!r:.60}")
     if isinstance(cues, os.PathLike) or (cues and cues.lower().endswith(".json")):
         return read(Path(cues))
     return from_text(DEFAULT_PRESET if cues is None else cues)

@@ -1,5 +1,6 @@
 """From a picture, however it is given, to its cue vectors."""
 
+import hashlib
 import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -51,7 +52,7 @@ def compare(
     return distances
 
 
-def open_picture(picture: Picture) -> Image.Image:
+def open_picture(picture: object) -> Image.Image:
     """Any form of picture as an upright sRGB image."""
     if isinstance(picture, str | os.PathLike):
         data = read_picture(picture)
@@ -74,6 +75,14 @@ def read_picture(given: str | os.PathLike[str]) -> bytes:
         data = sources.read(source.address(source.location), only_pictures=True)
         if data is None:
             raise PictureError("not a picture in a format that cisbop reads")
+    return data
+
+
+def read_unchanged(location: str, content_hash: bytes) -> bytes:
+    """The bytes of an indexed picture, provided that they are still those that were indexed."""
+    data = read_picture(location)
+    if hashlib.sha256(data).digest() != content_hash:
+        raise SourceError(f"{location} has changed since it was indexed: run `cisbop index`")
     return data
 
 

@@ -15,6 +15,7 @@ import numpy as np
 from cisbop.cuetree import Cues
 from cisbop.errors import LibraryError, QueryError, import_extra
 from cisbop.search.terms import resolve
+from cisbop.store.files import replacing
 from cisbop.store.view import Entry, View
 from cisbop.text import to_cell
 from cisbop.vision.arrays import Floats, Mask
@@ -58,12 +59,8 @@ def export(view: View, path: Path, cues: Cues, under: str | None) -> int:
         raise LibraryError(f"{view.snapshot.folder} holds no pictures yet: run `cisbop index`")
     vectors = _chosen_vectors(view, cues)
     files = view.files_per_row(vectors, under)
-    partial = path.with_name(f"{path.name}.partial")
-    try:
+    with replacing(path) as partial:
         write(Table(view, vectors, under, files > 0), partial)
-        partial.replace(path)
-    finally:
-        partial.unlink(missing_ok=True)
     return int(files.sum())
 
 

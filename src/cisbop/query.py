@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import operator
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypeAlias
+from numbers import Integral
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Protocol, TypeAlias
 
 from cisbop import limits
 from cisbop.cuetree import Cues
@@ -18,15 +20,25 @@ if TYPE_CHECKING:
 Picture: TypeAlias = "str | os.PathLike[str] | bytes | Image | NDArray[Any]"
 """A path, a URL, a file's bytes, a PIL image, or uint8 pixels."""
 
-Example: TypeAlias = "Picture | int | Hit | Mapping[str, NDArray[Any]]"
-"""A picture, the id of a catalogue entry, a hit, or what `describe` returned."""
 
-Examples: TypeAlias = "Example | Sequence[Example]"
+class HasId(Protocol):
+    """A hit or a catalogue entry."""
+
+    @property
+    def id(self) -> int: ...
+
+
+Identity: TypeAlias = int | HasId
+
+Example: TypeAlias = "Picture | Identity | Mapping[str, NDArray[Any]]"
+"""A picture, one of the library's own, or what `describe` returned."""
+
+Examples: TypeAlias = "Example | Iterable[Example]"
 
 
 @dataclass(frozen=True)
 class Query:
-    """What to look for.
+    """What to look for. One example or id may stand for a tuple, and hits and entries become ids.
 
     Attributes:
         like: Examples that results should resemble.
@@ -47,6 +59,8 @@ class Query:
     exclude: tuple[int, ...] = ()
 
     def __post_init__(self) -> None:
+        for name, plain in (("like", _plain), ("unlike", _plain), ("exclude", as_id)):
+            object.__setattr__(self, name, tuple(map(plain, several(getattr(self, name)))))
         limits.check(len(self.like) + len(self.unlike), limits.EXAMPLES, "example pictures")
         if not self.like and not self.palette:
             raise QueryError("nothing to look for: give an example picture or a palette")
@@ -62,7 +76,7 @@ class Round(NamedTuple):
 
 
 class CueScore(NamedTuple):
-    """How one cue sees a hit. The hit's score is the sum of ``weight * z`` over its cues."""
+    """How one cue sees a hit. But for any `unlike`, the score is the sum of ``weight * z``."""
 
     distance: float
     z: float
@@ -84,17 +98,27 @@ class Hit(NamedTuple):
 
 
 def as_query(like: Query | Examples, **fields: Any) -> Query:
-    """The query that the arguments of `search` stand for. A list holds several examples."""
-    fields = {
-        name: _several(value) if name in ("unlike", "exclude") else value
-        for name, value in fields.items()
-        if value is not None
-    }
+    """The query that the arguments of `search` stand for."""
+    given = {name: value for name, value in fields.items() if value is not None}
     if isinstance(like, Query):
-        return replace(like, **fields) if fields else like
-    return Query(_several(like), **fields)
+        return replace(like, **given) if given else like
+    return Query(several(like), **given)
 
 
-def _several(given: Any) -> tuple[Any, ...]:
-    is_many = isinstance(given, list | tuple | set) and not isinstance(given, Hit)
-    return tuple(given) if is_many else (given,)
+def several(given: Any) -> tuple[Any, ...]:
+    """The members of a collection of examples or ids, or else just the one."""
+    is_one = isinstance(given, str | bytes | Mapping) or hasattr(given, "id")
+    is_pixels = getattr(given, "ndim", 0) in (2, 3)
+    return tuple(given) if isinstance(given, Iterable) and not (is_one or is_pixels) else (given,)
+
+
+def as_id(picture: object) -> int:
+    """The id of a hit or an entry, or an id as a plain int."""
+    try:
+        return operator.index(getattr(picture, "id", picture))  # type: ignore[arg-type]
+    except TypeError:
+        raise QueryError(f"this takes an id, a hit or an entry, not {picture!r:.60}") from None
+
+
+def _plain(example: Example) -> Example:
+    return as_id(example) if isinstance(example, Integral) or hasattr(example, "id") else example

@@ -8,7 +8,7 @@ import pytest
 from PIL import Image
 
 import cisbop
-from tests.photos import photo, write_photos
+from tests.photos import write_photos
 
 
 @pytest.fixture
@@ -101,11 +101,12 @@ def test_charts_are_drawn_as_png_or_svg(run, photos, tmp_path, kind):
             assert len(Image.open(drawn).getcolors(10**6)) > 200
 
 
-def test_a_sheet_never_replaces_a_users_picture(run, photos, tmp_path):
-    photo(1).save(tmp_path / "mine.png")
-    before = (tmp_path / "mine.png").read_bytes()
-    assert run("search", "--sheet", tmp_path / "mine.png", photos[0]).code == 1
-    assert (tmp_path / "mine.png").read_bytes() == before
+@pytest.mark.parametrize("name", ["mine.png", "mine.svg", "mine.pdf"])
+def test_a_sheet_replaces_an_earlier_one_but_never_a_users_file(run, photos, tmp_path, name):
+    command = ["search", "--sheet", tmp_path / name, photos[0], "-n", 1, "--cues", "chroma"]
+    assert [run(*command).code for _ in range(2)] == [0, 0]
+    (tmp_path / name).write_bytes(b"a life's work")
+    assert (run(*command).code, (tmp_path / name).read_bytes()) == (1, b"a life's work")
 
 
 @pytest.mark.parametrize(

@@ -3,6 +3,7 @@ from dataclasses import asdict
 import pytest
 
 from cisbop.indexing import examine
+from tests.photos import write_photos
 
 
 @pytest.fixture
@@ -31,3 +32,9 @@ def held(library, tmp_path):
         entry.location.removeprefix(str(tmp_path))[1:].replace("\\", "/")
         for entry in library.entries()
     ]
+
+
+@pytest.fixture
+def photos(tmp_path):
+    write_photos(tmp_path / "photos", 4)
+    return tmp_path / "photos"

@@ -1,7 +1,4 @@
-import errno
 import os
-import shutil
-import sys
 
 import pytest
 
@@ -10,14 +7,6 @@ from cisbop.errors import LibraryError
 from cisbop.pictures import sources
 from tests.photos import photo, write_photos
 from tests.servers import ftp_server, http_server
-
-posix_only = pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX names and links")
-
-
-@pytest.fixture
-def photos(tmp_path):
-    write_photos(tmp_path / "photos", 4)
-    return tmp_path / "photos"
 
 
 def test_a_second_run_reads_only_what_changed(index, photos, monkeypatch):
@@ -31,115 +20,6 @@ def test_a_second_run_reads_only_what_changed(index, photos, monkeypatch):
     os.utime(photos / "003.jpg", (1, 1))
     assert index() == {"updated": 1, "removed": 1, "unchanged": 2}
     assert reads == [str(photos / "001.jpg"), str(photos / "003.jpg")]
-
-
-def test_moved_pictures_keep_their_ids_and_are_not_decoded(index, library, photos, decoded):
-    index(photos)
-    ids = [entry.id for entry in library.entries()]
-    (photos / "2019").mkdir()
-    for path in photos.glob("*.jpg"):
-        shutil.copyfile(path, photos / "2019" / f"IMG_{path.name}")
-        path.unlink()
-    assert (index(), len(decoded)) == ({"moved": 4}, 4)
-    assert [entry.id for entry in library.entries()] == ids
-
-
-def test_a_picture_that_comes_back_is_not_decoded(index, photos, tmp_path, decoded):
-    index(photos)
-    (photos / "000.jpg").rename(tmp_path / "bin.jpg")
-    assert index() == {"removed": 1, "unchanged": 3}
-    (tmp_path / "bin.jpg").rename(photos / "back.jpg")
-    assert (index(), len(decoded)) == ({"added": 1, "unchanged": 3}, 4)
-
-
-def test_a_renamed_source_moves_and_may_move_back(index, library, photos, tmp_path, held, decoded):
-    index(photos)
-    photos.rename(tmp_path / "F")
-    assert index(tmp_path / "F") == {"moved": 4}
-    assert index() == {"unchanged": 4}
-    assert [source.location for source in library.status().sources] == [str(tmp_path / "F")]
-    (tmp_path / "F").rename(photos)
-    assert index() == {"moved": 4}
-    assert (held(), len(decoded)) == ([f"photos/00{n}.jpg" for n in range(4)], 4)
-
-
-def test_a_source_moved_into_another_does_not_double(index, photos, tmp_path):
-    write_photos(tmp_path / "archive", 2, first=10)
-    index(photos, tmp_path / "archive")
-    photos.rename(tmp_path / "archive" / "photos")
-    assert index() == {"moved": 4, "unchanged": 2}
-
-
-def test_a_picture_moves_between_sources_when_only_one_is_refreshed(index, photos, tmp_path):
-    write_photos(tmp_path / "archive", 2, first=10)
-    index(photos, tmp_path / "archive")
-    (photos / "000.jpg").rename(tmp_path / "archive" / "best.jpg")
-    assert index(tmp_path / "archive") == {"moved": 1, "unchanged": 2}
-    assert index() == {"unchanged": 6}
-
-
-def test_copies_from_an_unplugged_drive_take_nothing_from_it(index, photos, tmp_path, held):
-    index(photos)
-    write_photos(tmp_path / "laptop", 1)
-    photos.rename(tmp_path / "unplugged")
-    assert index(tmp_path / "laptop") == {"added": 1}
-    assert len(held()) == 5
-
-
-def test_a_backup_beside_its_original_is_no_move(index, photos, tmp_path):
-    index(photos)
-    assert index(shutil.copytree(photos, tmp_path / "backup")) == {"added": 4}
-
-
-def test_overlapping_sources_give_one_entry_a_file(index, library, photos, held):
-    write_photos(photos / "best", 2, first=10)
-    assert index(photos, photos / "best", photos / "000.jpg") == {"added": 6}
-    (photos / "best" / "010.jpg").unlink()
-    assert index(photos / "best") == {"removed": 1, "unchanged": 1}
-    assert library.forget(photos) == 3
-    assert held() == ["photos/000.jpg", "photos/best/011.jpg"]
-
-
-@pytest.mark.parametrize("leaves_mount_point", [True, False])
-def test_an_unmounted_drive_keeps_its_entries(index, library, photos, tmp_path, leaves_mount_point):
-    index(photos)
-    photos.rename(tmp_path / "unplugged")
-    if leaves_mount_point:
-        photos.mkdir()
-    assert (index(), len(library)) == ({"offline": [str(photos)]}, 4)
-    assert list(library.status().sources[0].offline) == [str(photos)]
-    shutil.copytree(tmp_path / "unplugged", photos, dirs_exist_ok=True)
-    assert (index(), library.status().sources[0].offline) == ({"unchanged": 4}, {})
-
-
-def test_an_unreadable_subfolder_keeps_its_entries(index, library, photos, monkeypatch):
-    write_photos(photos / "private", 2, first=10)
-    index(photos)
-    scandir = os.scandir
-
-    def refusing(path):  # Permissions would not stop root.
-        if path == str(photos / "private"):
-            raise PermissionError(errno.EACCES, "Permission denied")
-        return scandir(path)
-
-    monkeypatch.setattr(os, "scandir", refusing)
-    assert (index(), len(library)) == ({"unchanged": 4, "offline": [str(photos / "private")]}, 6)
-
-
-@posix_only
-def test_links_give_no_second_picture_and_a_linked_drive_may_go_offline(index, photos, tmp_path):
-    write_photos(tmp_path / "drive", 2, first=10)
-    links = {"loop": photos, "again.jpg": photos / "000.jpg", "drive": tmp_path / "drive"}
-    for name, target in (links | {"dead": tmp_path / "never"}).items():
-        (photos / name).symlink_to(target)
-    assert index(photos) == {"added": 6}
-    (tmp_path / "drive").rename(tmp_path / "unplugged")
-    assert index() == {"unchanged": 4, "offline": [str(tmp_path / "drive")]}
-
-
-def test_a_mistyped_source_is_reported_and_not_kept(index, library, tmp_path):
-    assert index(tmp_path / "typo") == {"offline": [str(tmp_path / "typo")]}
-    assert library.status().sources == []
 
 
 def test_a_skipped_file_is_reported_until_it_is_mended(index, library, photos):
@@ -260,3 +140,13 @@ def test_a_model_runs_once_in_the_coordinator_and_is_never_swapped_unasked(
     with pytest.raises(LibraryError, match="another model"):
         library.index()
     assert library.index(cues="model", workers=0).updated == 4
+
+
+def test_a_lost_vector_file_is_mended_and_never_padded(index, library, photos):
+    index(photos)
+    expected = library.vectors(3)
+    library.close()
+    next((library.folder / "vectors").glob("chroma-*")).write_bytes(b"")
+    write_photos(photos, 1, first=9)
+    assert index() == {"added": 1, "updated": 4}
+    assert library.vectors(3)["chroma"].tolist() == expected["chroma"].tolist()

@@ -1,4 +1,6 @@
 import hashlib
+import multiprocessing
+import os
 import shutil
 from concurrent.futures import ThreadPoolExecutor
 
@@ -55,6 +57,31 @@ def test_every_form_of_example_gives_the_same_hits(indexed, tmp_path):
     assert library.search(paths[3].read_bytes(), exclude=own) == library.search(paths[3])
     (hit,) = library.search(own, 1)
     assert library.search(hit) == library.search(hit.location)
+
+
+def test_hits_entries_and_any_collection_stand_for_ids(indexed):
+    library, paths = indexed
+    first, second, third = library.search(1, 3)
+    assert library.search(library.entry(1), 3) == [first, second, third]
+    for exclude in ([first, second], {first.id, second.id}, np.array([first.id, second.id])):
+        assert library.search(1, 1, exclude=exclude)[0].id == third.id
+    assert library.preview(first) == library.preview(first.id)
+    assert library.search(cisbop.Query(like=str(paths[0])), 3) == [first, second, third]
+    assert library.search_many(str(paths[0]), 3) == [[first, second, third]]
+
+
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
+@pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
+def test_a_forked_child_searches_too(indexed, monkeypatch):
+    monkeypatch.setattr("cisbop.search.scoring._CHUNK_ROWS", 10)
+    library, _ = indexed
+    expected = library.search(1)
+    child = multiprocessing.get_context("fork").Process(
+        target=lambda: os._exit(library.search(1) != expected), daemon=True
+    )
+    child.start()
+    child.join(60)
+    assert child.exitcode == 0
 
 
 def test_a_copy_is_a_match_and_ties_break_by_location(library, tmp_path):
@@ -180,6 +207,9 @@ def test_random_pictures_continue_one_order(indexed):
         ({"like": 1, "n": 0}, QueryError, "1 or more"),
         ({"like": 1, "n": 10_001}, LimitError, "10,000 results"),
         ({"like": [1] * 65}, LimitError, "64 example"),
+        ({"like": 1, "n": 2.0}, QueryError, "whole number"),
+        ({"like": 1, "exclude": ["a.jpg"]}, QueryError, "takes an id"),
+        ({"like": 1, "cues": ["chroma"]}, QueryError, "cues are text"),
         ({"like": 1, "match": "most"}, QueryError, "'all' or 'any'"),
         ({"like": {"chroma": [1]}, "cues": "chroma"}, QueryError, "shape"),
         ({"like": {}, "cues": "chroma"}, QueryError, "lack the cue chroma"),

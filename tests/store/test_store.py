@@ -1,4 +1,5 @@
 import hashlib
+import os
 import shutil
 import sqlite3
 from contextlib import closing
@@ -54,6 +55,32 @@ def test_a_folder_of_other_files_never_becomes_a_library(tmp_path):
     with pytest.raises(LibraryError, match="holds other files"):
         cisbop.Library(tmp_path / "photos").index(tmp_path / "photos")
     assert sorted((tmp_path / "photos").rglob("*")) == [paths[0].parent, *paths]
+
+
+def test_another_programs_catalogue_is_left_alone(tmp_path):
+    paths = write_photos(tmp_path / "other" / "vectors", 1)
+    with closing(sqlite3.connect(tmp_path / "other" / "catalogue.sqlite")) as db:
+        db.execute("CREATE TABLE logos (name)")
+    with pytest.raises(LibraryError, match="another program's"):
+        cisbop.Library(tmp_path / "other").index(paths)
+    assert paths[0].exists()
+
+
+def test_a_library_that_cannot_be_written_is_searched_in_place(filled, monkeypatch):
+    expected = filled.search(1)
+    filled.close()
+    before = sorted(filled.folder.iterdir())
+    monkeypatch.setattr(os, "access", lambda *_: False)  # Permissions would not stop root.
+    assert (filled.search(1), sorted(filled.folder.iterdir())) == (expected, before)
+
+
+def test_litter_or_a_lingering_reader_does_not_stop_forget(filled, tmp_path):
+    (filled.folder / "cache").mkdir()
+    (filled.folder / "cache" / ".DS_Store").touch()
+    entries = filled.entries()
+    location = next(entries).location
+    assert filled.forget(tmp_path / "photos") == 6
+    assert location.encode() not in all_bytes(filled.folder)
 
 
 def test_a_damaged_catalogue_is_named(filled):

@@ -1,17 +1,19 @@
 """What all figures share."""
 
+import re
 import warnings
 from pathlib import Path
 from typing import BinaryIO
 
 from matplotlib.figure import Figure
-from PIL import Image
 
 from cisbop.errors import QueryError
 
 FORMATS = ("png", "svg", "pdf")
 INK, MUTED, ACCENT, PAPER = "#1c1c1c", "#6b6b6b", "#c2410c", "#ffffff"
 _CREATOR = "cisbop"
+# The creator, as PNG, SVG and PDF spell it.
+_OUR_MARK = re.compile(rb"Creator\0cisbop|<dc:title>cisbop</dc:title>|/Creator \(cisbop\)")
 
 
 def save(figure: Figure, path: Path) -> None:
@@ -19,8 +21,8 @@ def save(figure: Figure, path: Path) -> None:
     kind = path.suffix.lower().lstrip(".")
     if kind not in FORMATS:
         raise QueryError(f"cannot draw {path}: end its name in .png, .svg or .pdf")
-    if _is_someones_picture(path):
-        raise QueryError(f"{path} is a picture that cisbop did not draw: choose another name")
+    if _is_someone_elses(path):
+        raise QueryError(f"{path} is a file that cisbop did not draw: choose another name")
     write(figure, path, kind)
 
 
@@ -31,10 +33,7 @@ def write(figure: Figure, target: Path | BinaryIO, kind: str = "png") -> None:
         figure.savefig(target, format=kind, dpi=130, metadata={"Creator": _CREATOR})
 
 
-def _is_someones_picture(path: Path) -> bool:
+def _is_someone_elses(path: Path) -> bool:
     """A slip such as ``--sheet a.png b.png`` must not cost a photograph."""
-    try:
-        with Image.open(path, formats=["PNG", "JPEG"]) as existing:
-            return existing.info.get("Creator") != _CREATOR
-    except OSError:
-        return False
+    content = path.read_bytes() if path.is_file() else b""
+    return bool(content) and not _OUR_MARK.search(content)

@@ -117,9 +117,8 @@ def _example_tile(example: Example, role: str, preview: Callable[[int], bytes]) 
 
 
 def _opened(example: Example, preview: Callable[[int], bytes]) -> Image.Image | None:
-    entry = example.id if isinstance(example, Hit) else example
     try:
-        image = open_picture(preview(entry) if isinstance(entry, int) else entry)  # type: ignore[arg-type]
+        image = open_picture(preview(example) if isinstance(example, int) else example)
     except CisbopError:
         return None
     image.thumbnail((480, 480))

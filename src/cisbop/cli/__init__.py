@@ -23,7 +23,9 @@ def main(arguments: Sequence[str] | None = None) -> None:
         sys.stdout.reconfigure(errors="backslashreplace")
     first = (sys.argv[1:] if arguments is None else arguments)[:1]
     try:
-        build_app([name for name in first if name in COMMANDS] or COMMANDS)(arguments, "cisbop")
+        app = build_app([name for name in first if name in COMMANDS] or COMMANDS)
+        # On Windows, Typer would expand the glob of --exclude into the names that it matches.
+        app(arguments, "cisbop", windows_expand_args=False)
     except CisbopError as error:
         say(f"cisbop: {error}")
         sys.exit(1)

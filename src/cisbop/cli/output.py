@@ -36,11 +36,6 @@ def print_table(header: Sequence[str], rows: Iterable[Sequence[object]], digits:
         Console(markup=False, emoji=False, highlight=False).print(table)
 
 
-def counted(number: int, noun: str) -> str:
-    """Such as ``1 picture`` or ``1,024 pictures``."""
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
-
-
 @contextmanager
 def progress(doing: str, unit: str = "files") -> Iterator[Callable[[int, int], None]]:
     """A bar with rate and time left, on a terminal. Call what it yields with (done, total)."""

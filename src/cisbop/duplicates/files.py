@@ -1,6 +1,5 @@
 """What is on the disk right now, since the catalogue may be out of date."""
 
-import hashlib
 import io
 import os
 import re
@@ -13,6 +12,7 @@ from typing import NamedTuple
 from PIL import Image
 from PIL.ExifTags import IFD, Base
 
+from cisbop.describing import read_unchanged
 from cisbop.errors import CisbopError
 from cisbop.pictures import sources
 from cisbop.pictures.decode import decode
@@ -99,9 +99,7 @@ def _is_one_file(one: Status, other: Status) -> bool:
 
 def _unchanged_bytes(entry: Entry) -> bytes | None:
     with suppress(CisbopError):
-        data = sources.read(entry.location)
-        if data is not None and hashlib.sha256(data).digest() == entry.hash:
-            return data
+        return read_unchanged(entry.location, entry.hash)
     return None
 
 

@@ -1,11 +1,11 @@
-"""Listing the sources, and telling what is out of reach from what is gone."""
+"""Listing the sources into the survey."""
 
-import os
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
 from cisbop.errors import SourceError
-from cisbop.pictures.sources import File, Source, Unreadable, is_local, open_source
+from cisbop.indexing.reach import has_files, is_sign_of_life
+from cisbop.pictures.sources import File, Mount, Source, Unreadable, locate, open_source
 from cisbop.store import sources as stored
 from cisbop.store.sources import KnownSource
 from cisbop.store.survey import Survey
@@ -19,7 +19,10 @@ class Listing:
     source: Source
     known: KnownSource
     failure: str | None = None
+    listed: bool = False
+    """Whether it showed any file that is more than litter."""
     unreadable: list[Unreadable] = field(default_factory=list)
+    mounts: list[str] = field(default_factory=list)
 
 
 def list_sources(
@@ -27,6 +30,7 @@ def list_sources(
 ) -> list[Listing]:
     """List the `named` sources, or if there are none, all known ones."""
     by_location = {source.location: source for source in named}
+    follow_links(writer)
     for location in by_location:
         stored.add_source(writer.db, location)
     listings = []
@@ -38,45 +42,53 @@ def list_sources(
         if excludes != known.excludes:
             stored.set_excludes(writer.db, known.id, excludes)
         _list(writer, survey, listing, excludes)
-        if named or not (known.moved and listing.failure):
+        if named or not (known.successor and listing.failure):
             listings.append(listing)
     return listings
 
 
-def has_files(source: Source) -> bool:
-    """Whether a source can be reached and is not empty, as an unmounted drive's folder is."""
-    try:
-        return any(isinstance(found, File) for found in source.list())
-    except SourceError:
-        return False
+def follow_links(writer: Writer) -> None:
+    """A source whose folder has been replaced by a link to it is known by its real path."""
+    known = stored.known_sources(writer.db)
+    for location, source in list(known.items()):
+        if (real := locate(location)) not in known:
+            known[real] = source
+            stored.set_location(writer.db, source.id, real)
 
 
-def is_inside(location: str, folder: str) -> bool:
-    return location.startswith(folder.rstrip(separator(folder)) + separator(folder))
-
-
-def separator(location: str) -> str:
-    return os.sep if is_local(location) else "/"
+def confirm_reach(survey: Survey, listings: Sequence[Listing]) -> None:
+    """A source whose files could not be read, and that is now out of reach, went offline."""
+    for listing in listings:
+        troubled = not listing.failure and survey.has_failed_reads(listing.known.id)
+        if troubled and not has_files(listing.source):
+            listing.failure = "it went out of reach while it was being read"
+            survey.forgive_failed_reads(listing.known.id)
 
 
 def _list(writer: Writer, survey: Survey, listing: Listing, excludes: Sequence[str]) -> None:
     def files() -> Iterator[File]:
         for found in listing.source.list(excludes, skip=[str(writer.folder)]):
             if isinstance(found, File):
+                listing.listed = listing.listed or is_sign_of_life(found)
                 yield found
+            elif isinstance(found, Mount):
+                listing.mounts.append(found.location)
             else:
                 listing.unreadable.append(found)
 
     known = listing.known
     try:
-        listed = survey.add(known.id, files())
+        survey.add(known.id, files())
     except SourceError as error:
-        survey.discard(known.id)
         listing.failure = str(error)
-        return
-    had_pictures = not listed and (known.moved or stored.count_pictures(writer.db, known.id))
-    if had_pictures and not has_files(listing.source):
-        listing.failure = "it is suddenly empty"
+    else:
+        emptied = not listing.listed and (
+            known.successor or stored.count_pictures(writer.db, known.id)
+        )
+        if emptied and not has_files(listing.source):
+            listing.failure = "it is suddenly empty"
+    if listing.failure:
+        survey.discard(known.id)
 
 
 def _with_patterns(patterns: list[str], added: Sequence[str]) -> list[str]:

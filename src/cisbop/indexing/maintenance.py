@@ -4,6 +4,7 @@ import os
 
 from cisbop.errors import LibraryError
 from cisbop.indexing.bounding import refresh_bounds
+from cisbop.indexing.listing import follow_links
 from cisbop.pictures.sources import locate
 from cisbop.store import sources, upkeep
 from cisbop.store.store import Store
@@ -11,17 +12,19 @@ from cisbop.store.writer import Writer
 
 
 def forget(store: Store, source: str | os.PathLike[str]) -> int:
-    """Drop a source with all that is known only through it. Returns the pictures dropped."""
+    """Drop a source, or an offline folder in one, without trace. Returns the pictures dropped."""
     location = locate(source)
     _require(store)
     with store.writing() as writer:
-        known = sources.known_sources(writer.db)
         # The location as status prints it counts too, though it may since have become a link.
-        found = known.get(os.fspath(source)) or known.get(location)
-        if not found:
-            raise LibraryError(f"{location} is not a source: `cisbop status` lists them")
+        found = sources.known_sources(writer.db).get(os.fspath(source))
+        follow_links(writer)
+        found = found or sources.known_sources(writer.db).get(location)
         before = _count_pictures(writer)
-        sources.remove_source(writer.db, found.id)
+        if found:
+            sources.remove_source(writer.db, found.id)
+        elif not sources.remove_offline_part(writer.db, location):
+            raise LibraryError(f"{location} is not a source: `cisbop status` lists them")
         upkeep.erase_orphans(writer)
         refresh_bounds(writer)
         return before - _count_pictures(writer)

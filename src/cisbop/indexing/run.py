@@ -10,7 +10,7 @@ from cisbop.cuetree import Cues
 from cisbop.describing import describe_image
 from cisbop.errors import LibraryError
 from cisbop.indexing.bounding import refresh_bounds
-from cisbop.indexing.listing import list_sources
+from cisbop.indexing.listing import confirm_reach, list_sources
 from cisbop.indexing.reading import read_pending
 from cisbop.indexing.report import OnProgress, Report
 from cisbop.indexing.settling import Settlement
@@ -18,6 +18,7 @@ from cisbop.indexing.workers import InProcess, Processes, Workers
 from cisbop.pictures import sources
 from cisbop.search.effort import cores
 from cisbop.search.terms import resolve
+from cisbop.store import upkeep
 from cisbop.store.sources import last_file_id
 from cisbop.store.status import Skipped
 from cisbop.store.store import Store
@@ -43,6 +44,7 @@ def index(
         if not named and not store.exists:
             raise LibraryError(f"{store.folder} has no sources yet: name a folder of pictures")
         with store.writing() as writer:
+            upkeep.mark_missing_vectors(writer)
             wanted = _adopt_cues(writer, asked)
             survey, added_after = Survey(writer.db), last_file_id(writer.db)
             listings = list_sources(writer, survey, named, exclude)
@@ -60,7 +62,8 @@ def index(
                 report=report,
                 on_progress=on_progress,
             )
-            Settlement(writer, survey, report, added_after).settle(listings)
+            confirm_reach(survey, listings)
+            Settlement(survey, listings, report, added_after).settle()
             report.skipped = [Skipped(*skipped) for skipped in survey.skipped()]
             refresh_bounds(writer)
             writer.sweep()

@@ -88,9 +88,9 @@ class Inquiry:
 
     def best(self, n: int) -> list[Hit]:
         """The first `n` entries in order of score, then of location."""
+        if not isinstance(n, int | np.integer) or n < 1:
+            raise QueryError(f"the number of results is a whole number, 1 or more, not {n!r}")
         limits.check(n, limits.RESULTS, "results")
-        if n < 1:
-            raise QueryError(f"the number of results is 1 or more, not {n}")
         found = ranking.nearest(self.scorer, n + len(self.excluded), self.scope.hidden)
         score_of = dict(zip(found.rows.tolist(), found.scores.tolist(), strict=True))
         placed = (
@@ -152,9 +152,8 @@ class Inquiry:
         """An example's vectors. If it is a catalogue entry, that entry is no hit."""
         if isinstance(example, Mapping):
             return Exemplar(self._checked(example))
-        if isinstance(example, Hit | int | np.integer):
-            entry_id = example.id if isinstance(example, Hit) else int(example)
-            return self._of_entry(find_entry(self.view, entry_id))
+        if isinstance(example, int):
+            return self._of_entry(find_entry(self.view, example))
         if isinstance(example, bytes):
             return self._of_bytes(example)
         if isinstance(example, str | os.PathLike):
@@ -186,7 +185,7 @@ class Inquiry:
             return self.scope.collection.exemplar(row)
         return Exemplar(self._describe(data))
 
-    def _describe(self, picture: Any) -> dict[str, Floats]:
+    def _describe(self, picture: object) -> dict[str, Floats]:
         image = describing.open_picture(picture)
         return describing.describe_image(image, self._ranking_cues, self.view.snapshot.display)
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal, Self
 
@@ -14,7 +15,7 @@ from cisbop.errors import LibraryError, QueryError
 from cisbop.library import previews
 from cisbop.library.asking import Inquiry, find_entry, needed_cues, scope
 from cisbop.pictures.sources import locate
-from cisbop.query import Example, Examples, Hit, Query, Round, as_query
+from cisbop.query import Example, Examples, Hit, Identity, Query, Round, as_id, as_query, several
 from cisbop.search import effort
 from cisbop.search.terms import resolve
 from cisbop.store.store import Store
@@ -119,7 +120,7 @@ class Library:
         unlike: Examples | None = None,
         palette: str | None = None,
         under: Location | None = None,
-        exclude: int | Sequence[int] | None = None,
+        exclude: Identity | Iterable[Identity] | None = None,
     ) -> list[Hit]:
         """The `n` pictures that look most like an example, a list of them, or a `Query`.
 
@@ -144,9 +145,13 @@ class Library:
         from concurrent.futures import ThreadPoolExecutor
 
         with ThreadPoolExecutor(effort.cores()) as threads:
-            return list(threads.map(lambda query: self.search(query, n, cues=cues), queries))
+            return list(
+                threads.map(lambda query: self.search(query, n, cues=cues), several(queries))
+            )
 
-    def rank(self, like: Query | Examples, picture: Location | int, *, cues: Cues = None) -> int:
+    def rank(
+        self, like: Query | Examples, picture: Location | Identity, *, cues: Cues = None
+    ) -> int:
         """The place of one of the library's pictures among all the hits of a search."""
         with self.store.reading() as view:
             entry = self.entry(picture)
@@ -173,8 +178,8 @@ class Library:
         """
         from cisbop.library.recalling import recall
 
-        has_start = palette or not isinstance(like, list | tuple) or len(like)
-        start = as_query(like, palette=palette, cues=cues) if has_start else None
+        examples = several(like)
+        start = Query(examples, palette=palette, cues=cues) if examples or palette else None
         with self.store.reading() as view:
             return recall(view, rounds, start, cues=cues, under=_folder(under), n=n, seed=seed)
 
@@ -191,11 +196,11 @@ class Library:
             cues = needed_cues(query, resolve(query.cues))
             return int(scope(view, []).files.sum() - scope(view, cues).files.sum())
 
-    def entry(self, picture: Location | int) -> Entry:
+    def entry(self, picture: Location | Identity) -> Entry:
         """The catalogue entry with this id or location."""
         with self.store.reading() as view:
-            if isinstance(picture, int | np.integer):
-                return find_entry(view, int(picture))
+            if not isinstance(picture, str | os.PathLike):
+                return find_entry(view, as_id(picture))
             entry = view.entry_at(locate(picture))
         if entry is None:
             raise QueryError(f"{locate(picture)} is not in the library")
@@ -203,8 +208,15 @@ class Library:
 
     def entries(self, under: Location | None = None) -> Iterator[Entry]:
         """All entries, or those in a folder, in order of location."""
-        with self.store.reading() as view:
-            yield from view.entries(_folder(under))
+        after = ""
+        while True:
+            # A page at a time, so that a caller who lingers keeps no writer waiting.
+            with self.store.reading() as view:
+                page = list(islice(view.entries(_folder(under), after), 4096))
+            if not page:
+                return
+            yield from page
+            after = page[-1].location
 
     def random(self, n: int, seed: int | None = None) -> list[Entry]:
         """Up to `n` different pictures. With one seed, a larger `n` continues the same order."""
@@ -212,7 +224,7 @@ class Library:
             held = np.flatnonzero(scope(view, []).files)
             return view.first_entries(np.random.default_rng(seed).permutation(held)[:n].tolist())
 
-    def vectors(self, picture: Location | int) -> dict[str, Floats]:
+    def vectors(self, picture: Location | Identity) -> dict[str, Floats]:
         """The stored vectors of one of the library's pictures, as float32."""
         entry_id = self.entry(picture).id
         with self.store.reading() as view:
@@ -223,7 +235,7 @@ class Library:
                 if view.has_vectors(row, [name])
             }
 
-    def preview(self, picture: Location | int, long_side: int = 384) -> bytes:
+    def preview(self, picture: Location | Identity, long_side: int = 384) -> bytes:
         """One of the library's pictures as an upright sRGB JPEG without metadata."""
         entry = self.entry(picture)
         cached = previews.cached_preview(self.folder, entry, long_side)

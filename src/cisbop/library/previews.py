@@ -1,14 +1,11 @@
 """Small upright sRGB JPEGs of a library's pictures, cached by content."""
 
-import hashlib
-import os
 from contextlib import suppress
 from pathlib import Path
 
-from cisbop.describing import naming, read_picture
-from cisbop.errors import SourceError
+from cisbop.describing import naming, read_unchanged
 from cisbop.pictures.working import preview
-from cisbop.store.files import PREVIEWS
+from cisbop.store.files import PREVIEWS, replacing
 from cisbop.store.view import Entry
 
 
@@ -22,21 +19,15 @@ def cached_preview(folder: Path, entry: Entry, long_side: int) -> bytes | None:
 
 def make_preview(folder: Path, entry: Entry, long_side: int) -> bytes:
     """Read and decode the picture, and cache its preview. It may run in any process."""
-    data = read_picture(entry.location)
-    if hashlib.sha256(data).digest() != entry.hash:
-        raise SourceError(f"{entry.location} has changed since it was indexed: run `cisbop index`")
+    data = read_unchanged(entry.location, entry.hash)
     with naming(entry.location):
         jpeg = preview(data, long_side)
     path = _path(folder, entry, long_side)
-    partial = path.with_suffix(f".{os.urandom(4).hex()}")
     # A full or read-only disk costs the cache, not the preview.
     with suppress(OSError):
         path.parent.mkdir(parents=True, exist_ok=True)
-        try:
+        with replacing(path) as partial:
             partial.write_bytes(jpeg)
-            partial.replace(path)
-        finally:
-            partial.unlink(missing_ok=True)
     return jpeg
 
 

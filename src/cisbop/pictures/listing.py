@@ -4,7 +4,7 @@ import fnmatch
 import os
 import re
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 # Thumbnails, deleted files and snapshots, as NAS boxes and operating systems keep them.
 _CLUTTER = frozenset(
@@ -35,11 +35,20 @@ class File(NamedTuple):
 
 
 class Unreadable(NamedTuple):
-    """A file or folder that cannot be listed just now, or the target of a `dangling` link."""
+    """A file or folder that cannot be listed just now, or a link's missing or empty target."""
 
     location: str
     reason: str
     dangling: bool = False
+
+
+class Mount(NamedTuple):
+    """A folder within a local source at which another drive is mounted."""
+
+    location: str
+
+
+Found: TypeAlias = File | Unreadable | Mount
 
 
 def is_clutter(folder_name: str) -> bool:

@@ -11,7 +11,15 @@ from collections.abc import Collection, Iterator
 from cisbop import limits
 from cisbop.errors import SourceError
 from cisbop.pictures.formats import HEAD_BYTES, is_picture
-from cisbop.pictures.listing import RESOURCE_FORK, Exclusions, File, Unreadable, is_clutter
+from cisbop.pictures.listing import (
+    RESOURCE_FORK,
+    Exclusions,
+    File,
+    Found,
+    Mount,
+    Unreadable,
+    is_clutter,
+)
 
 # A folder's path, its path relative to the source, and the entries that are still to come.
 _Entered = tuple[str, str, "os._ScandirIterator[str]"]
@@ -35,7 +43,7 @@ def read(path: str, only_pictures: bool) -> bytes | None:
         raise SourceError(_reason(error)) from error
 
 
-def walk(root: str, exclusions: Exclusions, skip: Collection[str]) -> Iterator[File | Unreadable]:
+def walk(root: str, exclusions: Exclusions, skip: Collection[str]) -> Iterator[Found]:
     """Every regular file at or under the real path `root`, by its own real path."""
     try:
         status = os.stat(root)
@@ -61,11 +69,12 @@ class _Walk:
         self.skip = frozenset(skip)
         self.trees: dict[str, str] = {}  # Each one's path relative to the source.
         self.entered: list[_Entered] = []
-        self.unreadable: list[Unreadable] = []
+        self.remarks: list[Unreadable | Mount] = []
+        self.devices: set[int] = set()
         self.links: list[tuple[str, str]] = []
         self.hard_linked: dict[tuple[int, ...], File] = {}
 
-    def run(self) -> Iterator[File | Unreadable]:
+    def run(self) -> Iterator[Found]:
         """Ordinary files are yielded right here, as every call or generator between shows."""
         excluded = self.exclusions.match if self.exclusions else None
         new = tuple.__new__  # Half the cost of calling File.
@@ -95,7 +104,7 @@ class _Walk:
             except OSError as error:
                 self.entered.pop()
                 yield Unreadable(folder, _reason(error))
-        yield from self.unreadable
+        yield from self.remarks
         yield from self.hard_linked.values()
 
     def _folders(self) -> Iterator[_Entered]:
@@ -118,16 +127,23 @@ class _Walk:
         self.trees[tree] = relative
         try:
             self.entered.append((tree, relative, os.scandir(tree)))
+            self.devices.add(os.stat(tree).st_dev)
+            with os.scandir(tree) as entries:
+                if tree != self.root and all(entry.name.startswith(".") for entry in entries):
+                    self.remarks.append(Unreadable(tree, "it is suddenly empty", dangling=True))
         except OSError as error:
             if tree == self.root:
                 raise SourceError(_reason(error)) from error
-            self.unreadable.append(Unreadable(tree, _reason(error)))
+            self.remarks.append(Unreadable(tree, _reason(error)))
 
     def _enter(self, folder: os.DirEntry[str], relative: str) -> bool:
         path = folder.path
         if is_clutter(folder.name) or path in self.trees or self._is_ours(path):
             return False
         self.entered.append((path, f"{relative}{folder.name}/", os.scandir(path)))
+        if (device := os.stat(path).st_dev) not in self.devices:
+            self.devices.add(device)
+            self.remarks.append(Mount(path))
         return True
 
     def _is_ours(self, folder: str) -> bool:
@@ -136,7 +152,7 @@ class _Walk:
             all(os.access(f"{folder}/{name}", os.F_OK) for name in names) for names in _OUR_FOLDERS
         )
 
-    def _follow(self, link: os.DirEntry[str], relative: str) -> Iterator[File | Unreadable]:
+    def _follow(self, link: os.DirEntry[str], relative: str) -> Iterator[Found]:
         target = os.path.realpath(link.path)
         inside = _relative(target, self.root)
         if link.name.startswith(RESOURCE_FORK) or (inside and self.exclusions.cover(inside)):

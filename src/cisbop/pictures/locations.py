@@ -122,3 +122,11 @@ def _is_secret(parameter: str) -> bool:
     if name == "key":  # An API key to some servers, and the name of a file to others.
         return not is_named_as_picture(value)
     return bool(_SECRET_NAME.search(name) or (name == "s" and _DIGEST.fullmatch(value)))
+
+
+def separator(location: str) -> str:
+    return os.sep if is_local(location) else "/"
+
+
+def is_inside(location: str, folder: str) -> bool:
+    return location.startswith(folder.rstrip(separator(folder)) + separator(folder))

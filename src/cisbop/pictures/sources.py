@@ -11,12 +11,13 @@ from dataclasses import dataclass, field
 from typing import Protocol, cast
 
 from cisbop.pictures import local
-from cisbop.pictures.listing import Exclusions, File, Unreadable
+from cisbop.pictures.listing import Exclusions, File, Found, Mount, Unreadable
 from cisbop.pictures.lists import is_list, read_list
 from cisbop.pictures.locations import as_path, is_local, locate, scheme_of, split, split_query
 
 __all__ = [
     "File",
+    "Mount",
     "Source",
     "Unreadable",
     "is_list",
@@ -59,9 +60,7 @@ class Source:
         query = "&".join(split_query(given.query)[1])
         return split(location)._replace(netloc=given.netloc, query=query).geturl()
 
-    def list(
-        self, exclude: Sequence[str] = (), skip: Collection[str] = ()
-    ) -> Iterator[File | Unreadable]:
+    def list(self, exclude: Sequence[str] = (), skip: Collection[str] = ()) -> Iterator[Found]:
         """Stream every regular file, or raise `SourceError` if the source cannot be reached.
 
         `exclude` holds globs for names and source-relative paths. `skip` holds the locations of

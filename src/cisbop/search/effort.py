@@ -4,6 +4,7 @@ Loading Numba takes several times as long as a whole `cisbop search`, so a proce
 NumPy. Both give the same results.
 """
 
+import os
 from collections.abc import Callable, Iterable
 from functools import cache
 from typing import TYPE_CHECKING, TypeVar
@@ -41,12 +42,13 @@ def cores() -> int:
 def in_parallel(function: Callable[[T], R], parts: Iterable[T]) -> list[R]:
     """``map`` on all cores, for a function that lets go of the GIL and does not call this one."""
     first, *rest = parts
-    futures = [_threads().submit(function, part) for part in rest]
+    futures = [_threads(os.getpid()).submit(function, part) for part in rest]
     return [function(first), *(future.result() for future in futures)]
 
 
 @cache
-def _threads() -> "ThreadPoolExecutor":
+def _threads(process: int) -> "ThreadPoolExecutor":
+    """One pool a process, since a forked child has none of its parent's threads."""
     from concurrent.futures import ThreadPoolExecutor
 
     return ThreadPoolExecutor(cores(), "cisbop-search")

@@ -11,13 +11,14 @@ from cisbop.errors import LibraryError
 from cisbop.vision.display import Display
 
 FORMAT = 1
+APPLICATION = int.from_bytes(b"cisb")
 FILE_NAME = "catalogue.sqlite"
 
 # Locations are blobs, because a file's name need not be valid text.
 SCHEMA = (
     """CREATE TABLE library (
         display TEXT NOT NULL,
-        revision INTEGER NOT NULL DEFAULT 0  -- counts commits, so that readers notice them
+        revision INTEGER NOT NULL            -- new at each commit, so that readers notice it
     )""",
     """CREATE TABLE cues (
         name TEXT PRIMARY KEY,
@@ -59,7 +60,8 @@ SCHEMA = (
         excludes TEXT NOT NULL DEFAULT '[]',
         indexed TEXT,                        -- when a run last finished
         settled INTEGER NOT NULL,            -- files with a larger id have arrived since
-        moved INTEGER NOT NULL DEFAULT 0     -- all its pictures went elsewhere; it may return
+        successor INTEGER REFERENCES sources ON DELETE CASCADE,  -- where all its pictures went
+        mounts TEXT NOT NULL DEFAULT '[]'    -- the folders in it at which drives were mounted
     )""",
     """CREATE TABLE members (
         source INTEGER REFERENCES sources ON DELETE CASCADE,
@@ -88,14 +90,19 @@ SCHEMA = (
 
 def connect(path: Path | str) -> sqlite3.Connection:
     """A connection that begins no transaction by itself and may pass between threads."""
-    db = sqlite3.connect(path, timeout=30, isolation_level=None, check_same_thread=False)
+    db = sqlite3.connect(path, 30, isolation_level=None, check_same_thread=False, uri=True)
     db.execute("PRAGMA foreign_keys = ON")
     return db
 
 
 def is_created(db: sqlite3.Connection, folder: Path) -> bool:
     """Whether the catalogue has its tables. One of a newer format is refused."""
-    (found,) = db.execute("PRAGMA user_version").fetchone()
+    found, application, tables = db.execute(
+        """SELECT user_version, application_id, (SELECT count(*) FROM sqlite_master)
+        FROM pragma_user_version, pragma_application_id"""
+    ).fetchone()
+    if tables and application != APPLICATION:
+        raise LibraryError(f"{folder / FILE_NAME} is another program's: name another folder")
     if found > FORMAT:
         raise LibraryError(
             f"the library {folder} has format {found}, newer than this cisbop's {FORMAT}: "
@@ -110,7 +117,8 @@ def create(db: sqlite3.Connection, display: Display) -> None:
     db.execute("BEGIN IMMEDIATE")
     for statement in SCHEMA:
         db.execute(statement)
-    db.execute("INSERT INTO library (display) VALUES (?)", (json.dumps(asdict(display)),))
+    db.execute("INSERT INTO library VALUES (?, random())", (json.dumps(asdict(display)),))
+    db.execute(f"PRAGMA application_id = {APPLICATION}")
     db.execute(f"PRAGMA user_version = {FORMAT}")
     db.execute("COMMIT")
 
@@ -132,11 +140,12 @@ def row_of(db: sqlite3.Connection, content_hash: bytes) -> int | None:
 
 
 @contextmanager
-def storage_errors(folder: Path) -> Iterator[None]:
-    """Report a failure of the disk or the database as a `LibraryError`."""
+def storage_errors(folder: Path, *also: type[OSError]) -> Iterator[None]:
+    """Report a failure of the database, or one of `also`, as a `LibraryError`."""
+    caught = (sqlite3.OperationalError, *also)
     try:
         yield
-    except (OSError, sqlite3.OperationalError) as error:
+    except caught as error:
         cause = getattr(error, "strerror", None) or error
         raise LibraryError(
             f"cannot use the library {folder}: {cause}. What was committed is safe: "

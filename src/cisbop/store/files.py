@@ -3,7 +3,8 @@
 import math
 import mmap
 import os
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -43,9 +44,9 @@ class StoredCue(NamedTuple):
         return (self.version, self.length, self.dtype) == (str(cue.version), cue.length, cue.dtype)
 
 
-def new_name(cue: str) -> str:
+def new_name(stem: str) -> str:
     """A file name never used before, so that a reader never sees a file replaced."""
-    return f"{cue}-{os.urandom(4).hex()}"
+    return f"{stem}-{os.urandom(4).hex()}"
 
 
 def map_array(path: Path, dtype: np.dtype[Any], shape: tuple[int, ...]) -> NDArray[Any]:
@@ -73,6 +74,17 @@ def write_at(path: Path, pieces: dict[int, bytes], size: int = 0) -> None:
             file.write(b"\0")
         file.flush()
         os.fsync(file.fileno())
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """A file to write, which takes the place of `path` only once it is whole."""
+    partial = path.with_name(f"{new_name(path.name)}.partial")
+    try:
+        yield partial
+        partial.replace(path)
+    finally:
+        partial.unlink(missing_ok=True)
 
 
 def delete(paths: list[Path]) -> None:

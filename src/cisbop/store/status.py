@@ -25,6 +25,8 @@ class SourceStatus:
     indexed: str | None
     offline: dict[str, str]
     excludes: list[str]
+    formerly: list[str]
+    """Where its pictures came from. Those places are indexed again if they return."""
 
 
 @dataclass(frozen=True)
@@ -54,8 +56,11 @@ def read_status(store: Store) -> Status:
         db = view.db
         counts = view.files_per_row()
         offline: dict[int, dict[str, str]] = defaultdict(dict)
-        for source, location, reason in db.execute("SELECT * FROM offline"):
-            offline[source][os.fsdecode(location)] = reason
+        for holder, location, reason in db.execute("SELECT * FROM offline"):
+            offline[holder][os.fsdecode(location)] = reason
+        known, formerly = sources.known_sources(db).values(), defaultdict(list)
+        for source in known:
+            formerly[source.successor].append(source.location)
         skipped = db.execute(
             "SELECT location, skipped FROM files WHERE skipped NOT NULL ORDER BY location"
         )
@@ -71,9 +76,10 @@ def read_status(store: Store) -> Status:
                     source.indexed,
                     offline[source.id],
                     source.excludes,
+                    formerly[source.id],
                 )
-                for source in sources.known_sources(db).values()
-                if not source.moved
+                for source in known
+                if not source.successor
             ],
             cues={
                 name: CueStatus(cue.version, int(counts[view.gaps(name)].sum()))

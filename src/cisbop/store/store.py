@@ -1,8 +1,10 @@
 """A library's folder, which any number may read while one writes."""
 
+import os
 import sqlite3
+from collections import defaultdict
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -27,7 +29,8 @@ class Store:
     def __init__(self, folder: Path, display: Display | None = None) -> None:
         self.folder = folder
         self._display = display
-        self._idle: list[sqlite3.Connection] = []
+        # By process, since a connection must not be used across a fork.
+        self._idle: dict[int, list[sqlite3.Connection]] = defaultdict(list)
         self._snapshot: Snapshot | None = None
         with self.reading():
             pass
@@ -39,27 +42,14 @@ class Store:
     @contextmanager
     def reading(self) -> Iterator[View]:
         """The library as last committed, unchanging for as long as the block lasts."""
-        try:
-            db = self._idle.pop()
-        except IndexError:
-            opened = self._open()
-            if opened is None:
-                with closing(catalogue.connect(":memory:")) as db:
-                    catalogue.create(db, self._display or LINEARISED)
-                    yield View(db, Snapshot(db, self.folder, revision=-1))
-                return
-            db = opened
-        try:
-            with catalogue.storage_errors(self.folder):
-                db.execute("BEGIN")
-                (revision,) = db.execute("SELECT revision FROM library").fetchone()
-                snapshot = self._snapshot
-                if snapshot is None or snapshot.revision != revision:
+        with catalogue.storage_errors(self.folder), self._connection() as db:
+            db.execute("BEGIN")
+            (revision,) = db.execute("SELECT revision FROM library").fetchone()
+            snapshot = self._snapshot
+            if snapshot is None or snapshot.revision != revision:
+                with catalogue.storage_errors(self.folder, OSError):
                     snapshot = self._snapshot = Snapshot(db, self.folder, revision)
             yield View(db, snapshot)
-        finally:
-            db.rollback()
-            self._idle.append(db)
 
     @contextmanager
     def writing(self) -> Iterator["Writer"]:
@@ -68,7 +58,7 @@ class Store:
 
         from cisbop.store.writer import Writer
 
-        with catalogue.storage_errors(self.folder):
+        with catalogue.storage_errors(self.folder, OSError):
             self._claim_folder()
             try:
                 held = self._lock().acquire(timeout=_LOCK_PATIENCE)
@@ -97,25 +87,43 @@ class Store:
     def close(self) -> None:
         """Let go of the files. They are opened again when they are next needed."""
         self._snapshot = None
-        while self._idle:
-            self._idle.pop().close()
+        for db in self._idle.pop(os.getpid(), ()):
+            db.close()
 
-    def _open(self) -> sqlite3.Connection | None:
-        with catalogue.storage_errors(self.folder):
-            if not self.exists:
-                return None
-            db = catalogue.connect(self.folder / catalogue.FILE_NAME)
-            try:
+    @contextmanager
+    def _connection(self) -> Iterator[sqlite3.Connection]:
+        try:
+            db, is_kept = self._idle[os.getpid()].pop(), True
+        except IndexError:
+            with catalogue.storage_errors(self.folder, OSError):
+                db, is_kept = self._open()
+        try:
+            yield db
+        finally:
+            db.rollback()
+            if is_kept:
+                self._idle[os.getpid()].append(db)
+            else:
+                db.close()
+
+    def _open(self) -> tuple[sqlite3.Connection, bool]:
+        """A connection to read by, and whether it will see later commits and so may be kept."""
+        if self.exists:
+            path = self.folder / catalogue.FILE_NAME
+            # SQLite makes a log even to read, unless it is told that the file stands still.
+            is_frozen = not (os.access(self.folder, os.W_OK) or Path(f"{path}-wal").exists())
+            with ExitStack() as unless_usable:
+                db = catalogue.connect(f"{path.as_uri()}?immutable=1" if is_frozen else path)
+                unless_usable.callback(db.close)
                 if catalogue.is_created(db, self.folder):
                     self._check_display(db)
                     # Hits lie all over the catalogue, and this spares a system call for each.
                     db.execute(f"PRAGMA mmap_size = {1 << 30}")
-                    return db
-            except BaseException:
-                db.close()
-                raise
-            db.close()
-            return None
+                    unless_usable.pop_all()
+                    return db, not is_frozen
+        empty = catalogue.connect(":memory:")
+        catalogue.create(empty, self._display or LINEARISED)
+        return empty, False
 
     def _check_display(self, db: sqlite3.Connection) -> None:
         built_for = catalogue.stored_display(db)

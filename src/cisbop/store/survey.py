@@ -11,6 +11,9 @@ from typing import NamedTuple
 
 from cisbop.pictures.sources import File
 
+_FAILED = """skipped NOT NULL AND stamp IS NULL
+    AND EXISTS (SELECT 1 FROM members WHERE source = ? AND file = files.id)"""
+
 
 class Pending(NamedTuple):
     """A file to be read, and the row that it held until now."""
@@ -45,10 +48,10 @@ class Survey:
         self.db = db
         db.execute("CREATE TEMP TABLE listed (source, location, size, stamp)")
 
-    def add(self, source: int, files: Iterable[File]) -> int:
-        """List a source's files, and return their number."""
+    def add(self, source: int, files: Iterable[File]) -> None:
+        """List a source's files."""
         rows = ((source, os.fsencode(location), size, stamp) for location, size, stamp in files)
-        return self.db.executemany("INSERT INTO listed VALUES (?, ?, ?, ?)", rows).rowcount
+        self.db.executemany("INSERT INTO listed VALUES (?, ?, ?, ?)", rows)
 
     def discard(self, source: int) -> None:
         """Take back a listing that broke off."""
@@ -142,6 +145,22 @@ class Survey:
         )
         for new, location, row, source, old, old_location in found:
             yield Arrival(_known(new, location, row), source, _known(old, old_location, row))
+
+    def has_failed_reads(self, source: int) -> bool:
+        return bool(self.db.execute(f"SELECT 1 FROM files WHERE {_FAILED}", (source,)).fetchone())
+
+    def forgive_failed_reads(self, source: int) -> None:
+        """The files were not at fault. The next run reads them, and none counts as skipped."""
+        self.db.execute(f"DELETE FROM files WHERE {_FAILED} AND row IS NULL", (source,))
+        self.db.execute(f"UPDATE files SET skipped = NULL WHERE {_FAILED}", (source,))
+
+    def has(self, location: str) -> bool:
+        query = "SELECT 1 FROM files WHERE location = ?"
+        return bool(self.db.execute(query, (os.fsencode(location),)).fetchone())
+
+    def files_of(self, source: int) -> list[Known]:
+        query = "SELECT id, location, row FROM members JOIN files ON id = file WHERE source = ?"
+        return [_known(*file) for file in self.db.execute(query, (source,))]
 
     def sources_of(self, file: int) -> list[int]:
         found = self.db.execute("SELECT source FROM members WHERE file = ?", (file,))

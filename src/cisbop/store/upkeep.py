@@ -1,6 +1,7 @@
 """Erasing what no file holds any more, and verifying the rest."""
 
 import shutil
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -41,7 +42,11 @@ def erase_orphans(writer: Writer) -> None:
     _recount(writer)
     clear_caches(writer)
     writer.sweep()
-    writer.outwait_readers(vacuum=True)
+    if not writer.outwait_readers(vacuum=True):
+        raise LibraryError(
+            f"the pictures have left {writer.folder}, but a long read keeps traces of them "
+            "in its log until every program has closed it"
+        )
 
 
 def verify(writer: Writer) -> list[str]:
@@ -55,20 +60,36 @@ def verify(writer: Writer) -> list[str]:
         )
     if miscounted := _recount(writer):
         problems.append(f"{miscounted} pictures had a wrong count of their files")
+    problems += mark_missing_vectors(writer)
     for cue in list(writer.cues.values()):
         path = writer.folder / files.VECTORS / cue.file
-        present = min(path.stat().st_size // cue.row_bytes if path.exists() else 0, writer.rows)
-        vectors = files.map_array(path, cue.number_type, (present, cue.length))
-        lost = [*_not_finite(vectors), *range(present, writer.rows)]
-        if lost:
-            gaps = [(cue.name, row) for row in lost]
-            db.executemany("INSERT OR IGNORE INTO gaps VALUES (?, ?)", gaps)
-            # The gaps are on record before any zeros could pass for vectors.
-            writer.commit()
-            blank = {row * cue.row_bytes: bytes(cue.row_bytes) for row in lost if row < present}
-            files.write_at(path, blank, writer.rows * cue.row_bytes)
-            problems.append(f"{len(lost)} vectors of {cue.name} were lost or damaged")
+        damaged = _not_finite(files.map_array(path, cue.number_type, (writer.rows, cue.length)))
+        if damaged:
+            problems.append(_mark_lost(writer, cue, damaged))
     return problems
+
+
+def mark_missing_vectors(writer: Writer) -> list[str]:
+    """Turn the rows that a cut or deleted file lacks into gaps, before a write pads it."""
+    problems = []
+    for cue in list(writer.cues.values()):
+        path = writer.folder / files.VECTORS / cue.file
+        present = path.stat().st_size // cue.row_bytes if path.exists() else 0
+        if present < writer.rows:
+            problems.append(_mark_lost(writer, cue, range(present, writer.rows)))
+    return problems
+
+
+def _mark_lost(writer: Writer, cue: files.StoredCue, rows: Sequence[int]) -> str:
+    gaps = ((cue.name, row) for row in rows)
+    writer.db.executemany("INSERT OR IGNORE INTO gaps VALUES (?, ?)", gaps)
+    # The gaps are on record before any zeros could pass for vectors.
+    writer.commit()
+    blank = bytes(cue.row_bytes)
+    files.write_at(
+        writer.folder / files.VECTORS / cue.file, {row * cue.row_bytes: blank for row in rows}
+    )
+    return f"{len(rows)} vectors of {cue.name} were lost or damaged"
 
 
 def clear_caches(writer: Writer) -> None:
@@ -76,7 +97,7 @@ def clear_caches(writer: Writer) -> None:
     for name in list(writer.cues):
         writer.drop_bounds(name)
     for cache in (writer.folder / files.CACHE).glob("*"):
-        if cache != writer.folder / files.BOUNDS:
+        if cache.is_dir() and cache != writer.folder / files.BOUNDS:
             shutil.rmtree(cache)
 
 

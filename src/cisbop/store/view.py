@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from cisbop.errors import LibraryError
-from cisbop.pictures.sources import is_local
+from cisbop.pictures.locations import separator
 from cisbop.store import catalogue
 from cisbop.store.snapshot import Snapshot
 from cisbop.vision.arrays import Floats, Ints
@@ -38,11 +38,13 @@ _ENTRIES = """
     FROM files JOIN contents USING (row)"""
 
 
-def span(folder: str) -> tuple[bytes, bytes]:
-    """The half-open range of the locations inside a folder."""
-    separator = os.sep if is_local(folder) else "/"
-    stem = os.fsencode(folder.rstrip(separator))
-    return stem + separator.encode(), stem + bytes([ord(separator) + 1])
+def span(folder: str | None) -> tuple[bytes, bytes]:
+    """The half-open range of the locations inside a folder, or with None of all."""
+    if folder is None:
+        return b"", b"\xff"
+    slash = separator(folder)
+    stem = os.fsencode(folder.rstrip(slash))
+    return stem + slash.encode(), stem + bytes([ord(slash) + 1])
 
 
 class View:
@@ -59,7 +61,7 @@ class View:
         if not stored or not stored.matches(cue):
             held = f"version {stored.version} of the cue" if stored else "no cue"
             remedy = f"cisbop index --cues {cue.name}" if cue.ranks else "cisbop index"
-            raise LibraryError(f"{folder} has {held} {cue.name}: run `{remedy}` to fill it in")
+            raise LibraryError(f"{folder} has {held} {cue.name}: run `{remedy}` to compute it anew")
         return self.stored_vectors(cue.name)
 
     def stored_vectors(self, cue: str) -> Floats:
@@ -75,10 +77,11 @@ class View:
     def entry_at(self, location: str) -> Entry | None:
         return self._entry("location = ?", os.fsencode(location))
 
-    def entries(self, under: str | None = None) -> Iterator[Entry]:
+    def entries(self, under: str | None = None, after: str = "") -> Iterator[Entry]:
         """All entries, or those in a folder, in order of location."""
-        where, values = ("WHERE location >= ? AND location < ?", span(under)) if under else ("", ())
-        return map(_as_entry, self.db.execute(f"{_ENTRIES} {where} ORDER BY location", values))
+        low, high = span(under)
+        query = f"{_ENTRIES} WHERE location > ? AND location < ? ORDER BY location"
+        return map(_as_entry, self.db.execute(query, (max(low, os.fsencode(after)), high)))
 
     def entries_of(self, rows: Iterable[int]) -> list[Entry]:
         """The entries that hold these rows, in order of location."""
@@ -87,7 +90,7 @@ class View:
 
     def first_entries(self, rows: list[int], under: str | None = None) -> list[Entry]:
         """For each of `rows`, its first entry by location."""
-        low, high = span(under) if under else (b"", b"\xff")
+        low, high = span(under)
         first = {
             entry.row: entry
             for entry in reversed(self.entries_of(rows))

@@ -47,7 +47,7 @@ class Writer:
             pieces = {row * cue.row_bytes: vector for row, vector in by_row.items()}
             files.write_at(self.folder / files.VECTORS / cue.file, pieces)
         self._unwritten.clear()
-        self.db.execute("UPDATE library SET revision = revision + 1")
+        self.db.execute("UPDATE library SET revision = random()")
         self.db.execute("COMMIT")
         self._begin()
 
@@ -118,14 +118,15 @@ class Writer:
             self.outwait_readers()
             files.delete(strays)
 
-    def outwait_readers(self, *, vacuum: bool = False) -> None:
-        """Wait for those who read earlier revisions, and empty the write-ahead log of them."""
+    def outwait_readers(self, *, vacuum: bool = False) -> bool:
+        """Empty the write-ahead log of earlier revisions, if their readers finish in time."""
         self.db.execute("COMMIT")
         self.store.close()
         if vacuum:
             self.db.execute("VACUUM")
-        self.db.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+        is_busy = self.db.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]
         self._begin()
+        return not is_busy
 
     def _begin(self) -> None:
         self.db.execute("BEGIN IMMEDIATE")

@@ -1,6 +1,5 @@
 """From a design and a library to a study's folder."""
 
-import hashlib
 import os
 import re
 import secrets
@@ -12,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from cisbop.describing import naming, read_picture
+from cisbop.describing import naming, read_unchanged
 from cisbop.errors import CisbopError, StudyError
 from cisbop.indexing.run import choose_workers
 from cisbop.indexing.workers import map_batches
@@ -157,11 +156,7 @@ def _make_stimuli(
 
 def _encode(jobs: list[_Job]) -> list[bool]:
     for entry, size, path in jobs:
-        data = read_picture(entry.location)
-        if hashlib.sha256(data).digest() != entry.hash:
-            raise StudyError(
-                f"{entry.location} has changed since it was indexed: run `cisbop index`"
-            )
+        data = read_unchanged(entry.location, entry.hash)
         with naming(entry.location):
             path.write_bytes(preview(data, size, enlarge=True))
     return [True] * len(jobs)

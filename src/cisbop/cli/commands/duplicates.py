@@ -5,9 +5,10 @@ from dataclasses import asdict
 import typer
 
 from cisbop.cli.options import JsonOption, LibraryOption, UnderOption
-from cisbop.cli.output import counted, print_json, print_table, progress, say
+from cisbop.cli.output import print_json, print_table, progress, say
 from cisbop.library import Library
 from cisbop.pictures.sources import is_local
+from cisbop.text import counted
 
 app = typer.Typer()
 

@@ -6,8 +6,9 @@ from typing import Annotated
 import typer
 
 from cisbop.cli.options import LibraryOption, UnderOption
-from cisbop.cli.output import counted, say
+from cisbop.cli.output import say
 from cisbop.library import Library
+from cisbop.text import counted
 
 app = typer.Typer()
 

@@ -5,8 +5,9 @@ from typing import Annotated
 import typer
 
 from cisbop.cli.options import JsonOption, LibraryOption
-from cisbop.cli.output import counted, print_json, say
+from cisbop.cli.output import print_json, say
 from cisbop.library import Library
+from cisbop.text import counted
 
 app = typer.Typer()
 

@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 import typer
 
 from cisbop.cli.options import CuesOption, JsonOption, LibraryOption, UnderOption
-from cisbop.cli.output import counted, print_json, print_table, say
+from cisbop.cli.output import print_json, print_table, say
 from cisbop.library import Library
 from cisbop.query import Hit, Query
-from cisbop.text import printable
+from cisbop.text import counted, printable
 
 if TYPE_CHECKING:
     from cisbop.client import Remote

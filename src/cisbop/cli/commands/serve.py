@@ -6,7 +6,8 @@ from urllib.parse import quote
 import typer
 
 from cisbop.cli.options import LibraryOption
-from cisbop.cli.output import counted, say
+from cisbop.cli.output import say
+from cisbop.text import counted
 
 app = typer.Typer()
 

@@ -6,9 +6,10 @@ from dataclasses import asdict
 import typer
 
 from cisbop.cli.options import JsonOption, LibraryOption
-from cisbop.cli.output import counted, print_json, print_table
+from cisbop.cli.output import print_json, print_table
 from cisbop.library import Library
 from cisbop.store.status import Status
+from cisbop.text import counted
 
 app = typer.Typer()
 
@@ -34,6 +35,7 @@ def _rows(found: Status) -> Iterator[tuple[str, str, str]]:
             yield "missing", name, f"{counted(cue.missing, 'picture')}: run `cisbop index`"
     for source in found.sources:
         yield "source", source.location, counted(source.pictures, "picture")
+        yield from (("formerly", location, "") for location in source.formerly)
         yield from (("exclude", pattern, "") for pattern in source.excludes)
         yield from (("offline", *part) for part in source.offline.items())
     yield from (("skipped", skipped.location, skipped.reason) for skipped in found.skipped)

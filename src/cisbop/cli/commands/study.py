@@ -9,7 +9,8 @@ import typer
 
 from cisbop import study as studies
 from cisbop.cli.options import CUES_HELP, JsonOption, LibraryOption, UnderOption
-from cisbop.cli.output import counted, print_json, print_table, progress, say
+from cisbop.cli.output import print_json, print_table, progress, say
+from cisbop.text import counted
 
 if TYPE_CHECKING:
     from cisbop.study import Analysis
