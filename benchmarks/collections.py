@@ -117,7 +117,7 @@ def _blend(store, cues, vectors, rows=1_000_000, at_once=10_000):
                 row = writer.append(
                     content, {n: each[index].tobytes() for n, each in blends.items()}
                 )
-                insert = "INSERT INTO files (location, size, stamp, row) VALUES (?, ?, '0', ?)"
+                insert = "INSERT INTO files VALUES (NULL, ?, ?, '0', ?, NULL, 192, 128)"
                 writer.db.execute(insert, (location, index, row))
             writer.commit()
         refresh_bounds(writer)

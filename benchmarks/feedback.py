@@ -31,11 +31,27 @@ ENGINES = {
 }
 
 
-class RawZ(Perspective):
-    """The same engine, but it takes a picture's z-value for what the observer responds to."""
+class Tabled(Perspective):
+    """The engine's own estimates, computed once for all pairs, since 1,000 searches share them."""
+
+    def __init__(self, collection, terms, size):
+        super().__init__(collection, terms, size)
+        rows = np.arange(size)
+        self.table = np.concatenate(
+            [self.estimate(some, rows) for some in np.array_split(rows, 50)]
+        )
+
+    estimate = Perspective.log_ranks
 
     def log_ranks(self, shown, viewpoints):
-        return np.ascontiguousarray(self.costs(shown, viewpoints).T)
+        return self.table[shown].take(viewpoints, axis=1)
+
+
+class RawZ(Tabled):
+    """The same engine, but it takes a picture's z-value for what the observer responds to."""
+
+    def estimate(self, shown, viewpoints):
+        return self.costs(shown, viewpoints).T
 
 
 def true_ranks(library, target, cues):
@@ -69,10 +85,10 @@ def rounds_to_find(library, target, cues, observer, timings=None):
 
 
 def cell(observer, engine, targets):
+    if observer == "noisy, β = 0.12" and engine != "`thesis`":
+        return "not run"  # Each of these takes as long as the rest of the table.
     cues, is_raw = ENGINES[engine]
-    perspective = mock.patch(
-        "cisbop.library.recalling.Perspective", RawZ if is_raw else Perspective
-    )
+    perspective = mock.patch("cisbop.library.recalling.Perspective", RawZ if is_raw else Tabled)
     with perspective, cisbop.Library(LIBRARY) as library:
         chosen = library.random(targets, seed=0)
         rounds = [rounds_to_find(library, target, cues, observer) for target in chosen]
@@ -98,9 +114,12 @@ def main(targets=1000):
         with cisbop.Library(LIBRARY) as library:
             library.index(collections.DATA / "corel5k" / "pictures")
         pool = get_reusable_executor(env={"OPENBLAS_NUM_THREADS": "1"})
-        rows = {o: [pool.submit(cell, o, engine, targets) for engine in ENGINES] for o in OBSERVERS}
+        rows = {
+            o: [pool.submit(cell, o, engine, targets) for engine in ENGINES]
+            for o in reversed(OBSERVERS)
+        }
         print("| Simulated observer |", " | ".join(ENGINES), "|\n|---|--:|--:|--:|")
-        for observer, cells in rows.items():
+        for observer, cells in reversed(rows.items()):
             print(f"| {observer} |", " | ".join(each.result() for each in cells), "|", flush=True)
     round_times()
 

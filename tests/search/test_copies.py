@@ -68,3 +68,9 @@ def test_turned_crops_are_found_and_placed(photos):
     ]
     assert sum(placed) >= 30  # Ten are of brick or grass, with hardly any outline.
     assert done[-1] == 340
+
+
+def test_a_row_whose_lookalikes_are_all_taken_stands_alone():
+    tinted = np.array(photo(0))
+    tinted[..., 2] //= 2
+    assert same_picture_groups(stored([photo(0), Image.fromarray(tinted), photo(0)])) == [[0, 2]]

@@ -1,6 +1,7 @@
 """The bounded search must equal the plain scan, whatever the vectors and the query."""
 
 from functools import cache
+from unittest import mock
 
 import numpy as np
 import pytest
@@ -71,9 +72,10 @@ def outsider(index):
     n=st.sampled_from([1, 7, 100, 2000, 5000]),
     hidden_share=st.sampled_from([0, 0.5, 0.999, 1]),
     compiled=st.booleans(),
+    near=st.sampled_from([0, 40]),
 )
 def test_results_equal_the_plain_scans(
-    kind, weights, outside, inside, unlike, match, n, hidden_share, compiled
+    kind, weights, outside, inside, unlike, match, n, hidden_share, compiled, near
 ):
     rows = collection(kind)
     terms = resolve(",".join(f"{label}={weight}" for label, weight in weights.items()))
@@ -90,7 +92,10 @@ def test_results_equal_the_plain_scans(
     cut = np.sort(plain[~is_hidden])[:n].max(initial=-np.inf)
     expected = {row: plain[row] for row in np.flatnonzero((plain <= cut) & ~is_hidden)}
     hidden = np.flatnonzero(is_hidden)
-    for found in (nearest(bounded, n, hidden), within(bounded, cut, hidden)):
+    # The guess at how many rows are near must affect only the time.
+    with mock.patch("cisbop.search.ranking._NEAR_PER_RESULT", near):
+        best = nearest(bounded, n, hidden)
+    for found in (best, within(bounded, cut, hidden)):
         assert dict(zip(found.rows, found.scores, strict=True)) == expected
 
 

@@ -14,7 +14,7 @@ from cisbop.search import feedback
 from cisbop.search.perspective import Perspective
 from cisbop.search.terms import resolve
 from cisbop.store.view import Entry, View
-from cisbop.vision.arrays import Floats, Ints
+from cisbop.vision.arrays import Floats
 
 _CACHED_BYTES = 64_000_000
 
@@ -66,7 +66,9 @@ def recall(
     terms = resolve(cues)
     whole = scope(view, [term.cue for term in terms])
     is_open = scope(view, [term.cue for term in terms], under).files > 0
-    history = [_in_rows(view, each, whole.files) for each in rounds]
+    row_of = view.rows_of(entry for each in rounds for entry in each.shown)
+    row_of = {entry: row for entry, row in row_of.items() if whole.files[row]}
+    history = [_in_rows(each, row_of) for each in rounds]
     is_open[[row for shown, _ in history for row in shown]] = False
     prior: Floats = np.zeros(len(is_open), dtype=np.float32)
     if start:
@@ -90,11 +92,10 @@ def recall(
     return view.first_entries(rows.tolist(), under)
 
 
-def _in_rows(view: View, answered: Round, files: Ints) -> RowRound:
+def _in_rows(answered: Round, row_of: dict[int, int]) -> RowRound:
     """A picture that has left the library since it was shown drops out of its round."""
     if not set(answered.picked) <= set(answered.shown):
         raise QueryError("a round's picks must be among the pictures that it showed")
-    row_of = view.rows_of(answered.shown)
-    shown = [entry for entry in answered.shown if entry in row_of and files[row_of[entry]]]
+    shown = [entry for entry in answered.shown if entry in row_of]
     picked = tuple(place for place, entry in enumerate(shown) if entry in answered.picked)
     return tuple(row_of[entry] for entry in shown), picked

@@ -5,7 +5,6 @@ number and new rows append as whole blocks. Any parameters give valid bounds: th
 looser as a collection drifts from the sample that they were fitted on.
 """
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple, TypeAlias
@@ -18,13 +17,33 @@ from cisbop.vision.arrays import Floats, Ints
 from cisbop.vision.cue import Cue
 
 BLOCK = 1024
-COMPONENTS = 31
-HEAVY_BINS = 32
+# A cue gets the fewest of these components that hold this share of its variance.
+_COMPONENTS, _VARIANCE = (15, 23, 31), 0.84
+_LIGHTEST_BIN = 0.005
 
 Codes: TypeAlias = NDArray[np.uint8]
-Single: TypeAlias = np.float32
-Scan: TypeAlias = Callable[[Codes, Floats], None]
-"""Adds a multiple of each row's lower bound to an array (blocks, BLOCK)."""
+
+
+class Scan(NamedTuple):
+    """How codes bound one query's distance in one cue. A code stands for itself times its step."""
+
+    numbers: Ints
+    """Which of each row's codes to read."""
+    query: Floats
+    steps: Floats
+    error: float
+    is_euclidean: bool
+
+    def bounds(self, block: Codes) -> Floats:
+        """For each row of one block."""
+        values = block[self.numbers] * self.steps.astype(np.float32)[:, None]
+        query = self.query.astype(np.float32)[:, None]
+        if self.is_euclidean:
+            distances = np.sqrt(np.square(values - query).sum(axis=0))
+        else:
+            distances = np.maximum(query - np.square(values), 0).sum(axis=0)
+        bounds: Floats = np.maximum(distances - self.error, 0)
+        return bounds
 
 
 @dataclass(frozen=True)
@@ -45,7 +64,9 @@ class Projection:
     def fit(cls, columns: slice, sample: Floats) -> "Projection":
         seen = sample[:, columns].astype(np.float64)
         centre = seen.mean(axis=0)
-        axes = np.linalg.eigh((seen - centre).T @ (seen - centre))[1].T[::-1][:COMPONENTS]
+        variances, directions = np.linalg.eigh((seen - centre).T @ (seen - centre))
+        enough = (n for n in _COMPONENTS if variances[-n:].sum() >= _VARIANCE * variances.sum())
+        axes = directions.T[::-1][: next(enough, _COMPONENTS[-1])]
         summaries = _summarise(seen, centre, axes)
         # The floor keeps float32 arithmetic on a near-constant cue well within `error`.
         step = np.maximum(np.ptp(summaries, axis=0) / 255, 1e-6 * (np.abs(seen).max() + 1e-6))
@@ -64,24 +85,15 @@ class Projection:
         return 0.51 * float(np.linalg.norm(self.step))
 
     def encode(self, vectors: Floats) -> Codes:
-        return np.rint(self._in_steps(vectors)).astype(np.uint8)
+        return np.rint(self._in_box(vectors) / self.step).astype(np.uint8)
 
-    def scan(self, query: Floats, factor: float, compiled: bool) -> Scan:
-        place, weights = self._in_steps(query).astype(np.float32), self._weights
-        error, multiple = np.float32(self.error), np.float32(factor)
-        if compiled:
-            from cisbop.search.kernels import add_projection_bounds as add
-        else:
-            add = _add_projection_bounds
-        return lambda codes, out: add(codes, place, weights, error, multiple, out)
+    def scan(self, query: Floats) -> Scan:
+        return Scan(np.arange(len(self.step)), self._in_box(query), self.step, self.error, True)
 
-    @cached_property
-    def _weights(self) -> Floats:
-        return (self.step**2).astype(np.float32)
-
-    def _in_steps(self, vectors: Floats) -> Floats:
+    def _in_box(self, vectors: Floats) -> Floats:
+        """Summaries, measured from the box's lowest corner."""
         summaries = _summarise(vectors[..., self.columns], self.centre, self.axes)
-        return np.minimum(np.maximum((summaries - self.low) / self.step, 0), 255)
+        return np.minimum(np.maximum(summaries - self.low, 0), 255 * self.step)
 
 
 def _summarise(vectors: Floats, centre: Floats, axes: Floats) -> Floats:
@@ -89,14 +101,6 @@ def _summarise(vectors: Floats, centre: Floats, axes: Floats) -> Floats:
     components = centred @ axes.T
     rest = np.sqrt(np.abs(np.vecdot(centred, centred) - np.vecdot(components, components)))
     return np.concatenate([components, rest[..., None]], axis=-1)
-
-
-def _add_projection_bounds(
-    codes: Codes, place: Floats, weights: Floats, error: Single, factor: Single, out: Floats
-) -> None:
-    for block, total in zip(codes, out, strict=True):
-        apart = block - place[:, None]
-        total += factor * np.maximum(np.sqrt(weights @ np.square(apart, out=apart)) - error, 0)
 
 
 class Columns:
@@ -116,27 +120,11 @@ class Columns:
         roots: Floats = np.ceil(np.sqrt(vectors, dtype=np.float64) * 255)
         return roots.clip(0, 255).astype(np.uint8)
 
-    def scan(self, query: Floats, factor: float, compiled: bool) -> Scan:
-        bins = np.argsort(query)[: -HEAVY_BINS - 1 : -1]
-        bins = bins[query[bins] > 0.002]
-        shares = (query[bins] * 255**2).astype(np.uint16)
+    def scan(self, query: Floats) -> Scan:
+        bins = np.flatnonzero(query > _LIGHTEST_BIN)
         # The query may be any vector that a user passes, so its sum is not taken for granted.
-        error = np.float32((self.error + abs(query.sum() - 1)) * 255**2)
-        multiple = np.float32(factor / 255**2)
-        if compiled:
-            from cisbop.search.kernels import add_column_bounds as add
-        else:
-            add = _add_column_bounds
-        return lambda codes, out: add(codes, bins, shares, error, multiple, out)
-
-
-def _add_column_bounds(
-    codes: Codes, bins: Ints, shares: Ints, error: Single, factor: Single, out: Floats
-) -> None:
-    for block, total in zip(codes, out, strict=True):
-        shared = np.minimum(np.square(block[bins], dtype=np.uint16), shares[:, None])
-        excess = (shares.sum() - shared.sum(axis=0)).astype(np.float32)
-        total += factor * np.maximum(excess - error, 0)
+        error = self.error + abs(float(query.sum()) - 1)
+        return Scan(bins, query[bins], np.full(len(bins), 1 / 255), error, False)
 
 
 Coder: TypeAlias = Projection | Columns

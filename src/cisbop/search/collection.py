@@ -33,6 +33,7 @@ class Collection:
     vectors: Mapping[str, Floats]
     sample: Ints
     bounds: Mapping[str, Bounds] = field(default_factory=dict)
+    _sampled: dict[str, Floats] = field(default_factory=dict, init=False, repr=False, compare=False)
 
     @classmethod
     def of(cls, vectors: Mapping[str, Floats], hashes: Sequence[bytes]) -> "Collection":
@@ -48,7 +49,16 @@ class Collection:
         """One of the collection's own pictures, as an example."""
         return Exemplar({name: vectors[row] for name, vectors in self.vectors.items()}, row)
 
+    def sampled(self, cue: str) -> Floats:
+        """The sample's vectors side by side, where reading them is several times quicker."""
+        if cue not in self._sampled:
+            self._sampled[cue] = self.vectors[cue][self.sample]
+        return self._sampled[cue]
+
     def reference(self, without: int | None = None) -> Ints:
         """The rows against which distances become z-values (thesis 4.5)."""
-        sample = self.sample if without is None else self.sample[self.sample != without]
-        return sample[:SAMPLE_SIZE]
+        return self.sample[self.reference_places(without)]
+
+    def reference_places(self, without: int | None = None) -> Ints:
+        """Where in the sample those rows are."""
+        return np.flatnonzero(self.sample != (-1 if without is None else without))[:SAMPLE_SIZE]

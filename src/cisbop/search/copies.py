@@ -39,8 +39,8 @@ def same_picture_groups(fingerprints: Floats) -> list[list[int]]:
         alike = np.array([each > 0.985 for each in likeness])
         for row in np.flatnonzero(np.triu(alike.any(axis=0), 1).any(axis=1)):
             first = start + int(row)
-            if free[first]:
-                turn, others = np.nonzero(alike[:, row, row + 1 :] & free[first + 1 :])
+            turn, others = np.nonzero(alike[:, row, row + 1 :] & free[first + 1 :])
+            if free[first] and len(others):
                 others += first + 1
                 copies = np.unique(others[_are_same(pictures, first, others, turn)])
                 free[copies] = False

@@ -1,17 +1,19 @@
 """Numba twins of the hot loops in `bounds` and `vision.metrics`. None holds the GIL."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, TypeVar, cast
 
 import numba
 import numpy as np
-from llvmlite import ir
-from numba.extending import intrinsic, overload
 
-from cisbop.search.bounds import BLOCK, Codes, Single
+from cisbop.search.bounds import BLOCK, Codes, Scan
+from cisbop.search.intrinsics import fetch, number
 from cisbop.vision.arrays import Floats, Ints
 
 F = TypeVar("F", bound=Callable[..., Any])
+
+_AHEAD = 8
+_SCANS_AT_ONCE = 8
 
 
 def kernel(function: F) -> F:
@@ -20,13 +22,11 @@ def kernel(function: F) -> F:
     return cast(F, numba.njit(fastmath={"reassoc", "contract", "nsz"}, **options)(function))
 
 
-def distances(
-    metric: str, query: Floats, vectors: Floats, columns: slice
-) -> Callable[[Ints], Floats]:
-    """The function from rows of `vectors` to their distances from `query`, over `columns`."""
-    numbers, first, seen = _bits(vectors), columns.indices(len(query))[0], query[columns]
-    measure = _euclidean if metric == "euclidean" else _intersection
-    return lambda rows: measure(seen, numbers, first, rows)
+def measure(metric: str, query: Floats, columns: slice) -> Callable[[Floats, Ints], Floats]:
+    """The function from vectors and some of their rows to distances from `query`, in `columns`."""
+    first, seen = columns.indices(len(query))[0], query[columns]
+    distances = _euclidean if metric == "euclidean" else _intersection
+    return lambda vectors, rows: distances(seen, _bits(vectors), first, rows)
 
 
 def pairwise(
@@ -38,44 +38,43 @@ def pairwise(
     _pairwise(metric == "euclidean", queries, _bits(vectors), first, rows, out)
 
 
-def _bits(vectors: Floats) -> Any:
+def summer(scans: Sequence[tuple[float, Scan, Codes]]) -> Callable[[range, float, Floats], None]:
+    """The function that sets some blocks of an array to a start plus each scan's weighted bounds.
+
+    Its scans run in one call, block by block: the sums stay in the cache, and threads do not
+    queue for the GIL in between.
+    """
+    calls = []
+    for first in range(0, len(scans), _SCANS_AT_ONCE):
+        some = scans[first : first + _SCANS_AT_ONCE]
+        # Every length of tuple would be compiled anew, so they are all padded to one.
+        codes = (tuple(_bits(each) for _, _, each in some) * _SCANS_AT_ONCE)[:_SCANS_AT_ONCE]
+        table = [(len(s.numbers), s.error, factor, s.is_euclidean) for factor, s, _ in some]
+        numbers = np.concatenate([scan[:3] for _, scan, _ in some], axis=1, dtype=np.float32)
+        calls.append((codes, np.array(table, dtype=np.float32), numbers))
+
+    def add_up(blocks: range, start: float, out: Floats) -> None:
+        for index, call in enumerate(calls):
+            _add_bounds(*call, (blocks.start, blocks.stop), np.nan if index else start, out)
+
+    return add_up
+
+
+def _bits(vectors: Floats | Codes) -> Any:
     """Numba has no float16, so it travels as integers; always read-only, to compile only once."""
     numbers = vectors.view(np.uint16) if vectors.dtype == np.float16 else vectors.view()
     numbers.flags.writeable = False
     return numbers
 
 
-def _half(_context: Any, bits: Any) -> Any:
-    def generate(_context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
-        return builder.fpext(builder.bitcast(arguments[0], ir.HalfType()), ir.FloatType())
-
-    return numba.float32(numba.uint16), generate
-
-
-_from_half = intrinsic(_half)
-
-
-def _number(stored: Any) -> float:
-    """A stored number's value. Only kernels call it, and they get `_number_for`'s version."""
-    return float(stored)
-
-
-def _number_for(stored: Any) -> Callable[[Any], Any]:
-    if stored == numba.uint16:
-        return lambda stored: _from_half(stored)
-    return lambda stored: stored
-
-
-overload(_number, strict=False)(_number_for)
-
-
 @kernel
 def _euclidean(query: Floats, vectors: Any, first: int, rows: Ints) -> Floats:
     out = np.empty(len(rows))
     for index, row in enumerate(rows):
+        fetch(vectors[rows[min(index + _AHEAD, len(rows) - 1)]])
         vector, total = vectors[row, first:], 0.0
         for column in range(len(query)):
-            total += (_number(vector[column]) - query[column]) ** 2
+            total += (number(vector[column]) - query[column]) ** 2
         out[index] = np.float32(np.sqrt(total))
     return out
 
@@ -84,9 +83,10 @@ def _euclidean(query: Floats, vectors: Any, first: int, rows: Ints) -> Floats:
 def _intersection(query: Floats, vectors: Any, first: int, rows: Ints) -> Floats:
     out = np.empty(len(rows))
     for index, row in enumerate(rows):
+        fetch(vectors[rows[min(index + _AHEAD, len(rows) - 1)]])
         vector, total = vectors[row, first:], 0.0
         for column in range(len(query)):
-            total += abs(_number(vector[column]) - query[column])
+            total += abs(number(vector[column]) - query[column])
         out[index] = np.float32(min(total / 2, 1.0))
     return out
 
@@ -100,7 +100,7 @@ def _pairwise(
     for index, row in enumerate(rows):
         stored = vectors[row, first:]
         for column in range(length):
-            vector[column] = _number(stored[column])
+            vector[column] = number(stored[column])
         for query in range(count):
             total = np.float32(0)
             if is_euclidean:
@@ -132,36 +132,34 @@ def interpolate(values: Floats, knots: Floats, rows: Ints, heights: Floats) -> F
 
 
 @kernel
-def add_projection_bounds(
-    codes: Codes, place: Floats, weights: Floats, error: Single, factor: Single, out: Floats
+def _add_bounds(
+    codes: tuple[Codes, ...],
+    scans: Floats,
+    numbers: Floats,
+    blocks: tuple[int, int],
+    start: float,
+    out: Floats,
 ) -> None:
-    """See `bounds.Projection`."""
-    squares = np.empty(BLOCK, np.float32)
-    for block in range(len(codes)):
-        squares[:] = 0
-        for number in range(len(place)):
-            run, at, weight = codes[block, number], place[number], weights[number]
+    sums = np.empty(BLOCK, np.float32)
+    for block in range(blocks[0], blocks[1]):
+        total, done = out[block], 0
+        if not np.isnan(start):
+            total[:] = start
+        for index in range(len(scans)):
+            count, error, factor, is_euclidean = scans[index]
+            these, following = codes[index][block], codes[index][min(block + 1, blocks[1] - 1)]
+            sums[:] = 0
+            for column in range(done, done + int(count)):
+                code, query, step = numbers[:, column]
+                fetch(following[int(code)])
+                run = these[int(code)]
+                if is_euclidean:
+                    for row in range(BLOCK):
+                        sums[row] += (np.float32(run[row]) * step - query) ** 2
+                else:
+                    for row in range(BLOCK):
+                        sums[row] += max(query - (np.float32(run[row]) * step) ** 2, np.float32(0))
+            done += int(count)
             for row in range(BLOCK):
-                apart = np.float32(run[row]) - at
-                squares[row] += weight * apart * apart
-        total = out[block]
-        for row in range(BLOCK):
-            total[row] += factor * max(np.sqrt(squares[row]) - error, np.float32(0))
-
-
-@kernel
-def add_column_bounds(
-    codes: Codes, bins: Ints, shares: Ints, error: Single, factor: Single, out: Floats
-) -> None:
-    """See `bounds.Columns`."""
-    excess = np.empty(BLOCK, np.uint32)
-    for block in range(len(codes)):
-        excess[:] = 0
-        for index in range(len(bins)):
-            run, share = codes[block, bins[index]], shares[index]
-            for row in range(BLOCK):
-                held = np.uint16(np.uint16(run[row]) * np.uint16(run[row]))
-                excess[row] += np.uint16(share - min(held, share))
-        total = out[block]
-        for row in range(BLOCK):
-            total[row] += factor * max(np.float32(excess[row]) - error, np.float32(0))
+                distance = np.sqrt(sums[row]) if is_euclidean else sums[row]
+                total[row] += factor * max(distance - error, np.float32(0))

@@ -14,9 +14,10 @@ NO_ROWS: Ints = np.empty(0, dtype=np.intp)
 
 # Bounds are summed in float32. Shrinking them by this share more than covers its rounding.
 _MARGIN = 1e-4
-_THREADS_PAY_FROM_BLOCKS = 128
-_SEEDS_PER_RESULT = 4
-_STRIDE = 32
+_THREADS_PAY_FROM_BLOCKS = 48
+_SEEDS_PER_RESULT = 2
+_NEAR_PER_RESULT = 40
+_STRIDE = 256
 
 
 class Ranked(NamedTuple):
@@ -30,20 +31,25 @@ class Ranked(NamedTuple):
 def nearest(scorer: Scorer, n: int, hidden: Ints = NO_ROWS) -> Ranked:
     """The `n` best rows but for those `hidden`, and every row that ties with the last."""
     lower = lower_bounds(scorer, hidden)
-    # The rows with the lowest bounds give a score that the n-th best cannot exceed.
-    seeds = _lowest(lower, n)
-    rows, scores = seeds, scorer.scores(seeds)
-    lower[seeds] = np.nan
-    rest = np.flatnonzero(lower <= _nth(scores, n))
+    near, reach = _lowest(lower, n * _NEAR_PER_RESULT)
+    # The rows with the very lowest bounds give a score that the n-th best cannot exceed.
+    bounds = lower[near]
+    first = min(reach, _nth(bounds, _unbounded(bounds) + n * _SEEDS_PER_RESULT))
+    rows = near[bounds <= first]
+    scores = scorer.scores(rows)
+    if (limit := _nth(scores, n)) > reach:
+        near = np.flatnonzero(lower <= limit)
+        bounds = lower[near]
+    rest = near[(bounds > first) & (bounds <= limit)]
     if len(rest):
-        rows, scores = np.concatenate([seeds, rest]), np.concatenate([scores, scorer.scores(rest)])
+        rows, scores = np.concatenate([rows, rest]), np.concatenate([scores, scorer.scores(rest)])
     best = scores <= _nth(scores, n)
     return Ranked(rows[best], scores[best], len(rows))
 
 
 def within(scorer: Scorer, score: float, hidden: Ints = NO_ROWS) -> Ranked:
     """Every row, but for those `hidden`, whose score is at most `score`."""
-    rows = np.flatnonzero(lower_bounds(scorer, hidden) <= np.float64(score))
+    rows = np.flatnonzero(lower_bounds(scorer, hidden) <= score)
     scores = scorer.scores(rows)
     return Ranked(rows[scores <= score], scores[scores <= score], len(rows))
 
@@ -80,7 +86,7 @@ def _bound_examples(scorer: Scorer, out: Floats) -> None:
 
 def _bound_mean(scorer: Scorer, examples: list[tuple[Exemplar, list[Probe]]], out: Floats) -> None:
     """Fill `out` (blocks, BLOCK) with bounds of the mean score over some examples."""
-    scans: list[tuple[Scan, Codes]] = []
+    scans: list[tuple[float, Scan, Codes]] = []
     at_distance_zero = 0.0
     for example, probes in examples:
         for term, probe in zip(scorer.terms, probes, strict=True):
@@ -88,26 +94,34 @@ def _bound_mean(scorer: Scorer, examples: list[tuple[Exemplar, list[Probe]]], ou
             at_distance_zero -= factor * probe.mean * (1 + _MARGIN)
             if factor and term.is_default and term.cue.name in scorer.collection.bounds:
                 coder, codes = scorer.collection.bounds[term.cue.name]
-                query = scorer.query_vector(term, example)
-                scans.append((coder.scan(query, factor * (1 - _MARGIN), scorer.compiled), codes))
+                scan = coder.scan(scorer.query_vector(term, example))
+                scans.append((factor * (1 - _MARGIN), scan, codes))
+    if scorer.compiled and scans:
+        from cisbop.search.kernels import summer
 
-    def fill(part: slice) -> None:
-        out[part] = at_distance_zero
-        for scan, codes in scans:
-            scan(codes[part], out[part])
+        add_up = summer(scans)
+        threads = effort.cores() if len(out) >= _THREADS_PAY_FROM_BLOCKS else 1
+        edges = [len(out) * thread // threads for thread in range(threads + 1)]
+        parts = map(range, edges, edges[1:])
+        effort.in_parallel(lambda blocks: add_up(blocks, at_distance_zero, out), parts)
+    else:
+        out[:] = at_distance_zero
+        for factor, scan, codes in scans:
+            for total, block in zip(out, codes, strict=False):
+                total += factor * scan.bounds(block)
 
-    threads = effort.cores() if scorer.compiled and len(out) >= _THREADS_PAY_FROM_BLOCKS else 1
-    edges = [len(out) * thread // threads for thread in range(threads + 1)]
-    effort.in_parallel(fill, map(slice, edges, edges[1:]))
 
-
-def _lowest(lower: Floats, n: int) -> Ints:
-    """The rows with no bound and a few times `n` of the lowest others, judged from a subsample."""
+def _lowest(lower: Floats, count: int) -> tuple[Ints, float]:
+    """About `count` of the lowest rows and all with no bound, and the bound that they reach."""
     subsample = lower[::_STRIDE]
-    place = np.count_nonzero(subsample == -np.inf) + n * _SEEDS_PER_RESULT // _STRIDE + 2
-    limit = np.partition(subsample, place)[place] if place < len(subsample) else np.nan
-    return np.flatnonzero(lower <= (np.inf if np.isnan(limit) else limit))
+    reach = _nth(subsample, _unbounded(subsample) + count // _STRIDE + 2)
+    reach = np.inf if np.isnan(reach) else reach
+    return np.flatnonzero(lower <= reach), reach
 
 
-def _nth(scores: Floats, n: int) -> np.float64:
-    return np.float64(np.partition(scores, n - 1)[n - 1] if n <= len(scores) else np.inf)
+def _unbounded(bounds: Floats) -> int:
+    return int(np.count_nonzero(bounds == -np.inf))
+
+
+def _nth(values: Floats, n: int) -> float:
+    return float(np.partition(values, n - 1)[n - 1]) if n <= len(values) else np.inf

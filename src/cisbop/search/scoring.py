@@ -25,10 +25,9 @@ class Probe(NamedTuple):
     """One over the standard deviation, or 0 if there is no spread."""
 
     @classmethod
-    def calibrated(cls, distances: Callable[[Ints], Floats], reference: Ints) -> "Probe":
-        if len(reference) < 2:
+    def calibrated(cls, distances: Callable[[Ints], Floats], sample: Floats) -> "Probe":
+        if len(sample) < 2:
             return cls(distances, 0.0, 0.0)
-        sample = distances(reference)
         mean = float(sample.sum()) / len(sample)
         sample -= mean
         deviation = (float(sample @ sample) / (len(sample) - 1)) ** 0.5
@@ -105,23 +104,30 @@ class Scorer:
 
     def distances(self, term: Term, example: Exemplar) -> Callable[[Ints], Floats]:
         """The function from rows to their distances from an example."""
-        vectors, query = self.collection.vectors[term.cue.name], self.query_vector(term, example)
+        return partial(self._measure(term, example), self.collection.vectors[term.cue.name])
+
+    def _measure(self, term: Term, example: Exemplar) -> Callable[[Floats, Ints], Floats]:
+        query = self.query_vector(term, example)
         if self.compiled and isinstance(term.filter, slice) and term.filter.step is None:
             from cisbop.search import kernels
 
-            return kernels.distances(term.metric, query, vectors, term.filter)
-        return partial(_in_chunks, partial(term.distances, query), vectors)
+            return kernels.measure(term.metric, query, term.filter)
+        return partial(_in_chunks, partial(term.distances, query))
 
     def _probes(self, example: Exemplar) -> list[Probe]:
-        reference = self.collection.reference(without=example.row)
-        return [Probe.calibrated(self.distances(term, example), reference) for term in self.terms]
+        places, probes = self.collection.reference_places(without=example.row), []
+        for term in self.terms:
+            measure, cue = self._measure(term, example), term.cue.name
+            sample = measure(self.collection.sampled(cue), places)
+            probes.append(Probe.calibrated(partial(measure, self.collection.vectors[cue]), sample))
+        return probes
 
     def _palette_probe(self, palette: str) -> Probe:
         from cisbop.vision.palette import PALETTE, palette_distance, parse_palette
 
         measure = partial(palette_distance, parse_palette(palette))
         distances = partial(_in_chunks, measure, self.collection.vectors[PALETTE.name])
-        return Probe.calibrated(distances, self.collection.reference())
+        return Probe.calibrated(distances, distances(self.collection.reference()))
 
     def _scores(self, rows: Ints) -> Floats:
         total = np.zeros(len(rows))

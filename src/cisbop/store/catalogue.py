@@ -50,9 +50,11 @@ SCHEMA = (
         size INTEGER NOT NULL,
         stamp TEXT,                          -- date or ETag; NULL to read the file again
         row INTEGER,                         -- NULL unless it is a picture
-        skipped TEXT                         -- the reason
+        skipped TEXT,                        -- the reason
+        width INTEGER,                       -- as in contents, so that one look-up makes a hit
+        height INTEGER
     )""",
-    "CREATE INDEX files_by_row ON files (row, location)",
+    "CREATE INDEX files_by_row ON files (row, location, width, height)",
     "CREATE INDEX files_skipped ON files (location) WHERE skipped IS NOT NULL",
     """CREATE TABLE sources (
         id INTEGER PRIMARY KEY,
@@ -142,7 +144,7 @@ def row_of(db: sqlite3.Connection, content_hash: bytes) -> int | None:
 @contextmanager
 def storage_errors(folder: Path, *also: type[OSError]) -> Iterator[None]:
     """Report a failure of the database, or one of `also`, as a `LibraryError`."""
-    caught = (sqlite3.OperationalError, *also)
+    caught: tuple[type[Exception], ...] = (sqlite3.OperationalError, *also)
     try:
         yield
     except caught as error:

@@ -115,9 +115,13 @@ class Survey:
     def record(self, file: Pending, row: int | None, skipped: str | None, *, retry: bool) -> None:
         """Enter what reading a file found. With `retry`, the next run reads it again."""
         ((entry,),) = self.db.execute(
-            """INSERT INTO files (location, size, stamp, row, skipped) VALUES (?, ?, ?, ?, ?)
-            ON CONFLICT (location) DO UPDATE SET (size, stamp, row, skipped)
-                = (excluded.size, excluded.stamp, excluded.row, excluded.skipped)
+            """INSERT INTO files (location, size, stamp, row, skipped, width, height)
+            SELECT ?, ?, ?, row, skipped, width, height
+            FROM (SELECT ? AS row, ? AS skipped) LEFT JOIN contents USING (row) WHERE true
+            ON CONFLICT (location) DO UPDATE SET (size, stamp, row, skipped, width, height) = (
+                excluded.size, excluded.stamp, excluded.row, excluded.skipped,
+                excluded.width, excluded.height
+            )
             RETURNING id""",
             (os.fsencode(file.location), file.size, None if retry else file.stamp, row, skipped),
         )

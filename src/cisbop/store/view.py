@@ -34,7 +34,7 @@ Place = tuple[int, bytes, int, int, int]
 """The row, location, id, width and height of an entry: all that a hit needs."""
 
 _ENTRIES = """
-    SELECT id, location, files.size, stamp, row, hash, width, height, captured
+    SELECT id, location, files.size, stamp, row, hash, files.width, files.height, captured
     FROM files JOIN contents USING (row)"""
 
 
@@ -106,12 +106,10 @@ class View:
 
     def places(self, rows: list[int], under: str | None = None) -> Iterator[Place]:
         """Where these rows' pictures lie, in no order."""
-        within, values = ("AND location >= ? AND location < ?", span(under)) if under else ("", ())
         return self.db.execute(
-            f"""SELECT contents.row, location, files.id, width, height
-            FROM json_each(?) CROSS JOIN contents ON contents.row = value
-            CROSS JOIN files ON files.row = value {within}""",
-            (json.dumps(rows), *values),
+            """SELECT row, location, files.id, width, height FROM json_each(?)
+            CROSS JOIN files ON row = value WHERE +location >= ? AND +location < ?""",
+            (str(rows), *span(under)),
         )
 
     def row_of(self, content_hash: bytes) -> int | None:

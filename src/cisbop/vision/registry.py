@@ -2,6 +2,8 @@
 
 import importlib
 from collections.abc import Callable
+from functools import cache
+from typing import Any
 
 from cisbop.cuetree import PRESETS
 from cisbop.errors import QueryError
@@ -41,8 +43,7 @@ def register(cue: Cue) -> Cue:
 def find_cue(name: str) -> Cue:
     """The cue of this name."""
     if name in BUILT_IN:
-        module, attribute = BUILT_IN[name].split(".")
-        return _made(getattr(importlib.import_module(f"{__package__}.{module}"), attribute))
+        return _made(_imported(BUILT_IN[name]))
     if not is_known(name):
         known = ", ".join([*PRESETS, *BUILT_IN, *_registered])
         raise QueryError(f"no cue or preset {name!r}: choose from {known}")
@@ -63,6 +64,12 @@ def default_cues() -> list[Cue]:
     """The cues that are computed unasked: the model-free ones, built in or registered."""
     own = [cue for cue in _registered.values() if not cue.model]
     return [*map(find_cue, MODEL_FREE), *own]
+
+
+@cache
+def _imported(place: str) -> Any:
+    module, attribute = place.split(".")
+    return getattr(importlib.import_module(f"{__package__}.{module}"), attribute)
 
 
 def _made(cue: Cue | Callable[[], Cue]) -> Cue:
