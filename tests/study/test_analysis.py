@@ -119,6 +119,28 @@ def test_an_export_cannot_overwrite_the_answers(answered):
     assert analyse(answered).trials
 
 
+def test_a_rehearsal_or_no_answer_never_replaces_peoples_exported_answers(answered, tmp_path):
+    export(answered, path := tmp_path / "answers.csv")
+    kept = path.read_bytes()
+    (answered.folder / "answers.sqlite").unlink()
+    with pytest.raises(StudyError, match="holds people's answers"):
+        export(answered, path)
+    simulate(answered, 2)
+    with pytest.raises(StudyError, match="holds people's answers"):
+        export(answered, path)
+    assert path.read_bytes() == kept
+    for _ in range(2):
+        assert export(answered, tmp_path / "rehearsal.csv") == ["These answers are simulated."]
+
+
+def test_trying_the_practice_leaves_a_rehearsal_to_be_analysed(study):
+    with Answers(study) as answers:
+        take_part(answers, "researcher", study.design.practice)
+    assert len(exported(study)) == 1 + study.design.practice
+    simulate(study, 3)
+    assert analyse(study).simulated
+
+
 @pytest.mark.parametrize("trials", [3, 4, 9])
 def test_the_first_few_answers_can_be_analysed_and_reported(study, tmp_path, trials):
     with pytest.raises(StudyError, match="no main trial has been answered"):

@@ -66,6 +66,20 @@ def test_a_lost_server_comes_back_but_its_uploads_have_expired(server, library, 
     expect(page.locator(".tile")).to_have_count(5)
 
 
+def test_after_a_broken_connection_the_page_carries_on_and_its_previews_return(
+    server, library, page, tmp_path
+):
+    library.index(write_photos(tmp_path / "photos", 3), workers=0)
+    page.tolerated.append("net::ERR_")
+    page.route("**/preview*", lambda route: route.abort())
+    page.goto(server.url)
+    expect(page.locator(".tile .offline")).to_have_count(3)
+    page.route("**/api/status*", lambda route: route.fulfill(body='{"pictures":'))
+    expect(page.get_by_role("status")).to_contain_text("not answering")
+    page.unroute_all()
+    expect(page.locator(".tile img.is-loaded")).to_have_count(3)
+
+
 def test_copies_are_listed_only_while_their_files_stand(server, library, page, tmp_path):
     paths = write_photos(tmp_path / "photos", 4, size=(384, 256))
     shutil.copy(paths[0], paths[0].with_name("twin.jpg"))

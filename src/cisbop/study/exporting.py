@@ -9,8 +9,9 @@ from functools import partial
 from pathlib import Path
 from typing import Any, TextIO
 
-from cisbop.errors import StudyError
+from cisbop.errors import CisbopError, StudyError
 from cisbop.evaluation.tables import Table, read_table
+from cisbop.store.files import replacing
 from cisbop.study.design import Rank, as_rank
 from cisbop.study.folder import Study, open_study
 from cisbop.study.trials import KINDS, MAIN, Trial, of_one_origin, stored_trials
@@ -30,13 +31,25 @@ def export(
         # A slip of the keyboard must not cost a picture, or the answers themselves.
         if path.suffix.lower() != ".csv":
             raise StudyError(f"cannot export to {path}: end its name in .csv")
-        with path.open("w", encoding="utf-8", newline="") as file:
+        if all(trial.simulated for trial in trials) and _holds_peoples_answers(path):
+            raise StudyError(
+                f"{path} holds people's answers, and this export has none: choose another name"
+            )
+        with replacing(path) as draft, draft.open("w", encoding="utf-8", newline="") as file:
             write_csv(trials, file)
     else:
         write_csv(trials, to)
     if not trials:
         return ["No trial has been answered yet."]
     return ["These answers are simulated."] if trials[0].simulated else notes
+
+
+def _holds_peoples_answers(path: Path) -> bool:
+    """They may be the only copy here, while this copy of the study has had just a rehearsal."""
+    try:
+        return not all(trial.simulated for trial in read_csv(path))
+    except CisbopError:
+        return False
 
 
 def write_csv(trials: Iterable[Trial], file: TextIO) -> None:

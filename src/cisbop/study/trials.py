@@ -103,8 +103,12 @@ def _as_trials(study: Study, rows: Sequence[Any], shown: list[list[int]]) -> Ite
 
 
 def of_one_origin(trials: Sequence[Trial], simulated: bool) -> tuple[list[Trial], list[str]]:
-    """People's trials, or simulated ones if asked for or if there are no others; and notes."""
-    of_people = not simulated and not all(trial.simulated for trial in trials)
+    """People's trials, or simulated ones if asked for or if only they can be analysed; and notes.
+
+    A researcher who has tried the practice is no reason to set a rehearsal aside.
+    """
+    origins = {trial.simulated for trial in trials if trial.kind == MAIN}
+    of_people = not simulated and origins != {True}
     kept = [trial for trial in trials if trial.simulated != of_people]
     if of_people and len(kept) < len(trials):
         return kept, [f"The {len(trials) - len(kept):,} simulated answers are left out."]

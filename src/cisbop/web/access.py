@@ -41,9 +41,18 @@ class LocalOnly:
 
 
 def _is_local(headers: Headers) -> bool:
-    host = _HOST.fullmatch(headers.get("host", ""))
-    is_proxied = any(name in headers for name in _PROXIES_ADD)
-    return bool(host and is_loopback(host["ipv6"] or host["name"]) and not is_proxied)
+    return is_loopback(host_name(headers)) and not any(name in headers for name in _PROXIES_ADD)
+
+
+def host_name(headers: Headers) -> str:
+    """The name that a request was sent to, in lower case. Empty if it gives no valid one."""
+    host = _HOST.fullmatch(headers.get("host", "").lower())
+    return (host["ipv6"] or host["name"]) if host else ""
+
+
+def is_https(request: HTTPConnection) -> bool:
+    """Whether the browser spoke HTTPS, be it to a proxy on another machine."""
+    return "https" in (request.scope["scheme"], request.headers.get("x-forwarded-proto"))
 
 
 @dataclass
@@ -78,7 +87,7 @@ def sign_in(request: HTTPConnection, token: str | None) -> Response:
             _cookie_name(request),
             _digest(token),
             max_age=_COOKIE_SECONDS,
-            secure=request.scope["scheme"] == "https",
+            secure=is_https(request),
             httponly=True,
             samesite="strict",
         )

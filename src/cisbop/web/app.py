@@ -1,7 +1,6 @@
 """The application that `cisbop serve` runs: the API, the page, and the guards around both."""
 
 import asyncio
-import mimetypes
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
 from importlib.metadata import metadata
@@ -11,7 +10,6 @@ import anyio.to_thread
 from fastapi import Depends, FastAPI
 from fastapi.responses import FileResponse
 from fastapi.security import HTTPBearer
-from fastapi.staticfiles import StaticFiles
 
 from cisbop import limits
 from cisbop.errors import CisbopError
@@ -22,6 +20,7 @@ from cisbop.web.answers import Refusal
 from cisbop.web.api import library as library_routes
 from cisbop.web.api import pictures, searching
 from cisbop.web.gallery import Gallery
+from cisbop.web.serving import static_files
 
 PAGE = Path(__file__).with_name("page")
 QUESTION_BYTES = 4_000_000
@@ -63,9 +62,7 @@ def create_app(library: Library, token: str | None = None) -> FastAPI:
 
 
 def _add_page(app: FastAPI) -> None:
-    # Windows takes this from its registry, where it is often one that browsers will not run.
-    mimetypes.add_type("text/javascript", ".js")
-    app.mount("/page", StaticFiles(directory=PAGE))
+    app.mount("/page", static_files(PAGE))
 
     @app.get("/", include_in_schema=False)
     async def page() -> FileResponse:

@@ -2,13 +2,16 @@
 
 import errno
 import ipaddress
+import mimetypes
 import os
 import socket
 import sys
 from collections.abc import Callable
 from contextlib import suppress
+from pathlib import Path
 
 import uvicorn
+from starlette.staticfiles import StaticFiles
 from starlette.types import ASGIApp
 
 from cisbop.errors import ServerError
@@ -34,6 +37,13 @@ def serve(app: ASGIApp, host: str, port: int, on_ready: Callable[[str], None] = 
         url = url_of(host, listener.getsockname()[1])
         server = _Server(config, lambda: on_ready(url))
         server.run([listener])
+
+
+def static_files(folder: Path) -> StaticFiles:
+    """An application that serves a page's files."""
+    # Windows takes this from its registry, where it is often one that browsers will not run.
+    mimetypes.add_type("text/javascript", ".js")
+    return StaticFiles(directory=folder, html=True)
 
 
 def listen(host: str, port: int) -> socket.socket:

@@ -138,6 +138,17 @@ def test_behind_a_proxy_it_answers_to_its_domain_with_a_secure_cookie(new_browse
     assert "Secure" in consent(proxied, "ann").headers["set-cookie"]
 
 
+@pytest.mark.parametrize("host", ["", "[", "other.example:x"])
+def test_a_malformed_host_is_refused(study, host):
+    with TestClient(create_app(study), "http://127.0.0.1") as client:
+        assert client.get("/api/study", headers={"host": host}).status_code == 403
+
+
+def test_with_a_domain_the_link_for_observers_is_the_public_one(study):
+    with Server("study", "serve", study.folder, "--domain", "study.example") as server:
+        assert "https://study.example/?participant=ID" in server.output
+
+
 def test_an_answer_that_the_disk_refuses_is_not_acknowledged(new_browser, study):
     ann = new_browser()
     consent(ann, "ann")

@@ -87,7 +87,8 @@ def serve(
     link = f"/?{opened.design.id_parameter}=ID"
 
     def announce(url: str) -> None:
-        say(f"Serving {folder} at {url}/ until Ctrl-C. Give each observer an id: {url}{link}")
+        public = f"https://{domain}" if domain else url
+        say(f"Serving {folder} at {url}/ until Ctrl-C. Give each observer an id: {public}{link}")
 
     application = create_app(opened, any_host=not serving.is_loopback(host), domain=domain)
     serving.serve(application, host, port, announce)

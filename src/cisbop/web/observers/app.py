@@ -5,7 +5,6 @@ target. Every write may be repeated safely, which is all that the page needs to 
 """
 
 import logging
-import mimetypes
 import secrets
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
@@ -13,14 +12,13 @@ from pathlib import Path
 from typing import Annotated, Any, Literal
 
 from fastapi import Depends, FastAPI, HTTPException, Query, Request, Response
-from fastapi.staticfiles import StaticFiles
 from pydantic import BaseModel, Field, StringConstraints
 
 from cisbop.errors import StudyError
 from cisbop.study.answers import Answer, Answers, TakenError
 from cisbop.study.folder import Study
-from cisbop.web import guards
-from cisbop.web.serving import is_loopback
+from cisbop.web import access, guards
+from cisbop.web.serving import is_loopback, static_files
 
 _PLACES = ("top", "left", "right")
 _LOOKAHEAD = 3
@@ -70,8 +68,8 @@ def create_app(study: Study, *, any_host: bool = False, domain: str | None = Non
             yield
 
     async def known_host(request: Request) -> None:
-        name = request.url.hostname or ""
-        if not (any_host or is_loopback(name) or name == (domain or "").lower()):
+        name = access.host_name(request.headers)
+        if not (any_host or is_loopback(name) or (domain and name == domain.lower())):
             raise HTTPException(403, f"to be reached by this name, serve with --domain {name}")
 
     def observer(request: Request, participant: Annotated[Participant, Query()]) -> int:
@@ -112,7 +110,7 @@ def create_app(study: Study, *, any_host: bool = False, domain: str | None = Non
         except TakenError as error:
             raise HTTPException(403, str(error)) from error
         response = guards.Json(standing(number), headers=_PRIVATE)
-        secure = "https" in (request.url.scheme, request.headers.get("x-forwarded-proto"))
+        secure = access.is_https(request)
         response.set_cookie(cookie, secret, _COOKIE_SECONDS, secure=secure, httponly=True)
         return response
 
@@ -138,9 +136,7 @@ def create_app(study: Study, *, any_host: bool = False, domain: str | None = Non
             raise HTTPException(409, f"trial {choice.trial} is not the next one")
         return guards.Json(reached, headers=_PRIVATE)
 
-    # On Windows the registry may say text/plain, which no browser runs as a module.
-    mimetypes.add_type("text/javascript", ".js")
-    app.mount("/", StaticFiles(directory=Path(__file__).parent / "static", html=True))
+    app.mount("/", static_files(Path(__file__).with_name("static")))
     app.add_middleware(guards.BoundedBodies, limit=_BODY_BYTES)
     app.add_middleware(guards.SameOriginWrites)
     app.add_middleware(guards.SecurityHeaders)

@@ -8,40 +8,37 @@ export class ApiError extends Error {
   }
 }
 
-async function send(path, options) {
+/** The answer's body. One that breaks off halfway counts as none. */
+async function send(path, options, bodyAs = "json") {
   let response;
   try {
     response = await fetch(`api/${path}`, options);
+    if (response.ok) return await response[bodyAs]();
   } catch (error) {
     throw error.name === "AbortError" ? error : new ApiError(0, "The server is not answering");
   }
-  if (response.ok) return response;
   const refusal = await response.json().catch(() => ({}));
   throw new ApiError(response.status, refusal.detail ?? `The server answered ${response.status}`);
 }
 
-export async function get(path, parameters = {}, signal = undefined) {
+export function get(path, parameters = {}, signal = undefined) {
   const given = Object.entries(parameters).filter(([, value]) => value != null);
-  return (await send(`${path}?${new URLSearchParams(given)}`, { signal })).json();
+  return send(`${path}?${new URLSearchParams(given)}`, { signal });
 }
 
-function sendJson(path, question, signal) {
+export function post(path, question, signal, bodyAs) {
   const headers = { "content-type": "application/json" };
-  return send(path, { method: "POST", headers, body: JSON.stringify(question), signal });
+  return send(path, { method: "POST", headers, body: JSON.stringify(question), signal }, bodyAs);
 }
 
-export const post = async (path, question, signal) =>
-  (await sendJson(path, question, signal)).json();
-
-export const upload = async (file) =>
-  (await send("uploads", { method: "POST", body: file })).json();
+export const upload = (file) => send("uploads", { method: "POST", body: file });
 
 export const signIn = (token) =>
-  send("session", { method: "POST", headers: { authorization: `Bearer ${token}` } });
+  send("session", { method: "POST", headers: { authorization: `Bearer ${token}` } }, "text");
 
 /** Save the answer to a question as a file. */
 export async function download(path, question, name) {
-  const url = URL.createObjectURL(await (await sendJson(path, question)).blob());
+  const url = URL.createObjectURL(await post(path, question, null, "blob"));
   Object.assign(document.createElement("a"), { href: url, download: name }).click();
   setTimeout(() => URL.revokeObjectURL(url), 60_000);
 }
@@ -55,7 +52,7 @@ export function previewUrl(picture, span = 0) {
 
 /** Why a picture's preview fails, or null if it no longer does or the server is away. */
 export const whyNoPreview = (picture) =>
-  send(`pictures/${picture.id}/preview`).then(
+  send(`pictures/${picture.id}/preview`, {}, "blob").then(
     () => null,
     (error) => (error.status ? error : null),
   );

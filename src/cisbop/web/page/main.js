@@ -3,6 +3,7 @@
 import { byId, fill, isShortcut } from "./dom.js";
 import * as intake from "./intake.js";
 import { emptyLibrary, library, watch } from "./library.js";
+import { retryPreviews } from "./parts/picture.js";
 import { closeViewer } from "./parts/viewer.js";
 import * as route from "./route.js";
 import { copies } from "./views/copies.js";
@@ -27,6 +28,7 @@ function show(state, how) {
 
 /** New pictures never pull the page from under its reader: only an empty or failed view reloads. */
 function onLibraryChange() {
+  retryPreviews();
   const isWanting = !shown || !library.status.pictures || shown.isWanting();
   if (!isStarted) route.start(show);
   else if (isWanting && !byId("viewer").open) show(route.current(), { keepPlace: true });

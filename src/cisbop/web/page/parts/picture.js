@@ -21,13 +21,19 @@ export function image(picture, span, attributes = {}) {
     src: api.previewUrl(picture, span),
     onload: () => element.classList.add("is-loaded"),
     onerror: () => {
+      const onretry = ({ target }) => target.replaceWith(image(picture, span, attributes));
       const note = [icon("alert"), "Offline", h("small", {}, nameOf(picture))];
-      element.replaceWith(h("span.offline", {}, note));
+      element.replaceWith(h("span.offline", { onretry }, note));
       explainAbsence(picture);
     },
   });
   if (element.complete) element.classList.add("is-loaded");
   return element;
+}
+
+/** Ask again for the previews that failed, since the server or their drive may be back. */
+export function retryPreviews() {
+  for (const note of document.querySelectorAll(".offline")) note.dispatchEvent(new Event("retry"));
 }
 
 async function explainAbsence(picture) {
