@@ -6,7 +6,7 @@ import pytest
 from PIL import Image, ImageCms
 
 import cisbop
-from cisbop.errors import CisbopError, StudyError
+from cisbop.errors import CisbopError, SourceError, StudyError
 from cisbop.study import analyse, create, open_study, simulate
 from cisbop.study.dataset import study_dataset
 from tests.photos import photo, write_photos
@@ -116,7 +116,7 @@ def test_a_changed_picture_leaves_nothing_behind(library, tmp_path):
     paths = write_photos(tmp_path / "photos", 6)
     library.index(tmp_path / "photos", workers=0)
     photo(99).save(paths[3])
-    with pytest.raises(StudyError, match=r"003\.jpg has changed"):
+    with pytest.raises(SourceError, match=r"003\.jpg has changed"):
         create(tmp_path / "out" / "study", TINY, library)
     assert not list((tmp_path / "out").iterdir())
 

@@ -1,9 +1,7 @@
 """From a folder of pictures and a judgment file to a dataset. No library is involved."""
 
 import os
-from collections.abc import Iterator, Sequence
 from contextlib import closing
-from functools import partial
 from itertools import chain
 
 import numpy as np
@@ -13,15 +11,12 @@ from cisbop.evaluation.dataset import Dataset
 from cisbop.evaluation.judgments import read_judgments
 from cisbop.evaluation.metrics import CueSets, cues_of
 from cisbop.evaluation.names import Folder
-from cisbop.indexing.examine import Finding, Recipe, Task, add_vectors, examine
+from cisbop.indexing.examine import Task
+from cisbop.indexing.reading import batch_size, examined
 from cisbop.indexing.report import OnProgress
 from cisbop.indexing.run import choose_workers
-from cisbop.indexing.workers import Workers, map_batches
 from cisbop.search.collection import Collection
-from cisbop.vision.cue import Cue
-from cisbop.vision.display import LINEARISED, Display, DisplayLike, find_display
-
-_BATCH_FILES = 32
+from cisbop.vision.display import LINEARISED, DisplayLike, find_display
 
 
 def load_dataset(
@@ -46,7 +41,9 @@ def load_dataset(
     vectors = {cue.name: np.empty((total, cue.length), cue.dtype) for cue in wanted}
     tasks = [Task(str(folder.path.absolute() / name)) for name in sheet.names]
     with closing(choose_workers(workers, None)) as pool:
-        for row, finding in enumerate(chain.from_iterable(_examined(tasks, wanted, screen, pool))):
+        step = batch_size(total, pool)
+        batches = (tasks[start : start + step] for start in range(0, total, step))
+        for row, finding in enumerate(chain.from_iterable(examined(batches, wanted, screen, pool))):
             if not finding.hash:
                 cause = finding.skipped or "not a picture in a format that cisbop reads"
                 raise sheet.table.error(sheet.first_rows[row], f"{sheet.names[row]}: {cause}")
@@ -55,16 +52,3 @@ def load_dataset(
                 stored[row] = np.frombuffer(finding.vectors[name], stored.dtype.newbyteorder("<"))
             on_progress(row + 1, total)
     return Dataset(Collection.of(vectors, hashes), sheet.names, judged, screen, notes=sheet.notes)
-
-
-def _examined(
-    tasks: list[Task], cues: Sequence[Cue], display: Display, workers: Workers
-) -> Iterator[list[Finding]]:
-    here = [cue for cue in cues if cue.model and not workers.hold_models]
-    job = partial(examine, recipe=Recipe.of([c for c in cues if c not in here], here, display))
-    step = max(1, min(_BATCH_FILES, len(tasks) // (2 * workers.count)))
-    batches = (tasks[start : start + step] for start in range(0, len(tasks), step))
-    crashed = partial(Finding, skipped="it crashed the process that read it")
-    for findings in map_batches(workers, job, batches, crashed):
-        add_vectors(findings, here, display)
-        yield findings

@@ -2,7 +2,7 @@
 
 import time
 from collections import deque
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import lru_cache, partial
 
 from cisbop.indexing.bounding import refresh_bounds
@@ -14,6 +14,7 @@ from cisbop.store import catalogue
 from cisbop.store.survey import Pending, Survey
 from cisbop.store.writer import Writer
 from cisbop.vision.cue import Cue
+from cisbop.vision.display import Display
 
 _BATCH_FILES = 32
 _BATCH_BYTES = 32_000_000
@@ -33,8 +34,6 @@ def read_pending(
     on_progress: OnProgress,
 ) -> None:
     """Read the survey's `total` pending files, committing every second."""
-    deferred = [cue for cue in cues if cue.model and not workers.hold_models]
-    recipe = Recipe.of([cue for cue in cues if cue not in deferred], deferred, writer.display)
     # Only a content of the same size can be the same, so a task carries few hashes.
     known = lru_cache(64)(
         partial(survey.complete_hashes, cues=[cue.name for cue in cues], rows=writer.rows)
@@ -42,8 +41,7 @@ def read_pending(
     sent: deque[list[Pending]] = deque()
 
     def tasks() -> Iterator[list[Task]]:
-        most = max(1, min(_BATCH_FILES, total // (2 * workers.count)))
-        for batch in _batches(survey.pending(), most):
+        for batch in _batches(survey.pending(), batch_size(total, workers)):
             sent.append(batch)
             yield [
                 Task(sources[file.sources[0]].address(file.location), known(file.size))
@@ -52,8 +50,7 @@ def read_pending(
 
     done, committed_at, bounded_rows = 0, time.monotonic(), writer.rows
     on_progress(done, total)
-    for findings in map_batches(workers, partial(examine, recipe=recipe), tasks(), _fatal):
-        add_vectors(findings, deferred, writer.display)
+    for findings in examined(tasks(), cues, writer.display, workers):
         for file, finding in zip(sent.popleft(), findings, strict=True):
             _enter(writer, survey, file, finding, report)
         if writer.rows - bounded_rows >= _BOUNDS_EVERY_ROWS:
@@ -64,6 +61,23 @@ def read_pending(
             committed_at = time.monotonic()
         done += len(findings)
         on_progress(done, total)
+
+
+def batch_size(files: int, workers: Workers) -> int:
+    """Small enough that a few files still reach every worker."""
+    return max(1, min(_BATCH_FILES, files // (2 * workers.count)))
+
+
+def examined(
+    batches: Iterable[list[Task]], cues: Sequence[Cue], display: Display, workers: Workers
+) -> Iterator[list[Finding]]:
+    """Each batch's findings, in order. A model that the workers may not hold runs here."""
+    here = [cue for cue in cues if cue.model and not workers.hold_models]
+    recipe = Recipe.of([cue for cue in cues if cue not in here], here, display)
+    crashed = partial(Finding, skipped="it crashed the process that read it", retry=True)
+    for findings in map_batches(workers, partial(examine, recipe=recipe), batches, crashed):
+        add_vectors(findings, here, display)
+        yield findings
 
 
 def _batches(files: Iterator[Pending], most: int) -> Iterator[list[Pending]]:
@@ -77,10 +91,6 @@ def _batches(files: Iterator[Pending], most: int) -> Iterator[list[Pending]]:
             batch, size = [], 0
     if batch:
         yield batch
-
-
-def _fatal() -> Finding:
-    return Finding(skipped="it crashed the process that read it", retry=True)
 
 
 def _enter(writer: Writer, survey: Survey, file: Pending, finding: Finding, report: Report) -> None:

@@ -42,15 +42,17 @@ def fingerprint(pixels: Pixels) -> Floats:
     """The vector of one picture."""
     height, width, _ = pixels.shape
     rows = _shrinking(height, SIDE) @ pixels.reshape(height, -1).astype(np.float32)
-    planes = (TO_YCBCR @ rows.reshape(-1, 3).T).reshape(-1, width) @ _shrinking(width, SIDE).T
-    planes = planes.reshape(3, SIDE, SIDE)
+    rows = np.moveaxis(rows.reshape(SIDE, width, 3), 2, 0).astype(np.float64, order="C")
+    small = rows.reshape(-1, width) @ _shrinking(width, SIDE).T
+    planes = (TO_YCBCR @ small.reshape(3, -1)).reshape(3, SIDE, SIDE)
     tint = _shrinking(SIDE, TINT_SIDE) @ planes[1:] @ _shrinking(SIDE, TINT_SIDE).T
     return np.concatenate([planes[0].ravel(), tint.ravel(), [np.log(width / height)]])
 
 
 @lru_cache(maxsize=256)
 def _shrinking(size: int, samples: int) -> Floats:
-    return resampling(WHOLE_SPAN, size, samples)
+    """With 15 bits a weight the sums are exact, however many threads share them out."""
+    return np.rint(resampling(WHOLE_SPAN, size, samples) * 2**15) / np.float32(2**15)
 
 
 FINGERPRINT = Cue(
