@@ -4,6 +4,7 @@ import compileall
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
 
 import faiss
@@ -85,8 +86,8 @@ def against_faiss(library, preset, queries):
         for term, index in zip(terms, indexes, strict=True):
             index.search(np.ascontiguousarray(term.view(query[term.cue.name]))[None], TOP)
 
-    ours = timed(lambda query: library.search(query, TOP, cues=preset), queries)
-    theirs = timed(ask_faiss, queries)
+    ask_ours = partial(library.search, n=TOP, cues=preset)
+    ours, theirs = alternating([ask_ours, ask_faiss], queries, turn=20)
     goal = TARGETS.get((size, preset))
     yield Row(
         f"Top 100 of {size:,}, `{preset}`", ours, "FAISS flat", theirs, goal and ("faster", goal)

@@ -17,24 +17,27 @@ class Row(NamedTuple):
 
 
 def timed(function, inputs, clock=time.perf_counter, warm_up=3):
-    """The time of `function` on each of `inputs`, after some calls that do not count."""
-    inputs, times = list(inputs), []
-    for each in inputs[-warm_up:] if warm_up else ():
-        function(each)
+    """The time of `function` on each of `inputs`, but for the first few, which warm it up."""
+    times = []
     for each in inputs:
         start = clock()
         function(each)
         times.append(clock() - start)
-    return times
+    return times[warm_up:]
 
 
-def alternating(functions, inputs, clock=time.perf_counter):
-    """Each function's times, taken in turns so that a busy moment costs all of them alike."""
-    inputs = list(inputs)
+def alternating(functions, inputs, clock=time.perf_counter, turn=1):
+    """Each function's times, taken in turns so that a busy moment costs all of them alike.
+
+    A turn of several inputs starts with one that does not count, since the others had the caches.
+    """
+    inputs, times = list(inputs), [[] for _ in functions]
     for function in functions:
-        function(inputs[-1])
-    turns = [[timed(f, [each], clock, warm_up=0)[0] for f in functions] for each in inputs]
-    return np.transpose(turns).tolist()
+        timed(function, inputs[:turn])
+    for start in range(0, len(inputs), turn):
+        for function, own in zip(functions, times, strict=True):
+            own += timed(function, inputs[start : start + turn], clock, warm_up=int(turn > 1))
+    return times
 
 
 def print_header():

@@ -47,10 +47,13 @@ def collection(kind):
     # A coder fitted on a few rows meets many that lie outside its range.
     fitted = 5 if kind == "drifted" else 1000
     coders = {name: bounds.fit_coder(find_cue(name), blends[name][:fitted]) for name in blends}
+    # While indexing runs, the newest rows have no codes yet.
+    coded = ROWS - 300 if kind == "drifted" else ROWS
     cached = {
         name: bounds.Bounds(
             bounds.unpack_coder(find_cue(name), coder.pack()),
-            bounds.encode_blocks(coder, blends[name]),
+            bounds.encode_blocks(coder, blends[name][:coded]),
+            coded,
         )
         for name, coder in coders.items()
     }
@@ -108,6 +111,6 @@ def test_threads_share_a_scan_without_changing_it(monkeypatch):
     effort.expect_many_searches()
     scorer = Scorer(collection("varied"), resolve(CUES), [outsider(75)])
     alone = lower_bounds(scorer), scorer.scores()
-    monkeypatch.setattr("cisbop.search.ranking._THREADS_PAY_FROM_BLOCKS", 1)
+    monkeypatch.setattr("cisbop.search.ranking._BLOCKS_A_THREAD", 1)
     monkeypatch.setattr("cisbop.search.scoring._CHUNK_ROWS", 500)
     np.testing.assert_equal((lower_bounds(scorer), scorer.scores()), alone)

@@ -145,8 +145,9 @@ def test_bounds_follow_additions_and_are_only_a_cache(library, tmp_path):
     write_photos(tmp_path / "photos" / "b", BLOCK, first=2000, size=(24, 16))
     library.index()
     for name, codes in bounds_of(library).items():
-        assert len(codes) == 2
-        np.testing.assert_array_equal(codes[:1], first[name])
+        assert (len(first[name]), len(codes)) == (2, 3)
+        np.testing.assert_array_equal(codes[0], first[name][0])
+        np.testing.assert_array_equal(codes[1, :, :10], first[name][1, :, :10])
     queries = [
         cisbop.Query(like=(photo(seed, (24, 16)),), cues=cues, under=under)
         for seed in (5000, 5001)

@@ -15,7 +15,7 @@ _ROWS_AT_ONCE = 8 * BLOCK
 
 
 def refresh_bounds(writer: Writer) -> None:
-    """Commit, and encode the whole blocks that were added since the last time."""
+    """Commit, and encode the rows that were added since the last time."""
     writer.commit()
     with writer.store.reading() as view:
         for cue in map(find_cue, filter(is_known, list(view.snapshot.vectors))):
@@ -35,7 +35,8 @@ def _refresh(writer: Writer, view: View, cue: Cue) -> None:
             return
         coder = bounds.fit_coder(cue, vectors[np.sort(sample)])
         writer.begin_bounds(cue.name, coder.pack(), (coder.encode(vectors[:1]).size, BLOCK))
-    whole = writer.rows - writer.rows % BLOCK
-    for start in range(writer.cues[cue.name].blocks * BLOCK, whole, _ROWS_AT_ONCE):
-        codes = bounds.encode_blocks(coder, vectors[start : start + _ROWS_AT_ONCE])
-        writer.append_codes(cue.name, codes)
+    while (coded := writer.cues[cue.name].coded) < writer.rows:
+        start = coded - coded % BLOCK
+        some = vectors[start : start + _ROWS_AT_ONCE]
+        codes = bounds.encode_blocks(coder, some)
+        writer.write_codes(cue.name, start // BLOCK, codes, start + len(some))

@@ -40,17 +40,17 @@ def scope(view: View, cues: Sequence[Cue], under: str | None = None) -> Scope:
     vectors = {cue.name: view.vectors(cue) for cue in cues}
 
     def gather() -> Scope:
-        cached = view.snapshot.bounds
-        bounds = {
-            cue.name: Bounds(unpack_coder(cue, cached[cue.name][0]), cached[cue.name][1])
-            for cue in cues
-            if cue.name in cached
-        }
+        bounds = {cue.name: _bounds(view, cue) for cue in cues if cue.name in view.snapshot.bounds}
         collection = Collection(vectors, view.smallest_hashes(SAMPLE_SIZE + 1, vectors), bounds)
         files = view.files_per_row(vectors, under)
         return Scope(collection, files, np.flatnonzero(files == 0))
 
     return view.snapshot.remember((frozenset(vectors), under), gather)
+
+
+def _bounds(view: View, cue: Cue) -> Bounds:
+    packed, codes = view.snapshot.bounds[cue.name]
+    return Bounds(unpack_coder(cue, packed), codes, view.snapshot.cues[cue.name].coded)
 
 
 def needed_cues(query: Query, terms: Sequence[Term]) -> list[Cue]:

@@ -1,7 +1,7 @@
 """Compact codes from which a cue's distance can be bounded from below (thesis 5).
 
 Codes are bytes, laid out (blocks, numbers, rows in a block), so that a scan reads runs of one
-number and new rows append as whole blocks. Any parameters give valid bounds: they only get
+number and new rows touch only the last block. Any parameters give valid bounds: they only get
 looser as a collection drifts from the sample that they were fitted on.
 """
 
@@ -131,10 +131,11 @@ Coder: TypeAlias = Projection | Columns
 
 
 class Bounds(NamedTuple):
-    """A cue's coder, and the codes of a collection's first whole blocks."""
+    """A cue's coder, and the codes of a collection's first `rows` rows."""
 
     coder: Coder
     codes: Codes
+    rows: int
 
 
 def has_bounds(cue: Cue) -> bool:
@@ -155,10 +156,9 @@ def unpack_coder(cue: Cue, packed: Floats) -> Coder:
 
 
 def encode_blocks(coder: Coder, vectors: Floats) -> Codes:
-    """The codes of as many whole blocks as `vectors` fill, which is at least one."""
-    blocks = len(vectors) // BLOCK
-    codes = coder.encode(vectors[: blocks * BLOCK]).reshape(blocks, BLOCK, -1)
-    return np.ascontiguousarray(codes.transpose(0, 2, 1))
+    """The codes of `vectors` in blocks, of which the last is filled up with zeros."""
+    codes = np.pad(coder.encode(vectors), ((0, -len(vectors) % BLOCK), (0, 0)))
+    return np.ascontiguousarray(codes.reshape(-1, BLOCK, codes.shape[1]).transpose(0, 2, 1))
 
 
 def _columns(cue: Cue) -> slice:

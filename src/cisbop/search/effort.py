@@ -39,6 +39,11 @@ def cores() -> int:
     return int(cpu_count())
 
 
+def threads_for(work: int, least: int) -> int:
+    """How many threads to share `work` among, if waking one pays only for `least` of it."""
+    return max(1, min(cores(), work // least))
+
+
 def in_parallel(function: Callable[[T], R], parts: Iterable[T]) -> list[R]:
     """``map`` on all cores, for a function that lets go of the GIL and does not call this one."""
     first, *rest = parts

@@ -14,7 +14,7 @@ NO_ROWS: Ints = np.empty(0, dtype=np.intp)
 
 # Bounds are summed in float32. Shrinking them by this share more than covers its rounding.
 _MARGIN = 1e-4
-_THREADS_PAY_FROM_BLOCKS = 48
+_BLOCKS_A_THREAD = 24
 _SEEDS_PER_RESULT = 2
 _NEAR_PER_RESULT = 40
 _STRIDE = 256
@@ -59,15 +59,16 @@ def lower_bounds(scorer: Scorer, hidden: Ints = NO_ROWS) -> Floats:
 
     A term without codes counts as distance 0, and `unlike` examples only ever add to a score.
     """
-    lower = np.empty(len(scorer.collection), dtype=np.float32)
-    bounds = scorer.collection.bounds
-    coded = [term.cue.name for term in scorer.terms if term.is_default and term.cue.name in bounds]
-    blocks = min((len(bounds[name].codes) for name in coded), default=0)
+    size, bounds = len(scorer.collection), scorer.collection.bounds
+    names = [term.cue.name for term in scorer.terms if term.is_default and term.cue.name in bounds]
+    coded = min((bounds[name].rows for name in names), default=0)
     if scorer.palette or not scorer.like:
-        blocks = 0
-    if blocks:
-        _bound_examples(scorer, lower[: blocks * BLOCK].reshape(blocks, BLOCK))
-    lower[blocks * BLOCK :] = -np.inf
+        coded = 0
+    blocks = np.empty((-(-size // BLOCK), BLOCK), dtype=np.float32)
+    if coded:
+        _bound_examples(scorer, blocks[: -(-coded // BLOCK)])
+    lower = blocks.reshape(-1)[:size]
+    lower[coded:] = -np.inf
     lower[hidden] = np.nan
     return lower
 
@@ -93,14 +94,14 @@ def _bound_mean(scorer: Scorer, examples: list[tuple[Exemplar, list[Probe]]], ou
             factor = term.weight * probe.scale / len(examples)
             at_distance_zero -= factor * probe.mean * (1 + _MARGIN)
             if factor and term.is_default and term.cue.name in scorer.collection.bounds:
-                coder, codes = scorer.collection.bounds[term.cue.name]
+                coder, codes, _ = scorer.collection.bounds[term.cue.name]
                 scan = coder.scan(scorer.query_vector(term, example))
                 scans.append((factor * (1 - _MARGIN), scan, codes))
     if scorer.compiled and scans:
         from cisbop.search.kernels import summer
 
         add_up = summer(scans)
-        threads = effort.cores() if len(out) >= _THREADS_PAY_FROM_BLOCKS else 1
+        threads = effort.threads_for(len(out), _BLOCKS_A_THREAD)
         edges = [len(out) * thread // threads for thread in range(threads + 1)]
         parts = map(range, edges, edges[1:])
         effort.in_parallel(lambda blocks: add_up(blocks, at_distance_zero, out), parts)

@@ -14,6 +14,7 @@ from cisbop.vision.arrays import Floats, Ints
 UNLIKE_WEIGHT = 0.5
 _CHUNK_NUMBERS = 1 << 16
 _CHUNK_ROWS = 1 << 14
+_ROWS_A_THREAD = 400
 
 
 class Probe(NamedTuple):
@@ -75,10 +76,11 @@ class Scorer:
     def scores(self, rows: Ints | None = None) -> Floats:
         """The score of each of `rows`, by default all. Lower is nearer."""
         rows = np.arange(len(self.collection)) if rows is None else rows
-        if len(rows) <= _CHUNK_ROWS:
+        threads = effort.threads_for(len(rows), _ROWS_A_THREAD) if self.compiled else 1
+        chunks = max(threads, -(-len(rows) // _CHUNK_ROWS))
+        if chunks == 1:
             return self._scores(rows)
-        chunks = np.array_split(rows, -(-len(rows) // _CHUNK_ROWS))
-        return np.concatenate(effort.in_parallel(self._scores, chunks))
+        return np.concatenate(effort.in_parallel(self._scores, np.array_split(rows, chunks)))
 
     def parts(self, rows: Ints) -> Parts:
         """Each term's distance and z-value: the examples' mean, or for `any` the best one's."""

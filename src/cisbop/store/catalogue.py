@@ -27,7 +27,7 @@ SCHEMA = (
         dtype TEXT NOT NULL,
         file TEXT NOT NULL,                  -- in vectors/
         bounds TEXT,                         -- in cache/bounds/
-        blocks INTEGER NOT NULL DEFAULT 0,   -- of bounds that count
+        coded INTEGER NOT NULL DEFAULT 0,    -- the rows whose bounds count
         fitted_on INTEGER NOT NULL DEFAULT 0 -- the rows that there were when bounds were begun
     )""",
     """CREATE TABLE contents (

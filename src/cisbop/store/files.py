@@ -28,7 +28,7 @@ class StoredCue(NamedTuple):
     dtype: str
     file: str
     bounds: str | None
-    blocks: int
+    coded: int
     fitted_on: int
 
     @property

@@ -36,7 +36,7 @@ class Snapshot:
                 path = folder / files.VECTORS / cue.file
                 shape = (self.rows, cue.length)
                 self.vectors[cue.name] = files.map_array(path, cue.number_type, shape)
-                if cue.bounds and cue.blocks:
+                if cue.bounds and cue.coded:
                     self.bounds[cue.name] = _map_bounds(folder / files.BOUNDS / cue.bounds, cue)
 
     def remember(self, key: Hashable, compute: Callable[[], T]) -> T:
@@ -53,5 +53,6 @@ class Snapshot:
 def _map_bounds(stem: Path, cue: StoredCue) -> tuple[Floats, NDArray[np.uint8]]:
     with stem.with_suffix(".coder").open("rb") as file:
         packed, block_shape = np.load(file), np.load(file)
-    shape = (cue.blocks, *block_shape.tolist())
+    numbers, rows = block_shape.tolist()
+    shape = (-(-cue.coded // rows), numbers, rows)
     return packed, files.map_array(stem.with_suffix(".codes"), np.dtype(np.uint8), shape)

@@ -93,16 +93,17 @@ class Writer:
         np.save(header, packed)
         np.save(header, block_shape)
         files.write_at(self.folder / files.BOUNDS / f"{stem}.coder", {0: header.getvalue()})
-        self.update(self.cues[name]._replace(bounds=stem, blocks=0, fitted_on=self.rows))
+        self.update(self.cues[name]._replace(bounds=stem, coded=0, fitted_on=self.rows))
 
-    def append_codes(self, name: str, codes: NDArray[np.uint8]) -> None:
+    def write_codes(self, name: str, first_block: int, codes: NDArray[np.uint8], rows: int) -> None:
+        """Store blocks that reach to row `rows`. The first may replace one that was part full."""
         cue = self.cues[name]
         path = self.folder / files.BOUNDS / f"{cue.bounds}.codes"
-        files.write_at(path, {cue.blocks * codes[0].size: codes.tobytes()})
-        self.update(cue._replace(blocks=cue.blocks + len(codes)))
+        files.write_at(path, {first_block * codes[0].size: codes.tobytes()})
+        self.update(cue._replace(coded=rows))
 
     def drop_bounds(self, name: str) -> None:
-        self.update(self.cues[name]._replace(bounds=None, blocks=0, fitted_on=0))
+        self.update(self.cues[name]._replace(bounds=None, coded=0, fitted_on=0))
 
     def sweep(self) -> None:
         """Commit, and delete the files that the catalogue no longer names."""
