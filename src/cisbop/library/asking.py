@@ -136,14 +136,14 @@ class Inquiry:
         return list(_many(Hit, count(1), decoded, scores, cues, shared, *identity))
 
     def _colours_shared(self, parts: Parts, rows: Ints) -> list[float] | list[None]:
-        examples = [example for example in self.scorer.examples if "chroma" in example.vectors]
+        examples = [each.exemplar for each in self.scorer.like if "chroma" in each.exemplar.vectors]
         if not examples:
             return [None] * len(rows)
         if "chroma" in parts.labels:
             distances = parts.distances[parts.labels.index("chroma")]
         else:
             (chroma,) = resolve("chroma")
-            each = [self.scorer.distances(chroma, example)(rows) for example in examples]
+            each = [self.scorer.distances(chroma, example, rows) for example in examples]
             distances = np.min(each, axis=0) if self.query.match == "any" else np.mean(each, axis=0)
         shared: list[float] = (100 * (1 - distances)).tolist()
         return shared

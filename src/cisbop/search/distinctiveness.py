@@ -20,8 +20,8 @@ class Distribution(NamedTuple):
 
 def distributions(scorer: Scorer) -> list[Distribution]:
     """One for each term, from the scorer's first example."""
-    reference = scorer.collection.reference(without=scorer.examples[0].row)
-    return [
-        Distribution(term.label, probe.distances(reference), probe.mean * probe.scale)
-        for term, probe in zip(scorer.terms, scorer.like[0], strict=True)
-    ]
+    exemplar, _, probe = scorer.like[0]
+    distances = probe.distances(scorer.collection.reference(without=exemplar.row))
+    distinctiveness = (probe.means * probe.scales).ravel().tolist()
+    labels = [term.label for term in scorer.terms]
+    return list(map(Distribution, labels, distances, distinctiveness))

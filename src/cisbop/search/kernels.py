@@ -22,11 +22,11 @@ def kernel(function: F) -> F:
     return cast(F, numba.njit(fastmath={"reassoc", "contract", "nsz"}, **options)(function))
 
 
-def measure(metric: str, query: Floats, columns: slice) -> Callable[[Floats, Ints], Floats]:
-    """The function from vectors and some of their rows to distances from `query`, in `columns`."""
+def measure(metric: str, query: Floats, columns: slice) -> Callable[[Floats, Ints, Floats], None]:
+    """The `probes.Measure` of the distance from `query`, in `columns`."""
     first, seen = columns.indices(len(query))[0], query[columns]
-    distances = _euclidean if metric == "euclidean" else _intersection
-    return lambda vectors, rows: distances(seen, _bits(vectors), first, rows)
+    is_euclidean = metric == "euclidean"
+    return lambda vectors, *rest: _distances(is_euclidean, seen, _bits(vectors), first, *rest)
 
 
 def pairwise(
@@ -68,27 +68,20 @@ def _bits(vectors: Floats | Codes) -> Any:
 
 
 @kernel
-def _euclidean(query: Floats, vectors: Any, first: int, rows: Ints) -> Floats:
-    out = np.empty(len(rows))
+def _distances(
+    is_euclidean: bool, query: Floats, vectors: Any, first: int, rows: Ints, out: Floats
+) -> None:
     for index, row in enumerate(rows):
         fetch(vectors[rows[min(index + _AHEAD, len(rows) - 1)]])
         vector, total = vectors[row, first:], 0.0
-        for column in range(len(query)):
-            total += (number(vector[column]) - query[column]) ** 2
-        out[index] = np.float32(np.sqrt(total))
-    return out
-
-
-@kernel
-def _intersection(query: Floats, vectors: Any, first: int, rows: Ints) -> Floats:
-    out = np.empty(len(rows))
-    for index, row in enumerate(rows):
-        fetch(vectors[rows[min(index + _AHEAD, len(rows) - 1)]])
-        vector, total = vectors[row, first:], 0.0
-        for column in range(len(query)):
-            total += abs(number(vector[column]) - query[column])
-        out[index] = np.float32(min(total / 2, 1.0))
-    return out
+        if is_euclidean:
+            for column in range(len(query)):
+                total += (number(vector[column]) - query[column]) ** 2
+            out[index] = np.float32(np.sqrt(total))
+        else:
+            for column in range(len(query)):
+                total += abs(number(vector[column]) - query[column])
+            out[index] = np.float32(min(total / 2, 1.0))
 
 
 @kernel

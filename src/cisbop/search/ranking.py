@@ -6,8 +6,7 @@ import numpy as np
 
 from cisbop.search import effort
 from cisbop.search.bounds import BLOCK, Codes, Scan
-from cisbop.search.collection import Exemplar
-from cisbop.search.scoring import Probe, Scorer
+from cisbop.search.scoring import Example, Scorer
 from cisbop.vision.arrays import Floats, Ints
 
 NO_ROWS: Ints = np.empty(0, dtype=np.intp)
@@ -74,29 +73,28 @@ def lower_bounds(scorer: Scorer, hidden: Ints = NO_ROWS) -> Floats:
 
 
 def _bound_examples(scorer: Scorer, out: Floats) -> None:
-    examples = list(zip(scorer.examples, scorer.like, strict=True))
     if scorer.match == "all":
-        _bound_mean(scorer, examples, out)
+        _bound_mean(scorer, scorer.like, out)
         return
     out[:] = np.inf
     each = np.empty_like(out)
-    for example in examples:
+    for example in scorer.like:
         _bound_mean(scorer, [example], each)
         np.minimum(out, each, out=out)
 
 
-def _bound_mean(scorer: Scorer, examples: list[tuple[Exemplar, list[Probe]]], out: Floats) -> None:
+def _bound_mean(scorer: Scorer, examples: list[Example], out: Floats) -> None:
     """Fill `out` (blocks, BLOCK) with bounds of the mean score over some examples."""
     scans: list[tuple[float, Scan, Codes]] = []
     at_distance_zero = 0.0
-    for example, probes in examples:
-        for term, probe in zip(scorer.terms, probes, strict=True):
-            factor = term.weight * probe.scale / len(examples)
-            at_distance_zero -= factor * probe.mean * (1 + _MARGIN)
+    for _, queries, probe in examples:
+        spreads = probe.means.ravel().tolist(), probe.scales.ravel().tolist()
+        for term, query, mean, scale in zip(scorer.terms, queries, *spreads, strict=True):
+            factor = term.weight * scale / len(examples)
+            at_distance_zero -= factor * mean * (1 + _MARGIN)
             if factor and term.is_default and term.cue.name in scorer.collection.bounds:
                 coder, codes, _ = scorer.collection.bounds[term.cue.name]
-                scan = coder.scan(scorer.query_vector(term, example))
-                scans.append((factor * (1 - _MARGIN), scan, codes))
+                scans.append((factor * (1 - _MARGIN), coder.scan(query), codes))
     if scorer.compiled and scans:
         from cisbop.search.kernels import summer
 
