@@ -34,6 +34,15 @@ def test_a_working_picture_is_its_own_working_picture(size, short_side):
     assert np.array_equal(once, twice)
 
 
+@given(st.integers(2, 40), st.integers(1, 8), st.booleans(), st.sampled_from([2, 256]))
+def test_halving_gives_pillows_pixels(short_side, elongation, upright, levels):
+    size = (short_side * elongation, short_side)[:: -1 if upright else 1]
+    noise = np.random.default_rng(size).integers(levels, size=(2 * size[1], 2 * size[0], 3))
+    image = Image.fromarray((noise * 255 // (levels - 1)).astype(np.uint8))
+    expected = image.resize(size, Image.Resampling.BILINEAR)
+    np.testing.assert_array_equal(working_picture(image, short_side), expected)
+
+
 def test_a_preview_is_upright_srgb_and_without_metadata():
     original = photo(0, (900, 600))
     stored = Image.merge("RGB", original.split()[::-1])

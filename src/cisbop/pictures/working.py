@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
+from cisbop.halving import halved
 from cisbop.pictures.decode import decode_to_span
 
 _MOST_ELONGATED = 8  # Long side over short side: 1024 px for the working picture.
@@ -19,6 +20,9 @@ def working_picture(image: Image.Image, short_side: int = 128) -> NDArray[np.uin
     """
     scale = short_side / min(image.size)
     width, height = (min(round(side * scale), _MOST_ELONGATED * short_side) for side in image.size)
+    # Pillow takes a taller picture's two directions in the other order, which rounds otherwise.
+    if image.size == (2 * width, 2 * height) and short_side > 1 and height <= 2 * width:
+        return np.stack([halved(np.asarray(band)) for band in image.split()], axis=-1)
     if image.size != (width, height):
         image = image.resize((width, height), Image.Resampling.BILINEAR)
     return np.array(image)

@@ -7,8 +7,8 @@ Bins run from the lowest octave outwards. Each ring starts at the horizontal fre
 from functools import cache
 
 import numpy as np
-from PIL import Image
 
+from cisbop.halving import halved
 from cisbop.vision.arrays import Floats, Ints, Pixels
 from cisbop.vision.cue import Batch, Cue
 from cisbop.vision.dkl import to_dkl
@@ -24,12 +24,10 @@ _DISC = (np.hypot(*np.meshgrid(_OFFSETS, _OFFSETS)) <= SIDE / 2).astype(np.float
 
 
 def central_square(pixels: Pixels) -> Pixels:
-    """The largest square in the middle of a picture, as 64×64."""
-    height, width, _ = pixels.shape
-    side = min(height, width)
-    top, left = (height - side) // 2, (width - side) // 2
-    square = Image.fromarray(pixels).crop((left, top, left + side, top + side))
-    return np.asarray(square.resize((SIDE, SIDE), Image.Resampling.BILINEAR))
+    """The largest square in the middle of a working picture, as 64×64."""
+    top, left = (length // 2 - SIDE for length in pixels.shape[:2])
+    square = pixels[top : top + 2 * SIDE, left : left + 2 * SIDE]
+    return halved(square.transpose(2, 0, 1)).transpose(1, 2, 0)
 
 
 def fourier_bins(luminance: Floats) -> Floats:
