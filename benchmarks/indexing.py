@@ -78,6 +78,19 @@ def cpu_a_picture(functions, batches):
     return (np.array(times) / len(batches[0])).tolist()
 
 
+def in_batches(paths):
+    return [paths[start : start + BATCH] for start in range(0, len(paths) - BATCH, BATCH)] * 3
+
+
+def resized_copies(paths, size):
+    folder = collections.CACHE / "resized"
+    folder.mkdir(parents=True, exist_ok=True)
+    for path in paths:
+        with Image.open(path) as image:
+            image.resize(size, Image.Resampling.LANCZOS).save(folder / path.name)
+    return [folder / path.name for path in paths]
+
+
 def describing():
     everything, thesis = worker(default_cues()), worker([term.cue for term in resolve("thesis")])
     full, eighth = opencv(cv2.IMREAD_COLOR), opencv(cv2.IMREAD_REDUCED_COLOR_8)
@@ -88,13 +101,14 @@ def describing():
     yield Row("The same", ours, "OpenCV's full decode and `calcHist`", theirs[1])
     yield Row("The same", ours, "OpenCV's reduced decode and `calcHist`", theirs[2])
     small = sorted((collections.DATA / "corel1k" / "pictures").iterdir())
-    batches = [small[start : start + BATCH] for start in range(0, len(small) - BATCH, BATCH)] * 2
-    few, ours, hashed, plain = cpu_a_picture([thesis, everything, phash, full], batches)
+    few, ours, hashed, plain = cpu_a_picture([thesis, everything, phash, full], in_batches(small))
     yield Row(
         "384×256 JPEGs, `thesis` cues, CPU a picture", few, "pHash", hashed, ("at most", 1.25)
     )
     yield Row("The same, all model-free cues", ours, "pHash", hashed, ("at most", 3))
     yield Row("The same", ours, "OpenCV's full decode and `calcHist`", plain)
+    few, hashed = cpu_a_picture([thesis, phash], in_batches(resized_copies(small[::4], (400, 267))))
+    yield Row("400×267 JPEGs, which cannot be halved, `thesis` cues", few, "pHash", hashed)
 
 
 def index_afresh(source, cores):

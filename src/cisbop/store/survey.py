@@ -6,11 +6,14 @@ Listings go to temporary tables, so that memory does not grow with their length.
 import json
 import os
 import sqlite3
+import sys
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import islice
 from typing import NamedTuple
 
 from cisbop.pictures.sources import File
 
+_ROWS_A_STATEMENT = 256
 _FAILED = """skipped NOT NULL AND stamp IS NULL
     AND EXISTS (SELECT 1 FROM members WHERE source = ? AND file = files.id)"""
 
@@ -48,10 +51,20 @@ class Survey:
         self.db = db
         db.execute("CREATE TEMP TABLE listed (source, location, size, stamp)")
 
-    def add(self, source: int, files: Iterable[File]) -> None:
-        """List a source's files."""
-        rows = ((source, os.fsencode(location), size, stamp) for location, size, stamp in files)
-        self.db.executemany("INSERT INTO listed VALUES (?, ?, ?, ?)", rows)
+    def add(self, source: int, files: Iterator[File]) -> None:
+        """List a source's files.
+
+        This is most of what a run without changes adds to its walk. Many rows a statement, and
+        bytearrays, for which sqlite3 seeks no adapter, halve it.
+        """
+        encoding, errors = sys.getfilesystemencoding(), sys.getfilesystemencodeerrors()
+        while values := [
+            value
+            for location, size, stamp in islice(files, _ROWS_A_STATEMENT)
+            for value in (bytearray(location, encoding, errors), size, stamp)
+        ]:
+            rows = ",".join([f"({source:d}, ?, ?, ?)"] * (len(values) // 3))
+            self.db.execute(f"INSERT INTO listed VALUES {rows}", values)
 
     def discard(self, source: int) -> None:
         """Take back a listing that broke off."""
