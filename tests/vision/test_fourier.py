@@ -4,7 +4,7 @@ from PIL import Image
 
 import cisbop
 from cisbop.search.terms import resolve
-from cisbop.vision.fourier import RING_START, central_square, fourier_bins
+from cisbop.vision.fourier import RING_START, central_squares, fourier_bins
 from tests.photos import photo
 
 Y, X = np.mgrid[:64, :64]
@@ -68,7 +68,7 @@ def test_the_central_square_is_pillows_crop_and_resize(size):
     picture = photo(2, size)
     left, top = (size[0] - 128) // 2, (size[1] - 128) // 2
     expected = picture.crop((left, top, left + 128, top + 128)).resize((64, 64), Image.BILINEAR)
-    np.testing.assert_array_equal(central_square(np.asarray(picture)), expected)
+    np.testing.assert_array_equal(central_squares([np.asarray(picture)])[0], expected)
 
 
 def test_filters_have_their_lengths(scene):

@@ -10,6 +10,7 @@ from cisbop.describing import Sizes, at_sizes, describe_batch
 from cisbop.errors import CisbopError, LibraryError, LimitError, PictureError
 from cisbop.pictures import sources
 from cisbop.pictures.decode import decode
+from cisbop.pictures.settings import pillow_settings
 from cisbop.store.writer import Content
 from cisbop.vision.cue import Cue
 from cisbop.vision.display import Display
@@ -55,7 +56,8 @@ class Recipe:
 def examine(tasks: Sequence[Task], recipe: Recipe) -> list[Finding]:
     """One finding for each task."""
     cues, deferred = [*map(_unpacked, recipe.cues)], [*map(_unpacked, recipe.deferred)]
-    findings = [_open(task, [*cues, *deferred]) for task in tasks]
+    with pillow_settings:  # Once, and not for each file.
+        findings = [_open(task, [*cues, *deferred]) for task in tasks]
     add_vectors(findings, cues, recipe.display)
     for finding in findings:
         finding.pixels = {cue.size: finding.pixels[cue.size] for cue in deferred if finding.content}

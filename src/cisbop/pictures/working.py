@@ -22,7 +22,8 @@ def working_picture(image: Image.Image, short_side: int = 128) -> NDArray[np.uin
     width, height = (min(round(side * scale), _MOST_ELONGATED * short_side) for side in image.size)
     # Pillow takes a taller picture's two directions in the other order, which rounds otherwise.
     if image.size == (2 * width, 2 * height) and short_side > 1 and height <= 2 * width:
-        return np.stack([halved(np.asarray(band)) for band in image.split()], axis=-1)
+        planes = (np.frombuffer(band.tobytes(), np.uint8) for band in image.split())
+        return np.stack([halved(plane.reshape(2 * height, -1)) for plane in planes], axis=-1)
     if image.size != (width, height):
         image = image.resize((width, height), Image.Resampling.BILINEAR)
     return np.array(image)

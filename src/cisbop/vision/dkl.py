@@ -35,3 +35,11 @@ def to_dkl(pixels: Pixels, display: Display) -> Floats:
     if display.gamma == 1:
         return pixels.astype(np.float32) @ (dkl_matrix(display).T / 255).astype(np.float32)
     return display.light().astype(np.float32)[pixels] @ dkl_matrix(display).T.astype(np.float32)
+
+
+def to_luminance(pixels: Pixels, display: Display) -> Floats:
+    """The first axis of `to_dkl`, in a third of the time."""
+    if display.gamma != 1:
+        return to_dkl(pixels, display)[..., 0]
+    luminance: Floats = pixels.astype(np.float32) @ (dkl_matrix(display)[0] / 255).astype("f4")
+    return luminance

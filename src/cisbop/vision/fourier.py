@@ -4,6 +4,7 @@ Bins run from the lowest octave outwards. Each ring starts at the horizontal fre
 (vertical stripes) and turns anticlockwise through 180°.
 """
 
+from collections.abc import Sequence
 from functools import cache
 
 import numpy as np
@@ -11,7 +12,7 @@ import numpy as np
 from cisbop.halving import halved
 from cisbop.vision.arrays import Floats, Ints, Pixels
 from cisbop.vision.cue import Batch, Cue
-from cisbop.vision.dkl import to_dkl
+from cisbop.vision.dkl import to_luminance
 
 SIDE = 64
 SECTORS = np.array([2, 4, 8, 16, 32, 64])
@@ -23,11 +24,13 @@ _OFFSETS = np.arange(SIDE) - (SIDE - 1) / 2
 _DISC = (np.hypot(*np.meshgrid(_OFFSETS, _OFFSETS)) <= SIDE / 2).astype(np.float32)
 
 
-def central_square(pixels: Pixels) -> Pixels:
-    """The largest square in the middle of a working picture, as 64×64."""
-    top, left = (length // 2 - SIDE for length in pixels.shape[:2])
-    square = pixels[top : top + 2 * SIDE, left : left + 2 * SIDE]
-    return halved(square.transpose(2, 0, 1)).transpose(1, 2, 0)
+def central_squares(pictures: Sequence[Pixels]) -> Pixels:
+    """The largest square in the middle of each working picture, as (pictures, 64, 64, 3)."""
+    planes = np.empty((len(pictures), 3, 2 * SIDE, 2 * SIDE), np.uint8)
+    for square, pixels in zip(planes, pictures, strict=True):
+        top, left = (length // 2 - SIDE for length in pixels.shape[:2])
+        square[:] = pixels[top : top + 2 * SIDE, left : left + 2 * SIDE].transpose(2, 0, 1)
+    return halved(planes).transpose(0, 2, 3, 1)
 
 
 def fourier_bins(luminance: Floats) -> Floats:
@@ -87,10 +90,9 @@ def frequency_filter(bins: Floats) -> Floats:
 
 
 def _compute(batch: Batch) -> Floats:
-    luminances = [to_dkl(central_square(pixels), batch.display)[..., 0] for pixels in batch]
     # A few at a time stay in the cache, and still share the cost of each call.
-    groups = (np.stack(luminances[start : start + 4]) for start in range(0, len(batch), 4))
-    return np.concatenate([fourier_bins(group) for group in groups])
+    groups = (central_squares(batch[start : start + 4]) for start in range(0, len(batch), 4))
+    return np.concatenate([fourier_bins(to_luminance(group, batch.display)) for group in groups])
 
 
 FOURIER = Cue(

@@ -9,10 +9,9 @@ import math
 import numpy as np
 from PIL import Image
 
-from cisbop.vision.arrays import Floats, Pixels
+from cisbop.vision.arrays import Floats
 from cisbop.vision.cue import Batch
-from cisbop.vision.display import Display
-from cisbop.vision.dkl import dkl_matrix, to_dkl
+from cisbop.vision.dkl import to_dkl, to_luminance
 
 # Each copy has the area of a square with this side. The finest stays below the working size,
 # because the last octave says more about how a file was resized than about what it shows.
@@ -28,16 +27,7 @@ def colour_planes(batch: Batch) -> list[Floats]:
 
 def luminance_levels(batch: Batch) -> list[tuple[Floats, Floats]]:
     """Each picture's luminance in a fine copy and a coarse one, both smoothed."""
-    return [_levels(_luminance(pixels, batch.display)) for pixels in batch]
-
-
-def _luminance(pixels: Pixels, display: Display) -> Floats:
-    if display.gamma != 1:
-        return to_dkl(pixels, display)[..., 0]
-    # One row of the matrix takes a third of the time.
-    weights = (dkl_matrix(display)[0] / 255).astype(np.float32)
-    luminance: Floats = pixels.astype(np.float32) @ weights
-    return luminance
+    return [_levels(to_luminance(pixels, batch.display)) for pixels in batch]
 
 
 def _levels(luminance: Floats) -> tuple[Floats, Floats]:
