@@ -15,7 +15,7 @@ NO_ROWS: Ints = np.empty(0, dtype=np.intp)
 _MARGIN = 1e-4
 _BLOCKS_A_THREAD = 24
 _SEEDS_PER_RESULT = 2
-_NEAR_PER_RESULT = 40
+_NEAR_PER_RESULT, _NEAR_SHARE = 40, 0.025
 _STRIDE = 256
 
 
@@ -30,7 +30,7 @@ class Ranked(NamedTuple):
 def nearest(scorer: Scorer, n: int, hidden: Ints = NO_ROWS) -> Ranked:
     """The `n` best rows but for those `hidden`, and every row that ties with the last."""
     lower = lower_bounds(scorer, hidden)
-    near, reach = _lowest(lower, n * _NEAR_PER_RESULT)
+    near, reach = _lowest(lower, min(n * _NEAR_PER_RESULT, int(len(lower) * _NEAR_SHARE)))
     # The rows with the very lowest bounds give a score that the n-th best cannot exceed.
     bounds = lower[near]
     first = min(reach, _nth(bounds, _unbounded(bounds) + n * _SEEDS_PER_RESULT))
@@ -100,7 +100,9 @@ def _bound_mean(scorer: Scorer, examples: list[Example], out: Floats) -> None:
 
         add_up = summer(scans)
         threads = effort.threads_for(len(out), _BLOCKS_A_THREAD)
-        edges = [len(out) * thread // threads for thread in range(threads + 1)]
+        # This thread takes the first part, and gets a head start while the others wake.
+        share = (len(out) - _BLOCKS_A_THREAD * 2 // 3) // threads
+        edges = [0, *(len(out) - share * later for later in reversed(range(threads)))]
         parts = map(range, edges, edges[1:])
         effort.in_parallel(lambda blocks: add_up(blocks, at_distance_zero, out), parts)
     else:
