@@ -21,8 +21,10 @@ from cisbop.vision.display import LINEARISED
 from cisbop.vision.registry import default_cues
 
 BATCH = 32
+SCRATCH = collections.CACHE / "scratch.cisbop"
 
-# Indexes on as many cores as it is given. Prints seconds, and the peak MB of all its processes.
+# Indexes on as many cores as it is given. Prints seconds, the peak MB of all its processes, and
+# the CPU seconds of the one that writes the library.
 INDEX = """
 import sys, threading, time, psutil
 me, peak = psutil.Process(), 0
@@ -40,7 +42,7 @@ threading.Thread(target=watch, daemon=True).start()
 start = time.perf_counter()
 import cisbop
 cisbop.Library(sys.argv[1]).index(sys.argv[2])
-print(time.perf_counter() - start, peak / 1e6)
+print(time.perf_counter() - start, peak / 1e6, time.thread_time())
 """
 
 
@@ -112,10 +114,9 @@ def describing():
 
 
 def index_afresh(source, cores):
-    """Seconds and peak MB. The library stays in build/bench/scratch.cisbop."""
-    folder = collections.CACHE / "scratch.cisbop"
-    shutil.rmtree(folder, ignore_errors=True)
-    printed = subprocess.check_output([sys.executable, "-c", INDEX, folder, source, str(cores)])
+    """What INDEX prints. The library stays in SCRATCH."""
+    shutil.rmtree(SCRATCH, ignore_errors=True)
+    printed = subprocess.check_output([sys.executable, "-c", INDEX, SCRATCH, source, str(cores)])
     return [float(number) for number in printed.split()]
 
 
@@ -137,10 +138,14 @@ def scaling():
 def growing(notes):
     for count in (10_000, 100_000):
         source = collections.crops(count)
-        seconds, peak = index_afresh(source, os.cpu_count())
-        cost = f"{seconds / count * 1000:.2f} ms a picture, {peak:.0f} MB in all processes"
-        notes.append(f"Indexing {count:,} pictures: {cost}.")
-    with cisbop.Library(collections.CACHE / "scratch.cisbop") as library:
+        seconds, peak, writing = index_afresh(source, os.cpu_count())
+        stored = sum(path.stat().st_size for path in SCRATCH.rglob("*"))
+        notes.append(
+            f"Indexing {count:,} pictures: {seconds / count * 1000:.2f} ms a picture, "
+            f"{peak:.0f} MB in all processes. Each costs the writer "
+            f"{writing / count * 1000:.2f} ms of CPU and the library {stored / count:,.0f} bytes."
+        )
+    with cisbop.Library(SCRATCH) as library:
         ours, theirs = alternating([lambda _: library.index(), walk], [source] * 10)
     yield Row(
         "Re-indexing 100,000 unchanged files", ours, "`scandir` and `stat`", theirs, ("at most", 3)

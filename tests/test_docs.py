@@ -42,6 +42,7 @@ def readers_files(tmp_path_factory):
     write_photos(home / "Pictures", 120)
     write_photos(home / "photos", 2050, size=(24, 16))
     judged = write_photos(home / "judged", 40, size=(48, 32))
+    shutil.copytree(ROOT / "examples", home / "examples")
     for seed, name in enumerate(["hats.png", "beach.jpg", "night.jpg", "judged/hats.png"], 200):
         photo(seed).save(home / name)
     random = np.random.default_rng(0)
