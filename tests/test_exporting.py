@@ -87,3 +87,10 @@ def test_a_failed_export_leaves_the_old_file(indexed, library, tmp_path, monkeyp
         with pytest.raises(CisbopError, match=cause):
             source.export(tmp_path / name)
     assert [path.read_text() for path in tmp_path.glob("out*")] == ["old"]
+
+
+def test_an_export_replaces_no_table_but_its_own(indexed, tmp_path):
+    (answers := tmp_path / "answers.csv").write_text("picture,label\n")
+    with pytest.raises(CisbopError, match="no export of vectors"):
+        indexed[0].export(answers)
+    assert answers.read_text() == "picture,label\n"

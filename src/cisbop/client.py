@@ -16,6 +16,7 @@ import numpy as np
 from cisbop import cuetree, describing, errors, limits
 from cisbop.cuetree import Cues
 from cisbop.errors import ServerError, SourceError
+from cisbop.pictures.http import new_client
 from cisbop.pictures.sources import locate
 from cisbop.query import CueScore, Example, Examples, Hit, Identity, Query, as_query
 from cisbop.store.status import CueStatus, Skipped, SourceStatus, Status
@@ -49,7 +50,7 @@ class Remote:
         if not (token.isascii() and token.isprintable()):
             raise ServerError("a token holds only ASCII letters, digits and punctuation")
         self.url = str(address.copy_with(userinfo=b"", query=None, fragment=None)).rstrip("/")
-        self._http = httpx.Client(
+        self._http = new_client(
             base_url=f"{self.url}/api",
             headers={"authorization": f"Bearer {token}"} if token else {},
             timeout=_TIMEOUT,

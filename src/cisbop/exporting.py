@@ -55,6 +55,8 @@ def export(view: View, path: Path, cues: Cues, under: str | None) -> int:
     write = _WRITERS.get(path.suffix.lower())
     if write is None:
         raise QueryError(f"cannot write {path}: end its name in {', '.join(_WRITERS)}")
+    if write is _write_csv and _is_another_table(path):
+        raise QueryError(f"{path} exists, and is no export of vectors: choose another name")
     if not view.snapshot.rows:
         raise LibraryError(f"{view.snapshot.folder} holds no pictures yet: run `cisbop index`")
     vectors = _chosen_vectors(view, cues)
@@ -62,6 +64,15 @@ def export(view: View, path: Path, cues: Cues, under: str | None) -> int:
     with replacing(path) as partial:
         write(Table(view, vectors, under, files > 0), partial)
     return int(files.sum())
+
+
+def _is_another_table(path: Path) -> bool:
+    """It may hold judgments or a study's answers, which no command can make again."""
+    if not path.is_file():
+        return False
+    ours = ",".join(_COLUMNS).encode("utf-8-sig")
+    with path.open("rb") as file:
+        return file.read(len(ours)) not in (b"", ours)
 
 
 def _chosen_vectors(view: View, cues: Cues) -> dict[str, Floats]:

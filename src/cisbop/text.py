@@ -4,7 +4,8 @@ import re
 
 # Controls, line separators, the marks that reorder text, and surrogates (undecodable bytes).
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
-_FORMULA = re.compile(r"'*[=+\-@\t\r\n]")
+# Where semicolons separate lists, a spreadsheet starts a cell after each, whatever the quotes.
+_CELL, _FORMULA = "(^|;)", r"(?='*[=+\-@\t\r\n])"
 
 
 def counted(number: int, noun: str) -> str:
@@ -25,9 +26,9 @@ def _escape(character: str) -> str:
 
 def to_cell(text: str) -> str:
     """`text` for a CSV cell: behind an apostrophe if a spreadsheet would take it for a formula."""
-    return "'" + text if _FORMULA.match(text) else text
+    return re.sub(_CELL + _FORMULA, r"\1'", text)
 
 
 def from_cell(cell: str) -> str:
     """The inverse of `to_cell`."""
-    return cell.removeprefix("'") if _FORMULA.match(cell) else cell
+    return re.sub(f"{_CELL}'{_FORMULA}", r"\1", cell) if "'" in cell else cell

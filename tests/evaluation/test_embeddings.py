@@ -4,6 +4,7 @@ import pytest
 import cisbop
 from cisbop.errors import JudgmentError
 from cisbop.evaluation import evaluate, evaluate_dataset, load_dataset
+from tests.photos import photo
 
 NAMES = [f"{n:03}.jpg" for n in range(28)]
 ORIGINALS = np.eye(7)[np.arange(28) % 7]
@@ -62,6 +63,15 @@ def test_a_faulty_archive_is_explained(score, tmp_path, arrays, message):
     np.savez(tmp_path / "e.npz", **arrays)
     with pytest.raises(JudgmentError, match=message):
         score(tmp_path / "e.npz")
+
+
+def test_two_pictures_never_share_one_vector(tmp_path):
+    for seed, name in enumerate(["a.jpg", "a.png", "b.png"]):
+        photo(seed).save(tmp_path / name)
+    (tmp_path / "labels.csv").write_text("picture,label\na.jpg,x\na.png,x\nb.png,y\n")
+    vectors = {"mine": {"a.png": [0.0], "b.png": [1.0]}}
+    with pytest.raises(JudgmentError, match=r"a\.jpg and a\.png both fit"):
+        evaluate(tmp_path, tmp_path / "labels.csv", embeddings=vectors, workers=0)
 
 
 @pytest.mark.parametrize("name", ["e.npz", "e.parquet", "e.csv"])

@@ -26,6 +26,12 @@ def test_spellings_of_one_file_are_one_picture(read):
     assert (pairs.a.tolist(), pairs.b.tolist()) == ([0, 0, 2], [3, 1, 3])
 
 
+def test_a_name_without_extension_is_the_picture_and_not_its_sidecar_or_a_folder(read, tmp_path):
+    for name in ("b.xmp", "sub.jpg"):
+        (tmp_path / "pictures" / name).touch()
+    assert read(PAIRS, "b,sub,1", "a,sub,2")[1].names == ["a.jpg", "b.jpg", "sub.jpg"]
+
+
 def test_a_code_page_is_told_by_the_names_that_exist(tmp_path):
     for names, encoding in ((["più", "niño"], "cp1252"), (["čaj", "łoś"], "cp1250")):
         for name in names:

@@ -87,3 +87,18 @@ def test_exported_trials_survive_a_spreadsheet(read):
     assert table.counts("rank").tolist() == [2, 20]
     with pytest.raises(JudgmentError, match="line 2: rank '2,0' is not 1 or 0"):
         table.flags("rank")
+
+
+@pytest.mark.parametrize(
+    ("labels", "encoding", "rows"),
+    [
+        (["Küste", "KÜSTE"], "cp1252", 2),
+        (["forêt", "désert"], "cp1252", 20),
+        (["Küste", "forêt"], "utf-8", 2),
+        (["море", "пустыня"], "cp1251", 20),
+    ],
+)
+def test_labels_keep_their_letters(read, labels, encoding, rows):
+    lines = [f"{number}.jpg,{label}" for number, label in enumerate(labels * rows)]
+    table = read("\n".join(["picture,label", *lines]).encode(encoding), ("picture", "label"))
+    assert table.texts("label") == labels * rows

@@ -78,6 +78,14 @@ def test_a_server_is_downloaded_once_and_its_password_never_stored(library, phot
     assert not any(b"hunter2" in text for text in [*stored, repr(report).encode()])
 
 
+def test_urls_that_differ_only_in_a_token_are_not_taken_for_one(library, photos):
+    with http_server(photos) as server:
+        urls = [f"{server.url}/000.jpg?token={token}" for token in ("hunter2", "hunter3")]
+        with pytest.raises(cisbop.CisbopError, match=r"both http\S+/000.jpg without their tokens"):
+            library.index(urls, workers=0)
+        assert library.index(urls[0], urls[0], workers=0).added == 1
+
+
 def tint(version):
     def compute(batch):
         return [picture.mean(axis=(0, 1)) * version for picture in batch]

@@ -7,6 +7,7 @@ import pytest
 from cisbop import limits
 from cisbop.errors import LimitError, SourceError
 from cisbop.pictures import network
+from cisbop.pictures.http import new_client
 from cisbop.pictures.sources import File, Unreadable, open_source, read
 from tests.pictures.samples import write_tree
 from tests.servers import http_server
@@ -153,3 +154,10 @@ def test_a_web_page_is_no_source(folder):
     write_tree(folder, ["gallery.html"])
     with http_server(folder) as server, pytest.raises(SourceError, match="a web page"):
         listed(server, "/gallery.html")
+
+
+def test_a_proxy_setting_that_cannot_be_followed_is_named(monkeypatch):
+    monkeypatch.setenv("https_proxy", "socks://me:hunter2@127.0.0.1:9")
+    with pytest.raises(SourceError, match="HTTPS_PROXY") as raised:
+        new_client()
+    assert "hunter2" not in str(raised.value)

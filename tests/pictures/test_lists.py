@@ -19,6 +19,7 @@ def test_a_list_reads_the_same_however_it_was_saved(encoding, ending, quote):
 def test_names_from_find_keep_their_bytes():
     assert read_list(b"./caf\xe9.jpg\n./b\x0c.jpg\n") == ["./caf\udce9.jpg", "./b\x0c.jpg"]
     assert read_list(b"./first.jpg\0./second.jpg\0") == ["./first.jpg", "./second.jpg"]
+    assert read_list(b"./a.jpg\0./b.jpg\0") == ["./a.jpg", "./b.jpg"]
 
 
 def test_a_list_in_a_windows_code_page_names_the_files_that_exist(tmp_path):

@@ -20,6 +20,8 @@ from cisbop.pictures.sources import is_local, locate, open_source
         ("http://h/photos/?C=M;O=A", "http://h/photos"),
         ("http://h/get?id=7&design=2&author=me&s=80", "http://h/get?id=7&design=2&author=me&s=80"),
         ("http://h/get?key=a.jpg", "http://h/get?key=a.jpg"),
+        ("http://h/get?key=7&session=2019", "http://h/get?key=7&session=2019"),
+        ("http://me:pw@h:81/a@2x.png", "http://h:81/a@2x.png"),
         ("s3://bucket/a b?c#d/", "s3://bucket/a b?c#d"),
     ],
 )
@@ -57,7 +59,16 @@ def test_a_secret_goes_only_to_the_sources_own_files():
 
 @pytest.mark.parametrize(
     "typed",
-    ["", "a\0b", "ftp://me:hunter2/x@h/", "http://", "sftp://me:hunter2@h/", "s3://id:hunter2@b/x"],
+    [
+        "",
+        "a\0b",
+        "ftp://me:hunter2/x@h/",
+        "http://",
+        "sftp://me:hunter2@h/",
+        "s3://id:hunter2@b/x",
+        "http://me:/hunter2@h/a.jpg",
+        "http://me:a@b/hunter2@h/a.jpg",
+    ],
 )
 def test_a_bad_location_is_refused_without_being_quoted(typed):
     with pytest.raises(SourceError) as raised:

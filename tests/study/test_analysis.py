@@ -123,12 +123,15 @@ def test_a_rehearsal_or_no_answer_never_replaces_peoples_exported_answers(answer
     export(answered, path := tmp_path / "answers.csv")
     kept = path.read_bytes()
     (answered.folder / "answers.sqlite").unlink()
-    with pytest.raises(StudyError, match="holds people's answers"):
+    with pytest.raises(StudyError, match="may hold people's answers"):
         export(answered, path)
     simulate(answered, 2)
-    with pytest.raises(StudyError, match="holds people's answers"):
+    with pytest.raises(StudyError, match="may hold people's answers"):
         export(answered, path)
     assert path.read_bytes() == kept
+    path.write_bytes(kept + b"mean,,,,,0.61\n")
+    with pytest.raises(StudyError, match="may hold people"):
+        export(answered, path)
     for _ in range(2):
         assert export(answered, tmp_path / "rehearsal.csv") == ["These answers are simulated."]
 

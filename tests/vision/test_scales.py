@@ -3,7 +3,7 @@ import pytest
 from scipy import ndimage
 
 from cisbop.vision.cue import Batch
-from cisbop.vision.scales import bends, blurred, colour_planes, halved, slopes, structure
+from cisbop.vision.scales import bends, block_means, blurred, colour_planes, slopes, structure
 
 Y, X = np.mgrid[:7, :9].astype(float)
 
@@ -32,4 +32,4 @@ def test_blurring_and_halving_match_scipy():
     noise = np.random.default_rng(0).random((7, 9))
     binomial = ndimage.convolve(noise, np.outer([1, 2, 1], [1, 2, 1]) / 16)
     np.testing.assert_allclose(blurred(noise), binomial[1:-1, 1:-1])
-    np.testing.assert_allclose(halved(noise), ndimage.uniform_filter(noise, 2)[1::2, 1::2])
+    np.testing.assert_allclose(block_means(noise), ndimage.uniform_filter(noise, 2)[1::2, 1::2])

@@ -124,11 +124,14 @@ def _rows(names: Sequence[str], wanted: Sequence[str]) -> list[int]:
         for start in range(1, len(parts)):
             tails["/".join(parts[start:])].append(row)
     spellings, rows = Names(whole), []
+    picture_at: dict[int, str] = {}
     for name in wanted:
         matches = spellings.find(name) or spellings.find(os.path.splitext(name)[0])  # noqa: PTH122
         found = [row for match in matches for row in whole[match]] or tails[fold(name)]
         if len(found) != 1:
             raise ValueError(f"it has {len(found) or 'no'} vectors for {name}, and needs one")
+        if (other := picture_at.setdefault(found[0], name)) != name:
+            raise ValueError(f"{other} and {name} both fit {names[found[0]]}: give each its own")
         rows += found
     return rows
 

@@ -8,6 +8,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from cisbop.errors import JudgmentError
+from cisbop.pictures.formats import is_named_as_picture
 
 
 class Names:
@@ -33,27 +34,29 @@ class Folder:
         self.path = Path(path).expanduser()
         if not self.path.is_dir():
             raise JudgmentError(f"{self.path} is not a folder: name the folder of the pictures")
-        self._listings: dict[str, Names] = {}
+        self._listings: dict[tuple[str, bool], Names] = {}
 
     def find(self, written: str) -> list[str]:
         """The files that `written` fits best, relative to the folder unless it is absolute."""
         if os.path.isfile(self.path / written) and os.path.isabs(written):  # noqa: PTH113, PTH117
             return [written]
+        *folders, file = posixpath.normpath(written.replace("\\", "/")).split("/")
         found = [""]
-        for part in posixpath.normpath(written.replace("\\", "/")).split("/"):
+        for part, is_file in [*((folder, False) for folder in folders), (file, True)]:
             found = [
                 posixpath.join(parent, name)
                 for parent in found
-                for name in self._listing(parent).find(part)
+                for name in self._listing(parent, is_file).find(part)
             ]
-        return [name for name in found if (self.path / name).is_file()]
+        # Without its extension, a picture's name also fits its sidecar.
+        return [*filter(is_named_as_picture, found)] or found
 
-    def _listing(self, relative: str) -> Names:
-        if relative not in self._listings:
-            folder = self.path / relative
-            entries = [".."] + [each.name for each in folder.iterdir()] if folder.is_dir() else []
-            self._listings[relative] = Names(entries)
-        return self._listings[relative]
+    def _listing(self, relative: str, of_files: bool) -> Names:
+        if (relative, of_files) not in self._listings:
+            with os.scandir(self.path / relative) as entries:
+                names = [e.name for e in entries if (e.is_file() if of_files else e.is_dir())]
+            self._listings[relative, of_files] = Names(names if of_files else ["..", *names])
+        return self._listings[relative, of_files]
 
 
 def fold(name: str) -> str:

@@ -26,6 +26,7 @@ _TRUE = {"1", "true", "t", "yes", "wahr", "vrai", "verdadero", "vero", "waar", "
 _FALSE = {"0", "false", "f", "no", "falsch", "faux", "falso", "onwaar"}
 _DELIMITERS = ",;\t|"
 _FIELD = re.compile(f'[^{_DELIMITERS}"\r\n]+')
+_COMMONEST = {"utf_8", "cp1252"}
 _TITLE_LINES = 100
 _SAMPLE_LINES = 50
 
@@ -158,13 +159,14 @@ def _text(file: Path, is_known: Callable[[str], bool]) -> str:
 
     telling = b"\n".join([line for line in data.splitlines() if not line.isascii()][:_SAMPLE_LINES])
 
-    def recognised(guess: CharsetMatch) -> int:
+    def merit(guess: CharsetMatch) -> tuple[int, float, bool]:
         cells = _FIELD.findall(telling.decode(guess.encoding, "replace"))
-        return sum(is_known(cell.strip()) for cell in cells if not cell.isascii())
+        known = sum(is_known(cell.strip()) for cell in cells if not cell.isascii())
+        return known, -guess.chaos, not _COMMONEST.isdisjoint(guess.could_be_from_charset)
 
     # Columns of file names look like noise to the default threshold, which is meant for prose.
     guesses = from_bytes(data, threshold=1.0, preemptive_behaviour=False)
-    text = str(max(guesses, key=recognised)) if guesses else ""
+    text = str(max(guesses, key=merit)) if guesses else ""
     if "\0" in text:
         line = text.count("\n", 0, text.index("\0")) + 1
         raise JudgmentError(f"{file}, line {line}: a null character, so it is damaged or no CSV")

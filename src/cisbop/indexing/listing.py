@@ -29,7 +29,7 @@ def list_sources(
     writer: Writer, survey: Survey, named: Sequence[Source], exclude: Sequence[str]
 ) -> list[Listing]:
     """List the `named` sources, or if there are none, all known ones."""
-    by_location = {source.location: source for source in named}
+    by_location = _by_location(named)
     follow_links(writer)
     for location in by_location:
         stored.add_source(writer.db, location)
@@ -45,6 +45,21 @@ def list_sources(
         if named or not (known.successor and listing.failure):
             listings.append(listing)
     return listings
+
+
+def _by_location(named: Sequence[Source]) -> dict[str, Source]:
+    """Two URLs that differ only in what was taken for a secret may well be two pictures."""
+    found: dict[str, Source] = {}
+    for source in named:
+        location = source.location
+        earlier = found.setdefault(location, source)
+        queries = {each.address(location).partition("?")[2] for each in (earlier, source)}
+        if len(queries) > 1:
+            raise SourceError(
+                f"two sources are both {location} without their tokens, which are never stored: "
+                "name just one, or download the pictures"
+            )
+    return found
 
 
 def follow_links(writer: Writer) -> None:

@@ -5,6 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager, suppress
 from functools import cache
 from html.parser import HTMLParser
+from typing import Any
 from urllib.parse import unquote, urljoin
 
 import httpx
@@ -147,10 +148,22 @@ def _is_within(url: str, root: str) -> bool:
     return f"{_bare(url)}/".startswith((f"{root}/", f"{root}/".replace("http:", "https:", 1)))
 
 
+def new_client(**settings: Any) -> httpx.Client:
+    """A client that follows the environment's proxy settings, unless told otherwise."""
+    try:
+        return httpx.Client(**settings)
+    except (httpx.InvalidURL, ValueError, ImportError) as error:
+        # The error itself may quote a proxy's password.
+        raise SourceError(
+            "cannot follow HTTP_PROXY, HTTPS_PROXY, ALL_PROXY or NO_PROXY: "
+            "give proxies as http:// URLs, and exceptions as plain host names"
+        ) from error
+
+
 @cache
 def _client() -> httpx.Client:
     # Uncompressed, so that a size and an ETag are those of the file itself.
-    return httpx.Client(headers={"User-Agent": "cisbop", "Accept-Encoding": "identity"})
+    return new_client(headers={"User-Agent": "cisbop", "Accept-Encoding": "identity"})
 
 
 @contextmanager

@@ -31,9 +31,9 @@ def read_list(data: bytes) -> list[str]:
     from charset_normalizer import from_bytes
 
     guesses = from_bytes(data)
-    wide = [str(guess) for guess in guesses if guess.encoding.startswith(("utf_16", "utf_32"))]
-    if wide and "\0" in exact:
-        return _lines(wide[0])
+    # Wide text is full of null bytes, where `find -print0` writes one a name.
+    if guesses and (guesses[0].bom or data.count(0) > len(data) / 4):
+        return _lines(str(guesses[0]))
     readings = map(_lines, (exact, data.decode("cp1252", "replace"), *map(str, guesses)))
     return max(readings, key=lambda lines: sum(map(os.path.lexists, lines)))
 

@@ -17,6 +17,7 @@ _SECRET_NAME = re.compile(
 )
 # What changes with the signature when S3, CloudFront, Google or Azure signs a link again.
 _SIGNING_NAME = re.compile(r"expires|policy|key-pair-id|googleaccessid|s[eiprstv]|s(k.+|pr|rt|ip)")
+_SLASHED_PASSWORD = re.compile(r"\w+://[^/:]*:([^/]*@[^/]*)?/[^/]*@[\w.:-]+/")
 _DIGEST = re.compile(r"[0-9a-f]{32,}")
 _SORT_ORDER = re.compile(r"C=[A-Z][;&]O=[AD]")
 
@@ -75,7 +76,7 @@ def split(url: str) -> SplitResult:
     """The parts of an HTTP or FTP URL. The error does not quote it, as it may hold a password."""
     try:
         parts = urlsplit(url)
-        if parts.hostname and parts.port != 0:
+        if parts.hostname and parts.port != 0 and not _SLASHED_PASSWORD.match(url):
             return parts
     except ValueError:
         pass
@@ -119,8 +120,9 @@ def _name(parameter: str) -> str:
 
 def _is_secret(parameter: str) -> bool:
     name, value = _name(parameter), parameter.partition("=")[2]
-    if name == "key":  # An API key to some servers, and the name of a file to others.
-        return not is_named_as_picture(value)
+    # These grant access on some servers, and name a file or a photo session on others.
+    if name in ("key", "session"):
+        return not (is_named_as_picture(value) or (value.isdecimal() and len(value) < 12))
     return bool(_SECRET_NAME.search(name) or (name == "s" and _DIGEST.fullmatch(value)))
 
 

@@ -31,9 +31,9 @@ def export(
         # A slip of the keyboard must not cost a picture, or the answers themselves.
         if path.suffix.lower() != ".csv":
             raise StudyError(f"cannot export to {path}: end its name in .csv")
-        if all(trial.simulated for trial in trials) and _holds_peoples_answers(path):
+        if all(trial.simulated for trial in trials) and not _is_expendable(path):
             raise StudyError(
-                f"{path} holds people's answers, and this export has none: choose another name"
+                f"{path} may hold people's answers, and this export has none: choose another name"
             )
         with replacing(path) as draft, draft.open("w", encoding="utf-8", newline="") as file:
             write_csv(trials, file)
@@ -44,10 +44,12 @@ def export(
     return ["These answers are simulated."] if trials[0].simulated else notes
 
 
-def _holds_peoples_answers(path: Path) -> bool:
-    """They may be the only copy here, while this copy of the study has had just a rehearsal."""
+def _is_expendable(path: Path) -> bool:
+    """People's answers may have no other copy here, if this study has had just a rehearsal."""
+    if not path.exists() or path.read_bytes().strip() in (b"", ",".join(Trial._fields).encode()):
+        return True
     try:
-        return not all(trial.simulated for trial in read_csv(path))
+        return all(trial.simulated for trial in read_csv(path))
     except CisbopError:
         return False
 

@@ -37,7 +37,7 @@ def _levels(luminance: Floats) -> tuple[Floats, Floats]:
 
 def _reduced(image: Image.Image, side: int) -> Image.Image:
     scale = side / math.sqrt(image.width * image.height)
-    # With even sides, `halved` treats a picture and its mirror image alike.
+    # With even sides, `block_means` treats a picture and its mirror image alike.
     width, height = (2 * round(length * scale / 2) for length in image.size)
     return image.resize((width, height), Image.Resampling.BILINEAR, reducing_gap=1.25)
 
@@ -50,7 +50,7 @@ def blurred(maps: Floats) -> Floats:
     return maps / 16
 
 
-def halved(maps: Floats) -> Floats:
+def block_means(maps: Floats) -> Floats:
     """The mean of each block of 2×2 pixels."""
     rows = maps[..., :-1:2, :] + maps[..., 1::2, :]
     return (rows[..., :-1:2] + rows[..., 1::2]) / 4

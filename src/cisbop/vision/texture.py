@@ -9,7 +9,7 @@ import numpy as np
 from cisbop.vision.arrays import Floats
 from cisbop.vision.cue import Batch, Cue
 from cisbop.vision.pooling import joint, soft_bins, window
-from cisbop.vision.scales import bends, blurred, halved, luminance_levels, slopes, structure
+from cisbop.vision.scales import bends, block_means, blurred, luminance_levels, slopes, structure
 
 SCALES = ("fine", "coarse")
 SHAPES = ("lightspot", "lightline", "lightsaddle", "saddle", "darksaddle", "darkline", "darkspot")
@@ -47,7 +47,7 @@ def local_directions(level: Floats) -> Floats:
 
     Edges that are faint, or that run every way, count as neither. Left and right slants are one.
     """
-    energy, cosine, sine = blurred(halved(structure(level)))
+    energy, cosine, sine = blurred(block_means(structure(level)))
     energy += FAINT_ENERGY
     upright = soft_bins(cosine / energy, -0.9, 0.9, UPRIGHT_STEPS)
     slanted = soft_bins(np.abs(sine) / energy, 0, 0.9, SLANT_STEPS)
