@@ -87,6 +87,32 @@ def test_which_to_keep(folder, library, why, keep, spare):
     assert (group.keep, group.why) == (str(folder / keep[0]), why)
 
 
+@pytest.mark.parametrize("factor", [1.3, 2])
+def test_an_enlargement_does_not_replace_its_original(folder, library, factor):
+    original = scaled(photo(0, (460, 460)), 0.5)
+    original.save(folder / "z.jpg", quality=90)
+    os.utime(folder / "z.jpg", (1e9, 1e9))
+    scaled(original, factor).save(folder / "a.jpg", quality=80)
+    library.index(folder, workers=0)
+    (group,) = find_duplicates(library.store)
+    assert (group.keep, group.why) == (str(folder / "z.jpg"), "not enlarged")
+
+
+def test_a_sharp_original_is_kept_though_it_is_newer_than_its_reduction(folder, find):
+    original = scaled(photo(0, (460, 460)), 0.5)
+    scaled(original, 0.5).save(folder / "a.png")
+    os.utime(folder / "a.png", (1e9, 1e9))
+    original.save(folder / "z.jpg", quality=90)
+    assert find() == [("same", "z.jpg", "a.png")]
+
+
+def test_what_the_camera_wrote_is_kept_at_any_size(folder, find):
+    tags = {0x9003: "2020:06:01 10:00:00", 0x927C: b"notes", 0xA002: 384, 0xA003: 256}
+    for name, factor in [("a.jpg", 1.1), ("b.jpg", 0.5), ("z.jpg", 1)]:
+        scaled(ORIGINAL, factor).save(folder / name, exif=exif(photo_tags=tags))
+    assert find() == [("same", "z.jpg", "a.jpg", "b.jpg")]
+
+
 def test_a_16_bit_master_is_kept(folder, find):
     ORIGINAL.save(folder / "a.tif")
     os.utime(folder / "a.tif", (1e9, 1e9))

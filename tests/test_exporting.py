@@ -64,15 +64,21 @@ def test_any_name_stays_text(library, tmp_path, read):
 
 
 def test_pictures_without_a_cue_are_left_out_and_counted(run, tmp_path, own_cues, monkeypatch):
-    cisbop.register(cisbop.Cue("one", 1, lambda batch: [[1]] * len(batch)))
+    one = cisbop.register(cisbop.Cue("one", 1, lambda batch: [[1]] * len(batch)))
     write_photos(tmp_path / "photos", 3)
     run("index", tmp_path / "photos", "--workers", 0)
     monkeypatch.setattr("cisbop.vision.registry._registered", {})
     write_photos(tmp_path / "photos" / "new", 2, first=3)
     run("index", "--workers", 0)
+    run("export", tmp_path / "out.csv")
+    table = pd.read_csv(tmp_path / "out.csv")
+    assert (len(table), "one_0" in table) == (5, False)
+    cisbop.register(one)
     assert "left out 2 pictures" in run("export", tmp_path / "out.csv").err
     assert pd.read_csv(tmp_path / "out.csv")["one_0"].tolist() == [1, 1, 1]
     run("export", tmp_path / "out.csv", "--cues", "thesis", "--under", tmp_path / "photos" / "new")
+    assert len(pd.read_csv(tmp_path / "out.csv")) == 2
+    assert "no picture lies under" in run("export", tmp_path / "out.csv", "--under", "typo").err
     assert len(pd.read_csv(tmp_path / "out.csv")) == 2
 
 

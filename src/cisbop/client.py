@@ -172,7 +172,7 @@ class Remote:
             raise ServerError(f"{self.url} needs its token: set CISBOP_TOKEN to it")
         if not response.is_success:
             refusal = self._decoded(response)
-            if refusal.get("kind") not in _ERRORS:
+            if refusal.get("kind") not in _ERRORS or response.status_code == httpx.codes.NOT_FOUND:
                 raise self._not_cisbop(response)
             raise _ERRORS[refusal["kind"]](refusal["detail"])
         return response

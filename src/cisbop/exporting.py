@@ -59,6 +59,7 @@ def export(view: View, path: Path, cues: Cues, under: str | None) -> int:
         raise QueryError(f"{path} exists, and is no export of vectors: choose another name")
     if not view.snapshot.rows:
         raise LibraryError(f"{view.snapshot.folder} holds no pictures yet: run `cisbop index`")
+    view.require_folder(under)
     vectors = _chosen_vectors(view, cues)
     files = view.files_per_row(vectors, under)
     with replacing(path) as partial:
@@ -77,13 +78,20 @@ def _is_another_table(path: Path) -> bool:
 
 def _chosen_vectors(view: View, cues: Cues) -> dict[str, Floats]:
     if cues is None:
-        names = [name for name in view.snapshot.cues if not is_known(name) or find_cue(name).ranks]
-        vectors = {name: view.stored_vectors(name) for name in sorted(names)}
+        names = sorted(name for name in view.snapshot.cues if _goes_unasked(view, name))
+        vectors = {name: view.stored_vectors(name) for name in names}
     else:
         vectors = {term.cue.name: view.vectors(term.cue) for term in resolve(cues)}
     if clashes := vectors.keys() & {*_COLUMNS, "metadata"}:
         raise QueryError(f"the cue {min(clashes)} has the name of another column: rename it")
     return vectors
+
+
+def _goes_unasked(view: View, cue: str) -> bool:
+    """Another script's cue must not cost the export the pictures that were indexed without it."""
+    if is_known(cue):
+        return find_cue(cue).ranks
+    return not view.files_per_row()[view.gaps(cue)].any()
 
 
 def _fields(entry: Entry) -> tuple[str, str, int, int, str | None]:

@@ -6,6 +6,7 @@ import operator
 import os
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
+from io import IOBase
 from numbers import Integral
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Protocol, TypeAlias
 
@@ -64,6 +65,8 @@ class Query:
         limits.check(len(self.like) + len(self.unlike), limits.EXAMPLES, "example pictures")
         if not self.like and not self.palette:
             raise QueryError("nothing to look for: give an example picture or a palette")
+        if not isinstance(self.palette, str | None):
+            raise QueryError(f"a palette is text such as 'teal=60,red=0', not {self.palette!r:.60}")
         if self.match not in ("all", "any"):
             raise QueryError(f"match is 'all' or 'any', not {self.match!r}")
 
@@ -107,7 +110,7 @@ def as_query(like: Query | Examples, **fields: Any) -> Query:
 
 def several(given: Any) -> tuple[Any, ...]:
     """The members of a collection of examples or ids, or else just the one."""
-    is_one = isinstance(given, str | bytes | Mapping) or hasattr(given, "id")
+    is_one = isinstance(given, str | bytes | Mapping | IOBase) or hasattr(given, "id")
     is_pixels = getattr(given, "ndim", 0) in (2, 3)
     return tuple(given) if isinstance(given, Iterable) and not (is_one or is_pixels) else (given,)
 

@@ -86,6 +86,12 @@ def test_urls_that_differ_only_in_a_token_are_not_taken_for_one(library, photos)
         assert library.index(urls[0], urls[0], workers=0).added == 1
 
 
+def test_a_folder_is_excluded_as_the_shell_completes_it(index, photos, monkeypatch):
+    write_photos(photos / "old", 2, first=10)
+    monkeypatch.chdir(photos.parent)
+    assert index("photos", exclude="photos/old/") == {"added": 4}
+
+
 def tint(version):
     def compute(batch):
         return [picture.mean(axis=(0, 1)) * version for picture in batch]

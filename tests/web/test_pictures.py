@@ -87,6 +87,12 @@ def test_a_bad_upload_is_refused_with_its_cause(api, data, status, cause):
     assert (answer.status_code, cause in answer.json()["detail"]) == (status, True), answer.text
 
 
+def test_a_form_is_told_what_to_send_instead(api):
+    upload = api.post("/uploads", files={"file": saved(photo(2), "JPEG")})
+    assert "--data-binary" in upload.json()["detail"]
+    assert "application/json" in api.post("/search", data={"like": 1}).json()["detail"]
+
+
 def test_an_upload_is_cut_off_at_the_limit_while_it_streams(api):
     megabytes = (bytes(10**6) for _ in range(limits.UPLOAD_BYTES // 10**6 + 1))
     answer = api.post("/uploads", content=megabytes)

@@ -50,6 +50,8 @@ class File(NamedTuple):
     """True for a RAW file, an animation or the like: only an identical file is a copy of it."""
     shot: tuple[str | None, ...] = ()
     """Its time, fraction of a second and exposure, which tell the frames of a burst apart."""
+    from_camera: bool = False
+    """Whether it has the maker's own notes, and still the size that the camera recorded."""
 
 
 def distinct_files(entries: Iterable[Entry]) -> list[File]:
@@ -69,11 +71,11 @@ def is_untouched(file: File) -> bool:
     return _status(file.entry.location) == file.status
 
 
-def picture_of(file: File) -> Image.Image | None:
-    """The picture, large enough for an overlay; None if it can no longer be had."""
+def picture_of(file: File, at_least: int = FINEST) -> Image.Image | None:
+    """The picture, by default large enough for an overlay; None if it can no longer be had."""
     with suppress(CisbopError):
         if (data := _unchanged_bytes(file.entry)) is not None:
-            return decode(data, FINEST).image
+            return decode(data, at_least).image
     return None
 
 
@@ -126,5 +128,7 @@ def _inspected(file: File, data: bytes) -> File:
                 fraction and fraction.strip("\0 ").ljust(9, "0"),
                 exposure and f"{float(exposure):.1e}",
             )
-            file = file._replace(shot=file.shot + shot)
+            recorded = {tags.get(Base.ExifImageWidth), tags.get(Base.ExifImageHeight)}
+            from_camera = Base.MakerNote in tags and recorded == set(image.size)
+            file = file._replace(shot=file.shot + shot, from_camera=from_camera)
     return file

@@ -75,6 +75,7 @@ def _read(store: Store, under: str | None) -> tuple[list[list[Entry]], Floats]:
     """The entries of each distinct content, and the fingerprints in the same order."""
     by_row = defaultdict(list)
     with store.reading() as view:
+        view.require_folder(under)
         for entry in view.entries(under):
             by_row[entry.row].append(entry)
         rows = np.fromiter(by_row, np.intp)

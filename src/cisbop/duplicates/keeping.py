@@ -7,6 +7,7 @@ from cisbop.duplicates.files import File
 
 # About how many bytes JPEG needs for the quality that one byte gives in another format.
 _EFFICIENCY: dict[str | None, float] = {"AVIF": 2.2, "HEIF": 2.2, "JXL": 2.2, "WEBP": 1.3}
+_SAME_SIZE = 0.995
 
 
 def pixels(file: File) -> int:
@@ -19,7 +20,7 @@ def _quality(file: File) -> float:
 
 # A reason, its measure, and the share of the best measure that still counts as a tie.
 _REASONS: list[tuple[str, Callable[[File], float], float]] = [
-    ("the largest", pixels, 0.995),
+    ("the largest", pixels, _SAME_SIZE),
     ("has the camera's date", lambda file: file.entry.captured is not None, 1),
     ("lossless", lambda file: file.lossless, 1),
     ("more bits a channel", lambda file: file.deep, 1),
@@ -45,6 +46,8 @@ def best(files: Sequence[File]) -> File:
 
 def why(keep: File, others: Sequence[File]) -> str:
     """The first reason that sets `keep` above one of the others."""
+    if any(pixels(other) * _SAME_SIZE > pixels(keep) for other in others):
+        return "not enlarged"
     for reason, measure, tie in _REASONS:
         if any(measure(other) < measure(keep) * tie for other in others):
             return reason

@@ -8,6 +8,7 @@ import numpy as np
 from PIL import Image
 
 from cisbop.duplicates import keeping
+from cisbop.duplicates.enlargement import is_enlargement
 from cisbop.duplicates.files import File, distinct_files, picture_of
 from cisbop.duplicates.grouping import Check, Kind, Pair, groups
 from cisbop.search.copies import matches
@@ -42,10 +43,18 @@ def settle(
     twins = {row: files for row in rows if (files := distinct_files(contents[row]))}
     lead = {row: keeping.best(files) for row, files in twins.items()}
     comparable = {row for row, files in twins.items() if not any(f.stands_alone for f in files)}
+    check, is_enlarged = _checker(lead, fingerprints), cache(is_enlargement)
 
     def best(rows: Sequence[int]) -> int:
-        files = [lead[row] for row in rows]
-        return rows[files.index(keeping.best(files))]
+        row_of = {lead[row]: row for row in rows}
+        first = keeping.best([*row_of])
+        # An enlargement gives way to the best of the smaller files, if that is its original.
+        while smaller := [f for f in row_of if keeping.pixels(f) < keeping.pixels(first)]:
+            second = keeping.best(smaller)
+            if not (is_enlarged(first, second) and check("same", row_of[second], row_of[first])):
+                break
+            first = second
+        return row_of[first]
 
     def verdict(kind: Kind, rows: Sequence[int]) -> Verdict:
         keep, files = lead[rows[0]], [file for row in rows for file in twins[row]]
@@ -56,7 +65,7 @@ def settle(
     found = groups(
         sorted(comparable, key=lambda row: keeping.worth(lead[row]), reverse=True),
         [pair for pair in pairs if comparable.issuperset(pair)],
-        _checker(lead, fingerprints),
+        check,
         best,
     )
     return [*(verdict("identical", [row]) for row in twins), *(verdict(*group) for group in found)]

@@ -1,10 +1,12 @@
 """Listing the sources into the survey."""
 
+import os
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
 from cisbop.errors import SourceError
 from cisbop.indexing.reach import has_files, is_sign_of_life
+from cisbop.pictures.locations import is_inside, is_local
 from cisbop.pictures.sources import File, Mount, Source, Unreadable, locate, open_source
 from cisbop.store import sources as stored
 from cisbop.store.sources import KnownSource
@@ -38,7 +40,7 @@ def list_sources(
         if named and location not in by_location:
             continue
         listing = Listing(by_location.get(location) or open_source(location), known)
-        excludes = _with_patterns(known.excludes, exclude)
+        excludes = _with_patterns(known.excludes, [_as_meant(glob, location) for glob in exclude])
         if excludes != known.excludes:
             stored.set_excludes(writer.db, known.id, excludes)
         _list(writer, survey, listing, excludes)
@@ -104,6 +106,14 @@ def _list(writer: Writer, survey: Survey, listing: Listing, excludes: Sequence[s
             listing.failure = "it is suddenly empty"
     if listing.failure:
         survey.discard(known.id)
+
+
+def _as_meant(glob: str, source: str) -> str:
+    """From outside a source, a shell completes a folder in it as ``Pictures/old``."""
+    here = locate(os.curdir)
+    if not glob or not is_local(glob) or here == source or is_inside(here, source):
+        return glob
+    return path if is_inside(path := locate(glob), source) else glob
 
 
 def _with_patterns(patterns: list[str], added: Sequence[str]) -> list[str]:

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from cisbop.errors import LibraryError
+from cisbop.errors import LibraryError, QueryError
 from cisbop.pictures.locations import separator
 from cisbop.store import catalogue
 from cisbop.store.snapshot import Snapshot
@@ -61,7 +61,7 @@ class View:
         if not stored or not stored.matches(cue):
             held = f"version {stored.version} of the cue" if stored else "no cue"
             remedy = f"cisbop index --cues {cue.name}" if cue.ranks else "cisbop index"
-            raise LibraryError(f"{folder} has {held} {cue.name}: run `{remedy}` to compute it anew")
+            raise LibraryError(f"{folder} has {held} {cue.name}: run `{remedy}` to compute it")
         return self.stored_vectors(cue.name)
 
     def stored_vectors(self, cue: str) -> Floats:
@@ -82,6 +82,14 @@ class View:
         low, high = span(under)
         query = f"{_ENTRIES} WHERE location > ? AND location < ? ORDER BY location"
         return map(_as_entry, self.db.execute(query, (max(low, os.fsencode(after)), high)))
+
+    def holds_folder(self, folder: str) -> bool:
+        return next(self.entries(folder), None) is not None
+
+    def require_folder(self, folder: str | None) -> None:
+        """Where finding nothing would pass for an answer, a mistyped folder has to be an error."""
+        if folder is not None and not self.holds_folder(folder):
+            raise QueryError(f"no picture lies under {folder}: `cisbop status` lists the sources")
 
     def entries_of(self, rows: Iterable[int]) -> list[Entry]:
         """The entries that hold these rows, in order of location."""

@@ -64,6 +64,7 @@ def create(
     used = {term.cue.name: term.cue for cues in cue_sets(chosen) for term in resolve(cues)}
     within = None if under is None else locate(under)
     with library.store.reading() as view:
+        view.require_folder(within)
         collection, files, _ = scope(view, list(used.values()), within)
         entries = [entry for entry in view.entries(within) if files[entry.row]]
         drawn = draw_queries(chosen, collection, np.array([e.row for e in entries], dtype=int))

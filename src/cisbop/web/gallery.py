@@ -117,7 +117,7 @@ def entry_at(view: View, location: str) -> Entry | None:
 
 def holds_folder(view: View, folder: str) -> bool:
     """Whether some location lies in `folder`. The file system is not consulted."""
-    return _is_storable(folder) and next(view.entries(folder), None) is not None
+    return _is_storable(folder) and view.holds_folder(folder)
 
 
 def _is_storable(location: str) -> bool:

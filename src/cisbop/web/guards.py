@@ -56,6 +56,8 @@ def answer_errors_as_json(app: FastAPI) -> None:
     @app.exception_handler(RequestValidationError)
     async def malformed(_: Request, error: RequestValidationError) -> Response:
         first = error.errors()[0]
+        if isinstance(first.get("input"), bytes):
+            return refusal(422, "send the body as Content-Type: application/json", "QueryError")
         place = ".".join(map(str, first["loc"][1:] or first["loc"]))
         return refusal(422, f"{place}: {first['msg']}", "QueryError")
 

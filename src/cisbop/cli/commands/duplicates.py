@@ -1,6 +1,8 @@
 """`cisbop duplicates`."""
 
+import sys
 from dataclasses import asdict
+from typing import TYPE_CHECKING
 
 import typer
 
@@ -8,7 +10,10 @@ from cisbop.cli.options import JsonOption, LibraryOption, UnderOption
 from cisbop.cli.output import print_json, print_table, progress, say
 from cisbop.library import Library
 from cisbop.pictures.sources import is_local
-from cisbop.text import counted
+from cisbop.text import counted, printable
+
+if TYPE_CHECKING:
+    from cisbop.duplicates import Copies
 
 app = typer.Typer()
 
@@ -23,6 +28,8 @@ def duplicates(
         status = opened.status()
     if as_json:
         print_json([asdict(group) for group in groups])
+    elif sys.stdout.isatty():
+        _print_for_people(groups)
     else:
         rows = (
             (number, group.kind, "keep", location, group.why)
@@ -31,7 +38,7 @@ def duplicates(
             for number, group in enumerate(groups, 1)
             for location in group.locations
         )
-        print_table(("group", "kind", "", "location", "why"), rows)
+        print_table((), rows)
     for source in status.sources:
         if not is_local(source.location):
             say(f"left out {source.location}: only local files can be shown to be distinct")
@@ -40,3 +47,11 @@ def duplicates(
         say(f"{counted(len(groups), 'group')} of copies, with {counted(len(spares), 'spare file')}")
     else:
         say("the library is empty: run `cisbop index FOLDER`")
+
+
+def _print_for_people(groups: "list[Copies]") -> None:
+    """Each location stands whole on a line, to be copied or clicked."""
+    for number, group in enumerate(groups, 1):
+        print(f"{number}. {group.kind} (kept: {group.why})")
+        for location in group.locations:
+            print(f"   {'keep' if location == group.keep else 'copy'}  {printable(location)}")

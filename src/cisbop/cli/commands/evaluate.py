@@ -22,7 +22,7 @@ PicturesArgument = Annotated[
 JudgmentsArgument = Annotated[
     Path | None,
     typer.Argument(
-        metavar="[JUDGMENTS.csv]",
+        metavar="JUDGMENTS.csv",
         help="With the columns picture,label or a,b,similarity or query,chosen,other "
         "(and perhaps count). A study has its own.",
     ),

@@ -21,7 +21,7 @@ def index(
     sources: Annotated[
         list[str] | None,
         typer.Argument(
-            metavar="[SOURCE]...",
+            metavar="SOURCE",
             help="Folders, files, http(s), ftp or s3 URLs, a .txt file that lists them, "
             "or - to read that list from standard input. With none, refresh the known ones.",
         ),

@@ -23,7 +23,7 @@ app = typer.Typer()
 def search(
     pictures: Annotated[
         list[str] | None,
-        typer.Argument(metavar="[PICTURE]...", help="Examples, in the library or not."),
+        typer.Argument(metavar="PICTURE", help="Examples, in the library or not."),
     ] = None,
     n: Annotated[int, typer.Option("-n", min=1, metavar="N", help="The number of results.")] = 10,
     cues: CuesOption = None,

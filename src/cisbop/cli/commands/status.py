@@ -10,6 +10,7 @@ from cisbop.cli.output import print_json, print_table
 from cisbop.library import Library
 from cisbop.store.status import Status
 from cisbop.text import counted
+from cisbop.vision.registry import is_known
 
 app = typer.Typer()
 
@@ -32,7 +33,8 @@ def _rows(found: Status) -> Iterator[tuple[str, str, str]]:
     yield "cues", ", ".join(found.cues), ""
     for name, cue in found.cues.items():
         if cue.missing:
-            yield "missing", name, f"{counted(cue.missing, 'picture')}: run `cisbop index`"
+            remedy = "run `cisbop index`" if is_known(name) else "index from its own script"
+            yield "missing", name, f"{counted(cue.missing, 'picture')}: {remedy}"
     for source in found.sources:
         yield "source", source.location, counted(source.pictures, "picture")
         yield from (("formerly", location, "") for location in source.formerly)

@@ -148,7 +148,7 @@ def simulate(
     who = counted(observers, "simulated observer")
     if power is None:
         studies.simulate(folder, observers, slope, cues=cues, seed=seed)
-        say(f"Stored the answers of {who}. They are never pooled with people's")
+        say(f"Stored the answers of {who}, choosing by {cues}. They are never pooled with people's")
         if as_json:
             print_json({"simulated": True, "observers": observers, "slope": slope, "seed": seed})
         return
@@ -157,7 +157,7 @@ def simulate(
         shares = studies.power(
             folder, observers, slope, cues=cues, seeds=seeds, on_progress=on_progress
         )
-    say(f"{counted(power, 'run')} of {who} at slope {slope:g}")
+    say(f"{counted(power, 'run')} of {who} at slope {slope:g}, choosing by {cues}")
     if as_json:
         print_json(shares)
     else:
@@ -212,7 +212,8 @@ def analyse(
         print_json(analysis.to_json())
     else:
         rows = [(f.series, f.b, f.a, f.r, f.p, f.slope.low, f.slope.high) for f in analysis.fits]
-        print_table(("series", "b", "a", "r", "p", "b from", "b to"), rows, digits=4)
+        print_table(("series", "b", "a", "r", "p", "b, 95% from", "to"), rows, digits=4)
+        say("As in the thesis, r and p rest on a series's few rates. The interval uses all trials")
     _remark_on(analysis)
     name = "report-simulated" if analysis.simulated else "report"
     default = source / name if source.is_dir() else source.with_name(f"{source.stem}-{name}")

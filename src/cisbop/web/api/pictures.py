@@ -128,6 +128,8 @@ def list_of_locations(gallery: TheGallery, board: Selection) -> Response:
 
 
 async def _receive(gallery: Gallery, request: Request) -> str:
+    if request.headers.get("content-type", "").startswith("multipart/"):
+        raise PictureError("send the file as the body, not in a form: curl --data-binary @FILE")
     sizes = await run_in_threadpool(gallery.sizes)
     return (await gallery.uploads.receive(request.stream(), sizes)).id
 
