@@ -106,11 +106,14 @@ def test_a_sharp_original_is_kept_though_it_is_newer_than_its_reduction(folder, 
     assert find() == [("same", "z.jpg", "a.png")]
 
 
-def test_what_the_camera_wrote_is_kept_at_any_size(folder, find):
+def test_what_the_camera_wrote_yields_only_to_what_may_come_from_its_raw_file(folder, find):
     tags = {0x9003: "2020:06:01 10:00:00", 0x927C: b"notes", 0xA002: 384, 0xA003: 256}
     for name, factor in [("a.jpg", 1.1), ("b.jpg", 0.5), ("z.jpg", 1)]:
         scaled(ORIGINAL, factor).save(folder / name, exif=exif(photo_tags=tags))
     assert find() == [("same", "z.jpg", "a.jpg", "b.jpg")]
+    developed = exif(photo_tags={0x9003: tags[0x9003]})
+    photo(0, (576, 384)).save(folder / "from-raw.jpg", exif=developed)
+    assert find() == [("same", "from-raw.jpg", "a.jpg", "b.jpg", "z.jpg")]
 
 
 def test_a_16_bit_master_is_kept(folder, find):

@@ -21,7 +21,8 @@ def is_enlargement(large: File, small: File) -> bool:
     if large.from_camera or not 1 < factor <= _MOST_FACTOR:
         return False
     if small.from_camera:
-        return True
+        # With a date but no notes, it may have been developed from the RAW file at full size.
+        return large.has_notes or not large.entry.captured
     is_suspect = not large.entry.captured and large.status.modified > small.status.modified
     if not is_suspect or factor < _LEAST_FACTOR or sides[0] * sides[1] > _MOST_PIXELS:
         return False

@@ -50,8 +50,10 @@ class File(NamedTuple):
     """True for a RAW file, an animation or the like: only an identical file is a copy of it."""
     shot: tuple[str | None, ...] = ()
     """Its time, fraction of a second and exposure, which tell the frames of a burst apart."""
+    has_notes: bool = False
+    """Whether it has the camera maker's own notes, which most editors drop."""
     from_camera: bool = False
-    """Whether it has the maker's own notes, and still the size that the camera recorded."""
+    """Whether it has them, and still the size that the camera recorded."""
 
 
 def distinct_files(entries: Iterable[Entry]) -> list[File]:
@@ -129,6 +131,9 @@ def _inspected(file: File, data: bytes) -> File:
                 exposure and f"{float(exposure):.1e}",
             )
             recorded = {tags.get(Base.ExifImageWidth), tags.get(Base.ExifImageHeight)}
-            from_camera = Base.MakerNote in tags and recorded == set(image.size)
-            file = file._replace(shot=file.shot + shot, from_camera=from_camera)
+            file = file._replace(
+                shot=file.shot + shot,
+                has_notes=Base.MakerNote in tags,
+                from_camera=Base.MakerNote in tags and recorded == set(image.size),
+            )
     return file
