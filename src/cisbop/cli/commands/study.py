@@ -88,7 +88,8 @@ def serve(
 
     def announce(url: str) -> None:
         public = f"https://{domain}" if domain else url
-        say(f"Serving {folder} at {url}/ until Ctrl-C. Give each observer an id: {public}{link}")
+        say(f"Serving {folder} until Ctrl-C. Give each observer an id: {public}{link}")
+        print(url)
 
     application = create_app(opened, any_host=not serving.is_loopback(host), domain=domain)
     serving.serve(application, host, port, announce)
