@@ -10,7 +10,8 @@ INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt
 demo: .venv/.demo
 	$(BIN)/python -m demo.tour build/demo $(if $(PHOTOS),"$(PHOTOS)")
 
-serve: demo
+# It keeps to the pictures of the last demo, unless PHOTOS names others.
+serve: .venv/.demo $(if $(PHOTOS),demo) $(if $(wildcard build/demo/demo.cisbop),,demo)
 	$(BIN)/cisbop serve --library build/demo/demo.cisbop
 
 test: .venv/.dev
