@@ -90,6 +90,7 @@ def test_a_folder_is_excluded_as_the_shell_completes_it(index, photos, monkeypat
     write_photos(photos / "old", 2, first=10)
     monkeypatch.chdir(photos.parent)
     assert index("photos", exclude="photos/old/") == {"added": 4}
+    assert index(photos.rename(photos.with_name("renamed"))) == {"moved": 4}
 
 
 def tint(version):

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 
 from cisbop.errors import SourceError
 from cisbop.indexing.reach import has_files, is_sign_of_life
@@ -109,11 +110,13 @@ def _list(writer: Writer, survey: Survey, listing: Listing, excludes: Sequence[s
 
 
 def _as_meant(glob: str, source: str) -> str:
-    """From outside a source, a shell completes a folder in it as ``Pictures/old``."""
+    """A whole path, or one from outside the source, becomes relative, and so outlasts a rename."""
     here = locate(os.curdir)
-    if not glob or not is_local(glob) or here == source or is_inside(here, source):
+    starts_inside = not Path(glob).is_absolute() and (here == source or is_inside(here, source))
+    if not glob or not is_local(glob) or starts_inside:
         return glob
-    return path if is_inside(path := locate(glob), source) else glob
+    path = locate(glob)
+    return os.path.relpath(path, source) if is_inside(path, source) else glob
 
 
 def _with_patterns(patterns: list[str], added: Sequence[str]) -> list[str]:
