@@ -1,4 +1,4 @@
-"""Pillow's bilinear resize to half size, pixel for pixel, in half its time.
+"""Pillow's bilinear resize to half size, pixel for pixel, but quicker.
 
 Every Fourier square is halved, and so is a JPEG whose short side is a power of two. That needs
 only small whole numbers, which NumPy takes sixteen at a time and Pillow one by one.

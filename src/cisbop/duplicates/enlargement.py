@@ -4,7 +4,7 @@ from PIL import Image, ImageChops, ImageStat
 
 from cisbop.duplicates.files import File, picture_of
 
-# Of sharp photographs, originals measure 0.33 to 0.7 and enlargements 0.2 to 0.35.
+# Of sharp photographs, most originals measure 0.35 to 0.65, and most enlargements 0.2 to 0.3.
 _LEAST_DETAIL = 0.33
 _LEAST_FACTOR, _MOST_FACTOR = 1.2, 2
 _MOST_PIXELS = 50_000_000

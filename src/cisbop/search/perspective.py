@@ -6,6 +6,7 @@ import numpy as np
 
 from cisbop.search import effort, kernels
 from cisbop.search.collection import Collection
+from cisbop.search.probes import NO_SPREAD
 from cisbop.search.terms import EVERYTHING, Term
 from cisbop.vision.arrays import Floats, Ints
 
@@ -64,7 +65,7 @@ class Perspective:
         spreads = distances.std(axis=2)
         weights = np.array([[term.weight] for term in self._terms], dtype=np.float32)
         factors = np.divide(
-            weights, spreads, out=np.zeros_like(spreads), where=spreads > 1e-6 * means
+            weights, spreads, out=np.zeros_like(spreads), where=spreads > NO_SPREAD * means
         )
         costs = np.sort(np.einsum("tvs,tv->vs", distances, factors), axis=1)
         quantiles = np.pad(costs[:, self._places], ((0, 0), (1, 0)))

@@ -9,6 +9,9 @@ import numpy as np
 from cisbop.search.terms import Term
 from cisbop.vision.arrays import Floats, Ints
 
+NO_SPREAD = 1e-6
+"""Distances that vary by less than this share of their mean differ only by rounding."""
+
 _CHUNK_NUMBERS = 1 << 16
 
 Measure: TypeAlias = Callable[[Floats, Ints, Floats], None]
@@ -34,7 +37,7 @@ class Probe(NamedTuple):
         means = sample.sum(axis=1, keepdims=True) / max(count, 1)
         centred = sample - means
         deviations = np.sqrt(np.vecdot(centred, centred)[:, None] / max(count - 1, 1))
-        deviations[deviations <= 1e-6 * means] = np.inf
+        deviations[deviations <= NO_SPREAD * means] = np.inf
         return cls(measures, vectors, means, 1 / deviations)
 
     def distances(self, rows: Ints) -> Floats:

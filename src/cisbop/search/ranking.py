@@ -6,7 +6,7 @@ import numpy as np
 
 from cisbop.search import effort
 from cisbop.search.bounds import BLOCK, Codes, Scan
-from cisbop.search.scoring import Example, Scorer
+from cisbop.search.scoring import ProbedExample, Scorer
 from cisbop.vision.arrays import Floats, Ints
 
 NO_ROWS: Ints = np.empty(0, dtype=np.intp)
@@ -83,7 +83,7 @@ def _bound_examples(scorer: Scorer, out: Floats) -> None:
         np.minimum(out, each, out=out)
 
 
-def _bound_mean(scorer: Scorer, examples: list[Example], out: Floats) -> None:
+def _bound_mean(scorer: Scorer, examples: list[ProbedExample], out: Floats) -> None:
     """Fill `out` (blocks, BLOCK) with bounds of the mean score over some examples."""
     scans: list[tuple[float, Scan, Codes]] = []
     at_distance_zero = 0.0

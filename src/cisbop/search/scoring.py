@@ -26,7 +26,7 @@ class Parts(NamedTuple):
     z: Floats
 
 
-class Example(NamedTuple):
+class ProbedExample(NamedTuple):
     """An example, its vector for each term, and its probe in those terms."""
 
     exemplar: Exemplar
@@ -90,14 +90,14 @@ class Scorer:
         stored = self.collection.vectors[term.cue.name]
         return exemplar.vectors[term.cue.name].astype(stored.dtype).astype(np.float64)
 
-    def _example(self, exemplar: Exemplar) -> Example:
+    def _example(self, exemplar: Exemplar) -> ProbedExample:
         collection, cues = self.collection, [term.cue.name for term in self.terms]
         queries = [self._query(term, exemplar) for term in self.terms]
         measures = list(map(partial(term_measure, compiled=self.compiled), self.terms, queries))
         places = collection.reference_places(without=exemplar.row)
         sample = measured(measures, list(map(collection.sampled, cues)), places)
         vectors = [collection.vectors[cue] for cue in cues]
-        return Example(exemplar, queries, Probe.calibrated(measures, vectors, sample))
+        return ProbedExample(exemplar, queries, Probe.calibrated(measures, vectors, sample))
 
     def _palette_probe(self, palette: str) -> Probe:
         from cisbop.vision.palette import PALETTE, palette_distance, parse_palette
