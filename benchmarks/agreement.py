@@ -9,8 +9,8 @@ import numpy as np
 
 from benchmarks.peers import with_peers
 from benchmarks.steadiness import CHANGES, cost, steadiness
-from cisbop import cuetree
 from cisbop.evaluation import evaluate_dataset, fit_dataset, load_dataset
+from cisbop.query import cue_tree
 from cisbop.search.terms import resolve
 
 ROOT = Path(__file__).resolve().parents[1]
@@ -34,7 +34,7 @@ TITLES = {
     "neural": "**`neural`**",
 }
 DIFFERENCES = [("look", "thesis"), ("look", "rgb"), ("look", "phash"), ("neural", "subject")]
-LOOK = cuetree.parse(cuetree.PRESETS["look"])
+LOOK = cue_tree.parse(cue_tree.PRESETS["look"])
 EQUAL = ",".join(leaf.cue for leaf in LOOK.children)
 EQUAL_NEURAL = f"{EQUAL},subject={len(LOOK.children)}"
 
@@ -108,7 +108,7 @@ def held_out_table(scored, training):
         fits = {name: fit_dataset(each, start, resamples=0) for name, each in training.items()}
         for name, dataset in scored.items():
             others = [fit.cues for other, fit in fits.items() if other != name]
-            yield figure(dataset, cuetree.Node(tuple(others)))
+            yield figure(dataset, cue_tree.Node(tuple(others)))
 
     rows = {
         "`look`, set left out": left_out(EQUAL),

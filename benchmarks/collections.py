@@ -12,7 +12,7 @@ from loky import get_reusable_executor
 from PIL import Image
 
 import cisbop
-from cisbop.indexing.bounding import refresh_bounds
+from cisbop.indexing.bounds_cache import refresh_bounds
 from cisbop.store.writer import Content
 
 ROOT = Path(__file__).resolve().parents[1]

@@ -12,8 +12,8 @@ from loky import get_reusable_executor
 
 import cisbop
 from benchmarks import collections
-from cisbop.library.asking import Inquiry
-from cisbop.search.perspective import Perspective
+from cisbop.library.search import Inquiry
+from cisbop.recall.rank_estimates import RankEstimator
 
 LIBRARY = collections.CACHE / "corel5k.cisbop"
 
@@ -31,7 +31,7 @@ ENGINES = {
 }
 
 
-class Tabled(Perspective):
+class Tabled(RankEstimator):
     """The engine's own estimates, computed once for all pairs, since 1,000 searches share them."""
 
     def __init__(self, collection, terms, size):
@@ -41,7 +41,7 @@ class Tabled(Perspective):
             [self.estimate(some, rows) for some in np.array_split(rows, 50)]
         )
 
-    estimate = Perspective.log_ranks
+    estimate = RankEstimator.log_ranks
 
     def log_ranks(self, shown, viewpoints):
         return self.table[shown].take(viewpoints, axis=1)
@@ -88,8 +88,8 @@ def cell(observer, engine, targets):
     if observer == "noisy, β = 0.12" and engine != "`thesis`":
         return "not run"  # Each of these takes as long as the rest of the table.
     cues, is_raw = ENGINES[engine]
-    perspective = mock.patch("cisbop.library.recalling.Perspective", RawZ if is_raw else Tabled)
-    with perspective, cisbop.Library(LIBRARY) as library:
+    estimator = mock.patch("cisbop.recall.rounds.RankEstimator", RawZ if is_raw else Tabled)
+    with estimator, cisbop.Library(LIBRARY) as library:
         chosen = library.random(targets, seed=0)
         rounds = [rounds_to_find(library, target, cues, observer) for target in chosen]
     return f"{np.mean(rounds):.1f} ± {np.std(rounds) / len(rounds) ** 0.5:.1f}"

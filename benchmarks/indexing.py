@@ -15,10 +15,10 @@ from threadpoolctl import threadpool_limits
 import cisbop
 from benchmarks import collections
 from benchmarks.timing import Row, alternating
-from cisbop.indexing.examine import Recipe, Task, examine
+from cisbop.colour.display import LINEARISED
+from cisbop.cues.registry import default_cues
+from cisbop.indexing.extraction import Recipe, Task, examine
 from cisbop.search.terms import resolve
-from cisbop.vision.display import LINEARISED
-from cisbop.vision.registry import default_cues
 
 BATCH = 32
 SCRATCH = collections.CACHE / "scratch.cisbop"

@@ -25,7 +25,7 @@ import numpy as np
 
 import cisbop
 from benchmarks import collections
-from cisbop.search import effort
+from cisbop.search import threads
 from tests.browser import Server
 
 IDLE_SEARCHES = 200
@@ -60,7 +60,7 @@ def milliseconds(function, *args, **options):
 
 def measure_idle(port, library, ids):
     """The library call and the request take turns, so that both meet the same machine."""
-    effort.expect_many_searches()
+    threads.expect_many_searches()
     with closing(HTTPConnection("127.0.0.1", port)) as connection:
         for name, options in [("10 hits", {"n": 10}), ("48 hits, copies marked", AS_THE_PAGE_ASKS)]:
             library.search(ids[0])
@@ -124,9 +124,9 @@ def measure_load(port, library, ids, clients, seconds):
         image.save(jpeg := io.BytesIO(), "JPEG")
         files.append(jpeg.getvalue())
     start = time.monotonic()
-    with ThreadPoolExecutor(clients) as threads:
+    with ThreadPoolExecutor(clients) as pool:
         runs = [
-            threads.submit(keep_asking, port, ids, files, seed, start + seconds)
+            pool.submit(keep_asking, port, ids, files, seed, start + seconds)
             for seed in range(clients)
         ]
         indexed = keep_indexing(library, start + seconds)
@@ -159,7 +159,9 @@ def main():
             cisbop.Library(copy) as library,
             Server("serve", "--library", copy, env={"CISBOP_TOKEN": ""}) as server,
         ):
-            print(f"{len(library):,} pictures, {effort.cores()} cores for server and clients alike")
+            print(
+                f"{len(library):,} pictures, {threads.cores()} cores for server and clients"
+            )
             ids = [entry.id for entry in library.random(10_000, seed=0)]
             measure_idle(server.port, library, ids)
             errors = measure_load(server.port, library, ids, options.clients, options.seconds)

@@ -13,9 +13,9 @@ from PIL import Image
 
 import cisbop
 from benchmarks.collections import DATA
-from cisbop.vision.cue import Batch
-from cisbop.vision.fingerprint import FINGERPRINT
-from cisbop.vision.palette import PALETTE, Swatch, main_colours, palette_distance
+from cisbop.cues.cue import Batch
+from cisbop.cues.fingerprint import FINGERPRINT
+from cisbop.cues.palette import PALETTE, Swatch, main_colours, palette_distance
 
 TARGETS = 200
 

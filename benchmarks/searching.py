@@ -13,8 +13,8 @@ import numpy as np
 import cisbop
 from benchmarks import collections
 from benchmarks.timing import Row, alternating, timed
-from cisbop.library.asking import Inquiry
-from cisbop.search import effort, ranking
+from cisbop.library.search import Inquiry
+from cisbop.search import ranking, threads
 from cisbop.search.terms import resolve
 
 TOP = 100
@@ -73,9 +73,9 @@ def plain_scan(terms, arrays, query):
 
 def read_once(arrays):
     """Touch every byte on every core."""
-    parts = [part for array in arrays for part in np.array_split(array.view("u4"), effort.cores())]
-    with ThreadPoolExecutor(effort.cores()) as threads:
-        return list(threads.map(np.max, parts))
+    parts = [part for array in arrays for part in np.array_split(array.view("u4"), threads.cores())]
+    with ThreadPoolExecutor(threads.cores()) as pool:
+        return list(pool.map(np.max, parts))
 
 
 def against_faiss(library, preset, queries):

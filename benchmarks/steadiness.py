@@ -9,10 +9,10 @@ import numpy as np
 from PIL import Image
 
 import cisbop
+from cisbop.cues.cue import Batch
 from cisbop.search.collection import Exemplar
 from cisbop.search.scoring import Scorer
 from cisbop.search.terms import resolve
-from cisbop.vision.cue import Batch
 
 BEST = 10
 # The scale, and the JPEG quality.

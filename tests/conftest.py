@@ -71,4 +71,4 @@ def run(capsys):
 @pytest.fixture
 def own_cues(monkeypatch):
     """Whatever cues the test registers are forgotten after it."""
-    monkeypatch.setattr("cisbop.vision.registry._registered", {})
+    monkeypatch.setattr("cisbop.cues.registry._registered", {})

@@ -7,8 +7,8 @@ from PIL import Image
 
 import cisbop
 from cisbop.client import connect
-from cisbop.cuetree import from_text, write
 from cisbop.errors import CisbopError, ServerError
+from cisbop.query.cue_tree import from_text, write
 from tests.browser import Server
 from tests.photos import photo, write_photos
 from tests.servers import http_server

@@ -7,12 +7,12 @@ from cisbop.errors import CisbopError
 
 if TYPE_CHECKING:
     from cisbop.client import connect
-    from cisbop.describing import compare, describe, load
+    from cisbop.cues.cue import Cue
+    from cisbop.cues.registry import register
+    from cisbop.descriptors import compare, describe, load
     from cisbop.evaluation import evaluate, fit
     from cisbop.library import Library
     from cisbop.query import Hit, Query, Round
-    from cisbop.vision.cue import Cue
-    from cisbop.vision.registry import register
 
 __version__ = "0.1.0"
 __all__ = [
@@ -33,18 +33,18 @@ __all__ = [
 
 # Each name is imported when first used, so that a command loads only what it runs.
 _HOMES = {
-    "Cue": "vision.cue",
+    "Cue": "cues.cue",
     "Hit": "query",
     "Library": "library",
     "Query": "query",
     "Round": "query",
-    "compare": "describing",
+    "compare": "descriptors",
     "connect": "client",
     "evaluate": "evaluation",
     "fit": "evaluation",
-    "describe": "describing",
-    "load": "describing",
-    "register": "vision.registry",
+    "describe": "descriptors",
+    "load": "descriptors",
+    "register": "cues.registry",
 }
 
 if not TYPE_CHECKING:

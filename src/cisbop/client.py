@@ -13,13 +13,13 @@ from urllib.parse import parse_qs
 import httpx
 import numpy as np
 
-from cisbop import cuetree, describing, errors, limits
-from cisbop.cuetree import Cues
+from cisbop import descriptors, errors, limits
 from cisbop.errors import ServerError, SourceError
-from cisbop.pictures.http import new_client
-from cisbop.pictures.sources import locate
-from cisbop.query import CueScore, Example, Examples, Hit, Identity, Query, as_query
-from cisbop.store.status import CueStatus, Skipped, SourceStatus, Status
+from cisbop.query import CueScore, Example, Examples, Hit, Identity, Query, as_query, cue_tree
+from cisbop.query.cue_tree import Cues
+from cisbop.sources import locate
+from cisbop.sources.http import new_client
+from cisbop.store.summary import CueStatus, Skipped, SourceStatus, Status
 
 _TIMEOUT = httpx.Timeout(180, connect=10)
 _ERRORS = {
@@ -95,7 +95,7 @@ class Remote:
         )
         excluded = list(query.exclude)
         question = {
-            "cues": None if query.cues is None else cuetree.to_json(cuetree.parse(query.cues)),
+            "cues": None if query.cues is None else cue_tree.to_json(cue_tree.parse(query.cues)),
             "like": [self._example(example, excluded) for example in query.like],
             "unlike": [self._example(example, excluded) for example in query.unlike],
             "match": query.match,
@@ -129,7 +129,7 @@ class Remote:
         if isinstance(example, str | os.PathLike):
             return self._located(example, excluded)
         png = io.BytesIO()
-        describing.open_picture(example).save(png, "PNG", compress_level=1)
+        descriptors.open_picture(example).save(png, "PNG", compress_level=1)
         return self._upload(png.getvalue())
 
     def _located(self, given: str | os.PathLike[str], excluded: list[int]) -> int | str:
@@ -138,12 +138,12 @@ class Remote:
         if entry_id is not None:
             excluded.append(entry_id)
         try:
-            data = describing.read_picture(given)
+            data = descriptors.read_picture(given)
         except SourceError:
             if entry_id is None:
                 raise
             return entry_id
-        with describing.naming(given):
+        with descriptors.naming(given):
             return self._upload(data)
 
     def _upload(self, data: bytes) -> str:

@@ -2,15 +2,15 @@ from dataclasses import asdict
 
 import pytest
 
-from cisbop.indexing import examine
+from cisbop.indexing import extraction
 from tests.photos import write_photos
 
 
 @pytest.fixture
 def decoded(monkeypatch):
     """The files' bytes that indexing in this process has decoded."""
-    seen, decode = [], examine.decode
-    monkeypatch.setattr(examine, "decode", lambda data: seen.append(data) or decode(data))
+    seen, decode = [], extraction.decode
+    monkeypatch.setattr(extraction, "decode", lambda data: seen.append(data) or decode(data))
     return seen
 
 

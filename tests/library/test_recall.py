@@ -5,9 +5,9 @@ import pytest
 
 import cisbop
 from cisbop.errors import LimitError, QueryError
-from cisbop.library.asking import scope
+from cisbop.library.search import scope
 from cisbop.query import Round
-from cisbop.search.perspective import Perspective
+from cisbop.recall.rank_estimates import RankEstimator
 from cisbop.search.terms import resolve
 from tests.photos import write_photos
 
@@ -73,10 +73,10 @@ def test_undo_and_a_restarted_program_show_the_same_pictures(many):
 def test_estimated_ranks_follow_the_true_ones(many):
     terms = resolve("thesis")
     with many.store.reading() as view:
-        perspective = Perspective(scope(view, [term.cue for term in terms]).collection, terms, 400)
+        estimator = RankEstimator(scope(view, [term.cue for term in terms]).collection, terms, 400)
     hits = many.search(7, 399, cues="thesis")
     rows = np.array([many.entry(hit.id).row for hit in hits])
-    estimated = perspective.log_ranks(rows, np.array([many.entry(7).row]))[:, 0]
+    estimated = estimator.log_ranks(rows, np.array([many.entry(7).row]))[:, 0]
     assert np.abs(estimated - np.log(np.arange(1, 400))).mean() < 0.1
 
 

@@ -9,12 +9,12 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import cisbop
-from cisbop.search import bounds, effort
+from cisbop.cues.registry import find_cue
+from cisbop.search import bounds, threads
 from cisbop.search.collection import Collection, Exemplar
 from cisbop.search.ranking import lower_bounds, nearest, within
 from cisbop.search.scoring import Scorer
 from cisbop.search.terms import resolve
-from cisbop.vision.registry import find_cue
 from tests.photos import photo
 
 ROWS = 3 * bounds.BLOCK + 77
@@ -87,7 +87,7 @@ def test_results_equal_the_plain_scans(
 
     def scorer(compiled):
         with pytest.MonkeyPatch.context() as patch:
-            patch.setattr(effort, "use_kernels", lambda rows: compiled)
+            patch.setattr(threads, "use_kernels", lambda rows: compiled)
             return Scorer(rows, terms, like, match=match, unlike=[*map(outsider, unlike)])
 
     plain, bounded = scorer(False).scores(), scorer(compiled)
@@ -108,7 +108,7 @@ def test_bounds_spare_most_rows_their_exact_score():
 
 
 def test_threads_share_a_scan_without_changing_it(monkeypatch):
-    effort.expect_many_searches()
+    threads.expect_many_searches()
     scorer = Scorer(collection("varied"), resolve(CUES), [outsider(75)])
     alone = lower_bounds(scorer), scorer.scores()
     monkeypatch.setattr("cisbop.search.ranking._BLOCKS_A_THREAD", 1)

@@ -1,7 +1,7 @@
 import pytest
 
-from cisbop import cuetree
 from cisbop.errors import StudyError
+from cisbop.query import cue_tree
 from cisbop.study.design import find_design, weights
 
 TOML = """trials = 30
@@ -57,7 +57,7 @@ def test_another_encoding_is_refused_rather_than_guessed(tmp_path):
 
 
 def test_fitted_weights_are_read_from_beside_the_file_and_kept(tmp_path):
-    cuetree.write(cuetree.parse("chroma=2,fourier:low"), tmp_path / "fitted.json")
+    cue_tree.write(cue_tree.parse("chroma=2,fourier:low"), tmp_path / "fitted.json")
     (tmp_path / "d.toml").write_text('[[series]]\ncues = "fitted.json"')
     (series,) = find_design(tmp_path / "d.toml").series
     (tmp_path / "fitted.json").unlink()

@@ -13,9 +13,9 @@ import cisbop
 from cisbop import limits
 from cisbop.errors import PictureError
 from cisbop.web import uploads
-from cisbop.web.workshop import Workshop
+from cisbop.web.pool import WorkerPool
+from tests.decoding.samples import claiming, difference, dng, exif, saved
 from tests.photos import photo, write_photos
-from tests.pictures.samples import claiming, difference, dng, exif, saved
 from tests.servers import http_server
 
 
@@ -107,8 +107,8 @@ def test_the_upload_used_longest_ago_expires():
 
         return (await kept.receive(chunks(), [128])).id
 
-    async def scenario(workshop):
-        kept = uploads.Uploads(workshop, capacity=200_000)
+    async def scenario(pool):
+        kept = uploads.Uploads(pool, capacity=200_000)
         first, second = await send(kept, 1), await send(kept, 2)
         kept.find(first)
         await send(kept, 3)
@@ -120,8 +120,8 @@ def test_the_upload_used_longest_ago_expires():
 
 
 def test_a_crash_costs_only_its_own_job():
-    async def scenario(workshop):
-        jobs = workshop.run(os._exit, 1), workshop.run(abs, -2), workshop.run(abs, -3)
+    async def scenario(pool):
+        jobs = pool.run(os._exit, 1), pool.run(abs, -2), pool.run(abs, -3)
         crashed, *others = await asyncio.gather(*jobs, return_exceptions=True)
         assert (type(crashed), others) == (PictureError, [2, 3])
 
@@ -129,19 +129,19 @@ def test_a_crash_costs_only_its_own_job():
 
 
 def test_a_stalled_job_is_ended():
-    async def scenario(workshop):
+    async def scenario(pool):
         with pytest.raises(PictureError, match="took over"):
-            await workshop.run(time.sleep, 600)
+            await pool.run(time.sleep, 600)
 
     in_workshop(scenario, 1, patience=0.5)
 
 
 def in_workshop(scenario, *args, **options):
-    workshop = Workshop(*args, **options)
+    pool = WorkerPool(*args, **options)
     try:
-        asyncio.run(scenario(workshop))
+        asyncio.run(scenario(pool))
     finally:
-        workshop.close()
+        pool.close()
 
 
 def test_charts_put_red_on_the_red_side_and_stripes_on_their_axis(api):

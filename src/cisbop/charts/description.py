@@ -10,13 +10,13 @@ from matplotlib.layout_engine import ConstrainedLayoutEngine
 from matplotlib.patches import Patch, Rectangle, Wedge
 from PIL import Image
 
+from cisbop.arrays import Floats, Mask, Pixels
 from cisbop.charts.figures import INK, MUTED
-from cisbop.describing import describe
-from cisbop.pictures.working import working_picture
-from cisbop.vision import colour, fourier
-from cisbop.vision.arrays import Floats, Mask, Pixels
-from cisbop.vision.display import Display
-from cisbop.vision.dkl import dkl_matrix, to_dkl
+from cisbop.colour.display import Display
+from cisbop.colour.dkl import dkl_matrix, to_dkl
+from cisbop.cues import chroma, fourier
+from cisbop.decoding.resizing import working_picture
+from cisbop.descriptors import describe
 
 _PLOT_CELLS = 240
 _BACKGROUND = "#777777"
@@ -102,7 +102,7 @@ def _spectrum(axes: Axes, bins: Floats) -> None:
 
 def _hue_arcs() -> Iterator[tuple[int, tuple[float, float]]]:
     """The ring and the arc in degrees of each of the 126 bins that have a hue."""
-    for ring, sectors in enumerate(colour.SECTORS[:-1].tolist()):
+    for ring, sectors in enumerate(chroma.SECTORS[:-1].tolist()):
         for sector in range(sectors):
             yield ring, (360 * sector / sectors, 360 * (sector + 1) / sectors)
 

@@ -8,9 +8,9 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from cisbop.arrays import Floats, Ints
 from cisbop.charts.figures import ACCENT, INK, MUTED
 from cisbop.text import printable
-from cisbop.vision.arrays import Floats, Ints
 
 _BINS_A_SIDE = 10
 _VOTES_A_BIN = 30

@@ -12,11 +12,11 @@ from matplotlib.figure import Figure
 from PIL import Image
 
 from cisbop.charts.figures import ACCENT, INK, MUTED
-from cisbop.describing import open_picture
+from cisbop.descriptors import open_picture
 from cisbop.errors import CisbopError
-from cisbop.pictures.sources import locate
 from cisbop.query import Example, Hit, Query
 from cisbop.search.distinctiveness import Distribution
+from cisbop.sources import locate
 from cisbop.text import printable
 
 MOST_TILES = 120
@@ -126,7 +126,7 @@ def _opened(example: Example, preview: Callable[[int], bytes]) -> Image.Image | 
 
 
 def _palette_image(palette: str) -> Image.Image:
-    from cisbop.vision.palette import parse_palette
+    from cisbop.cues.palette import parse_palette
 
     wanted = [swatch.colour for swatch in parse_palette(palette) if swatch.share != 0]
     stripes = Image.fromarray(np.array([wanted or [(220, 220, 220)]], dtype=np.uint8))

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from cisbop.cuetree import PRESETS
+from cisbop.query.cue_tree import PRESETS
 
 CUES_HELP = (
     f"A preset ({', '.join(PRESETS)}), a list such as chroma=2,fourier:frequency, "

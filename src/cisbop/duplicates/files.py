@@ -12,14 +12,14 @@ from typing import NamedTuple
 from PIL import Image
 from PIL.ExifTags import IFD, Base
 
-from cisbop.describing import read_unchanged
+from cisbop import sources
+from cisbop.decoding.decode import decode
+from cisbop.decoding.formats import HEAD_BYTES, RAW_SUFFIXES, format_of
+from cisbop.decoding.pillow_settings import pillow_settings
+from cisbop.descriptors import read_unchanged
+from cisbop.duplicates.overlay import FINEST
 from cisbop.errors import CisbopError
-from cisbop.pictures import sources
-from cisbop.pictures.decode import decode
-from cisbop.pictures.formats import HEAD_BYTES, RAW_SUFFIXES, format_of
-from cisbop.pictures.settings import pillow_settings
 from cisbop.store.view import Entry
-from cisbop.vision.overlay import FINEST
 
 # These hold more than the one picture that they show, so nothing but their own bytes replaces them.
 _MORE_THAN_A_PICTURE = {"RAW", "PSD", "ICO"}

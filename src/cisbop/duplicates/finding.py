@@ -8,15 +8,15 @@ from functools import partial
 
 import numpy as np
 
+from cisbop.arrays import Floats
+from cisbop.cues.fingerprint import FINGERPRINT
+from cisbop.duplicates.candidates import likely_copies
 from cisbop.duplicates.files import is_untouched
 from cisbop.duplicates.grouping import Kind, clusters
 from cisbop.duplicates.verdicts import Verdict, conflict, settle
-from cisbop.search import effort
-from cisbop.search.copies import likely_copies
+from cisbop.search import threads
 from cisbop.store.store import Store
 from cisbop.store.view import Entry
-from cisbop.vision.arrays import Floats
-from cisbop.vision.fingerprint import FINGERPRINT
 
 # Each holds a few decoded pictures and one overlay: up to about 200 MB for camera files.
 _MOST_THREADS = 4
@@ -60,14 +60,14 @@ def find_duplicates(
     repeated = [(row, row) for row, entries in enumerate(contents) if len(entries) > 1]
     cases = clusters(pairs + repeated)
     found: list[Verdict] = []
-    threads = ThreadPoolExecutor(min(effort.cores(), _MOST_THREADS))
+    pool = ThreadPoolExecutor(min(threads.cores(), _MOST_THREADS))
     try:
-        settled = threads.map(partial(settle, contents, fingerprints), cases)
+        settled = pool.map(partial(settle, contents, fingerprints), cases)
         for done, some in enumerate(settled, 1):
             found += some
             report(count + count * done // len(cases), 2 * count)
     finally:
-        threads.shutdown(cancel_futures=True)
+        pool.shutdown(cancel_futures=True)
     return sorted(_still_standing(found), key=lambda group: group.keep)
 
 

@@ -7,15 +7,15 @@ from typing import NamedTuple
 import numpy as np
 from PIL import Image
 
+from cisbop.arrays import Floats
 from cisbop.duplicates import keeping
+from cisbop.duplicates.candidates import matches
 from cisbop.duplicates.enlargement import is_enlargement
 from cisbop.duplicates.files import File, distinct_files, picture_of
 from cisbop.duplicates.grouping import Check, Kind, Pair, groups
-from cisbop.search.copies import matches
+from cisbop.duplicates.overlay import copied_window
+from cisbop.duplicates.registration import is_crop, turned
 from cisbop.store.view import Entry
-from cisbop.vision.arrays import Floats
-from cisbop.vision.overlay import copied_window
-from cisbop.vision.registration import is_crop, turned
 
 _PICTURES_HELD = 4
 # A crop with over twice the resolution of the uncropped picture is not replaced by it.

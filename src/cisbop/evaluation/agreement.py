@@ -2,6 +2,7 @@
 
 import os
 
+from cisbop.colour.display import LINEARISED, DisplayLike
 from cisbop.errors import QueryError
 from cisbop.evaluation import kinds
 from cisbop.evaluation.bootstrap import RESAMPLES, Statistics, summarise
@@ -11,7 +12,6 @@ from cisbop.evaluation.loading import load_dataset
 from cisbop.evaluation.metrics import CueSets, Metric, named_cue_sets
 from cisbop.evaluation.results import Evaluation, RankedVotes
 from cisbop.indexing.report import OnProgress
-from cisbop.vision.display import LINEARISED, DisplayLike
 
 
 def evaluate(

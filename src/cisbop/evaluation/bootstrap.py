@@ -6,9 +6,9 @@ from typing import TypeAlias
 
 import numpy as np
 
+from cisbop.arrays import Floats, Ints
 from cisbop.errors import QueryError
 from cisbop.evaluation.results import SIMULATED, VOTERS, Result
-from cisbop.vision.arrays import Floats, Ints
 
 RESAMPLES = 1000
 

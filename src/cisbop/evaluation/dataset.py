@@ -6,9 +6,9 @@ from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
+from cisbop.arrays import Floats, Ints
+from cisbop.colour.display import LINEARISED, Display
 from cisbop.search.collection import Collection
-from cisbop.vision.arrays import Floats, Ints
-from cisbop.vision.display import LINEARISED, Display
 
 
 class Labels(NamedTuple):

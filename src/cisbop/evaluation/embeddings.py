@@ -10,6 +10,8 @@ from typing import Any, NoReturn, TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from cisbop.arrays import Floats, Ints
+from cisbop.cues.cue import Batch, Cue
 from cisbop.errors import JudgmentError, import_extra
 from cisbop.evaluation.dataset import Dataset, Triplets
 from cisbop.evaluation.metrics import Metric
@@ -17,8 +19,6 @@ from cisbop.evaluation.names import Names, fold
 from cisbop.indexing.report import OnProgress
 from cisbop.search.collection import Collection
 from cisbop.search.terms import EVERYTHING, Term
-from cisbop.vision.arrays import Floats, Ints
-from cisbop.vision.cue import Batch, Cue
 
 File: TypeAlias = str | os.PathLike[str]
 Embedding: TypeAlias = File | Mapping[str, ArrayLike]

@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cisbop import cuetree
-from cisbop.cuetree import Cues, Node
+from cisbop.arrays import Floats, Ints, Mask
+from cisbop.colour.display import LINEARISED, DisplayLike
 from cisbop.errors import JudgmentError, QueryError
 from cisbop.evaluation import kinds, learning
 from cisbop.evaluation.bootstrap import RESAMPLES, Statistics, generator, summarise
@@ -18,8 +18,8 @@ from cisbop.evaluation.loading import load_dataset
 from cisbop.evaluation.metrics import Metric, named_cue_sets
 from cisbop.evaluation.results import Evaluation
 from cisbop.indexing.report import OnProgress
-from cisbop.vision.arrays import Floats, Ints, Mask
-from cisbop.vision.display import LINEARISED, DisplayLike
+from cisbop.query import cue_tree
+from cisbop.query.cue_tree import Cues, Node
 
 FITTED = "fitted"
 _SPLITS = 20
@@ -48,7 +48,7 @@ class Fit:
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write a query file, which `--cues` takes."""
-        cuetree.write(self.cues, query_file(path))
+        cue_tree.write(self.cues, query_file(path))
 
 
 class _Problem(NamedTuple):
@@ -106,7 +106,7 @@ def fit_dataset(
         resamples=resamples,
         simulated=dataset.simulated,
     )
-    leaves = zip(cuetree.flatten(tree), weights.round(3).tolist(), strict=True)
+    leaves = zip(cue_tree.flatten(tree), weights.round(3).tolist(), strict=True)
     return Fit(
         Node(tuple(replace(leaf, weight=weight) for leaf, weight in leaves)),
         Evaluation(results, dataset.notes, simulated=dataset.simulated),
@@ -122,7 +122,7 @@ def query_file(path: str | os.PathLike[str]) -> Path:
         raise QueryError(f"cannot save weights as {file}: there is no folder {file.parent}")
     try:
         if file.exists() and file.stat().st_size:
-            cuetree.read(file)
+            cue_tree.read(file)
     except QueryError:
         raise QueryError(f"{file} exists, and is no query file: choose another name") from None
     return file

@@ -7,11 +7,11 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from cisbop.arrays import Ints, Mask
 from cisbop.errors import JudgmentError
 from cisbop.evaluation.dataset import Judgments, Labels, Pairs, Triplets
 from cisbop.evaluation.names import Folder
 from cisbop.evaluation.tables import Header, Table, read_table
-from cisbop.vision.arrays import Ints, Mask
 
 _LINES_SHOWN = 3
 

@@ -5,11 +5,11 @@ from functools import partial
 
 import numpy as np
 
+from cisbop.arrays import Floats, Ints
 from cisbop.evaluation import measures, results
 from cisbop.evaluation.bootstrap import Statistics
 from cisbop.evaluation.dataset import Judgments, Labels, Pairs, Triplets
 from cisbop.evaluation.metrics import Metric
-from cisbop.vision.arrays import Floats, Ints
 
 # Exact ranks cost queries × pictures. Past this, ranks come from the reference sample.
 _EXACT_RANKS = 30_000_000

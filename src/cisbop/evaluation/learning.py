@@ -8,8 +8,8 @@ from collections.abc import Callable
 
 import numpy as np
 
+from cisbop.arrays import Floats, Mask
 from cisbop.evaluation import measures
-from cisbop.vision.arrays import Floats, Mask
 
 _PULL_TO_START = 25.0
 # Keeps the weights finite when every vote can be satisfied.

@@ -6,17 +6,17 @@ from itertools import chain
 
 import numpy as np
 
+from cisbop.colour.display import LINEARISED, DisplayLike, find_display
 from cisbop.errors import JudgmentError
 from cisbop.evaluation.dataset import Dataset
 from cisbop.evaluation.judgments import read_judgments
 from cisbop.evaluation.metrics import CueSets, cues_of
 from cisbop.evaluation.names import Folder
-from cisbop.indexing.examine import Task
-from cisbop.indexing.reading import batch_size, examined
+from cisbop.indexing.dispatch import batch_size, examined
+from cisbop.indexing.extraction import Task
+from cisbop.indexing.pipeline import choose_workers
 from cisbop.indexing.report import OnProgress
-from cisbop.indexing.run import choose_workers
 from cisbop.search.collection import Collection
-from cisbop.vision.display import LINEARISED, DisplayLike, find_display
 
 
 def load_dataset(

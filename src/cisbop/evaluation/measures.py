@@ -9,7 +9,7 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from cisbop.vision.arrays import Floats, Ints, Mask
+from cisbop.arrays import Floats, Ints, Mask
 
 Weights: TypeAlias = NDArray[np.floating[Any] | np.integer[Any]]
 

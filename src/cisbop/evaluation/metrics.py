@@ -7,15 +7,15 @@ from typing import TypeAlias
 
 import numpy as np
 
-from cisbop import cuetree
-from cisbop.cuetree import Cues, Tree
+from cisbop.arrays import Floats, Ints
+from cisbop.cues.cue import Cue
 from cisbop.errors import QueryError
 from cisbop.indexing.report import OnProgress
+from cisbop.query import cue_tree
+from cisbop.query.cue_tree import Cues, Tree
 from cisbop.search.collection import Collection
 from cisbop.search.scoring import Scorer
 from cisbop.search.terms import Term, resolve
-from cisbop.vision.arrays import Floats, Ints
-from cisbop.vision.cue import Cue
 
 CueSets: TypeAlias = Cues | list[Cues] | tuple[Cues, ...]
 """One set of cues, or a list of sets to compare."""
@@ -74,7 +74,7 @@ class Metric:
 def named_cue_sets(cues: CueSets) -> dict[str, Tree]:
     """Each set's tree, by the name that it has in results."""
     sets = cues if isinstance(cues, list | tuple) else [cues]
-    return {_name(each): cuetree.parse(each) for each in sets}
+    return {_name(each): cue_tree.parse(each) for each in sets}
 
 
 def cues_of(cues: CueSets) -> list[Cue]:
@@ -85,8 +85,8 @@ def cues_of(cues: CueSets) -> list[Cue]:
 
 def _name(cues: Cues) -> str:
     if cues is None:
-        return cuetree.DEFAULT_PRESET
+        return cue_tree.DEFAULT_PRESET
     if isinstance(cues, str | os.PathLike):
         return os.fspath(cues)
-    leaves = cuetree.flatten(cuetree.parse(cues))
+    leaves = cue_tree.flatten(cue_tree.parse(cues))
     return ",".join(f"{leaf.label}={leaf.weight:.6g}" for leaf in leaves)

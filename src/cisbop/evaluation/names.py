@@ -7,8 +7,8 @@ from collections import defaultdict
 from collections.abc import Iterable
 from pathlib import Path
 
+from cisbop.decoding.formats import is_named_as_picture
 from cisbop.errors import JudgmentError
-from cisbop.pictures.formats import is_named_as_picture
 
 
 class Names:

@@ -4,8 +4,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, NamedTuple
 
+from cisbop.arrays import Floats, Ints
 from cisbop.errors import JudgmentError
-from cisbop.vision.arrays import Floats, Ints
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

@@ -13,10 +13,10 @@ from pathlib import Path
 import numpy as np
 
 from cisbop import limits
+from cisbop.arrays import Floats, Ints, Mask
 from cisbop.errors import JudgmentError
 from cisbop.evaluation.numerals import AmbiguousError, read_numbers
 from cisbop.text import from_cell
-from cisbop.vision.arrays import Floats, Ints, Mask
 
 Header = tuple[str, ...]
 

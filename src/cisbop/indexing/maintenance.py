@@ -3,10 +3,10 @@
 import os
 
 from cisbop.errors import LibraryError
-from cisbop.indexing.bounding import refresh_bounds
-from cisbop.indexing.listing import follow_links
-from cisbop.pictures.sources import locate
-from cisbop.store import sources, upkeep
+from cisbop.indexing.bounds_cache import refresh_bounds
+from cisbop.indexing.discovery import follow_links
+from cisbop.sources import locate
+from cisbop.store import source_records, upkeep
 from cisbop.store.store import Store
 from cisbop.store.writer import Writer
 
@@ -17,13 +17,13 @@ def forget(store: Store, source: str | os.PathLike[str]) -> int:
     _require(store)
     with store.writing() as writer:
         # The location as status prints it counts too, though it may since have become a link.
-        found = sources.known_sources(writer.db).get(os.fspath(source))
+        found = source_records.known_sources(writer.db).get(os.fspath(source))
         follow_links(writer)
-        found = found or sources.known_sources(writer.db).get(location)
+        found = found or source_records.known_sources(writer.db).get(location)
         before = _count_pictures(writer)
         if found:
-            sources.remove_source(writer.db, found.id)
-        elif not sources.remove_offline_part(writer.db, location):
+            source_records.remove_source(writer.db, found.id)
+        elif not source_records.remove_offline_part(writer.db, location):
             raise LibraryError(f"{location} is not a source: `cisbop status` lists them")
         upkeep.erase_orphans(writer)
         refresh_bounds(writer)

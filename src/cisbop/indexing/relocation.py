@@ -4,8 +4,8 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from cisbop.pictures.locations import is_inside, is_local, separator
-from cisbop.store.sources import KnownSource
+from cisbop.sources.locations import is_inside, is_local, separator
+from cisbop.store.source_records import KnownSource
 from cisbop.store.survey import Arrival
 
 _FEWEST_FOR_CONTENT_ALONE = 3

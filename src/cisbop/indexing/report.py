@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import TypeAlias
 
-from cisbop.store.status import Skipped
+from cisbop.store.summary import Skipped
 
 OnProgress: TypeAlias = Callable[[int, int], None]
 """Called with the number of files done and their total."""

@@ -10,24 +10,24 @@ from typing import TYPE_CHECKING, Literal, Self
 
 import numpy as np
 
-from cisbop.cuetree import Cues
+from cisbop.arrays import Floats
+from cisbop.colour.display import Display, DisplayLike, find_display
 from cisbop.errors import LibraryError, QueryError
 from cisbop.library import previews
-from cisbop.library.asking import Inquiry, find_entry, needed_cues, scope
-from cisbop.pictures.sources import locate
+from cisbop.library.search import Inquiry, find_entry, needed_cues, scope
 from cisbop.query import Example, Examples, Hit, Identity, Query, Round, as_id, as_query, several
-from cisbop.search import effort
+from cisbop.query.cue_tree import Cues
+from cisbop.search import threads
 from cisbop.search.terms import resolve
+from cisbop.sources import locate
 from cisbop.store.store import Store
 from cisbop.store.view import Entry
-from cisbop.vision.arrays import Floats
-from cisbop.vision.display import Display, DisplayLike, find_display
 
 if TYPE_CHECKING:
     from cisbop.duplicates import Copies
     from cisbop.indexing.report import OnProgress, Report
     from cisbop.search.distinctiveness import Distribution
-    from cisbop.store.status import Status
+    from cisbop.store.summary import Status
 
 Location = str | os.PathLike[str]
 
@@ -92,7 +92,7 @@ class Library:
             scheduler: The address of a Dask cluster to use in their place.
             on_progress: Called with the number of files read and their total.
         """
-        from cisbop.indexing.run import choose_workers, index
+        from cisbop.indexing.pipeline import choose_workers, index
 
         given = [
             location
@@ -144,10 +144,8 @@ class Library:
         """`search` for each of `queries`, on all cores."""
         from concurrent.futures import ThreadPoolExecutor
 
-        with ThreadPoolExecutor(effort.cores()) as threads:
-            return list(
-                threads.map(lambda query: self.search(query, n, cues=cues), several(queries))
-            )
+        with ThreadPoolExecutor(threads.cores()) as pool:
+            return list(pool.map(lambda query: self.search(query, n, cues=cues), several(queries)))
 
     def rank(
         self, like: Query | Examples, picture: Location | Identity, *, cues: Cues = None
@@ -251,14 +249,14 @@ class Library:
 
     def export(self, path: Location, *, cues: Cues = None, under: Location | None = None) -> int:
         """Write vectors to a .parquet, .npz or .csv file. Returns the number of pictures."""
-        from cisbop.exporting import export
+        from cisbop.export.vector_files import export
 
         with self.store.reading() as view:
             return export(view, Path(path).expanduser(), cues, _folder(under))
 
     def status(self) -> Status:
         """What the library holds, what was skipped, and what is offline."""
-        from cisbop.store.status import read_status
+        from cisbop.store.summary import read_status
 
         return read_status(self.store)
 

@@ -3,9 +3,9 @@
 from contextlib import suppress
 from pathlib import Path
 
-from cisbop.describing import naming, read_unchanged
-from cisbop.pictures.working import preview
-from cisbop.store.files import PREVIEWS, replacing
+from cisbop.decoding.resizing import preview
+from cisbop.descriptors import naming, read_unchanged
+from cisbop.store.array_files import PREVIEWS, replacing
 from cisbop.store.view import Entry
 
 

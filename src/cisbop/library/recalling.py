@@ -6,15 +6,15 @@ from collections.abc import Sequence
 import numpy as np
 
 from cisbop import limits
-from cisbop.cuetree import Cues
+from cisbop.arrays import Floats
 from cisbop.errors import QueryError
-from cisbop.library.asking import Inquiry, scope
+from cisbop.library.search import Inquiry, scope
 from cisbop.query import Query, Round
-from cisbop.search import feedback
-from cisbop.search.perspective import Perspective
+from cisbop.query.cue_tree import Cues
+from cisbop.recall import feedback
+from cisbop.recall.rank_estimates import RankEstimator
 from cisbop.search.terms import resolve
 from cisbop.store.view import Entry, View
-from cisbop.vision.arrays import Floats
 
 _CACHED_BYTES = 64_000_000
 
@@ -25,8 +25,8 @@ RowRound = tuple[tuple[int, ...], tuple[int, ...]]
 class Evidence:
     """What sequences of rounds say about the target. The latest are kept, so a round costs one."""
 
-    def __init__(self, perspective: Perspective, rows: int) -> None:
-        self.perspective = perspective
+    def __init__(self, estimator: RankEstimator, rows: int) -> None:
+        self.estimator = estimator
         self._rows = np.arange(rows)
         self._kept: dict[tuple[RowRound, ...], Floats] = {}
         self._lock = threading.Lock()
@@ -39,7 +39,7 @@ class Evidence:
             evidence = self._kept.pop(rounds[:done], nothing)
             self._kept[rounds[:done]] = evidence
         for shown, picked in rounds[done:]:
-            log_ranks = self.perspective.log_ranks(np.array(shown), self._rows)
+            log_ranks = self.estimator.log_ranks(np.array(shown), self._rows)
             evidence = evidence + feedback.log_likelihood(log_ranks, np.array(picked))
         with self._lock:
             self._kept[rounds] = evidence
@@ -80,15 +80,13 @@ def recall(
 
     def prepare() -> Evidence:
         size = np.count_nonzero(whole.files)
-        return Evidence(Perspective(whole.collection, terms, int(size)), len(whole.collection))
+        return Evidence(RankEstimator(whole.collection, terms, int(size)), len(whole.collection))
 
     key = ("feedback", *((term.label, term.weight) for term in terms))
     evidence = view.snapshot.remember(key, prepare)
     posterior = evidence.after(tuple(each for each in history if each[1])) + prior
     random = np.random.default_rng([seed, len(rounds)])
-    rows = feedback.next_display(
-        evidence.perspective, posterior, np.flatnonzero(is_open), n, random
-    )
+    rows = feedback.next_display(evidence.estimator, posterior, np.flatnonzero(is_open), n, random)
     return view.first_entries(rows.tolist(), under)
 
 

@@ -12,9 +12,9 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
+from cisbop.arrays import Floats, Ints
+from cisbop.cues.cue import Cue
 from cisbop.search.terms import EVERYTHING, default_filter
-from cisbop.vision.arrays import Floats, Ints
-from cisbop.vision.cue import Cue
 
 BLOCK = 1024
 # A cue gets the fewest of these components that hold this share of its variance.

@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from cisbop.arrays import Floats, Ints
 from cisbop.search.bounds import Bounds
-from cisbop.vision.arrays import Floats, Ints
 
 SAMPLE_SIZE = 1000
 

@@ -2,8 +2,8 @@
 
 from typing import NamedTuple
 
+from cisbop.arrays import Floats
 from cisbop.search.scoring import Scorer
-from cisbop.vision.arrays import Floats
 
 
 class Distribution(NamedTuple):

@@ -6,9 +6,9 @@ from typing import Any, TypeVar, cast
 import numba
 import numpy as np
 
+from cisbop.arrays import Floats, Ints
 from cisbop.search.bounds import BLOCK, Codes, Scan
 from cisbop.search.intrinsics import fetch, number
-from cisbop.vision.arrays import Floats, Ints
 
 F = TypeVar("F", bound=Callable[..., Any])
 

@@ -4,10 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cisbop.search import effort
+from cisbop.arrays import Floats, Ints
+from cisbop.search import threads
 from cisbop.search.bounds import BLOCK, Codes, Scan
 from cisbop.search.scoring import ProbedExample, Scorer
-from cisbop.vision.arrays import Floats, Ints
 
 NO_ROWS: Ints = np.empty(0, dtype=np.intp)
 
@@ -99,12 +99,12 @@ def _bound_mean(scorer: Scorer, examples: list[ProbedExample], out: Floats) -> N
         from cisbop.search.kernels import summer
 
         add_up = summer(scans)
-        threads = effort.threads_for(len(out), _BLOCKS_A_THREAD)
+        workers = threads.threads_for(len(out), _BLOCKS_A_THREAD)
         # This thread takes the first part, and gets a head start while the others wake.
-        share = (len(out) - _BLOCKS_A_THREAD * 2 // 3) // threads
-        edges = [0, *(len(out) - share * later for later in reversed(range(threads)))]
+        share = (len(out) - _BLOCKS_A_THREAD * 2 // 3) // workers
+        edges = [0, *(len(out) - share * later for later in reversed(range(workers)))]
         parts = map(range, edges, edges[1:])
-        effort.in_parallel(lambda blocks: add_up(blocks, at_distance_zero, out), parts)
+        threads.in_parallel(lambda blocks: add_up(blocks, at_distance_zero, out), parts)
     else:
         out[:] = at_distance_zero
         for factor, scan, codes in scans:

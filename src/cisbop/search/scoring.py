@@ -6,11 +6,11 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from cisbop.search import effort
+from cisbop.arrays import Floats, Ints
+from cisbop.search import threads
+from cisbop.search.calibration import Probe, in_chunks, measured, term_measure
 from cisbop.search.collection import Collection, Exemplar
-from cisbop.search.probes import Probe, in_chunks, measured, term_measure
 from cisbop.search.terms import Term
-from cisbop.vision.arrays import Floats, Ints
 
 UNLIKE_WEIGHT = 0.5
 _CHUNK_ROWS = 1 << 14
@@ -48,7 +48,7 @@ class Scorer:
         palette: str | None = None,
     ) -> None:
         self.collection, self.terms, self.match = collection, terms, match
-        self.compiled = effort.use_kernels(len(collection))
+        self.compiled = threads.use_kernels(len(collection))
         self.weights = np.array([term.weight for term in terms])[:, None]
         self.like = [self._example(exemplar) for exemplar in like]
         self.unlike = [self._example(exemplar) for exemplar in unlike]
@@ -58,11 +58,11 @@ class Scorer:
     def scores(self, rows: Ints | None = None) -> Floats:
         """The score of each of `rows`, by default all. Lower is nearer."""
         rows = np.arange(len(self.collection)) if rows is None else rows
-        threads = effort.threads_for(len(rows), _ROWS_A_THREAD) if self.compiled else 1
-        chunks = max(threads, -(-len(rows) // _CHUNK_ROWS))
+        workers = threads.threads_for(len(rows), _ROWS_A_THREAD) if self.compiled else 1
+        chunks = max(workers, -(-len(rows) // _CHUNK_ROWS))
         if chunks == 1:
             return self._scores(rows)
-        return np.concatenate(effort.in_parallel(self._scores, np.array_split(rows, chunks)))
+        return np.concatenate(threads.in_parallel(self._scores, np.array_split(rows, chunks)))
 
     def parts(self, rows: Ints) -> Parts:
         """Each term's distance and z-value: the examples' mean, or for `any` the best one's."""
@@ -100,7 +100,7 @@ class Scorer:
         return ProbedExample(exemplar, queries, Probe.calibrated(measures, vectors, sample))
 
     def _palette_probe(self, palette: str) -> Probe:
-        from cisbop.vision.palette import PALETTE, palette_distance, parse_palette
+        from cisbop.cues.palette import PALETTE, palette_distance, parse_palette
 
         measures = [in_chunks(partial(palette_distance, parse_palette(palette)))]
         vectors = [self.collection.vectors[PALETTE.name]]

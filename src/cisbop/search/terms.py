@@ -5,13 +5,13 @@ from functools import lru_cache
 
 import numpy as np
 
-from cisbop import cuetree
-from cisbop.cuetree import Cues, Leaf
+from cisbop.arrays import Floats
+from cisbop.cues.cue import Cue, Filter
+from cisbop.cues.distances import METRICS
+from cisbop.cues.registry import find_cue
 from cisbop.errors import QueryError
-from cisbop.vision.arrays import Floats
-from cisbop.vision.cue import Cue, Filter
-from cisbop.vision.metrics import METRICS
-from cisbop.vision.registry import find_cue
+from cisbop.query import cue_tree
+from cisbop.query.cue_tree import Cues, Leaf
 
 EVERYTHING = slice(None)
 
@@ -49,10 +49,10 @@ def default_filter(cue: Cue) -> Filter:
 
 def resolve(cues: Cues) -> list[Term]:
     """The terms of a query tree. Their weights sum to 1."""
-    return [_term(leaf) for leaf in _flatten(cuetree.parse(cues))]
+    return [_term(leaf) for leaf in _flatten(cue_tree.parse(cues))]
 
 
-_flatten = lru_cache(cuetree.flatten)
+_flatten = lru_cache(cue_tree.flatten)
 
 
 def _term(leaf: Leaf) -> Term:

@@ -7,8 +7,8 @@ from contextlib import contextmanager
 from dataclasses import asdict
 from pathlib import Path
 
+from cisbop.colour.display import Display
 from cisbop.errors import LibraryError
-from cisbop.vision.display import Display
 
 FORMAT = 1
 APPLICATION = int.from_bytes(b"cisb")

@@ -9,9 +9,9 @@ from typing import Any, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from cisbop.store import catalogue, files
-from cisbop.store.files import StoredCue
-from cisbop.vision.arrays import Floats
+from cisbop.arrays import Floats
+from cisbop.store import array_files, catalogue
+from cisbop.store.array_files import StoredCue
 
 T = TypeVar("T")
 
@@ -33,11 +33,13 @@ class Snapshot:
         self._remembered: dict[Hashable, Any] = {}
         for cue in self.cues.values():
             with suppress(FileNotFoundError, ValueError, EOFError):
-                path = folder / files.VECTORS / cue.file
+                path = folder / array_files.VECTORS / cue.file
                 shape = (self.rows, cue.length)
-                self.vectors[cue.name] = files.map_array(path, cue.number_type, shape)
+                self.vectors[cue.name] = array_files.map_array(path, cue.number_type, shape)
                 if cue.bounds and cue.coded:
-                    self.bounds[cue.name] = _map_bounds(folder / files.BOUNDS / cue.bounds, cue)
+                    self.bounds[cue.name] = _map_bounds(
+                        folder / array_files.BOUNDS / cue.bounds, cue
+                    )
 
     def remember(self, key: Hashable, compute: Callable[[], T]) -> T:
         """``compute()``, kept under `key` until the library changes."""
@@ -55,4 +57,4 @@ def _map_bounds(stem: Path, cue: StoredCue) -> tuple[Floats, NDArray[np.uint8]]:
         packed, block_shape = np.load(file), np.load(file)
     numbers, rows = block_shape.tolist()
     shape = (-(-cue.coded // rows), numbers, rows)
-    return packed, files.map_array(stem.with_suffix(".codes"), np.dtype(np.uint8), shape)
+    return packed, array_files.map_array(stem.with_suffix(".codes"), np.dtype(np.uint8), shape)

@@ -8,11 +8,11 @@ from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from cisbop.colour.display import LINEARISED, Display
 from cisbop.errors import LibraryError
 from cisbop.store import catalogue
 from cisbop.store.snapshot import Snapshot
 from cisbop.store.view import View
-from cisbop.vision.display import LINEARISED, Display
 
 if TYPE_CHECKING:
     from filelock import BaseFileLock

@@ -11,7 +11,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 from typing import NamedTuple
 
-from cisbop.pictures.sources import File
+from cisbop.sources import ListedFile
 
 _ROWS_A_STATEMENT = 256
 _FAILED = """skipped NOT NULL AND stamp IS NULL
@@ -51,7 +51,7 @@ class Survey:
         self.db = db
         db.execute("CREATE TEMP TABLE listed (source, location, size, stamp)")
 
-    def add(self, source: int, files: Iterator[File]) -> None:
+    def add(self, source: int, files: Iterator[ListedFile]) -> None:
         """List a source's files.
 
         This is most of what a run without changes adds to its walk. Many rows a statement, and

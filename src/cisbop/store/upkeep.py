@@ -5,10 +5,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from cisbop.arrays import Floats
 from cisbop.errors import LibraryError
-from cisbop.store import files
+from cisbop.store import array_files
 from cisbop.store.writer import Writer
-from cisbop.vision.arrays import Floats
 
 _CHUNK = 16_384
 
@@ -21,12 +21,12 @@ def erase_orphans(writer: Writer) -> None:
     held = db.execute("SELECT row FROM contents WHERE files > 0 ORDER BY row")
     kept = np.fromiter((row for (row,) in held), np.intp)
     for cue in list(writer.cues.values()):
-        rewritten = cue._replace(file=files.new_name(cue.name))
-        path = writer.folder / files.VECTORS / rewritten.file
-        files.write_at(path, {})
+        rewritten = cue._replace(file=array_files.new_name(cue.name))
+        path = writer.folder / array_files.VECTORS / rewritten.file
+        array_files.write_at(path, {})
         for start in range(0, len(kept), _CHUNK):
             chunk = vectors[cue.name][kept[start : start + _CHUNK]]
-            files.write_at(path, {start * cue.row_bytes: chunk.tobytes()})
+            array_files.write_at(path, {start * cue.row_bytes: chunk.tobytes()})
         writer.update(rewritten)
         writer.drop_bounds(cue.name)
     del vectors, view
@@ -62,8 +62,10 @@ def verify(writer: Writer) -> list[str]:
         problems.append(f"{miscounted} pictures had a wrong count of their files")
     problems += mark_missing_vectors(writer)
     for cue in list(writer.cues.values()):
-        path = writer.folder / files.VECTORS / cue.file
-        damaged = _not_finite(files.map_array(path, cue.number_type, (writer.rows, cue.length)))
+        path = writer.folder / array_files.VECTORS / cue.file
+        damaged = _not_finite(
+            array_files.map_array(path, cue.number_type, (writer.rows, cue.length))
+        )
         if damaged:
             problems.append(_mark_lost(writer, cue, damaged))
     return problems
@@ -73,21 +75,21 @@ def mark_missing_vectors(writer: Writer) -> list[str]:
     """Turn the rows that a cut or deleted file lacks into gaps, before a write pads it."""
     problems = []
     for cue in list(writer.cues.values()):
-        path = writer.folder / files.VECTORS / cue.file
+        path = writer.folder / array_files.VECTORS / cue.file
         present = path.stat().st_size // cue.row_bytes if path.exists() else 0
         if present < writer.rows:
             problems.append(_mark_lost(writer, cue, range(present, writer.rows)))
     return problems
 
 
-def _mark_lost(writer: Writer, cue: files.StoredCue, rows: Sequence[int]) -> str:
+def _mark_lost(writer: Writer, cue: array_files.StoredCue, rows: Sequence[int]) -> str:
     gaps = ((cue.name, row) for row in rows)
     writer.db.executemany("INSERT OR IGNORE INTO gaps VALUES (?, ?)", gaps)
     # The gaps are on record before any zeros could pass for vectors.
     writer.commit()
     blank = bytes(cue.row_bytes)
-    files.write_at(
-        writer.folder / files.VECTORS / cue.file, {row * cue.row_bytes: blank for row in rows}
+    array_files.write_at(
+        writer.folder / array_files.VECTORS / cue.file, {row * cue.row_bytes: blank for row in rows}
     )
     return f"{len(rows)} vectors of {cue.name} were lost or damaged"
 
@@ -96,8 +98,8 @@ def clear_caches(writer: Writer) -> None:
     """Drop all that can be made again."""
     for name in list(writer.cues):
         writer.drop_bounds(name)
-    for cache in (writer.folder / files.CACHE).glob("*"):
-        if cache.is_dir() and cache != writer.folder / files.BOUNDS:
+    for cache in (writer.folder / array_files.CACHE).glob("*"):
+        if cache.is_dir() and cache != writer.folder / array_files.BOUNDS:
             shutil.rmtree(cache)
 
 

@@ -8,12 +8,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from cisbop.arrays import Floats, Ints
+from cisbop.cues.cue import Cue
 from cisbop.errors import LibraryError, QueryError
-from cisbop.pictures.locations import separator
+from cisbop.sources.locations import separator
 from cisbop.store import catalogue
 from cisbop.store.snapshot import Snapshot
-from cisbop.vision.arrays import Floats, Ints
-from cisbop.vision.cue import Cue
 
 
 class Entry(NamedTuple):

@@ -9,10 +9,10 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from cisbop.store import catalogue, files
-from cisbop.store.files import StoredCue
-from cisbop.vision.arrays import Floats
-from cisbop.vision.cue import Cue
+from cisbop.arrays import Floats
+from cisbop.cues.cue import Cue
+from cisbop.store import array_files, catalogue
+from cisbop.store.array_files import StoredCue
 
 if TYPE_CHECKING:
     from cisbop.store.store import Store
@@ -45,7 +45,7 @@ class Writer:
         for name, by_row in self._unwritten.items():
             cue = self.cues[name]
             pieces = {row * cue.row_bytes: vector for row, vector in by_row.items()}
-            files.write_at(self.folder / files.VECTORS / cue.file, pieces)
+            array_files.write_at(self.folder / array_files.VECTORS / cue.file, pieces)
         self._unwritten.clear()
         self.db.execute("UPDATE library SET revision = random()")
         self.db.execute("COMMIT")
@@ -53,8 +53,10 @@ class Writer:
 
     def begin_cue(self, name: str, version: str, length: int, dtype: str) -> None:
         """Start a cue's vectors afresh, with a gap in every row."""
-        cue = StoredCue(name, version, length, dtype, files.new_name(name), None, 0, 0)
-        files.write_at(self.folder / files.VECTORS / cue.file, {}, self.rows * cue.row_bytes)
+        cue = StoredCue(name, version, length, dtype, array_files.new_name(name), None, 0, 0)
+        array_files.write_at(
+            self.folder / array_files.VECTORS / cue.file, {}, self.rows * cue.row_bytes
+        )
         self.db.execute("INSERT OR IGNORE INTO gaps SELECT ?, row FROM contents", (name,))
         self.update(cue)
 
@@ -89,17 +91,19 @@ class Writer:
 
     def begin_bounds(self, name: str, packed: Floats, block_shape: tuple[int, ...]) -> None:
         """Start a cue's bounds afresh, with a new coder and no codes."""
-        stem, header = files.new_name(name), io.BytesIO()
+        stem, header = array_files.new_name(name), io.BytesIO()
         np.save(header, packed)
         np.save(header, block_shape)
-        files.write_at(self.folder / files.BOUNDS / f"{stem}.coder", {0: header.getvalue()})
+        array_files.write_at(
+            self.folder / array_files.BOUNDS / f"{stem}.coder", {0: header.getvalue()}
+        )
         self.update(self.cues[name]._replace(bounds=stem, coded=0, fitted_on=self.rows))
 
     def write_codes(self, name: str, first_block: int, codes: NDArray[np.uint8], rows: int) -> None:
         """Store blocks that reach to row `rows`. The first may replace one that was part full."""
         cue = self.cues[name]
-        path = self.folder / files.BOUNDS / f"{cue.bounds}.codes"
-        files.write_at(path, {first_block * codes[0].size: codes.tobytes()})
+        path = self.folder / array_files.BOUNDS / f"{cue.bounds}.codes"
+        array_files.write_at(path, {first_block * codes[0].size: codes.tobytes()})
         self.update(cue._replace(coded=rows))
 
     def drop_bounds(self, name: str) -> None:
@@ -109,15 +113,15 @@ class Writer:
         """Commit, and delete the files that the catalogue no longer names."""
         self.commit()
         kept = {
-            self.folder / files.VECTORS: {cue.file for cue in self.cues.values()},
-            self.folder / files.BOUNDS: {cue.bounds or "" for cue in self.cues.values()},
+            self.folder / array_files.VECTORS: {cue.file for cue in self.cues.values()},
+            self.folder / array_files.BOUNDS: {cue.bounds or "" for cue in self.cues.values()},
         }
         strays = [
             path for folder in kept for path in folder.glob("*") if path.stem not in kept[folder]
         ]
         if strays:
             self.outwait_readers()
-            files.delete(strays)
+            array_files.delete(strays)
 
     def outwait_readers(self, *, vacuum: bool = False) -> bool:
         """Empty the write-ahead log of earlier revisions, if their readers finish in time."""

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from cisbop.arrays import Ints
 from cisbop.errors import StudyError
 from cisbop.study.design import CUSTOM, RANDOM, Condition, Rank
 from cisbop.study.exporting import read_csv
@@ -16,7 +17,6 @@ from cisbop.study.folder import Study, open_study
 from cisbop.study.observers import MIN_CATCH, Observer, screen
 from cisbop.study.statistics import Choices
 from cisbop.study.trials import Trial, of_one_origin, stored_trials
-from cisbop.vision.arrays import Ints
 
 
 @dataclass(frozen=True)

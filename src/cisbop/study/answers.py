@@ -10,10 +10,10 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
+from cisbop.arrays import Mask
 from cisbop.errors import StudyError
 from cisbop.study.folder import Study
 from cisbop.study.schedule import Schedule, draw_schedule, pictures_of
-from cisbop.vision.arrays import Mask
 
 FORMAT = 1
 FILE_NAME = "answers.sqlite"

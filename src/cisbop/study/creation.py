@@ -11,22 +11,22 @@ from typing import Any
 
 import numpy as np
 
-from cisbop.describing import naming, read_unchanged
+from cisbop.arrays import Ints, Mask
+from cisbop.cues.cue import Cue
+from cisbop.cues.registry import find_cue
+from cisbop.decoding.resizing import preview
+from cisbop.descriptors import naming, read_unchanged
 from cisbop.errors import CisbopError, StudyError
-from cisbop.indexing.run import choose_workers
+from cisbop.indexing.pipeline import choose_workers
 from cisbop.indexing.workers import map_batches
 from cisbop.library import Library
-from cisbop.library.asking import scope
-from cisbop.pictures.sources import locate
-from cisbop.pictures.working import preview
+from cisbop.library.search import scope
 from cisbop.search.terms import resolve
+from cisbop.sources import locate
 from cisbop.store.view import Entry, View
 from cisbop.study.design import DesignLike, find_design, weights
 from cisbop.study.drawing import Drawn, cue_sets, draw_queries
 from cisbop.study.folder import PLAN, STIMULI, VECTORS, Plan, Study, stimulus_path
-from cisbop.vision.arrays import Ints, Mask
-from cisbop.vision.cue import Cue
-from cisbop.vision.registry import find_cue
 
 Location = str | os.PathLike[str]
 _Job = tuple[Entry, int, Path]

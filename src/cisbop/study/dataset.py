@@ -6,12 +6,12 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from cisbop.cues.cue import Cue
+from cisbop.cues.registry import find_cue
 from cisbop.evaluation.dataset import Dataset, Triplets
 from cisbop.study.folder import Study, is_study, open_study
 from cisbop.study.observers import screen
 from cisbop.study.trials import of_one_origin, stored_trials
-from cisbop.vision.cue import Cue
-from cisbop.vision.registry import find_cue
 
 __all__ = ["is_study", "study_dataset"]
 

@@ -18,9 +18,9 @@ from pydantic import (
     model_validator,
 )
 
-from cisbop import cuetree
-from cisbop.cuetree import Cues
 from cisbop.errors import CisbopError, StudyError
+from cisbop.query import cue_tree
+from cisbop.query.cue_tree import Cues
 from cisbop.study.texts import Texts
 from cisbop.study.thesis import EXPERIMENTS
 
@@ -43,12 +43,12 @@ def as_rank(value: object) -> Rank:
 
 def weights(cues: Cues) -> dict[str, float]:
     """Each leaf's share, rounded, so that two ways to write one set of cues compare equal."""
-    return {leaf.label: round(leaf.weight, 9) for leaf in cuetree.flatten(cuetree.parse(cues))}
+    return {leaf.label: round(leaf.weight, 9) for leaf in cue_tree.flatten(cue_tree.parse(cues))}
 
 
 def _cue_list(cues: str) -> str:
     try:
-        cuetree.from_text(cues)
+        cue_tree.from_text(cues)
     except CisbopError as error:
         raise ValueError(str(error)) from error
     return cues
@@ -214,7 +214,7 @@ def _with_files_read(series: Any, folder: Path) -> Any:
     for key in ("distractor_cues", "cues"):
         if str(series.get(key)).lower().endswith(".json"):
             path = folder / Path(series[key]).expanduser()
-            leaves = cuetree.flatten(cuetree.read(path))
+            leaves = cue_tree.flatten(cue_tree.read(path))
             series[key] = ",".join(f"{leaf.label}={leaf.weight!r}" for leaf in leaves)
             if key == "cues":
                 series.setdefault("name", path.stem)

@@ -7,13 +7,13 @@ from typing import NamedTuple
 
 import numpy as np
 
+from cisbop.arrays import Ints
 from cisbop.errors import StudyError
-from cisbop.search import effort
+from cisbop.search import threads
 from cisbop.search.collection import Collection
 from cisbop.search.scoring import Scorer
 from cisbop.search.terms import resolve
 from cisbop.study.design import RANDOM, Design, Rank
-from cisbop.vision.arrays import Ints
 
 DEFAULT_CUES = "chroma"
 
@@ -45,9 +45,9 @@ def draw_queries(design: Design, collection: Collection, files: Ints) -> list[Dr
     candidates = enumerate(np.random.default_rng(design.seed).permutation(firsts).tolist())
     drawer = _Drawer(design, collection, files)
     drawn: list[Drawn] = []
-    with ThreadPoolExecutor(effort.cores()) as threads:
+    with ThreadPoolExecutor(threads.cores()) as pool:
         while batch := list(islice(candidates, needed - len(drawn))):
-            drawn += filter(None, threads.map(lambda each: drawer.draw(*each), batch))
+            drawn += filter(None, pool.map(lambda each: drawer.draw(*each), batch))
     if len(drawn) < needed:
         raise StudyError(
             f"the design needs {needed:,} queries, but only {len(drawn):,} of the "

@@ -11,7 +11,7 @@ from typing import Any, TextIO
 
 from cisbop.errors import CisbopError, StudyError
 from cisbop.evaluation.tables import Table, read_table
-from cisbop.store.files import replacing
+from cisbop.store.array_files import replacing
 from cisbop.study.design import Rank, as_rank
 from cisbop.study.folder import Study, open_study
 from cisbop.study.trials import KINDS, MAIN, Trial, of_one_origin, stored_trials

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from cisbop.arrays import Floats
 from cisbop.study.design import RANDOM, Condition, Rank
 from cisbop.study.statistics import (
     Choices,
@@ -18,7 +19,6 @@ from cisbop.study.statistics import (
     logistic,
     preference_rates,
 )
-from cisbop.vision.arrays import Floats
 
 
 @dataclass(frozen=True)

@@ -11,12 +11,12 @@ from zipfile import BadZipFile
 
 import numpy as np
 
+from cisbop.arrays import Ints, Mask
+from cisbop.colour.display import Display
+from cisbop.cues.cue import Cue
 from cisbop.errors import StudyError
 from cisbop.search.collection import Collection
 from cisbop.study.design import Design, checked
-from cisbop.vision.arrays import Ints, Mask
-from cisbop.vision.cue import Cue
-from cisbop.vision.display import Display
 
 FORMAT = 1
 MANIFEST, PLAN, VECTORS, STIMULI = "study.json", "plan.npz", "vectors.npz", "stimuli"

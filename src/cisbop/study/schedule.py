@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from cisbop.arrays import Ints, Mask
 from cisbop.study.design import Design
 from cisbop.study.folder import Plan
-from cisbop.vision.arrays import Ints, Mask
 
 
 class Kind(IntEnum):

@@ -8,8 +8,9 @@ from collections.abc import Callable, Iterator
 import numpy as np
 
 from cisbop import limits
-from cisbop.cuetree import Cues
+from cisbop.arrays import Floats, Mask
 from cisbop.errors import StudyError
+from cisbop.query.cue_tree import Cues
 from cisbop.search.scoring import Scorer
 from cisbop.search.terms import resolve
 from cisbop.study.answers import Answers
@@ -17,7 +18,6 @@ from cisbop.study.design import weights
 from cisbop.study.drawing import DEFAULT_CUES
 from cisbop.study.folder import Study, open_study
 from cisbop.study.schedule import Kind, Schedule, draw_schedule
-from cisbop.vision.arrays import Floats, Mask
 
 _LEVEL = 0.05
 _MOST_TRIALS = 2_000_000

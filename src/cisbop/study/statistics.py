@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import special
 
-from cisbop.vision.arrays import Floats, Ints, Mask
+from cisbop.arrays import Floats, Ints, Mask
 
 _TINY = 1e-12
 

@@ -14,13 +14,13 @@ from fastapi.security import HTTPBearer
 from cisbop import limits
 from cisbop.errors import CisbopError
 from cisbop.library import Library
-from cisbop.search import effort
+from cisbop.search import threads
 from cisbop.web import access, guards, jobs
-from cisbop.web.answers import Refusal
-from cisbop.web.api import library as library_routes
-from cisbop.web.api import pictures, searching
-from cisbop.web.gallery import Gallery
+from cisbop.web.api import overview as library_routes
+from cisbop.web.api import pictures, queries
+from cisbop.web.response_models import Refusal
 from cisbop.web.serving import static_files
+from cisbop.web.state import ServerState
 
 PAGE = Path(__file__).with_name("page")
 QUESTION_BYTES = 4_000_000
@@ -38,8 +38,8 @@ def create_app(library: Library, token: str | None = None) -> FastAPI:
         docs_url=None,
         redoc_url=None,
     )
-    app.state.gallery, app.state.token = Gallery(library), token
-    for routes in (searching, pictures, library_routes):
+    app.state.server, app.state.token = ServerState(library), token
+    for routes in (queries, pictures, library_routes):
         app.include_router(
             routes.router,
             prefix="/api",
@@ -71,21 +71,21 @@ def _add_page(app: FastAPI) -> None:
 
 @asynccontextmanager
 async def _lifespan(app: FastAPI) -> AsyncIterator[None]:
-    gallery: Gallery = app.state.gallery
+    state: ServerState = app.state.server
     # Beyond a few more threads than cores, searches only take turns and all finish late.
-    anyio.to_thread.current_default_thread_limiter().total_tokens = effort.cores() + 2
+    anyio.to_thread.current_default_thread_limiter().total_tokens = threads.cores() + 2
     try:
         await asyncio.gather(
-            gallery.previewers.run(jobs.wake), asyncio.to_thread(_warm_up, gallery.library)
+            state.previewers.run(jobs.wake), asyncio.to_thread(_warm_up, state.library)
         )
         yield
     finally:
-        gallery.close()
+        state.close()
 
 
 def _warm_up(library: Library) -> None:
     """Load the compiled kernels now, so that no visitor waits for them."""
-    effort.expect_many_searches()
+    threads.expect_many_searches()
     with suppress(CisbopError):
         for entry in library.random(1):
             library.search(entry.id)

@@ -4,24 +4,24 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from cisbop.vision import colour, fourier
-from cisbop.vision.arrays import Floats
-from cisbop.vision.display import Display
-from cisbop.vision.dkl import dkl_matrix
-from cisbop.web.answers import Bin, Charts
+from cisbop.arrays import Floats
+from cisbop.colour.display import Display
+from cisbop.colour.dkl import dkl_matrix
+from cisbop.cues import chroma, fourier
+from cisbop.web.response_models import Bin, Charts
 
-CUES = (colour.CHROMA, colour.LUMINANCE, fourier.FOURIER)
+CUES = (chroma.CHROMA, chroma.LUMINANCE, fourier.FOURIER)
 
 
 def charts(vectors: Mapping[str, Floats], display: Display) -> Charts:
     """From a picture's vectors of `CUES`."""
     shares, luminances, spectrum = (vectors[cue.name] for cue in CUES)
     bins = list(map(Bin, shares.tolist(), _bin_colours(luminances, display)))
-    rings = [bins[start:][:n] for start, n in zip(colour.RING_START, colour.SECTORS, strict=True)]
+    rings = [bins[start:][:n] for start, n in zip(chroma.RING_START, chroma.SECTORS, strict=True)]
     return Charts(
         colours=rings[::-1],
-        black=float(shares[colour.BLACK]),
-        white=float(shares[colour.WHITE]),
+        black=float(shares[chroma.BLACK]),
+        white=float(shares[chroma.WHITE]),
         spectrum=[ring.tolist() for ring in np.split(spectrum, fourier.RING_START[1:])],
     )
 
@@ -31,10 +31,10 @@ def _bin_colours(luminances: Floats, display: Display) -> list[str]:
     middles = np.concatenate(
         [
             0.7 * 0.5**ring * np.exp(2j * np.pi * (np.arange(sectors) + 0.5) / sectors)
-            for ring, sectors in enumerate(colour.SECTORS)
+            for ring, sectors in enumerate(chroma.SECTORS)
         ]
     )
-    middles[colour.GREY] = 0
+    middles[chroma.GREY] = 0
     dkl = np.column_stack([luminances[: len(middles)], middles.real, middles.imag])
     light = np.clip(dkl @ np.linalg.inv(dkl_matrix(display)).T, 0, 1)
     codes = np.interp(light, display.light(), np.arange(256)).round().astype(np.uint8)

@@ -5,9 +5,9 @@ from collections.abc import Collection, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from cisbop.describing import Sizes, open_picture
-from cisbop.pictures.decode import decode
-from cisbop.pictures.working import preview, working_picture
+from cisbop.decoding.decode import decode
+from cisbop.decoding.resizing import preview, working_picture
+from cisbop.descriptors import Sizes, open_picture
 
 UPLOAD_PREVIEW_SIDE = 1024
 

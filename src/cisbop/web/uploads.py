@@ -10,12 +10,12 @@ from pathlib import Path
 
 from starlette.exceptions import HTTPException
 
-from cisbop.describing import describe_batch
-from cisbop.vision.arrays import Floats
-from cisbop.vision.cue import Cue
-from cisbop.vision.display import Display
+from cisbop.arrays import Floats
+from cisbop.colour.display import Display
+from cisbop.cues.cue import Cue
+from cisbop.descriptors import describe_batch
 from cisbop.web import jobs
-from cisbop.web.workshop import Workshop
+from cisbop.web.pool import WorkerPool
 
 CACHE_BYTES = 200_000_000
 MOST_AT_ONCE = 32
@@ -51,8 +51,8 @@ class Upload:
 class Uploads:
     """Past `capacity` bytes, those that were used longest ago expire."""
 
-    def __init__(self, workshop: Workshop, capacity: int = CACHE_BYTES) -> None:
-        self._workshop, self._capacity = workshop, capacity
+    def __init__(self, pool: WorkerPool, capacity: int = CACHE_BYTES) -> None:
+        self._pool, self._capacity = pool, capacity
         self._kept: dict[str, Upload] = {}
         self._lock = threading.Lock()
         self._arriving = 0
@@ -76,7 +76,7 @@ class Uploads:
                 name = await _spool(chunks, path)
                 upload = self._kept.get(name)
                 if upload is None or not upload.reduced.sizes.keys() >= set(sizes):
-                    reduced = await self._workshop.run(jobs.reduce, path, sizes)
+                    reduced = await self._pool.run(jobs.reduce, path, sizes)
                     upload = Upload(name, path.stat().st_size, reduced)
         finally:
             self._arriving -= 1

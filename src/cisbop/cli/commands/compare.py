@@ -4,10 +4,10 @@ from typing import Annotated
 
 import typer
 
-from cisbop import describing
+from cisbop import descriptors
 from cisbop.cli.options import CuesOption, DisplayOption, JsonOption
 from cisbop.cli.output import print_json, print_table
-from cisbop.vision.display import LINEARISED
+from cisbop.colour.display import LINEARISED
 
 app = typer.Typer()
 
@@ -21,7 +21,7 @@ def compare(
     as_json: JsonOption = False,
 ) -> None:
     """Print the distance between two pictures in each cue. 0 is no difference."""
-    distances = describing.compare(a, b, cues, display or LINEARISED)
+    distances = descriptors.compare(a, b, cues, display or LINEARISED)
     if as_json:
         print_json(distances)
     else:

@@ -5,11 +5,11 @@ from typing import Annotated
 
 import typer
 
-from cisbop import describing
+from cisbop import descriptors
 from cisbop.cli.options import CuesOption, DisplayOption, JsonOption
 from cisbop.cli.output import print_json, print_table
-from cisbop.vision.display import LINEARISED, find_display
-from cisbop.vision.registry import find_cue
+from cisbop.colour.display import LINEARISED, find_display
+from cisbop.cues.registry import find_cue
 
 app = typer.Typer()
 
@@ -26,8 +26,8 @@ def describe(
     as_json: JsonOption = False,
 ) -> None:
     """Print a picture's cue vectors, or draw them."""
-    screen, image = find_display(display or LINEARISED), describing.open_picture(picture)
-    vectors = describing.describe(image, cues, screen)
+    screen, image = find_display(display or LINEARISED), descriptors.open_picture(picture)
+    vectors = descriptors.describe(image, cues, screen)
     if chart:
         from cisbop.charts.description import draw_description
         from cisbop.charts.figures import save

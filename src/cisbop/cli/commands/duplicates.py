@@ -9,7 +9,7 @@ import typer
 from cisbop.cli.options import JsonOption, LibraryOption, UnderOption
 from cisbop.cli.output import print_json, print_table, progress, say
 from cisbop.library import Library
-from cisbop.pictures.sources import is_local
+from cisbop.sources import is_local
 from cisbop.text import counted, printable
 
 if TYPE_CHECKING:

@@ -7,8 +7,8 @@ import typer
 
 from cisbop.cli.options import CUES_HELP, DisplayOption, JsonOption
 from cisbop.cli.output import print_json, print_table, progress, say
+from cisbop.colour.display import LINEARISED, find_display
 from cisbop.errors import QueryError
-from cisbop.vision.display import LINEARISED, find_display
 
 if TYPE_CHECKING:
     from cisbop.evaluation import Dataset, Evaluation

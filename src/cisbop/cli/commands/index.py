@@ -9,7 +9,7 @@ import typer
 from cisbop.cli.options import DisplayOption, JsonOption, LibraryOption
 from cisbop.cli.output import print_json, print_table, progress, say
 from cisbop.library import Library
-from cisbop.pictures.sources import read_list
+from cisbop.sources import read_list
 
 app = typer.Typer()
 

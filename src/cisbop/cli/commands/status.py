@@ -7,10 +7,10 @@ import typer
 
 from cisbop.cli.options import JsonOption, LibraryOption
 from cisbop.cli.output import print_json, print_table
+from cisbop.cues.registry import is_known
 from cisbop.library import Library
-from cisbop.store.status import Status
+from cisbop.store.summary import Status
 from cisbop.text import counted
-from cisbop.vision.registry import is_known
 
 app = typer.Typer()
 

@@ -1,0 +1,1 @@
+"""The cues, one module each, and the array functions that they share."""

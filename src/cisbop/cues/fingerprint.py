@@ -1,0 +1,66 @@
+"""The cue fingerprint: a tiny copy of the picture, by which its copies are recognised."""
+
+from functools import lru_cache
+from typing import NamedTuple
+
+import numpy as np
+
+from cisbop.arrays import Floats, Pixels
+from cisbop.cues.cue import Cue
+from cisbop.cues.resampling import WHOLE_SPAN, resampling
+
+SIDE = 24
+TINT_SIDE = 4
+
+# JPEG's luma and chroma, since recompression treats the one far better than the other.
+TO_YCBCR = np.array(
+    [[0.299, 0.587, 0.114], [-0.168736, -0.331264, 0.5], [0.5, -0.418688, -0.081312]],
+    dtype=np.float32,
+)
+
+
+class Fingerprints(NamedTuple):
+    """Stored vectors (n, length) taken apart. Each picture is squeezed into a square."""
+
+    grey: Floats
+    """Luma from 0 to 255, shape (n, 24, 24)."""
+    tint: Floats
+    """Cb and Cr about 0, shape (n, 2, 4, 4)."""
+    aspect: Floats
+    """The logarithm of width over height, shape (n,)."""
+
+
+def unpack(vectors: Floats) -> Fingerprints:
+    """The parts of stored vectors, as float32."""
+    grey, tint, aspect = np.split(np.asarray(vectors, dtype=np.float32), [SIDE * SIDE, -1], axis=1)
+    return Fingerprints(
+        grey.reshape(-1, SIDE, SIDE), tint.reshape(-1, 2, TINT_SIDE, TINT_SIDE), aspect[:, 0]
+    )
+
+
+def fingerprint(pixels: Pixels) -> Floats:
+    """The vector of one picture."""
+    height, width, _ = pixels.shape
+    rows = _shrinking(height, SIDE) @ pixels.reshape(height, -1).astype(np.float32)
+    rows = np.moveaxis(rows.reshape(SIDE, width, 3), 2, 0).astype(np.float64, order="C")
+    small = rows.reshape(-1, width) @ _shrinking(width, SIDE).T
+    planes = (TO_YCBCR @ small.reshape(3, -1)).reshape(3, SIDE, SIDE)
+    tint = _shrinking(SIDE, TINT_SIDE) @ planes[1:] @ _shrinking(SIDE, TINT_SIDE).T
+    return np.concatenate([planes[0].ravel(), tint.ravel(), [np.log(width / height)]])
+
+
+@lru_cache(maxsize=256)
+def _shrinking(size: int, samples: int) -> Floats:
+    """With 15 bits a weight the sums are exact, however many threads share them out."""
+    return np.rint(resampling(WHOLE_SPAN, size, samples) * 2**15) / np.float32(2**15)
+
+
+FINGERPRINT = Cue(
+    "fingerprint",
+    SIDE * SIDE + 2 * TINT_SIDE * TINT_SIDE + 1,
+    lambda batch: [fingerprint(pixels) for pixels in batch],
+    title="fingerprint",
+    meaning="a tiny copy of the picture, for finding its copies",
+    dtype="float16",
+    ranks=False,
+)

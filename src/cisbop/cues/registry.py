@@ -1,0 +1,76 @@
+"""The table of cues: the built-in ones, a script's own, and those of installed packages."""
+
+import importlib
+from collections.abc import Callable
+from functools import cache
+from typing import Any
+
+from cisbop.cues.cue import Cue
+from cisbop.errors import QueryError
+from cisbop.query.cue_tree import PRESETS
+
+ENTRY_POINT_GROUP = "cisbop.cues"
+
+# Each name's module in this package, and there either the cue or a function that makes it.
+# A module is imported when its cue is first wanted.
+MODEL_FREE = {
+    "chroma": "chroma.CHROMA",
+    "luminance": "chroma.LUMINANCE",
+    "fourier": "fourier.FOURIER",
+    "tones": "tones.TONES",
+    "centre": "tones.CENTRE",
+    "layout": "layout.LAYOUT",
+    "texture": "texture.TEXTURE",
+    "lines": "texture.LINES",
+    "variety": "variety.VARIETY",
+    "palette": "palette.PALETTE",
+    "fingerprint": "fingerprint.FINGERPRINT",
+}
+WITH_MODEL = {"subject": "subject.subject"}
+BUILT_IN = MODEL_FREE | WITH_MODEL
+
+_registered: dict[str, Cue] = {}
+
+
+def register(cue: Cue) -> Cue:
+    """Make a cue of your own known to this process, in place of an earlier one of its name."""
+    if cue.name in BUILT_IN or cue.name in PRESETS:
+        raise QueryError(f"the name {cue.name} is taken: give your cue another")
+    _registered[cue.name] = cue
+    return cue
+
+
+def find_cue(name: str) -> Cue:
+    """The cue of this name."""
+    if name in BUILT_IN:
+        return _made(_imported(BUILT_IN[name]))
+    if not is_known(name):
+        known = ", ".join([*PRESETS, *BUILT_IN, *_registered])
+        raise QueryError(f"no cue or preset {name!r}: choose from {known}")
+    return _registered[name]
+
+
+def is_known(name: str) -> bool:
+    """Whether a cue is built in, registered, or offered by an installed package."""
+    if name not in BUILT_IN and name not in _registered:
+        from importlib.metadata import entry_points
+
+        for entry in entry_points(group=ENTRY_POINT_GROUP, name=name):
+            register(_made(entry.load()))
+    return name in BUILT_IN or name in _registered
+
+
+def default_cues() -> list[Cue]:
+    """The cues that are computed unasked: the model-free ones, built in or registered."""
+    own = [cue for cue in _registered.values() if not cue.model]
+    return [*map(find_cue, MODEL_FREE), *own]
+
+
+@cache
+def _imported(place: str) -> Any:
+    module, attribute = place.split(".")
+    return getattr(importlib.import_module(f"{__package__}.{module}"), attribute)
+
+
+def _made(cue: Cue | Callable[[], Cue]) -> Cue:
+    return cue if isinstance(cue, Cue) else cue()

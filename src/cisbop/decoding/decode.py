@@ -1,0 +1,134 @@
+"""From a file's bytes to an upright sRGB picture."""
+
+import io
+import math
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import NamedTuple
+
+from PIL import Image
+
+from cisbop import limits
+from cisbop.decoding.containers import load_avif, load_heif, load_jxl
+from cisbop.decoding.formats import HEAD_BYTES, format_of
+from cisbop.decoding.jpeg import load_jpeg
+from cisbop.decoding.loader import CUT_OFF, Loaded, Need, check_size, load_reduced
+from cisbop.decoding.metadata import read_metadata
+from cisbop.decoding.pillow_settings import pillow_settings
+from cisbop.decoding.raw import load_raw, load_tiff
+from cisbop.decoding.srgb import to_srgb
+from cisbop.errors import CisbopError, LimitError, PictureError
+
+# The other allowed formats need nothing but Pillow's own plugin.
+_LOADERS: dict[str, Callable[[bytes, Need], Loaded]] = {
+    "AVIF": load_avif,
+    "HEIF": load_heif,
+    "JPEG": load_jpeg,
+    "JXL": load_jxl,
+    "RAW": load_raw,
+    "TIFF": load_tiff,
+}
+_SIDEWAYS = {
+    Image.Transpose.ROTATE_90,
+    Image.Transpose.ROTATE_270,
+    Image.Transpose.TRANSPOSE,
+    Image.Transpose.TRANSVERSE,
+}
+
+
+class Decoded(NamedTuple):
+    """A picture as it is meant to be seen, and what the catalogue keeps about it.
+
+    `image` is in mode RGB: upright, sRGB, over white and without metadata. It may be smaller than
+    `width` and `height`, which are those of the full upright picture. `captured` is the time on
+    the camera's clock, such as ``2009-06-21T14:03:59``.
+    """
+
+    image: Image.Image
+    width: int
+    height: int
+    captured: str | None
+
+
+def decode(data: bytes, at_least: int = 240) -> Decoded:
+    """Decode at the smallest size on offer whose short side is `at_least` pixels or more.
+
+    Raises `PictureError` with the reason, `LimitError`, or `MissingExtraError`.
+    """
+    return _decode(data, lambda _: at_least)
+
+
+def decode_to_span(data: bytes, long_side: int) -> Decoded:
+    """As `decode`, but it is the long side that has to reach `long_side`."""
+    return _decode(data, lambda size: math.ceil(long_side * min(size) / max(size)))
+
+
+def from_image(image: Image.Image) -> Decoded:
+    """Take a user's picture through the same steps as a file, and leave it as it is."""
+    with _decoding("picture"):
+        if data := _unread_file(image):
+            return decode(data)
+        check_size(image.size)
+        pixels = image.copy()
+        return _finish(Loaded(pixels, pixels.size, read_metadata(image)))
+
+
+def _decode(data: bytes, need: Need) -> Decoded:
+    limits.check(len(data), limits.FILE_BYTES, "bytes")
+    name = format_of(data)
+    if name is None:
+        raise PictureError("not a picture in a supported format" if data else "the file is empty")
+    with _decoding(f"{name} file"):
+        if name in _LOADERS:
+            return _finish(_LOADERS[name](data, need))
+        return _finish(load_reduced(Image.open(io.BytesIO(data), formats=[name]), need))
+
+
+def _finish(loaded: Loaded) -> Decoded:
+    image, (width, height), metadata = loaded
+    if not width or not height:
+        raise PictureError("the picture has no pixels")
+    image = to_srgb(image, metadata.adobe_rgb)
+    if metadata.turn is not None:
+        image = image.transpose(metadata.turn)
+    if metadata.turn in _SIDEWAYS:
+        width, height = height, width
+    # A bare image on the same pixels: an opened file would keep its bytes, tags and other frames.
+    image = image._new(image.im)
+    image.info = {}
+    return Decoded(image, width, height, metadata.captured)
+
+
+def _unread_file(image: Image.Image) -> bytes | None:
+    """The file behind an image that is opened but not loaded, and so cannot have been edited."""
+    file = getattr(image, "fp", None)
+    if file is None or image._im is not None or image.tell() != 0:
+        return None
+    position = file.tell()
+    try:
+        file.seek(0)
+        if format_of(file.read(HEAD_BYTES)) is None:
+            return None
+        limits.check(file.seek(0, io.SEEK_END), limits.FILE_BYTES, "bytes")
+        file.seek(0)
+        return bytes(file.read())
+    finally:
+        file.seek(position)
+
+
+@contextmanager
+def _decoding(what: str) -> Iterator[None]:
+    """Decoders raise nearly every kind of exception on a bad file; callers see only ours."""
+    try:
+        with pillow_settings:
+            yield
+    except CisbopError:
+        raise
+    except Image.DecompressionBombError as error:
+        raise LimitError(f"the picture is past the limit of {limits.PIXELS:,} pixels") from error
+    except MemoryError as error:
+        raise PictureError(f"there is not enough memory to decode this {what}") from error
+    except Exception as error:
+        if "truncated" in str(error).lower():
+            raise PictureError(CUT_OFF) from error
+        raise PictureError(f"the {what} is damaged, or of a kind that is not supported") from error

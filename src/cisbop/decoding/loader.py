@@ -1,0 +1,39 @@
+"""What every format's loader takes and gives, and the steps that they share."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+from PIL import Image
+
+from cisbop import limits
+from cisbop.decoding.metadata import Metadata, read_metadata
+
+Size = tuple[int, int]
+Need = Callable[[Size], int]
+"""From the size of a full picture to the least short side that will do."""
+
+CUT_OFF = "the file is cut off"
+
+
+class Loaded(NamedTuple):
+    """Pixels as the file has them, perhaps reduced from `full_size`, and not yet turned."""
+
+    image: Image.Image
+    full_size: Size
+    metadata: Metadata
+
+
+def check_size(size: Size) -> None:
+    """Refuse a picture before any memory is set aside for it."""
+    limits.check(size[0] * size[1], limits.PIXELS, "pixels")
+
+
+def load_reduced(image: Image.Image, need: Need) -> Loaded:
+    """Decode a freshly opened `image` at the smallest size on offer that meets the `need`."""
+    full_size = image.size
+    check_size(full_size)
+    side = max(1, need(full_size))
+    reduced = image.draft(None, (side, side))
+    image.load()
+    # Some formats know their true size only now.
+    return Loaded(image, full_size if reduced else image.size, read_metadata(image))

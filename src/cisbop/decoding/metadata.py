@@ -1,0 +1,63 @@
+"""What EXIF says about a picture: which way is up, when it was taken, and its colour space."""
+
+import re
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from datetime import datetime
+from typing import NamedTuple
+
+from PIL import Image
+from PIL.ExifTags import IFD, Base, Interop
+
+CAPTURE_DATES = (Base.DateTimeOriginal, Base.DateTimeDigitized)
+
+_TURNS = {
+    2: Image.Transpose.FLIP_LEFT_RIGHT,
+    3: Image.Transpose.ROTATE_180,
+    4: Image.Transpose.FLIP_TOP_BOTTOM,
+    5: Image.Transpose.TRANSPOSE,
+    6: Image.Transpose.ROTATE_270,
+    7: Image.Transpose.TRANSVERSE,
+    8: Image.Transpose.ROTATE_90,
+}
+_DATE = re.compile(r"(\d{4})\D(\d\d)\D(\d\d)\D(\d\d)\D(\d\d)\D(\d\d)")
+_UNCALIBRATED = 0xFFFF
+
+
+class Metadata(NamedTuple):
+    """The defaults stand for a picture without EXIF."""
+
+    turn: Image.Transpose | None = None
+    captured: str | None = None
+    adobe_rgb: bool = False
+
+
+def read_metadata(image: Image.Image) -> Metadata:
+    """The metadata of `image`, once it is loaded: HEIF and TIFF turn themselves as they load.
+
+    `ImageOps.exif_transpose` reads the orientation in the same way, but it also writes all the
+    EXIF back, which is slow and fails on tags of the wrong type.
+    """
+    return from_exif(image.getexif)
+
+
+def from_exif(read: Callable[[], Image.Exif], dates: Sequence[Base] = CAPTURE_DATES) -> Metadata:
+    """As much as makes sense of what `read` returns: damaged EXIF spoils no picture."""
+    turn, captured, adobe_rgb = Metadata()
+    with suppress(Exception):
+        exif = read()
+        turn = _TURNS.get(exif.get(Base.Orientation, 1))
+        tags = exif.get_ifd(IFD.Exif)
+        captured = next(filter(None, (_iso_date(tags.get(d) or exif.get(d)) for d in dates)), None)
+        # A camera set to Adobe RGB embeds no profile; this pair of tags is all that it writes.
+        if tags.get(Base.ColorSpace) == _UNCALIBRATED:
+            adobe_rgb = exif.get_ifd(IFD.Interop).get(Interop.InteropIndex) == "R03"
+    return Metadata(turn, captured, adobe_rgb)
+
+
+def _iso_date(tag: object) -> str | None:
+    """None also for the zeros, blanks or first day of 1970 that stand for an unset clock."""
+    if (found := _DATE.search(str(tag))) and found.groups()[:3] != ("1970", "01", "01"):
+        with suppress(ValueError):
+            return datetime.fromisoformat("{}-{}-{}T{}:{}:{}".format(*found.groups())).isoformat()
+    return None

@@ -1,0 +1,112 @@
+"""Loading camera RAW files, and the TIFF files that most of them look like."""
+
+import io
+from typing import TYPE_CHECKING
+
+from PIL import Image
+from PIL.ExifTags import Base
+
+from cisbop.decoding.jpeg import load_jpeg
+from cisbop.decoding.loader import CUT_OFF, Loaded, Need, check_size, load_reduced
+from cisbop.decoding.metadata import CAPTURE_DATES, Metadata, from_exif
+from cisbop.errors import PictureError
+
+if TYPE_CHECKING:
+    import numpy as np
+    from numpy.typing import NDArray
+    from rawpy import RawPy
+
+# LibRaw's `flip`.
+_TURNS = {
+    1: Image.Transpose.FLIP_LEFT_RIGHT,
+    2: Image.Transpose.FLIP_TOP_BOTTOM,
+    3: Image.Transpose.ROTATE_180,
+    4: Image.Transpose.TRANSPOSE,
+    5: Image.Transpose.ROTATE_90,
+    6: Image.Transpose.ROTATE_270,
+    7: Image.Transpose.TRANSVERSE,
+}
+_SENSOR_DATA = {None, 32803, 34892}  # Photometric interpretations: none, mosaic and linear raw.
+
+
+def load_tiff(data: bytes, need: Need) -> Loaded:
+    """The first page, unless that is only the thumbnail of a RAW file."""
+    from PIL.TiffImagePlugin import TiffImageFile
+
+    if _is_raw(_first_page_tags(data)):
+        return load_raw(data, need)
+    image = TiffImageFile(io.BytesIO(data))
+    check_size(image.size)
+    # libtiff would find this out too, but writes to standard error when it does.
+    starts = image.tag_v2.get(Base.StripOffsets) or image.tag_v2.get(Base.TileOffsets, ())
+    lengths = image.tag_v2.get(Base.StripByteCounts) or image.tag_v2.get(Base.TileByteCounts, ())
+    ends = map(sum, zip(starts, lengths, strict=False))
+    if image.use_load_libtiff and max(ends, default=0) > len(data):
+        raise PictureError(CUT_OFF)
+    return load_reduced(image, need)
+
+
+def _first_page_tags(data: bytes) -> Image.Exif:
+    """Empty unless `data` is laid out as a classic TIFF."""
+    tags = Image.Exif()
+    if data.startswith((b"II*\0", b"MM\0*")):
+        tags.load_from_fp(io.BytesIO(data))
+    return tags
+
+
+def _is_raw(tags: Image.Exif) -> bool:
+    """A TIFF exported from a RAW file names the camera too, but its first page is the picture."""
+    is_thumbnail = bool(tags.get(Base.NewSubfileType, 0) & 1)
+    is_sensor_data = tags.get(Base.PhotometricInterpretation) in _SENSOR_DATA
+    return Base.DNGVersion in tags or (Base.Make in tags and (is_thumbnail or is_sensor_data))
+
+
+def load_raw(data: bytes, need: Need) -> Loaded:
+    """The camera's own preview where that is large enough, or else the developed sensor data."""
+    import rawpy
+
+    with rawpy.RawPy() as raw:
+        try:
+            raw.open_buffer(io.BytesIO(data))
+        except rawpy.LibRawError as error:
+            raise PictureError("the RAW file is damaged, or from an unknown camera") from error
+        sizes = raw.sizes
+        size, turn = (sizes.width, sizes.height), _TURNS.get(sizes.flip)
+        check_size(size)
+        side = min(need(size), *size)
+        preview = _preview(raw, side)
+        captured = _captured(data, preview)
+        if preview is None or min(preview.size) < side:
+            return Loaded(_develop(raw, min(size) // 2 >= side), size, Metadata(turn, captured))
+    if sizes.flip >= 4 and (preview.width > preview.height) != (sizes.width > sizes.height):
+        size, turn = size[::-1], None  # This preview was stored upright.
+    return Loaded(preview, size, Metadata(turn, captured))
+
+
+def _preview(raw: "RawPy", side: int) -> Image.Image | None:
+    import rawpy
+
+    try:
+        stored = raw.extract_thumb().data
+        if isinstance(stored, bytes):
+            return load_jpeg(stored, lambda _: side).image
+        return _from_array(stored)
+    except (rawpy.LibRawError, PictureError, OSError, SyntaxError):
+        return None
+
+
+def _develop(raw: "RawPy", halve: bool) -> Image.Image:
+    """With the camera's white balance, and not turned."""
+    return _from_array(raw.postprocess(half_size=halve, use_camera_wb=True, user_flip=0))
+
+
+def _from_array(pixels: "NDArray[np.generic]") -> Image.Image:
+    return Image.fromarray(pixels[..., 0] if pixels.shape[2] == 1 else pixels)
+
+
+def _captured(data: bytes, preview: Image.Image | None) -> str | None:
+    """LibRaw tells the date only after unpacking the sensor data, but stamps it on the preview."""
+    captured = from_exif(lambda: _first_page_tags(data)).captured
+    if captured is None and preview is not None:
+        captured = from_exif(preview.getexif, (*CAPTURE_DATES, Base.DateTime)).captured
+    return captured

@@ -1,0 +1,105 @@
+"""From any mode and colour space to 8-bit sRGB over white."""
+
+import io
+from collections.abc import Callable
+from functools import lru_cache
+from itertools import product
+
+from PIL import Image
+from PIL.ExifTags import Base
+
+from cisbop.colour.rgb_spaces import ADOBE_RGB, conversion, nclx_space
+
+_Transform = Callable[[Image.Image], Image.Image]
+_GREY_MODES = {"1", "L", "LA", "La"}
+_WHITE_IS_ZERO = 0
+
+
+def to_srgb(image: Image.Image, adobe_rgb: bool = False) -> Image.Image:
+    """`image` in mode RGB. It is used up: large pictures are changed in place to save memory.
+
+    `adobe_rgb` is what to assume if the picture has no usable profile of its own.
+    """
+    icc, nclx = image.info.get("icc_profile"), image.info.get("nclx_profile")
+    if image.mode[0] in "IF":
+        image = _eight_bit_grey(image)
+    image, alpha = _split_alpha(image)
+
+    transform = _icc_transform(icc, image.mode) if isinstance(icc, bytes) else None
+    space = nclx_space(nclx) if nclx else ADOBE_RGB if adobe_rgb else None
+    if transform:
+        image = transform(image)
+    elif space and image.mode == "RGB":
+        image = image.filter(conversion(space))
+    image = _in_mode(image, "RGB")
+
+    if alpha is not None:
+        image.paste("white", mask=alpha.point(lambda level: 255 - level))
+    return image
+
+
+def _in_mode(image: Image.Image, mode: str) -> Image.Image:
+    return image if image.mode == mode else image.convert(mode)
+
+
+def _split_alpha(image: Image.Image) -> tuple[Image.Image, Image.Image | None]:
+    """The colours, in a mode that a profile can describe, and the opacity if there is any."""
+    if image.mode in {"CMYK", "LAB"}:
+        return image, None
+    mode = "L" if image.mode in _GREY_MODES else "RGB"
+    if not image.has_transparency_data:
+        return _in_mode(image, mode), None
+    image = _in_mode(image, mode + "A")
+    return image.convert(mode), image.getchannel("A")
+
+
+def _eight_bit_grey(image: Image.Image) -> Image.Image:
+    """Scale 16-bit, 32-bit or float grey, which Pillow's `convert` would clip to white."""
+    import numpy as np
+
+    tiff_tags = getattr(image, "tag_v2", {})
+    levels = np.nan_to_num(np.array(image, np.float32), copy=False, posinf=0, neginf=0)
+    key = image.info.get("transparency")
+    opaque = None if key is None else levels != key
+    if image.mode == "F":
+        white = max(1.0, levels.max())
+    elif image.mode == "I":
+        white = 255 if levels.max() <= 255 else max(65535, levels.max())
+    else:
+        white = 2 ** tiff_tags.get(Base.BitsPerSample, (16,))[0] - 1
+    levels *= 255 / white
+    grey = levels.clip(0, 255, out=levels).round(out=levels).astype(np.uint8)
+    if tiff_tags.get(Base.PhotometricInterpretation) == _WHITE_IS_ZERO:
+        grey = 255 - grey
+    result = Image.fromarray(grey)
+    if opaque is not None:
+        result.putalpha(Image.fromarray(opaque))
+    return result
+
+
+@lru_cache(maxsize=16)
+def _icc_transform(profile: bytes, mode: str) -> _Transform | None:
+    """From `profile` to sRGB, or None if it is unreadable or is for another kind of picture."""
+    from PIL import ImageCms
+
+    try:
+        transform = ImageCms.buildTransform(
+            ImageCms.getOpenProfile(io.BytesIO(profile)),
+            ImageCms.createProfile("sRGB"),
+            mode,
+            "RGB",
+            ImageCms.Intent.RELATIVE_COLORIMETRIC,
+            ImageCms.Flags.BLACKPOINTCOMPENSATION,
+        )
+    except ImageCms.PyCMSError:
+        return None
+    if mode != "RGB":
+        return transform.apply
+    return (lambda image: image) if _changes_nothing(transform.apply) else transform.apply_in_place
+
+
+def _changes_nothing(transform: _Transform) -> bool:
+    """sRGB profiles come in dozens of spellings, so they are told by what they do."""
+    before = bytes(level for colour in product(range(0, 256, 51), repeat=3) for level in colour)
+    after = transform(Image.frombytes("RGB", (len(before) // 3, 1), before)).tobytes()
+    return all(abs(old - new) <= 1 for old, new in zip(before, after, strict=True))

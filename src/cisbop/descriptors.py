@@ -1,0 +1,126 @@
+"""From a picture, however it is given, to its cue vectors."""
+
+import hashlib
+import os
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+
+import numpy as np
+from PIL import Image
+
+from cisbop import sources
+from cisbop.arrays import Floats, Pixels
+from cisbop.colour.display import LINEARISED, Display, DisplayLike, find_display
+from cisbop.cues.cue import Batch, Cue
+from cisbop.cues.registry import default_cues
+from cisbop.decoding.decode import decode, from_image
+from cisbop.decoding.resizing import working_picture
+from cisbop.errors import LimitError, PictureError, SourceError
+from cisbop.query import Picture
+from cisbop.query.cue_tree import Cues
+from cisbop.search.terms import resolve
+
+Sizes = Mapping[int, Pixels]
+"""One picture at each short side that its cues want."""
+
+
+def load(picture: Picture) -> Pixels:
+    """The working picture: upright sRGB as uint8 (height, width, 3), 128 px on its short side."""
+    return working_picture(open_picture(picture))
+
+
+def describe(
+    picture: Picture, cues: Cues = None, display: DisplayLike = LINEARISED
+) -> dict[str, Floats]:
+    """A picture's unfiltered float32 vectors: by default, of every model-free cue that ranks."""
+    if cues is None:
+        wanted = [cue for cue in default_cues() if cue.ranks]
+    else:
+        wanted = [term.cue for term in resolve(cues)]
+    return describe_image(open_picture(picture), wanted, find_display(display))
+
+
+def compare(
+    a: Picture, b: Picture, cues: Cues = None, display: DisplayLike = LINEARISED
+) -> dict[str, float]:
+    """The distance between two pictures in each cue, as a search would report it."""
+    first, second = describe(a, cues, display), describe(b, cues, display)
+    distances = {}
+    for term in resolve(",".join(first) if cues is None else cues):
+        pair = (vectors[term.cue.name].astype(term.cue.dtype) for vectors in (first, second))
+        distances[term.label] = float(np.float32(term.distances(*pair)))
+    return distances
+
+
+def open_picture(picture: object) -> Image.Image:
+    """Any form of picture as an upright sRGB image."""
+    if isinstance(picture, str | os.PathLike):
+        data = read_picture(picture)
+        with naming(picture):
+            return decode(data).image
+    if isinstance(picture, bytes):
+        return decode(picture).image
+    if isinstance(picture, np.ndarray):
+        picture = _from_array(picture)
+    if not isinstance(picture, Image.Image):
+        kind = type(picture).__name__
+        raise PictureError(f"a picture is a path, URL, bytes, PIL image or array, not {kind}")
+    return from_image(picture).image
+
+
+def read_picture(given: str | os.PathLike[str]) -> bytes:
+    """The bytes at a path or URL, unless they are plainly no picture."""
+    source = sources.open_source(given)
+    with naming(given):
+        data = sources.read(source.address(source.location), only_pictures=True)
+        if data is None:
+            raise PictureError("not a picture in a format that cisbop reads")
+    return data
+
+
+def read_unchanged(location: str, content_hash: bytes) -> bytes:
+    """The bytes of an indexed picture, provided that they are still those that were indexed."""
+    data = read_picture(location)
+    if hashlib.sha256(data).digest() != content_hash:
+        raise SourceError(f"{location} has changed since it was indexed: run `cisbop index`")
+    return data
+
+
+@contextmanager
+def naming(given: str | os.PathLike[str]) -> Iterator[None]:
+    """Begin the message of a failure to read or decode with the picture's location."""
+    try:
+        yield
+    except (PictureError, SourceError, LimitError) as error:
+        raise type(error)(f"{sources.locate(given)}: {error}") from error
+
+
+def describe_image(image: Image.Image, cues: Sequence[Cue], display: Display) -> dict[str, Floats]:
+    """One decoded picture's vector for each cue."""
+    described = describe_batch([at_sizes(image, cues)], cues, display)
+    return {name: vectors[0] for name, vectors in described.items()}
+
+
+def at_sizes(image: Image.Image, cues: Iterable[Cue]) -> Sizes:
+    """All that `cues` need of a decoded picture."""
+    return {size: working_picture(image, size) for size in {cue.size for cue in cues}}
+
+
+def describe_batch(
+    pictures: Sequence[Sizes], cues: Sequence[Cue], display: Display
+) -> dict[str, Floats]:
+    """Each cue's vectors (pictures, length)."""
+    batches = {
+        size: Batch([picture[size] for picture in pictures], display)
+        for size in {cue.size for cue in cues}
+    }
+    return {cue.name: cue.describe(batches[cue.size]) for cue in cues}
+
+
+def _from_array(pixels: Pixels) -> Image.Image:
+    has_shape = pixels.ndim == 2 or (pixels.ndim == 3 and pixels.shape[2] in (3, 4))
+    if pixels.dtype != np.uint8 or not has_shape or not pixels.size:
+        raise PictureError(
+            f"pixels are uint8 (height, width, 3), not {pixels.dtype} {pixels.shape}"
+        )
+    return Image.fromarray(pixels)

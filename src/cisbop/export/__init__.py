@@ -1,0 +1,1 @@
+"""Writing a library's vectors out for other programs."""

@@ -1,1 +1,0 @@
-"""Listing, fetching and decoding."""

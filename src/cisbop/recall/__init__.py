@@ -1,0 +1,1 @@
+"""Finding a remembered picture from the user's picks, round by round."""

@@ -1,0 +1,134 @@
+"""Canonical locations: one spelling for each file, with nothing secret in it."""
+
+import os
+import re
+from urllib.parse import SplitResult, quote, unquote, unquote_plus, urlsplit
+
+from cisbop.decoding.formats import is_named_as_picture
+from cisbop.errors import SourceError
+
+_SCHEME = re.compile(r"([a-z][a-z0-9+.-]+)://", re.IGNORECASE)
+_DEFAULT_PORTS = {"http": 80, "https": 443, "ftp": 21}
+# Servers take these the same whether they are escaped or not; `+`, `;` and `/` they may not.
+_PLAIN = "!$&'()*,=@:"
+_SECRET_NAME = re.compile(
+    r"signature|token|secret|passw|credential|(api|access|auth|rl)[-_]?key|session"
+    r"|^x-(amz|goog|oss)-|(^|[-_.])(sig|sign|auth|authorization|pass|pwd|jwt|hmac)($|[-_.])"
+)
+# What changes with the signature when S3, CloudFront, Google or Azure signs a link again.
+_SIGNING_NAME = re.compile(r"expires|policy|key-pair-id|googleaccessid|s[eiprstv]|s(k.+|pr|rt|ip)")
+_SLASHED_PASSWORD = re.compile(r"\w+://[^/:]*:([^/]*@[^/]*)?/[^/]*@[\w.:-]+/")
+_DIGEST = re.compile(r"[0-9a-f]{32,}")
+_SORT_ORDER = re.compile(r"C=[A-Z][;&]O=[AD]")
+
+
+def scheme_of(location: str) -> str | None:
+    """The scheme of a URL in lower case, or None for a path."""
+    found = _SCHEME.match(location)
+    return found[1].lower() if found else None
+
+
+def is_local(location: str) -> bool:
+    """Whether `location` is on this machine's file system."""
+    return scheme_of(location) in (None, "file")
+
+
+def locate(given: str | os.PathLike[str]) -> str:
+    """The canonical location of a path or URL. It never ends in a slash, unless it is a root.
+
+    A path becomes absolute, with its links resolved. A URL loses its user, password, signature
+    and tokens, so that the result is safe to store and to print.
+    """
+    text = as_path(os.fspath(given))
+    scheme = scheme_of(text)
+    if not text or "\0" in text:
+        raise SourceError("a location cannot be empty or hold a null character")
+    if scheme is None:
+        return os.path.realpath(os.path.expanduser(text))  # noqa: PTH111 (Path's raises on ~name)
+    if scheme == "s3":
+        return _locate_s3(text)
+    if scheme not in _DEFAULT_PORTS:
+        raise SourceError(f"{scheme}:// is not supported: use a path, http(s)://, ftp:// or s3://")
+    url = split(text)
+    query = "&".join(split_query(url.query)[0])
+    return origin(url) + canonical_path(url.path).rstrip("/") + (f"?{query}" if query else "")
+
+
+def as_path(text: str) -> str:
+    """The path that a file:// URL stands for. Anything else comes back as it is."""
+    if scheme_of(text) != "file":
+        return text
+    host, slash, path = unquote(text[len("file://") :], errors="surrogateescape").partition("/")
+    if host.lower() not in ("", "localhost"):
+        return f"//{host}{slash}{path}"
+    return path if os.path.splitdrive(path)[0] else slash + path
+
+
+def _locate_s3(text: str) -> str:
+    """Keys are taken literally, as the AWS tools take them."""
+    path = text[len("s3://") :].rstrip("/")
+    if not re.match(r"[\w.-]+(/|$)", path):
+        raise SourceError("expected s3://bucket/prefix, with credentials in the AWS settings")
+    return f"s3://{path}"
+
+
+def split(url: str) -> SplitResult:
+    """The parts of an HTTP or FTP URL. The error does not quote it, as it may hold a password."""
+    try:
+        parts = urlsplit(url)
+        if parts.hostname and parts.port != 0 and not _SLASHED_PASSWORD.match(url):
+            return parts
+    except ValueError:
+        pass
+    raise SourceError("a URL has no valid host and port; in a password, write / ? # as %2F %3F %23")
+
+
+def origin(url: SplitResult) -> str:
+    """Scheme, host and any unusual port."""
+    host = f"[{url.hostname}]" if ":" in (url.hostname or "") else url.hostname
+    port = "" if url.port in (None, _DEFAULT_PORTS.get(url.scheme)) else f":{url.port}"
+    return f"{url.scheme}://{host}{port}"
+
+
+def canonical_path(path: str) -> str:
+    """A URL's path, escaped in the same way however it was typed or linked."""
+    pieces = re.split(r"(%2[BFbf]|%3[Bb]|[/+;])", path)
+    pieces[::2] = (escape(unquote(piece, errors="surrogateescape")) for piece in pieces[::2])
+    pieces[1::2] = (piece.upper() for piece in pieces[1::2])
+    return "".join(pieces)
+
+
+def escape(name: str) -> str:
+    """A file's name as part of a URL."""
+    return quote(name, safe=_PLAIN, errors="surrogateescape")
+
+
+def split_query(query: str) -> tuple[list[str], list[str]]:
+    """The parameters that say which file is meant, and those that grant access to it."""
+    if _SORT_ORDER.fullmatch(query):
+        return [], []
+    parameters = [parameter for parameter in query.split("&") if parameter]
+    secret = [parameter for parameter in parameters if _is_secret(parameter)]
+    if any(_name(parameter) in ("sig", "signature") for parameter in secret):
+        secret = [p for p in parameters if p in secret or _SIGNING_NAME.fullmatch(_name(p))]
+    return [parameter for parameter in parameters if parameter not in secret], secret
+
+
+def _name(parameter: str) -> str:
+    return unquote_plus(parameter.partition("=")[0]).lower()
+
+
+def _is_secret(parameter: str) -> bool:
+    name, value = _name(parameter), parameter.partition("=")[2]
+    # These grant access on some servers, and name a file or a photo session on others.
+    if name in ("key", "session"):
+        return not (is_named_as_picture(value) or (value.isdecimal() and len(value) < 12))
+    return bool(_SECRET_NAME.search(name) or (name == "s" and _DIGEST.fullmatch(value)))
+
+
+def separator(location: str) -> str:
+    return os.sep if is_local(location) else "/"
+
+
+def is_inside(location: str, folder: str) -> bool:
+    return location.startswith(folder.rstrip(separator(folder)) + separator(folder))

@@ -1,0 +1,90 @@
+"""A library in a few numbers."""
+
+import os
+from collections import defaultdict
+from dataclasses import dataclass
+
+from cisbop.store import catalogue, source_records
+from cisbop.store.store import Store
+
+
+@dataclass(frozen=True)
+class Skipped:
+    """A picture file that is not in the results, or not in its present state."""
+
+    location: str
+    reason: str
+
+
+@dataclass(frozen=True)
+class SourceStatus:
+    """A source as the last run found it. `offline` gives the reason for each part not reached."""
+
+    location: str
+    pictures: int
+    indexed: str | None
+    offline: dict[str, str]
+    excludes: list[str]
+    formerly: list[str]
+    """Where its pictures came from. Those places are indexed again if they return."""
+
+
+@dataclass(frozen=True)
+class CueStatus:
+    """A stored cue, and the number of pictures that wait for it."""
+
+    version: str
+    missing: int
+
+
+@dataclass(frozen=True)
+class Status:
+    """What a library holds."""
+
+    library: str
+    format: int
+    display: str
+    pictures: int
+    sources: list[SourceStatus]
+    cues: dict[str, CueStatus]
+    skipped: list[Skipped]
+    indexing: bool
+
+
+def read_status(store: Store) -> Status:
+    with store.reading() as view:
+        db = view.db
+        counts = view.files_per_row()
+        offline: dict[int, dict[str, str]] = defaultdict(dict)
+        for holder, location, reason in db.execute("SELECT * FROM offline"):
+            offline[holder][os.fsdecode(location)] = reason
+        known, formerly = source_records.known_sources(db).values(), defaultdict(list)
+        for source in known:
+            formerly[source.successor].append(source.location)
+        skipped = db.execute(
+            "SELECT location, skipped FROM files WHERE skipped NOT NULL ORDER BY location"
+        )
+        return Status(
+            library=str(store.folder),
+            format=catalogue.FORMAT,
+            display=view.snapshot.display.name,
+            pictures=int(counts.sum()),
+            sources=[
+                SourceStatus(
+                    source.location,
+                    source_records.count_pictures(db, source.id),
+                    source.indexed,
+                    offline[source.id],
+                    source.excludes,
+                    formerly[source.id],
+                )
+                for source in known
+                if not source.successor
+            ],
+            cues={
+                name: CueStatus(cue.version, int(counts[view.gaps(name)].sum()))
+                for name, cue in sorted(view.snapshot.cues.items())
+            },
+            skipped=[Skipped(os.fsdecode(location), reason) for location, reason in skipped],
+            indexing=store.is_being_written(),
+        )

@@ -1,1 +1,0 @@
-"""Array functions, and the cues made of them."""

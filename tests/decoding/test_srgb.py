@@ -1,0 +1,103 @@
+import numpy as np
+import pytest
+from PIL import Image, ImageCms
+
+from cisbop.decoding.decode import decode, from_image
+from tests.decoding.samples import bgr_profile, difference, exif, saved, srgb_profile, tiff
+from tests.photos import photo
+
+PHOTO = photo(0)
+GREY = np.asarray(PHOTO.convert("L"))
+
+
+def colour_of(data):
+    return decode(data).image.getpixel((8, 8))
+
+
+@pytest.mark.parametrize("kind", ["AVIF", "HEIF", "JPEG", "PNG", "TIFF", "WEBP"])
+def test_a_profile_is_applied(kind):
+    exchanged = Image.merge("RGB", PHOTO.split()[::-1])
+    assert difference(exchanged, PHOTO) > 10
+    assert difference(decode(saved(exchanged, kind, icc_profile=bgr_profile())).image, PHOTO) < 3
+
+
+@pytest.mark.parametrize("mode", ["P", "RGBA"])
+def test_a_profile_is_applied_to_palettes_and_under_transparency(mode):
+    red = Image.new("RGB", (16, 16), "red").convert(mode)
+    assert colour_of(saved(red, "PNG", icc_profile=bgr_profile())) == pytest.approx(
+        (0, 0, 255), abs=1
+    )
+
+
+@pytest.mark.parametrize(
+    ("mode", "profile"),
+    [("RGB", srgb_profile()), ("RGB", bgr_profile()[:200]), ("RGB", b"none"), ("L", bgr_profile())],
+    ids=["sRGB", "cut", "nonsense", "unfit"],
+)
+def test_an_srgb_or_unusable_profile_changes_nothing(mode, profile):
+    image = PHOTO.convert(mode)
+    decoded = decode(saved(image, "PNG", icc_profile=profile))
+    assert decoded.image.tobytes() == image.convert("RGB").tobytes()
+
+
+def test_adobe_rgb_from_a_camera_needs_no_profile():
+    # The red of sRGB lies at 219, 0, 0 in Adobe RGB, and its green at 144, 255, 60.
+    tags = exif({}, {0xA001: 0xFFFF}, {1: "R03"})
+    red = colour_of(saved(Image.new("RGB", (16, 16), (219, 0, 0)), "PNG", exif=tags))
+    green = colour_of(saved(Image.new("RGB", (16, 16), (144, 255, 60)), "PNG", exif=tags))
+    assert (red, green[1]) == (pytest.approx((255, 0, 0), abs=1), 255)
+    assert max(green[0], green[2]) < 20
+
+
+def test_display_p3_named_by_a_heif_file_needs_no_profile():
+    # The red of sRGB lies at 234, 51, 35 in Display P3.
+    nclx = {"color_primaries": 12, "transfer_characteristics": 13, "matrix_coefficients": 6}
+    data = saved(Image.new("RGB", (64, 64), (234, 51, 35)), "HEIF", quality=-1, **nclx)
+    assert colour_of(data) == pytest.approx((255, 0, 0), abs=8)
+
+
+@pytest.mark.parametrize(
+    "data",
+    [
+        saved(Image.fromarray(GREY * np.uint16(257)), "PNG"),
+        tiff(GREY * np.uint16(257), byteorder=">"),
+        tiff(GREY * np.uint16(257), bigtiff=True, compression="zlib", tile=(64, 64)),
+        tiff(~(GREY * np.uint16(257)), photometric="miniswhite"),
+        tiff(GREY / np.float32(255)),
+        tiff(~GREY / np.float32(255), photometric="miniswhite"),
+        tiff(GREY.astype(np.int32)),
+    ],
+    ids=["png", "big-endian", "bigtiff", "inverted", "float", "inverted float", "int32"],
+)
+def test_deep_grey_is_scaled_not_clipped(data):
+    assert np.array_equal(np.asarray(decode(data).image)[..., 1], GREY)
+
+
+def test_floats_that_are_no_numbers_become_black():
+    levels = np.array([[np.nan, np.inf, -1, 0.2, 1]], np.float32)
+    assert np.asarray(from_image(Image.fromarray(levels)).image)[0, :, 0].tolist() == [
+        0,
+        0,
+        0,
+        51,
+        255,
+    ]
+
+
+@pytest.mark.parametrize("mode", ["RGBA", "RGBa", "LA", "La"])
+@pytest.mark.parametrize(("alpha", "level"), [(0, 255), (102, 153), (255, 0)])
+def test_transparency_lies_over_white(mode, alpha, level):
+    black = Image.new(mode, (2, 2), (0,) * (len(mode) - 1) + (alpha,))
+    assert from_image(black).image.getpixel((0, 0)) == (level,) * 3
+
+
+@pytest.mark.parametrize(("mode", "key"), [("P", 0), ("L", 0), ("I;16", 0), ("RGB", (0, 0, 0))])
+def test_a_transparent_colour_becomes_white(mode, key):
+    assert colour_of(saved(Image.new(mode, (16, 16)), "PNG", transparency=key)) == (255, 255, 255)
+
+
+def test_lab_and_cmyk_come_back_as_the_picture():
+    srgb, lab = ImageCms.createProfile("sRGB"), ImageCms.createProfile("LAB")
+    in_lab = ImageCms.profileToProfile(PHOTO, srgb, lab, outputMode="LAB")
+    assert difference(decode(saved(in_lab, "TIFF")).image, PHOTO) < 2
+    assert difference(decode(saved(PHOTO.convert("CMYK"), "JPEG")).image, PHOTO) < 2
