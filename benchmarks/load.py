@@ -159,9 +159,7 @@ def main():
             cisbop.Library(copy) as library,
             Server("serve", "--library", copy, env={"CISBOP_TOKEN": ""}) as server,
         ):
-            print(
-                f"{len(library):,} pictures, {threads.cores()} cores for server and clients"
-            )
+            print(f"{len(library):,} pictures, {threads.cores()} cores for server and clients")
             ids = [entry.id for entry in library.random(10_000, seed=0)]
             measure_idle(server.port, library, ids)
             errors = measure_load(server.port, library, ids, options.clients, options.seconds)

@@ -115,7 +115,7 @@ def test_the_reference_has_every_command_with_exactly_its_options(name, command)
 
 def test_the_python_page_has_every_public_name():
     text = (ROOT / "docs" / "python.md").read_text("utf-8")
-    methods = [name for name in vars(cisbop.Library) if not name.startswith("_")]
+    methods = [name for name in dir(cisbop.Library) if not name.startswith("_")]
     names = [*cisbop.__all__, *methods, *cisbop.Hit._fields, *cisbop.Query.__dataclass_fields__]
     assert [name for name in names if not re.search(rf"[`.]{name}\b", text)] == []
     assert all(getattr(cisbop, name) for name in cisbop.__all__)

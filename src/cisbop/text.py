@@ -1,4 +1,4 @@
-"""Text for people to read, in which users' own text stays text."""
+"""Reading text, and writing it so that users' own text stays text."""
 
 import re
 
@@ -6,6 +6,13 @@ import re
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 # Where semicolons separate lists, a spreadsheet starts a cell after each, whatever the quotes.
 _CELL, _FORMULA = "(^|;)", r"(?='*[=+\-@\t\r\n])"
+
+
+def decode_text(data: bytes) -> str:
+    """A file's text: as its byte-order mark says, or else as UTF-8, or else as Windows-1252."""
+    from bs4.dammit import UnicodeDammit
+
+    return UnicodeDammit(data, user_encodings=["utf-8", "windows-1252"]).unicode_markup or ""
 
 
 def counted(number: int, noun: str) -> str:

@@ -57,6 +57,7 @@ class Cue:
         dtype: How vectors are stored.
         model: Whether it runs a model: if so, it is computed only on request, and in one process.
         ranks: False for vectors that only palette search or copy detection compare.
+        trim: Whether `compute` is given the pictures without their plain margins.
     """
 
     name: str
@@ -72,6 +73,7 @@ class Cue:
     dtype: Literal["float16", "float32"] = "float32"
     model: bool = False
     ranks: bool = True
+    trim: bool = False
 
     def __post_init__(self) -> None:
         if not (self.name.isascii() and self.name.isidentifier()):

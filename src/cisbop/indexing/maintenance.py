@@ -1,50 +1,16 @@
-"""Forgetting a source, and checking a library."""
+"""Checking a library."""
 
-import os
-
-from cisbop.errors import LibraryError
 from cisbop.indexing.bounds_cache import refresh_bounds
-from cisbop.indexing.discovery import follow_links
-from cisbop.sources import locate
-from cisbop.store import source_records, upkeep
+from cisbop.store import upkeep
 from cisbop.store.store import Store
-from cisbop.store.writer import Writer
-
-
-def forget(store: Store, source: str | os.PathLike[str]) -> int:
-    """Drop a source, or an offline folder in one, without trace. Returns the pictures dropped."""
-    location = locate(source)
-    _require(store)
-    with store.writing() as writer:
-        # The location as status prints it counts too, though it may since have become a link.
-        found = source_records.known_sources(writer.db).get(os.fspath(source))
-        follow_links(writer)
-        found = found or source_records.known_sources(writer.db).get(location)
-        before = _count_pictures(writer)
-        if found:
-            source_records.remove_source(writer.db, found.id)
-        elif not source_records.remove_offline_part(writer.db, location):
-            raise LibraryError(f"{location} is not a source: `cisbop status` lists them")
-        upkeep.erase_orphans(writer)
-        refresh_bounds(writer)
-        return before - _count_pictures(writer)
 
 
 def check(store: Store) -> list[str]:
     """Verify a library, rebuild its caches, and say what damage the next `index` has to mend."""
-    _require(store)
+    store.require()
     with store.writing() as writer:
         problems = upkeep.verify(writer)
         upkeep.clear_caches(writer)
         refresh_bounds(writer)
         writer.sweep()
     return problems
-
-
-def _require(store: Store) -> None:
-    if not store.exists:
-        raise LibraryError(f"there is no library at {store.folder}: `cisbop index` creates one")
-
-
-def _count_pictures(writer: Writer) -> int:
-    return int(writer.db.execute("SELECT count(row) FROM files").fetchone()[0])

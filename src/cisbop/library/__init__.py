@@ -1,5 +1,6 @@
 """The `Library` that users hold."""
 
-from cisbop.library.library import Library, default_folder
+from cisbop.library.base import default_folder
+from cisbop.library.library import Library
 
 __all__ = ["Library", "default_folder"]

@@ -5,110 +5,41 @@ from __future__ import annotations
 import os
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
-from pathlib import Path
-from typing import TYPE_CHECKING, Literal, Self
+from typing import TYPE_CHECKING, Literal
 
 import numpy as np
 
 from cisbop.arrays import Floats
-from cisbop.colour.display import Display, DisplayLike, find_display
-from cisbop.errors import LibraryError, QueryError
+from cisbop.errors import QueryError
 from cisbop.library import previews
+from cisbop.library.base import Location
+from cisbop.library.copies import CopyFinding
+from cisbop.library.exporting import Exporting
+from cisbop.library.items import Items
 from cisbop.library.search import Inquiry, find_entry, needed_cues, scope
+from cisbop.library.source_management import SourceManagement
+from cisbop.library.updating import Updating
 from cisbop.query import Example, Examples, Hit, Identity, Query, Round, as_id, as_query, several
 from cisbop.query.cue_tree import Cues
 from cisbop.search import threads
 from cisbop.search.terms import resolve
 from cisbop.sources import locate
-from cisbop.store.store import Store
 from cisbop.store.view import Entry
 
 if TYPE_CHECKING:
-    from cisbop.duplicates import Copies
-    from cisbop.indexing.report import OnProgress, Report
     from cisbop.search.distinctiveness import Distribution
-    from cisbop.store.summary import Status
-
-Location = str | os.PathLike[str]
 
 
-def default_folder() -> Path:
-    """The folder that `CISBOP_LIBRARY` names, or else one in the user's data folder."""
-    if named := os.environ.get("CISBOP_LIBRARY"):
-        return Path(named)
-    from platformdirs import user_data_path
-
-    return user_data_path("cisbop", appauthor=False) / "library"
-
-
-class Library:
+class Library(Updating, SourceManagement, Items, CopyFinding, Exporting):
     """Indexed pictures, kept in a folder that the first `index` creates.
 
     Threads may share a library, and it sees what other processes commit. `display` is for a new
     library; an existing one that was built for another is refused.
     """
 
-    def __init__(self, folder: Location | None = None, display: DisplayLike | None = None) -> None:
-        self.folder = Path(locate(default_folder() if folder is None else folder))
-        self.store = Store(self.folder, None if display is None else find_display(display))
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self.close()
-
     def __len__(self) -> int:
         with self.store.reading() as view:
             return int(view.files_per_row().sum())
-
-    def close(self) -> None:
-        """Let go of the library's files."""
-        self.store.close()
-
-    @property
-    def display(self) -> Display:
-        """The display that the library's vectors are computed for."""
-        with self.store.reading() as view:
-            return view.snapshot.display
-
-    def index(
-        self,
-        *sources: Location | Iterable[Location],
-        cues: Cues = None,
-        exclude: str | Sequence[str] = (),
-        workers: int | None = None,
-        scheduler: str | None = None,
-        on_progress: OnProgress = lambda done, total: None,
-    ) -> Report:
-        """Add or refresh sources: folders, files, URLs, or text files that list them.
-
-        Args:
-            sources: With none, all known ones are refreshed.
-            cues: Cues to compute besides the model-free ones, from now on.
-            exclude: Globs of names or relative paths that these sources leave out from now on.
-                An empty one clears the earlier ones.
-            workers: Local processes: by default one a core. With 0 this process does the work.
-            scheduler: The address of a Dask cluster to use in their place.
-            on_progress: Called with the number of files read and their total.
-        """
-        from cisbop.indexing.pipeline import choose_workers, index
-
-        given = [
-            location
-            for source in sources
-            for location in ([source] if isinstance(source, str | os.PathLike) else source)
-        ]
-        if sources and not given:
-            raise LibraryError("the list of sources is empty")
-        return index(
-            self.store,
-            given,
-            cues=cues,
-            exclude=[exclude] if isinstance(exclude, str) else exclude,
-            workers=choose_workers(workers, scheduler),
-            on_progress=on_progress,
-        )
 
     def search(
         self,
@@ -238,39 +169,6 @@ class Library:
         entry = self.entry(picture)
         cached = previews.cached_preview(self.folder, entry, long_side)
         return cached or previews.make_preview(self.folder, entry, long_side)
-
-    def duplicates(
-        self, under: Location | None = None, on_progress: OnProgress | None = None
-    ) -> list[Copies]:
-        """Groups of files that hold one picture, each with the one to keep. Nothing is deleted."""
-        from cisbop.duplicates import find_duplicates
-
-        return find_duplicates(self.store, _folder(under), on_progress)
-
-    def export(self, path: Location, *, cues: Cues = None, under: Location | None = None) -> int:
-        """Write vectors to a .parquet, .npz or .csv file. Returns the number of pictures."""
-        from cisbop.export.vector_files import export
-
-        with self.store.reading() as view:
-            return export(view, Path(path).expanduser(), cues, _folder(under))
-
-    def status(self) -> Status:
-        """What the library holds, what was skipped, and what is offline."""
-        from cisbop.store.summary import read_status
-
-        return read_status(self.store)
-
-    def forget(self, source: Location) -> int:
-        """Drop a source and erase its vectors and previews. Returns the pictures dropped."""
-        from cisbop.indexing.maintenance import forget
-
-        return forget(self.store, source)
-
-    def check(self) -> list[str]:
-        """Verify the library and rebuild its caches. Returns the damage found, if any."""
-        from cisbop.indexing.maintenance import check
-
-        return check(self.store)
 
 
 def _folder(under: Location | None) -> str | None:

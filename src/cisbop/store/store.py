@@ -39,6 +39,11 @@ class Store:
     def exists(self) -> bool:
         return (self.folder / catalogue.FILE_NAME).exists()
 
+    def require(self) -> None:
+        """Refuse a folder that holds no library, as after a typing error."""
+        if not self.exists:
+            raise LibraryError(f"there is no library at {self.folder}: `cisbop index` creates one")
+
     @contextmanager
     def reading(self) -> Iterator[View]:
         """The library as last committed, unchanging for as long as the block lasts."""

@@ -1,0 +1,50 @@
+"""A library's folder and store, on which all of its methods build."""
+
+from __future__ import annotations
+
+import os
+from pathlib import Path
+from typing import TYPE_CHECKING, Self
+
+from cisbop.colour.display import Display, DisplayLike, find_display
+from cisbop.sources import locate
+from cisbop.store.store import Store
+
+if TYPE_CHECKING:
+    pass
+
+
+Location = str | os.PathLike[str]
+
+
+def default_folder() -> Path:
+    """The folder that `CISBOP_LIBRARY` names, or else one in the user's data folder."""
+    if named := os.environ.get("CISBOP_LIBRARY"):
+        return Path(named)
+    from platformdirs import user_data_path
+
+    return user_data_path("cisbop", appauthor=False) / "library"
+
+
+class LibraryBase:
+    """Opening and closing."""
+
+    def __init__(self, folder: Location | None = None, display: DisplayLike | None = None) -> None:
+        self.folder = Path(locate(default_folder() if folder is None else folder))
+        self.store = Store(self.folder, None if display is None else find_display(display))
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        """Let go of the library's files."""
+        self.store.close()
+
+    @property
+    def display(self) -> Display:
+        """The display that the library's vectors are computed for."""
+        with self.store.reading() as view:
+            return view.snapshot.display
