@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from cisbop.errors import JudgmentError
+from cisbop.errors import CisbopError
 from cisbop.evaluation import evaluate, load_dataset
 from cisbop.evaluation.bootstrap import resample
 
@@ -91,5 +91,5 @@ def test_only_the_named_pictures_are_read(pictures, labels, tmp_path):
     (folder / "unnamed.jpg").write_bytes(b"\xff\xd8\xff")
     assert len(load_dataset(folder, labels, "chroma", workers=0).names) == 28
     (folder / "003.jpg").write_text("no picture")
-    with pytest.raises(JudgmentError, match=r"line 5: 003\.jpg: not a picture"):
+    with pytest.raises(CisbopError, match=r"line 5: 003\.jpg: not a picture"):
         load_dataset(folder, labels, "chroma", workers=0)

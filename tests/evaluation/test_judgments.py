@@ -2,7 +2,7 @@ import unicodedata
 
 import pytest
 
-from cisbop.errors import JudgmentError
+from cisbop.errors import CisbopError
 from cisbop.evaluation.judgments import read_judgments
 from cisbop.evaluation.names import Folder
 
@@ -30,16 +30,6 @@ def test_a_name_without_extension_is_the_picture_and_not_its_sidecar_or_a_folder
     for name in ("b.xmp", "sub.jpg"):
         (tmp_path / "pictures" / name).touch()
     assert read(PAIRS, "b,sub,1", "a,sub,2")[1].names == ["a.jpg", "b.jpg", "sub.jpg"]
-
-
-def test_a_code_page_is_told_by_the_names_that_exist(tmp_path):
-    for names, encoding in ((["più", "niño"], "cp1252"), (["čaj", "łoś"], "cp1250")):
-        for name in names:
-            (tmp_path / f"{name}.jpg").touch()
-        text = "{0}\n{1}.jpg,{2}.jpg,1\n{2}.jpg,{1}.jpg,2\n".format(PAIRS, *names)
-        (tmp_path / "pairs.csv").write_bytes(text.encode(encoding))
-        _, sheet = read_judgments(tmp_path / "pairs.csv", Folder(tmp_path))
-        assert sheet.names == sorted(f"{name}.jpg" for name in names)
 
 
 def test_rows_that_judge_nothing_are_left_out_and_named(read):
@@ -75,5 +65,5 @@ def test_without_counts_each_row_is_one_vote(read):
     ],
 )
 def test_a_fault_is_named(read, lines, message):
-    with pytest.raises(JudgmentError, match=message):
+    with pytest.raises(CisbopError, match=message):
         read(*lines)

@@ -9,6 +9,7 @@ import numpy as np
 
 from cisbop.arrays import Floats
 from cisbop.errors import QueryError
+from cisbop.text import decode_text
 
 Primary: TypeAlias = tuple[float, float, float]
 """CIE 1931 x, y, and luminance Y in any unit."""
@@ -75,11 +76,9 @@ def find_display(display: DisplayLike) -> Display:
         return DISPLAYS[display]
     import tomllib
 
-    from charset_normalizer import from_bytes
-
     path = Path(display).expanduser()
     try:
-        text = str(from_bytes(path.read_bytes(), threshold=1.0).best() or "")
+        text = decode_text(path.read_bytes())
         return Display.from_dict({"name": path.name, **tomllib.loads(text)})
     except OSError as error:
         raise QueryError(

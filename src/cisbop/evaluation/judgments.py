@@ -11,7 +11,7 @@ from cisbop.arrays import Ints, Mask
 from cisbop.errors import JudgmentError
 from cisbop.evaluation.dataset import Judgments, Labels, Pairs, Triplets
 from cisbop.evaluation.names import Folder
-from cisbop.evaluation.tables import Header, Table, read_table
+from cisbop.spreadsheets import Header, Table, read_table
 
 _LINES_SHOWN = 3
 
@@ -76,7 +76,7 @@ class Sheet:
 
 def read_judgments(path: str | os.PathLike[str], folder: Folder) -> tuple[Judgments, Sheet]:
     """A file's judgments, which name pictures by their places in the sheet's `names`."""
-    table = read_table(path, *_READERS, is_known=lambda cell: bool(folder.find(cell)))
+    table = read_table(path, *_READERS)
     sheet = Sheet(table, folder)
     for column in table.header:
         sheet.leave_out(sheet.table.missing(column), f"has no value for {column}")

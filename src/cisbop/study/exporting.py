@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any, TextIO
 
 from cisbop.errors import CisbopError, StudyError
-from cisbop.evaluation.tables import Table, read_table
+from cisbop.spreadsheets import Table, read_table
 from cisbop.store.array_files import replacing
 from cisbop.study.design import Rank, as_rank
 from cisbop.study.folder import Study, open_study

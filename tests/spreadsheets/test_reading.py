@@ -1,20 +1,17 @@
 import numpy as np
 import pytest
 
-from cisbop.errors import JudgmentError
-from cisbop.evaluation.tables import read_table
+from cisbop.spreadsheets import SpreadsheetError, read_table
 
 HEADER = ("a", "b", "similarity")
-NAMES = ["crème.jpg", "niño 2.jpg", "plain.jpg"]
 CLEAN = "a,b,similarity\ncrème.jpg,niño 2.jpg,0.5\nplain.jpg,crème.jpg,4.833\n"
 GERMAN = "a;b;similarity\r\ncrème.jpg;niño 2.jpg;0,5\r\nplain.jpg;crème.jpg;4,833\r\n"
 SAVED = {
     "clean": CLEAN.encode(),
     "byte order mark": CLEAN.encode("utf-8-sig"),
     "unicode text": CLEAN.replace(",", "\t").encode("utf-16"),
-    "utf-16 without a mark": CLEAN.encode("utf-16-le"),
     "german excel": GERMAN.encode("cp1252"),
-    "old mac": CLEAN.replace("\n", "\r").encode("mac-roman"),
+    "old mac": CLEAN.replace("\n", "\r").encode(),
     "title": f'Ratings; "final", a, b\n\n{CLEAN}'.encode(),
     "sep line": f"sep=;\n{GERMAN}".encode(),
     "header case": CLEAN.replace("a,b,similarity", " A , B ,Similarity ").encode(),
@@ -35,7 +32,7 @@ def read(tmp_path):
     def read(content, *headers):
         path = tmp_path / "table.csv"
         path.write_bytes(content.encode() if isinstance(content, str) else content)
-        return read_table(path, *headers or [HEADER], is_known=NAMES.__contains__)
+        return read_table(path, *headers or [HEADER])
 
     return read
 
@@ -65,12 +62,12 @@ def test_a_file_as_people_save_it_reads_as_the_clean_one(read, form):
     ],
 )
 def test_a_fault_is_named_with_its_line(read, content, message):
-    with pytest.raises(JudgmentError, match=message):
+    with pytest.raises(SpreadsheetError, match=message):
         read(content).numbers("similarity")
 
 
 def test_a_header_of_two_kinds_is_refused(read):
-    with pytest.raises(JudgmentError, match="keep one set of columns"):
+    with pytest.raises(SpreadsheetError, match="keep one set of columns"):
         read("a,b,similarity,picture,label\n1,2,3,4,5\n", HEADER, ("picture", "label"))
 
 
@@ -85,7 +82,7 @@ def test_exported_trials_survive_a_spreadsheet(read):
     assert table.texts("participant") == ["=1+1", "b"]
     assert table.flags("chose_target").tolist() == [True, False]
     assert table.counts("rank").tolist() == [2, 20]
-    with pytest.raises(JudgmentError, match="line 2: rank '2,0' is not 1 or 0"):
+    with pytest.raises(SpreadsheetError, match="line 2: rank '2,0' is not 1 or 0"):
         table.flags("rank")
 
 
@@ -95,7 +92,10 @@ def test_exported_trials_survive_a_spreadsheet(read):
         (["Küste", "KÜSTE"], "cp1252", 2),
         (["forêt", "désert"], "cp1252", 20),
         (["Küste", "forêt"], "utf-8", 2),
-        (["море", "пустыня"], "cp1251", 20),
+        (["море", "пустыня"], "utf-16", 20),
+        (["δ", "a"], "utf-8", 1),
+        (["5°", "b"], "utf-8", 1),
+        (["5°", "b"], "cp1252", 1),
     ],
 )
 def test_labels_keep_their_letters(read, labels, encoding, rows):

@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from cisbop.evaluation.numerals import AmbiguousError, read_numbers
+from cisbop.spreadsheets.numerals import AmbiguousError, read_numbers
 
 
 @given(st.lists(st.floats(allow_nan=False, allow_infinity=False), min_size=1), st.booleans())
