@@ -2,8 +2,8 @@
 
 import * as api from "./api.js";
 import { byId, emptyState, h } from "./dom.js";
+import { counted } from "./format.js";
 import { notify, withdraw } from "./notices.js";
-import { counted } from "./words.js";
 
 const POLL_MS = 2500;
 const PATIENCE_MS = 20_000;

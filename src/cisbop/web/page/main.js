@@ -3,8 +3,8 @@
 import { byId, fill, isShortcut } from "./dom.js";
 import * as intake from "./intake.js";
 import { emptyLibrary, library, watch } from "./library.js";
-import { retryPreviews } from "./parts/picture.js";
-import { closeViewer } from "./parts/viewer.js";
+import { retryPreviews } from "./pictures/preview.js";
+import { closeViewer } from "./pictures/viewer.js";
 import * as route from "./route.js";
 import { copies } from "./views/copies.js";
 import { explore } from "./views/explore.js";

@@ -2,12 +2,12 @@
 
 import * as api from "../api.js";
 import { button, fill, h, icon, iconButton, keepingFocus, segments } from "../dom.js";
+import { nameOf } from "../format.js";
 import { choose } from "../intake.js";
 import { notify, withdraw } from "../notices.js";
+import { fitted, strip } from "../pictures/preview.js";
+import { openViewer } from "../pictures/viewer.js";
 import * as route from "../route.js";
-import { nameOf } from "../words.js";
-import { fitted, strip } from "./picture.js";
-import { openViewer } from "./viewer.js";
 
 const MOST_EXAMPLES = 64;
 const without = (ids, id) => ids.filter((other) => other !== id);

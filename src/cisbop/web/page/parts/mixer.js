@@ -1,9 +1,9 @@
 // Presets, and a slider for each cue. All of them come from /api/cues.
 
 import { fill, h, keepingFocus, segments } from "../dom.js";
+import { capitalised } from "../format.js";
 import { library } from "../library.js";
 import * as route from "../route.js";
-import { capitalised } from "../words.js";
 
 const TERM = /^(\w+)(?::(\w+))?(?:@(\w+))?(?:\s*=(.+))?$/;
 // Where a preset's heaviest cue stands on its slider, which leaves room to raise it.

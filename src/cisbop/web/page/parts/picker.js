@@ -1,8 +1,8 @@
 // The colours to look for, each with its share of the picture.
 
 import { button, fill, h, icon, iconButton, keepingFocus } from "../dom.js";
+import { bands } from "../pictures/preview.js";
 import * as route from "../route.js";
-import { bands } from "./picture.js";
 
 const MOST_COLOURS = 16;
 

@@ -1,11 +1,11 @@
 // One picture on the wall, and what can be done with it.
 
 import { h, icon, iconButton } from "../dom.js";
+import { counted, nameOf } from "../format.js";
+import { image, paletteSearch, strip } from "../pictures/preview.js";
+import { openViewer } from "../pictures/viewer.js";
 import * as route from "../route.js";
-import { counted, nameOf } from "../words.js";
 import { addToBoard, reject } from "./board.js";
-import { image, paletteSearch, strip } from "./picture.js";
-import { openViewer } from "./viewer.js";
 
 /** The shape of a picture's frame. Only a sliver or a long panorama gets a margin. */
 export const aspectOf = ({ width, height }) => Math.min(Math.max(width / height, 0.45), 4);

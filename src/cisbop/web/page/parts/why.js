@@ -2,13 +2,13 @@
 
 import * as api from "../api.js";
 import { fill, h, keepingFocus } from "../dom.js";
+import { capitalised, listed, nameOf, signed } from "../format.js";
 import { cueOf } from "../library.js";
+import { fitted, image, strip } from "../pictures/preview.js";
 import * as route from "../route.js";
-import { capitalised, listed, nameOf, signed } from "../words.js";
 import { fetchExamples } from "./board.js";
 import { colourChart, spectrumChart } from "./charts.js";
 import { paletteBar, readPalette } from "./picker.js";
-import { fitted, image, strip } from "./picture.js";
 
 /** A z-value counts standard deviations from the average picture, and lower is nearer. */
 const VERDICTS = [

@@ -2,15 +2,15 @@
 
 import * as api from "../api.js";
 import { button, emptyState, fill, h, icon, iconButton, keepingFocus } from "../dom.js";
+import { capitalised, counted, nameOf, splitLocation } from "../format.js";
 import { choose } from "../intake.js";
 import { notify } from "../notices.js";
 import { board, drawBoard, fetchExamples } from "../parts/board.js";
 import { drawMixer, mixer } from "../parts/mixer.js";
 import { drawPicker, paletteBar, picker, readPalette, shelf } from "../parts/picker.js";
-import { image } from "../parts/picture.js";
 import { PAGE, Wall } from "../parts/wall.js";
+import { image } from "../pictures/preview.js";
 import * as route from "../route.js";
-import { capitalised, counted, nameOf, splitLocation } from "../words.js";
 
 const MOST_RESULTS = 10_000;
 const WALLS_REMEMBERED = 20;

@@ -2,12 +2,12 @@
 
 import * as api from "../api.js";
 import { button, emptyState, fill, h, icon } from "../dom.js";
+import { capitalised, counted, nameOf } from "../format.js";
 import { fetchExamples } from "../parts/board.js";
 import { paletteBar, readPalette } from "../parts/picker.js";
-import { fitted, image } from "../parts/picture.js";
-import { openViewer } from "../parts/viewer.js";
+import { fitted, image } from "../pictures/preview.js";
+import { openViewer } from "../pictures/viewer.js";
 import * as route from "../route.js";
-import { capitalised, counted, nameOf } from "../words.js";
 
 const TRAIL_LENGTH = 12;
 
