@@ -5,9 +5,9 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from cisbop.study.creation import create
-from cisbop.study.folder import open_study
-from cisbop.study.simulation import simulate
+from cisbop.study.design.creation import create
+from cisbop.study.design.folder import open_study
+from cisbop.study.run.simulation import simulate
 
 
 def test_evaluate_lists_main_measures_first_and_draws_the_law(run, pictures, triplets, tmp_path):

@@ -8,7 +8,7 @@ import pytest
 from cisbop.errors import JudgmentError, QueryError
 from cisbop.evaluation import Dataset, Labels, Pairs, Triplets, evaluate_dataset, fit_dataset
 from cisbop.evaluation.fitting import _held_out_weights, _Problem
-from cisbop.evaluation.metrics import Metric
+from cisbop.evaluation.similarity import Similarity
 from cisbop.search.collection import Collection
 
 SIZE = 90
@@ -26,7 +26,7 @@ def world():
 def voted(world, count=6000, sharpness=3):
     random = np.random.default_rng(1)
     query, x, y = np.transpose([random.choice(SIZE, 3, replace=False) for _ in range(count)])
-    truth = Metric.of(world.collection, TRUTH)
+    truth = Similarity.of(world.collection, TRUTH)
     margin = truth.scores(query, y) - truth.scores(query, x)
     chosen, other = np.where(sharpness * margin > random.logistic(size=count), [x, y], [y, x])
     return replace(world, judgments=Triplets(query, chosen, other, np.ones(count, int)))
@@ -34,7 +34,7 @@ def voted(world, count=6000, sharpness=3):
 
 def rated(world, sign=1):
     a, b = np.triu_indices(SIZE, 1)
-    similarity = np.exp(-sign * Metric.of(world.collection, TRUTH).scores(a, b))
+    similarity = np.exp(-sign * Similarity.of(world.collection, TRUTH).scores(a, b))
     return replace(world, judgments=Pairs(a, b, similarity))
 
 

@@ -3,8 +3,8 @@ import unicodedata
 import pytest
 
 from cisbop.errors import CisbopError
-from cisbop.evaluation.judgments import read_judgments
-from cisbop.evaluation.names import Folder
+from cisbop.evaluation.judgment_files import read_judgments
+from cisbop.evaluation.names import PictureFolder
 
 PAIRS, LABELS, TRIPLETS = "a,b,similarity", "picture,label", "query,chosen,other,count"
 CAFE = unicodedata.normalize("NFD", "café 1.jpg")
@@ -16,7 +16,7 @@ def read(tmp_path, write):
     for name in ("a.jpg", "b.jpg", "c.jpg", "c.png", "sub/d.jpg", CAFE):
         (tmp_path / "pictures" / name).touch()
     return lambda header, *rows: read_judgments(
-        write(header, [[row] for row in rows]), Folder(tmp_path / "pictures")
+        write(header, [[row] for row in rows]), PictureFolder(tmp_path / "pictures")
     )
 
 

@@ -5,7 +5,7 @@ import shutil
 import pytest
 
 import cisbop.study
-from cisbop.study.answers import Answer
+from cisbop.study.run.answers import Answer
 
 SMALL = {
     "trials": 24,

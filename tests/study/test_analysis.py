@@ -7,7 +7,7 @@ import pytest
 
 from cisbop.errors import CisbopError, StudyError
 from cisbop.study import analyse, export, simulate
-from cisbop.study.answers import Answers
+from cisbop.study.run.answers import Answers
 from tests.study.small import take_part
 
 PEOPLE = ["=1+1", "Zoë, <b>M</b>", "007", "7"]

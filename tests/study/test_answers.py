@@ -7,8 +7,8 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from cisbop.errors import StudyError
-from cisbop.study.answers import Answer, Answers
-from cisbop.study.trials import stored_trials
+from cisbop.study.run.answers import Answer, Answers
+from cisbop.study.run.trials import stored_trials
 from tests.study.small import take_part
 
 

@@ -1,6 +1,6 @@
 from cisbop.query import cue_tree
-from cisbop.study.answers import Answers
-from cisbop.study.design import weights
+from cisbop.study.design.specification import weights
+from cisbop.study.run.answers import Answers
 from tests.study.small import take_part
 
 DESIGN = """

@@ -2,7 +2,7 @@ import pytest
 
 from cisbop.errors import StudyError
 from cisbop.query import cue_tree
-from cisbop.study.design import find_design, weights
+from cisbop.study.design.specification import find_design, weights
 
 TOML = """trials = 30
 [[series]]

@@ -3,10 +3,10 @@ import pytest
 
 from cisbop.charts.preferences import draw_preferences
 from cisbop.study import analyse
-from cisbop.study.design import find_design
-from cisbop.study.exporting import write_csv
-from cisbop.study.report import curves
-from cisbop.study.trials import Trial
+from cisbop.study.analysis.html_report import curves
+from cisbop.study.design.specification import find_design
+from cisbop.study.run.trial_csv import write_csv
+from cisbop.study.run.trials import Trial
 
 PUBLISHED = {
     "exp1": (9, [(0.49, -0.022), (0.68, -0.032), (0.80, -0.027)], [1, 200, "random"]),

@@ -2,8 +2,8 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from cisbop.study.design import find_design
-from cisbop.study.schedule import Kind, draw_schedule
+from cisbop.study.design.specification import find_design
+from cisbop.study.run.schedule import Kind, draw_schedule
 
 
 @given(

@@ -4,10 +4,10 @@ import pytest
 from cisbop.library import search
 from cisbop.search import collection
 from cisbop.study import analyse, create, power, simulate
-from cisbop.study.answers import Answers
 from cisbop.study.dataset import study_dataset
-from cisbop.study.simulation import library_ranks
-from cisbop.study.trials import stored_trials
+from cisbop.study.run.answers import Answers
+from cisbop.study.run.simulation import library_ranks
+from cisbop.study.run.trials import stored_trials
 from tests.photos import write_photos
 from tests.study.small import SMALL, take_part
 

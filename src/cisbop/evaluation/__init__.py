@@ -1,8 +1,8 @@
 """Agreement with people's judgments, and cue weights fitted to them."""
 
 from cisbop.evaluation.agreement import evaluate, evaluate_dataset
-from cisbop.evaluation.dataset import Dataset, Labels, Pairs, Triplets
 from cisbop.evaluation.fitting import Fit, fit, fit_dataset
+from cisbop.evaluation.judgments import Dataset, Labels, Pairs, Triplets
 from cisbop.evaluation.loading import load_dataset
 from cisbop.evaluation.results import Evaluation, Result
 

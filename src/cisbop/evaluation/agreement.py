@@ -4,13 +4,13 @@ import os
 
 from cisbop.colour.display import LINEARISED, DisplayLike
 from cisbop.errors import QueryError
-from cisbop.evaluation import kinds
+from cisbop.evaluation import scores
 from cisbop.evaluation.bootstrap import RESAMPLES, Statistics, summarise
-from cisbop.evaluation.dataset import Dataset, Labels, Pairs, Triplets
 from cisbop.evaluation.embeddings import Embeddings, named_embeddings, outside_metric
+from cisbop.evaluation.judgments import Dataset, Labels, Pairs, Triplets
 from cisbop.evaluation.loading import load_dataset
-from cisbop.evaluation.metrics import CueSets, Metric, named_cue_sets
 from cisbop.evaluation.results import Evaluation, RankedVotes
+from cisbop.evaluation.similarity import CueSets, Similarity, named_cue_sets
 from cisbop.indexing.report import OnProgress
 
 
@@ -53,7 +53,7 @@ def evaluate_dataset(
 ) -> Evaluation:
     """`evaluate`, on pictures that have been described already."""
     metrics = {
-        name: Metric.of(dataset.collection, tree, on_progress)
+        name: Similarity.of(dataset.collection, tree, on_progress)
         for name, tree in named_cue_sets(sets_to_score(cues, embeddings)).items()
     }
     outside = named_embeddings(embeddings)
@@ -70,7 +70,7 @@ def evaluate_dataset(
     }
     results = summarise(
         {name: statistics for name, (statistics, _) in scored.items()},
-        kinds.of_voters(dataset.judgments),
+        scores.of_voters(dataset.judgments),
         dataset.units,
         seed=seed,
         resamples=resamples,
@@ -86,18 +86,18 @@ def sets_to_score(cues: CueSets, embeddings: Embeddings) -> CueSets:
 
 
 def _score(
-    dataset: Dataset, metric: Metric, *, ranked: bool
+    dataset: Dataset, metric: Similarity, *, ranked: bool
 ) -> tuple[Statistics, RankedVotes | None]:
     match dataset.judgments:
         case Labels() as labels:
-            return kinds.of_labels(labels, metric), None
+            return scores.of_labels(labels, metric), None
         case Pairs() as pairs:
-            return kinds.of_pairs(pairs, kinds.both_ways(pairs, metric.scores)), None
+            return scores.of_pairs(pairs, scores.both_ways(pairs, metric.scores)), None
         case Triplets(votes=votes) as triplets:
-            margins, log_ratios = kinds.margins_and_ratios(triplets, metric, _population(dataset))
+            margins, log_ratios = scores.margins_and_ratios(triplets, metric, _population(dataset))
             if not ranked:
-                return kinds.of_triplets(votes, margins), None
-            return kinds.of_triplets(votes, margins, log_ratios), RankedVotes(log_ratios, votes)
+                return scores.of_triplets(votes, margins), None
+            return scores.of_triplets(votes, margins, log_ratios), RankedVotes(log_ratios, votes)
 
 
 def _population(dataset: Dataset) -> int:
@@ -106,7 +106,7 @@ def _population(dataset: Dataset) -> int:
 
 def _notes(dataset: Dataset) -> list[str]:
     judged, size, population = dataset.judgments, len(dataset.names), _population(dataset)
-    if isinstance(judged, Triplets) and not kinds.ranks_are_exact(judged, size, population):
+    if isinstance(judged, Triplets) and not scores.ranks_are_exact(judged, size, population):
         return [f"ranks among {population:,} pictures are estimated from the reference sample"]
     if isinstance(judged, Labels) and (alone := size - len(judged.queries)):
         return [f"pictures with a label of their own are searched, but ask nothing: {alone:,}"]

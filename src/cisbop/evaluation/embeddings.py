@@ -13,9 +13,9 @@ from numpy.typing import ArrayLike, NDArray
 from cisbop.arrays import Floats, Ints
 from cisbop.cues.cue import Batch, Cue
 from cisbop.errors import JudgmentError, import_extra
-from cisbop.evaluation.dataset import Dataset, Triplets
-from cisbop.evaluation.metrics import Metric
+from cisbop.evaluation.judgments import Dataset, Triplets
 from cisbop.evaluation.names import Names, fold
+from cisbop.evaluation.similarity import Similarity
 from cisbop.indexing.report import OnProgress
 from cisbop.search.collection import Collection
 from cisbop.search.terms import EVERYTHING, Term
@@ -40,7 +40,7 @@ def named_embeddings(embeddings: Embeddings) -> Mapping[str, Embedding]:
 
 def outside_metric(
     title: str, embedding: Embedding, dataset: Dataset, on_progress: OnProgress
-) -> Metric:
+) -> Similarity:
     """The embedding as a single cue, with the dataset's rows and reference sample.
 
     A study's reference sample has no names, so there only the judged pictures need vectors.
@@ -62,7 +62,7 @@ def outside_metric(
     vectors = np.zeros((len(dataset.names), cue.length), cue.dtype)
     vectors[needed] = found
     collection = Collection({cue.name: vectors}, sample)
-    return Metric(collection, [Term(cue.name, cue, EVERYTHING, cue.metric, 1.0)], on_progress)
+    return Similarity(collection, [Term(cue.name, cue, EVERYTHING, cue.metric, 1.0)], on_progress)
 
 
 def _computed_elsewhere(batch: Batch) -> NoReturn:

@@ -11,12 +11,12 @@ import numpy as np
 from cisbop.arrays import Floats, Ints, Mask
 from cisbop.colour.display import LINEARISED, DisplayLike
 from cisbop.errors import JudgmentError, QueryError
-from cisbop.evaluation import kinds, learning
+from cisbop.evaluation import losses, scores
 from cisbop.evaluation.bootstrap import RESAMPLES, Statistics, generator, summarise
-from cisbop.evaluation.dataset import Dataset, Labels, Pairs, Triplets
+from cisbop.evaluation.judgments import Dataset, Labels, Pairs, Triplets
 from cisbop.evaluation.loading import load_dataset
-from cisbop.evaluation.metrics import Metric, named_cue_sets
 from cisbop.evaluation.results import Evaluation
+from cisbop.evaluation.similarity import Similarity, named_cue_sets
 from cisbop.indexing.report import OnProgress
 from cisbop.query import cue_tree
 from cisbop.query.cue_tree import Cues, Node
@@ -85,7 +85,7 @@ def fit_dataset(
 ) -> Fit:
     """`fit`, on pictures that have been described already."""
     ((name, tree),) = named_cue_sets([cues]).items()
-    metric, random = Metric.of(dataset.collection, tree, on_progress), generator(seed)
+    metric, random = Similarity.of(dataset.collection, tree, on_progress), generator(seed)
     if len(metric.terms) < 2:
         raise QueryError(f"{name} is a single cue, and weights need two or more")
     start = np.array([term.weight for term in metric.terms])
@@ -100,7 +100,7 @@ def fit_dataset(
     given = np.broadcast_to(start, unseen.shape)
     results = summarise(
         {name: problem.test(given), FITTED: problem.test(unseen)},
-        kinds.of_voters(dataset.judgments),
+        scores.of_voters(dataset.judgments),
         dataset.units,
         seed=seed,
         resamples=resamples,
@@ -147,7 +147,7 @@ def _held_out_weights(
 
 
 def _problem(
-    dataset: Dataset, metric: Metric, start: Floats, random: np.random.Generator
+    dataset: Dataset, metric: Similarity, start: Floats, random: np.random.Generator
 ) -> _Problem:
     match dataset.judgments:
         case Labels() as labels:
@@ -159,7 +159,7 @@ def _problem(
 
 
 def _of_labels(
-    labels: Labels, metric: Metric, start: Floats, random: np.random.Generator
+    labels: Labels, metric: Similarity, start: Floats, random: np.random.Generator
 ) -> _Problem:
     """A sample of the searches is enough to fit a few weights, and keeps the fit small."""
     queries = random.permutation(labels.queries)[:_TRAINING_QUERIES]
@@ -169,11 +169,11 @@ def _of_labels(
 
     def learn(seen: Mask) -> Floats:
         usable = seen[rows] & seen[queries, None]
-        return learning.weights_from_classes(z, usable & right, usable & ~right, start)
+        return losses.weights_from_classes(z, usable & right, usable & ~right, start)
 
     def test(weights: Floats) -> Statistics:
         own = dict(zip(labels.queries.tolist(), weights, strict=True))
-        return kinds.of_labels(labels, metric, lambda query: metric.weighted(own[query]))
+        return scores.of_labels(labels, metric, lambda query: metric.weighted(own[query]))
 
     return _Problem(learn, test)
 
@@ -186,23 +186,23 @@ def _right_and_wrong(labels: Labels, query: int, random: np.random.Generator) ->
     )
 
 
-def _of_pairs(pairs: Pairs, metric: Metric, start: Floats) -> _Problem:
-    z = kinds.both_ways(pairs, metric.z)
+def _of_pairs(pairs: Pairs, metric: Similarity, start: Floats) -> _Problem:
+    z = scores.both_ways(pairs, metric.z)
 
     def learn(seen: Mask) -> Floats:
         rows = seen[pairs.a] & seen[pairs.b]
-        return learning.weights_from_ratings(z[rows], pairs.similarity[rows], start)
+        return losses.weights_from_ratings(z[rows], pairs.similarity[rows], start)
 
-    return _Problem(learn, lambda weights: kinds.of_pairs(pairs, (z * weights).sum(axis=1)))
+    return _Problem(learn, lambda weights: scores.of_pairs(pairs, (z * weights).sum(axis=1)))
 
 
-def _of_triplets(triplets: Triplets, units: Ints, metric: Metric, start: Floats) -> _Problem:
+def _of_triplets(triplets: Triplets, units: Ints, metric: Similarity, start: Floats) -> _Problem:
     query, chosen, other, votes = triplets
     nearer, further = np.split(metric.z(np.r_[query, query], np.r_[chosen, other]), 2)
     margins = further - nearer
 
     def learn(seen: Mask) -> Floats:
         rows = seen[units].all(axis=0)
-        return learning.weights_from_votes(margins[rows], votes[rows], start)
+        return losses.weights_from_votes(margins[rows], votes[rows], start)
 
-    return _Problem(learn, lambda weights: kinds.of_triplets(votes, (margins * weights).sum(1)))
+    return _Problem(learn, lambda weights: scores.of_triplets(votes, (margins * weights).sum(1)))

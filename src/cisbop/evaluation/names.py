@@ -27,7 +27,7 @@ class Names:
         return [written] if written in found else found
 
 
-class Folder:
+class PictureFolder:
     """A folder of pictures. Only the subfolders that are asked for get listed."""
 
     def __init__(self, path: str | os.PathLike[str]) -> None:

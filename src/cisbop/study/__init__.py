@@ -4,24 +4,25 @@ import importlib
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from cisbop.study.analysis import Analysis, analyse
-    from cisbop.study.creation import create
-    from cisbop.study.exporting import export
-    from cisbop.study.folder import Study, open_study
-    from cisbop.study.simulation import power, simulate
+    from cisbop.study.analysis.analyse import Analysis, analyse
+    from cisbop.study.analysis.power import power
+    from cisbop.study.design.creation import create
+    from cisbop.study.design.folder import Study, open_study
+    from cisbop.study.run.simulation import simulate
+    from cisbop.study.run.trial_csv import export
 
 __all__ = ["Analysis", "Study", "analyse", "create", "export", "open_study", "power", "simulate"]
 
 # Each name is imported when first used, so that serving a study loads no statistics.
 _HOMES = {
-    "Analysis": "analysis",
-    "Study": "folder",
-    "analyse": "analysis",
-    "create": "creation",
-    "export": "exporting",
-    "open_study": "folder",
-    "power": "simulation",
-    "simulate": "simulation",
+    "Analysis": "analysis.analyse",
+    "Study": "design.folder",
+    "analyse": "analysis.analyse",
+    "create": "design.creation",
+    "export": "run.trial_csv",
+    "open_study": "design.folder",
+    "power": "analysis.power",
+    "simulate": "run.simulation",
 }
 
 if not TYPE_CHECKING:

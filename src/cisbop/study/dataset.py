@@ -8,10 +8,10 @@ import numpy as np
 
 from cisbop.cues.cue import Cue
 from cisbop.cues.registry import find_cue
-from cisbop.evaluation.dataset import Dataset, Triplets
-from cisbop.study.folder import Study, is_study, open_study
-from cisbop.study.observers import screen
-from cisbop.study.trials import of_one_origin, stored_trials
+from cisbop.evaluation.judgments import Dataset, Triplets
+from cisbop.study.analysis.screening import screen
+from cisbop.study.design.folder import Study, is_study, open_study
+from cisbop.study.run.trials import of_one_origin, stored_trials
 
 __all__ = ["is_study", "study_dataset"]
 

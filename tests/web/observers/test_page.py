@@ -8,8 +8,8 @@ import pytest
 from playwright.sync_api import expect
 
 from cisbop.study import create
-from cisbop.study.answers import Answers
-from cisbop.study.trials import stored_trials
+from cisbop.study.run.answers import Answers
+from cisbop.study.run.trials import stored_trials
 from tests.browser import Server
 from tests.study.small import SMALL
 

@@ -12,7 +12,7 @@ from cisbop.errors import QueryError
 
 if TYPE_CHECKING:
     from cisbop.evaluation import Dataset, Evaluation
-    from cisbop.evaluation.metrics import CueSets
+    from cisbop.evaluation.similarity import CueSets
 
 app = typer.Typer()
 
@@ -56,7 +56,7 @@ def evaluate(
 ) -> None:
     """Measure how well cues agree with people's judgments, with 95% intervals."""
     from cisbop.evaluation.agreement import evaluate_dataset, sets_to_score
-    from cisbop.evaluation.dataset import Triplets
+    from cisbop.evaluation.judgments import Triplets
 
     sets = sets_to_score([*cues] if cues else None, embeddings or ())
     dataset = open_dataset(pictures, judgments, sets, display)
@@ -82,7 +82,7 @@ def open_dataset(
 ) -> "Dataset":
     """The dataset that the arguments of `evaluate` and `fit` name."""
     from cisbop.evaluation import load_dataset
-    from cisbop.evaluation.metrics import cues_of
+    from cisbop.evaluation.similarity import cues_of
 
     if judgments is None:
         from cisbop.study.dataset import is_study, study_dataset

@@ -81,7 +81,7 @@ def serve(
 ) -> None:
     """Run the study for observers, who reach their own trials and nothing else."""
     from cisbop.web import serving
-    from cisbop.web.observers.app import create_app
+    from cisbop.web.observers.routes import create_app
 
     opened = studies.open_study(folder)
     link = f"/?{opened.design.id_parameter}=ID"
@@ -98,7 +98,7 @@ def serve(
 @study.command()
 def status(folder: Folder, as_json: JsonOption = False) -> None:
     """List the observers and how far each has come."""
-    from cisbop.study.answers import Answers
+    from cisbop.study.run.answers import Answers
 
     with Answers(studies.open_study(folder)) as answers:
         everyone = answers.progress()
@@ -117,7 +117,7 @@ def reset(
     folder: Folder, participant: Annotated[str, typer.Argument(metavar="PARTICIPANT")]
 ) -> None:
     """Let an observer carry on in another browser. Their answers are kept."""
-    from cisbop.study.answers import Answers
+    from cisbop.study.run.answers import Answers
 
     with Answers(studies.open_study(folder)) as answers:
         answers.reset(participant)
@@ -222,7 +222,7 @@ def analyse(
 
 
 def _remark_on(analysis: "Analysis") -> None:
-    from cisbop.study.wording import verdict
+    from cisbop.study.analysis.formatting import verdict
 
     for difference in analysis.differences:
         say(f"Do the series differ in {difference.of}? {verdict(difference.test)}")

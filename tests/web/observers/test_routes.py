@@ -8,9 +8,9 @@ import httpx
 import pytest
 from starlette.testclient import TestClient
 
-from cisbop.study.answers import Answers
-from cisbop.study.trials import stored_trials
-from cisbop.web.observers.app import create_app
+from cisbop.study.run.answers import Answers
+from cisbop.study.run.trials import stored_trials
+from cisbop.web.observers.routes import create_app
 from tests.browser import PATIENCE, Server
 from tests.study.small import TOTAL
 

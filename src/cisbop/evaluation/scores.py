@@ -8,15 +8,15 @@ import numpy as np
 from cisbop.arrays import Floats, Ints
 from cisbop.evaluation import measures, results
 from cisbop.evaluation.bootstrap import Statistics
-from cisbop.evaluation.dataset import Judgments, Labels, Pairs, Triplets
-from cisbop.evaluation.metrics import Metric
+from cisbop.evaluation.judgments import Judgments, Labels, Pairs, Triplets
+from cisbop.evaluation.similarity import Similarity
 
 # Exact ranks cost queries × pictures. Past this, ranks come from the reference sample.
 _EXACT_RANKS = 30_000_000
 
 
 def of_labels(
-    labels: Labels, metric: Metric, metric_for: Callable[[int], Metric] | None = None
+    labels: Labels, metric: Similarity, metric_for: Callable[[int], Similarity] | None = None
 ) -> Statistics:
     """Each query searches all the other pictures, by `metric` or by one of its own."""
     precisions = []
@@ -95,7 +95,7 @@ def ranks_are_exact(triplets: Triplets, size: int, population: int) -> bool:
 
 
 def margins_and_ratios(
-    triplets: Triplets, metric: Metric, population: int
+    triplets: Triplets, metric: Similarity, population: int
 ) -> tuple[Floats, Floats]:
     """For each triplet: other's score less chosen's, and ln(rank of chosen / rank of other)."""
     size = len(metric.collection)

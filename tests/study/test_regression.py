@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 from scipy import optimize, special, stats
 
-from cisbop.study.design import find_design
-from cisbop.study.fitting import fit_conditions
-from cisbop.study.statistics import Choices
+from cisbop.study.analysis.rates import Choices
+from cisbop.study.analysis.regression import fit_conditions
+from cisbop.study.design.specification import find_design
 
 CONDITIONS = find_design("exp2").conditions
 SERIES = np.repeat(np.arange(3), 5)

@@ -13,7 +13,7 @@ from cisbop.search import threads
 from cisbop.search.collection import Collection
 from cisbop.search.scoring import Scorer
 from cisbop.search.terms import resolve
-from cisbop.study.design import RANDOM, Design, Rank
+from cisbop.study.design.specification import RANDOM, Design, Rank
 
 DEFAULT_CUES = "chroma"
 

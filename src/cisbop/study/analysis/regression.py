@@ -8,8 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from cisbop.arrays import Floats
-from cisbop.study.design import RANDOM, Condition, Rank
-from cisbop.study.statistics import (
+from cisbop.study.analysis.rates import (
     Choices,
     Estimate,
     Rates,
@@ -19,6 +18,7 @@ from cisbop.study.statistics import (
     logistic,
     preference_rates,
 )
+from cisbop.study.design.specification import RANDOM, Rank, RankCondition
 
 
 @dataclass(frozen=True)
@@ -33,7 +33,7 @@ class Preference:
 
 
 @dataclass(frozen=True)
-class Fit:
+class Regression:
     """A series against ln(rank), over its numeric ranks.
 
     Attributes:
@@ -58,7 +58,7 @@ class Fit:
 
 
 @dataclass(frozen=True)
-class Pair:
+class Contrast:
     """One series minus another."""
 
     series: str
@@ -72,13 +72,13 @@ class Difference:
 
     of: str
     test: Test | None
-    pairs: list[Pair]
+    pairs: list[Contrast]
     ranks: Sequence[int] = ()
 
 
-class Results(NamedTuple):
+class Inference(NamedTuple):
     conditions: list[Preference]
-    fits: list[Fit]
+    fits: list[Regression]
     differences: list[Difference]
     over_observers: bool
 
@@ -94,7 +94,7 @@ class Results(NamedTuple):
         return found
 
 
-def fit_conditions(conditions: Sequence[Condition], choices: Choices) -> Results:
+def fit_conditions(conditions: Sequence[RankCondition], choices: Choices) -> Inference:
     """All that is reported of some choices, which hold at least one trial of each condition."""
     rates = preference_rates(choices)
     unit = np.eye(len(conditions))
@@ -116,7 +116,7 @@ def fit_conditions(conditions: Sequence[Condition], choices: Choices) -> Results
     if len(picks) > 1 and (shared := sorted(set.intersection(*map(set, picks.values())))):
         levels = {name: np.mean([at[r] for r in shared], axis=0) for name, at in picks.items()}
         differences.append(_difference("level", levels, rates, shared))
-    return Results(preferences, fits, differences, rates.clustered)
+    return Inference(preferences, fits, differences, rates.clustered)
 
 
 def _line(by_rank: Mapping[int, Floats]) -> Floats:
@@ -125,21 +125,21 @@ def _line(by_rank: Mapping[int, Floats]) -> Floats:
     return weights
 
 
-def _fit(series: str, by_rank: Mapping[int, Floats], rates: Rates) -> Fit:
+def _fit(series: str, by_rank: Mapping[int, Floats], rates: Rates) -> Regression:
     x, picks = np.log(list(by_rank)), np.array(list(by_rank.values()))
     intercept, slope = map(rates.estimate, _line(by_rank))
     r, p = correlation(x, picks @ rates.rate)
     logits: Sequence[Estimate | None] = (None, None)
     if found := logistic(x, picks @ rates.rate, picks @ rates.trials):
         logits = [rates.estimate(row @ picks, value) for value, row in zip(*found, strict=True)]
-    return Fit(series, slope.value, intercept.value, r, p, slope, logits[0], logits[1])
+    return Regression(series, slope.value, intercept.value, r, p, slope, logits[0], logits[1])
 
 
 def _difference(
     of: str, weights: Mapping[str, Floats], rates: Rates, ranks: Sequence[int] = ()
 ) -> Difference:
     pairs = [
-        Pair(later, earlier, rates.estimate(weights[later] - weights[earlier]))
+        Contrast(later, earlier, rates.estimate(weights[later] - weights[earlier]))
         for earlier, later in combinations(weights, 2)
     ]
     return Difference(of, rates.test(np.diff(list(weights.values()), axis=0)), pairs, ranks)

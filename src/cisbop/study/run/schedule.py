@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from cisbop.arrays import Ints, Mask
-from cisbop.study.design import Design
-from cisbop.study.folder import Plan
+from cisbop.study.design.folder import Plan
+from cisbop.study.design.specification import Design
 
 
 class Kind(IntEnum):

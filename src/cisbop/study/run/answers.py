@@ -12,8 +12,8 @@ import numpy as np
 
 from cisbop.arrays import Mask
 from cisbop.errors import StudyError
-from cisbop.study.folder import Study
-from cisbop.study.schedule import Schedule, draw_schedule, pictures_of
+from cisbop.study.design.folder import Study
+from cisbop.study.run.schedule import Schedule, draw_schedule, pictures_of
 
 FORMAT = 1
 FILE_NAME = "answers.sqlite"

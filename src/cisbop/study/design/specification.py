@@ -21,8 +21,8 @@ from pydantic import (
 from cisbop.errors import CisbopError, StudyError
 from cisbop.query import cue_tree
 from cisbop.query.cue_tree import Cues
-from cisbop.study.texts import Texts
-from cisbop.study.thesis import EXPERIMENTS
+from cisbop.study.design.texts import Texts
+from cisbop.study.design.thesis import EXPERIMENTS
 
 RANDOM: Literal["random"] = "random"
 Rank: TypeAlias = int | Literal["random"]
@@ -60,7 +60,7 @@ _Count: TypeAlias = Annotated[int, Field(ge=0, le=_MOST_TRIALS)]
 _Positive: TypeAlias = Annotated[int, Field(ge=1, le=_MOST_TRIALS)]
 
 
-class Condition(NamedTuple):
+class RankCondition(NamedTuple):
     """One pairing of a target with a distractor, each at a rank in a set of cues."""
 
     series: str
@@ -87,12 +87,12 @@ class Series(_Section):
     def label(self) -> str:
         return self.name or self.cues.replace(",", "+")
 
-    def conditions(self) -> list[Condition]:
+    def conditions(self) -> list[RankCondition]:
         """One for each rank but that at which target and distractor are the same thing."""
         same_cues = weights(self.cues) == weights(self.distractor_cues)
         other = self.cues if same_cues else self.distractor_cues
         return [
-            Condition(self.label, self.cues, rank, other, self.distractor)
+            RankCondition(self.label, self.cues, rank, other, self.distractor)
             for rank in dict.fromkeys(self.ranks)
             if not (rank == self.distractor and (same_cues or rank == RANDOM))
         ]
@@ -119,7 +119,7 @@ class Design(_Section):
     texts: Texts = Texts()
 
     @property
-    def conditions(self) -> list[Condition]:
+    def conditions(self) -> list[RankCondition]:
         return [condition for series in self.series for condition in series.conditions()]
 
     @property

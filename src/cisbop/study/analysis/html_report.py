@@ -8,12 +8,12 @@ from pathlib import Path
 
 from cisbop.charts import figures
 from cisbop.charts.preferences import Curve, draw_preferences
-from cisbop.study import thesis
-from cisbop.study.analysis import Analysis
-from cisbop.study.design import CUSTOM, RANDOM, find_design
-from cisbop.study.fitting import Difference
-from cisbop.study.markup import Markup, table, tag
-from cisbop.study.wording import interval, number, p_value, verdict
+from cisbop.study.analysis.findings import Findings
+from cisbop.study.analysis.formatting import interval, number, p_value, verdict
+from cisbop.study.analysis.markup import Markup, table, tag
+from cisbop.study.analysis.regression import Difference
+from cisbop.study.design import thesis
+from cisbop.study.design.specification import CUSTOM, RANDOM, find_design
 from cisbop.text import counted, printable
 
 FILE_NAME = "report.html"
@@ -24,7 +24,7 @@ _HEAD = Markup(
 )
 
 
-def write_report(analysis: Analysis, folder: Path) -> Path:
+def write_report(analysis: Findings, folder: Path) -> Path:
     """Write the report and its figure into a folder, and return the report's path."""
     experiment = thesis.EXPERIMENTS.get(analysis.design, _OWN)
     title = f"Simulated. {experiment.title}" if analysis.simulated else experiment.title
@@ -50,7 +50,7 @@ def write_report(analysis: Analysis, folder: Path) -> Path:
     return folder / FILE_NAME
 
 
-def curves(analysis: Analysis) -> list[Curve]:
+def curves(analysis: Findings) -> list[Curve]:
     """What the figure shows of each series."""
     lines = {fit.series: (fit.a, fit.b) for fit in analysis.fits}
     published = {series: (line.a, line.b) for series, line in _published(analysis).items()}
@@ -66,21 +66,21 @@ def curves(analysis: Analysis) -> list[Curve]:
     ]
 
 
-def _published(analysis: Analysis) -> dict[str, thesis.Line]:
+def _published(analysis: Findings) -> dict[str, thesis.Line]:
     if analysis.design == CUSTOM or analysis.design not in thesis.EXPERIMENTS:
         return {}
     labels = [series.label for series in find_design(analysis.design).series]
     return dict(zip(labels, thesis.EXPERIMENTS[analysis.design].lines, strict=False))
 
 
-def _summary(analysis: Analysis) -> str:
+def _summary(analysis: Findings) -> str:
     count = sum(bool(each.trials) and not each.excluded for each in analysis.observers)
     who = counted(count, "simulated observer" if analysis.simulated else "observer")
     among = f", ranked among {analysis.library_size:,} pictures" if analysis.library_size else ""
     return f"{who}, {counted(analysis.trials, 'trial')}{among}"
 
 
-def _opening(analysis: Analysis, experiment: thesis.Experiment) -> Iterator[Markup]:
+def _opening(analysis: Findings, experiment: thesis.Experiment) -> Iterator[Markup]:
     yield tag("h1", experiment.title)
     yield tag("p", _summary(analysis), class_="summary")
     if analysis.simulated:
@@ -90,7 +90,7 @@ def _opening(analysis: Analysis, experiment: thesis.Experiment) -> Iterator[Mark
     yield from (tag("p", note, class_="warning") for note in analysis.notes)
 
 
-def _figure(analysis: Analysis, experiment: thesis.Experiment, svg: bytes) -> Markup:
+def _figure(analysis: Findings, experiment: thesis.Experiment, svg: bytes) -> Markup:
     source = f"data:image/svg+xml;base64,{base64.b64encode(svg).decode()}"
     what = "The preference for the target against its rank. The tables below give the numbers."
     caption = [f"After the thesis's {experiment.figure}. "] if experiment.figure else []
@@ -106,7 +106,7 @@ def _figure(analysis: Analysis, experiment: thesis.Experiment, svg: bytes) -> Ma
     return tag("figure", image, tag("figcaption", *caption))
 
 
-def _lines(analysis: Analysis) -> Iterator[Markup]:
+def _lines(analysis: Findings) -> Iterator[Markup]:
     if not analysis.fits:
         return
     yield tag("h2", "Regression on ln(rank)")
@@ -135,7 +135,7 @@ def _lines(analysis: Analysis) -> Iterator[Markup]:
     )
 
 
-def _differences(analysis: Analysis) -> Iterator[Markup]:
+def _differences(analysis: Findings) -> Iterator[Markup]:
     if analysis.differences:
         yield tag("h2", "Differences between the series")
     for difference in analysis.differences:
@@ -162,7 +162,7 @@ def _subject(difference: Difference) -> str:
     return f"Do the levels differ, over the target ranks that all series share ({ranks})?"
 
 
-def _comparison(analysis: Analysis, experiment: thesis.Experiment) -> Iterator[Markup]:
+def _comparison(analysis: Findings, experiment: thesis.Experiment) -> Iterator[Markup]:
     if experiment is _OWN:
         return
     yield tag("h2", "Beside the thesis")
@@ -205,7 +205,7 @@ def _comparison(analysis: Analysis, experiment: thesis.Experiment) -> Iterator[M
     )
 
 
-def _conditions(analysis: Analysis) -> Iterator[Markup]:
+def _conditions(analysis: Findings) -> Iterator[Markup]:
     yield tag("h2", "Conditions")
     yield table(
         ("Series", "Target rank", "Trials", "Preference rate", "Standard error"),
@@ -220,7 +220,7 @@ def _conditions(analysis: Analysis) -> Iterator[Markup]:
     )
 
 
-def _observers(analysis: Analysis) -> Iterator[Markup]:
+def _observers(analysis: Findings) -> Iterator[Markup]:
     yield tag("h2", "Observers")
     unfinished = sum(each.finished is False and not each.excluded for each in analysis.observers)
     if unfinished:
@@ -255,7 +255,7 @@ def _observers(analysis: Analysis) -> Iterator[Markup]:
     yield tag("details", tag("summary", "Each observer"), table((*header, "Lost focus"), rows))
 
 
-def _method(analysis: Analysis) -> Iterator[Markup]:
+def _method(analysis: Findings) -> Iterator[Markup]:
     yield tag("h2", "Method")
     units = (
         "Standard errors, intervals and tests allow for trials that share an observer, by leaving "

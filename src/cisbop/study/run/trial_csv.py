@@ -12,9 +12,9 @@ from typing import Any, TextIO
 from cisbop.errors import CisbopError, StudyError
 from cisbop.spreadsheets import Table, read_table
 from cisbop.store.array_files import replacing
-from cisbop.study.design import Rank, as_rank
-from cisbop.study.folder import Study, open_study
-from cisbop.study.trials import KINDS, MAIN, Trial, of_one_origin, stored_trials
+from cisbop.study.design.folder import Study, open_study
+from cisbop.study.design.specification import Rank, as_rank
+from cisbop.study.run.trials import KINDS, MAIN, Trial, of_one_origin, stored_trials
 from cisbop.text import printable, to_cell
 
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from statistics import median
 
 from cisbop.errors import StudyError
-from cisbop.study.trials import CATCH, MAIN, Trial
+from cisbop.study.run.trials import CATCH, MAIN, Trial
 
 MIN_CATCH = 0.75
 

@@ -2,8 +2,7 @@
 
 import math
 import os
-from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 
 import numpy as np
 
@@ -13,13 +12,12 @@ from cisbop.errors import StudyError
 from cisbop.query.cue_tree import Cues
 from cisbop.search.scoring import Scorer
 from cisbop.search.terms import resolve
-from cisbop.study.answers import Answers
-from cisbop.study.design import weights
-from cisbop.study.drawing import DEFAULT_CUES
-from cisbop.study.folder import Study, open_study
-from cisbop.study.schedule import Kind, Schedule, draw_schedule
+from cisbop.study.design.folder import Study, open_study
+from cisbop.study.design.sampling import DEFAULT_CUES
+from cisbop.study.design.specification import weights
+from cisbop.study.run.answers import Answers
+from cisbop.study.run.schedule import Kind, Schedule, draw_schedule
 
-_LEVEL = 0.05
 _MOST_TRIALS = 2_000_000
 
 
@@ -37,40 +35,12 @@ def simulate(
     clipped, where `cues` rank both pictures. They skip the practice and pass every catch trial.
     """
     study = open_study(study)
-    answered = _observers(study, _preferences(study, slope, cues), observers, seed)
+    answered = simulated_observers(study, choice_probabilities(study, slope, cues), observers, seed)
     how = f"slope {slope:g}, ranked by {'+'.join(weights(cues))}, seed {seed}"
     with Answers(study) as answers:
         answers.replace_simulated(
             ((schedule, chose == schedule.target_left) for schedule, chose in answered), how
         )
-
-
-def power(
-    study: Study | str | os.PathLike[str],
-    observers: int,
-    slope: float = -0.03,
-    *,
-    cues: Cues = DEFAULT_CUES,
-    seeds: range = range(200),
-    on_progress: Callable[[int, int], None] = lambda done, total: None,
-) -> dict[str, float]:
-    """For each test, the share of simulations in which p < 0.05. Nothing is stored."""
-    from cisbop.study.fitting import fit_conditions
-    from cisbop.study.statistics import Choices
-
-    study = open_study(study)
-    preferences, conditions = _preferences(study, slope, cues), study.design.conditions
-    rejected: Counter[str] = Counter()
-    for done, seed in enumerate(seeds, 1):
-        schedules, choices = zip(*_observers(study, preferences, observers, seed), strict=True)
-        kind, query, condition, _ = map(np.concatenate, zip(*schedules, strict=True))
-        observer = np.repeat(np.arange(observers), len(kind) // observers)
-        columns = (observer, condition, query, np.concatenate(choices))
-        results = fit_conditions(conditions, Choices(*(c[kind == Kind.MAIN] for c in columns)))
-        for test, p in results.p_values().items():
-            rejected[test] += p is not None and p < _LEVEL
-        on_progress(done, len(seeds))
-    return {test: count / len(seeds) for test, count in rejected.items()}
 
 
 def library_ranks(study: Study, cues: Cues) -> Floats:
@@ -93,7 +63,7 @@ def library_ranks(study: Study, cues: Cues) -> Floats:
     return ranks
 
 
-def _preferences(study: Study, slope: float, cues: Cues) -> Floats:
+def choice_probabilities(study: Study, slope: float, cues: Cues) -> Floats:
     """The probability of choosing the target, shaped (queries, conditions)."""
     if not math.isfinite(slope):
         raise StudyError(f"the slope is a number such as -0.03, not {slope}")
@@ -101,7 +71,7 @@ def _preferences(study: Study, slope: float, cues: Cues) -> Floats:
     return np.clip(0.5 + slope * np.log(ranks[..., 0] / ranks[..., 1]), 0, 1)
 
 
-def _observers(
+def simulated_observers(
     study: Study, preferences: Floats, count: int, seed: int
 ) -> Iterator[tuple[Schedule, Mask]]:
     """Each one's trials, and where they chose the target."""

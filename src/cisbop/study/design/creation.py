@@ -24,9 +24,9 @@ from cisbop.library.search import scope
 from cisbop.search.terms import resolve
 from cisbop.sources import locate
 from cisbop.store.view import Entry, View
-from cisbop.study.design import DesignLike, find_design, weights
-from cisbop.study.drawing import Drawn, cue_sets, draw_queries
-from cisbop.study.folder import PLAN, STIMULI, VECTORS, Plan, Study, stimulus_path
+from cisbop.study.design.folder import PLAN, STIMULI, VECTORS, Plan, Study, stimulus_path
+from cisbop.study.design.sampling import Drawn, cue_sets, draw_queries
+from cisbop.study.design.specification import DesignLike, find_design, weights
 
 Location = str | os.PathLike[str]
 _Job = tuple[Entry, int, Path]

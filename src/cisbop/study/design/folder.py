@@ -16,7 +16,7 @@ from cisbop.colour.display import Display
 from cisbop.cues.cue import Cue
 from cisbop.errors import StudyError
 from cisbop.search.collection import Collection
-from cisbop.study.design import Design, checked
+from cisbop.study.design.specification import Design, checked
 
 FORMAT = 1
 MANIFEST, PLAN, VECTORS, STIMULI = "study.json", "plan.npz", "vectors.npz", "stimuli"

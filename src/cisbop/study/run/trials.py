@@ -6,10 +6,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from cisbop.errors import StudyError
-from cisbop.study.answers import Answer, Answers
-from cisbop.study.design import CUSTOM, Rank
-from cisbop.study.folder import Study
-from cisbop.study.schedule import Kind, Schedule, pictures_of
+from cisbop.study.design.folder import Study
+from cisbop.study.design.specification import CUSTOM, Rank
+from cisbop.study.run.answers import Answer, Answers
+from cisbop.study.run.schedule import Kind, Schedule, pictures_of
 
 MAIN, PRACTICE, CATCH = KINDS = [kind.name.lower() for kind in Kind]
 

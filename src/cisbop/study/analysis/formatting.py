@@ -1,6 +1,6 @@
 """How results are written for people to read."""
 
-from cisbop.study.statistics import Estimate, Test
+from cisbop.study.analysis.rates import Estimate, Test
 
 
 def number(value: float | None, digits: int = 3) -> str:

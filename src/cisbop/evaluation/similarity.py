@@ -22,7 +22,7 @@ CueSets: TypeAlias = Cues | list[Cues] | tuple[Cues, ...]
 
 
 @dataclass(frozen=True)
-class Metric:
+class Similarity:
     """Weighted terms over a collection. `on_progress` hears of each pass over the queries."""
 
     collection: Collection
@@ -32,14 +32,14 @@ class Metric:
     @classmethod
     def of(
         cls, collection: Collection, cues: Cues, on_progress: OnProgress = lambda done, total: None
-    ) -> "Metric":
+    ) -> "Similarity":
         terms = resolve(cues)
         for term in terms:
             if term.cue.name not in collection.vectors:
                 raise QueryError(f"these pictures were not described by {term.cue.name}")
         return cls(collection, terms, on_progress)
 
-    def weighted(self, weights: Floats) -> "Metric":
+    def weighted(self, weights: Floats) -> "Similarity":
         """The same terms with other weights."""
         pairs = zip(self.terms, weights.tolist(), strict=True)
         return replace(self, terms=[replace(term, weight=weight) for term, weight in pairs])

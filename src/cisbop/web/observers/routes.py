@@ -15,8 +15,8 @@ from fastapi import Depends, FastAPI, HTTPException, Query, Request, Response
 from pydantic import BaseModel, Field, StringConstraints
 
 from cisbop.errors import StudyError
-from cisbop.study.answers import Answer, Answers, TakenError
-from cisbop.study.folder import Study
+from cisbop.study.design.folder import Study
+from cisbop.study.run.answers import Answer, Answers, TakenError
 from cisbop.web import access, guards
 from cisbop.web.serving import is_loopback, static_files
 

@@ -2,64 +2,28 @@
 
 import os
 from collections.abc import Hashable, Iterable, Sequence
-from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
 from cisbop.arrays import Ints
 from cisbop.errors import StudyError
-from cisbop.study.design import CUSTOM, RANDOM, Condition, Rank
-from cisbop.study.exporting import read_csv
-from cisbop.study.fitting import Difference, Fit, Preference, fit_conditions
-from cisbop.study.folder import Study, open_study
-from cisbop.study.observers import MIN_CATCH, Observer, screen
-from cisbop.study.statistics import Choices
-from cisbop.study.trials import Trial, of_one_origin, stored_trials
+from cisbop.study.analysis.findings import Findings
+from cisbop.study.analysis.rates import Choices
+from cisbop.study.analysis.regression import fit_conditions
+from cisbop.study.analysis.screening import MIN_CATCH, screen
+from cisbop.study.design.folder import Study, open_study
+from cisbop.study.design.specification import CUSTOM, RANDOM, Rank, RankCondition
+from cisbop.study.run.trial_csv import read_csv
+from cisbop.study.run.trials import Trial, of_one_origin, stored_trials
 
 
-@dataclass(frozen=True)
-class Analysis:
-    """What a study found. `Fit`, `Preference`, `Difference` and `Observer` explain the parts.
-
-    Attributes:
-        design: The thesis's experiment that it repeats, or ``custom``.
-        simulated: Whether the answers are simulated. They never are in part.
-        simulation: How the simulated observers chose.
-        display: What the vectors were computed for.
-        library_size: The pictures that were ranked.
-        trials: The main trials that count.
-        over_observers: Whether there were observers enough for intervals over observers.
-        equal_at: For each series whose cues also rank its distractor, where theory expects 0.5.
-        min_catch: The share of catch trials that an observer had to pass.
-    """
-
-    design: str
-    simulated: bool
-    simulation: str
-    display: str
-    library_size: int | None
-    trials: int
-    fits: list[Fit]
-    conditions: list[Preference]
-    differences: list[Difference]
-    over_observers: bool
-    equal_at: dict[str, Rank]
-    observers: list[Observer]
-    min_catch: float
-    notes: list[str]
-
-    @property
-    def excluded(self) -> list[Observer]:
-        return [observer for observer in self.observers if observer.excluded]
-
-    def to_json(self) -> dict[str, Any]:
-        return asdict(self) | {"excluded": [observer.participant for observer in self.excluded]}
+class Analysis(Findings):
+    """What a study found, which can be written as a report."""
 
     def report(self, folder: str | os.PathLike[str]) -> Path:
         """Write the HTML report, and its figure as SVG and PDF. Returns the report's path."""
-        from cisbop.study.report import write_report
+        from cisbop.study.analysis.html_report import write_report
 
         return write_report(self, Path(folder).expanduser())
 
@@ -114,13 +78,13 @@ def analyse(
     )
 
 
-def _conditions(trials: Sequence[Trial]) -> list[Condition]:
+def _conditions(trials: Sequence[Trial]) -> list[RankCondition]:
     """Those that have trials, in the design's order."""
-    found: dict[tuple[str, Rank], Condition] = {}
+    found: dict[tuple[str, Rank], RankCondition] = {}
     for trial in sorted(trials, key=lambda trial: trial.condition or 0):
         rank = trial.target_rank or RANDOM
         other = (trial.distractor_cues, trial.distractor_rank or RANDOM)
-        condition = Condition(trial.series, trial.target_cues, rank, *other)
+        condition = RankCondition(trial.series, trial.target_cues, rank, *other)
         if found.setdefault((trial.series, rank), condition) != condition:
             raise StudyError(
                 f"the series {trial.series!r} has rows with different cues or distractors: "

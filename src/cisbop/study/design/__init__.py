@@ -1,0 +1,1 @@
+"""What a study asks, and the folder that holds its pictures."""

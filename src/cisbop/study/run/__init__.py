@@ -1,0 +1,1 @@
+"""Collecting answers, from people or from simulated observers."""
