@@ -22,9 +22,9 @@ posix_only = pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX sig
 KILLED = """
 import os, signal, sys
 import cisbop
-from cisbop.indexing import reading
+from cisbop.indexing import dispatch
 
-reading._COMMIT_SECONDS, reading._BATCH_FILES = 0, 4
+dispatch._COMMIT_SECONDS, dispatch._BATCH_FILES = 0, 4
 calls, fatal = 0, int(sys.argv[3])
 
 def count(frame, event, _):
@@ -43,14 +43,14 @@ print(calls)
 PAUSED = """
 import sys, time
 import cisbop
-from cisbop.indexing import reading
+from cisbop.indexing import dispatch
 
 def pause(done, total):
     if done:
         print(done, flush=True)
         time.sleep(60)
 
-reading._COMMIT_SECONDS = 0
+dispatch._COMMIT_SECONDS = 0
 try:
     cisbop.Library(sys.argv[1]).index(sys.argv[2], workers=2, on_progress=pause)
 except KeyboardInterrupt:
@@ -153,7 +153,7 @@ def test_a_file_that_kills_its_worker_or_a_cue_is_skipped_alone(library, tmp_pat
 
 
 def test_a_second_writer_gets_a_clear_message(library, tmp_path, monkeypatch):
-    monkeypatch.setattr("cisbop.store.store._LOCK_PATIENCE", 0.1)
+    monkeypatch.setattr("cisbop.store.locks._RUN_PATIENCE", 0.1)
     write_photos(tmp_path / "photos", 2)
     with library.store.writing(), pytest.raises(LibraryError, match="another process is writing"):
         cisbop.Library(library.folder).index(tmp_path / "photos")

@@ -1,5 +1,4 @@
 import hashlib
-import os
 import shutil
 import sqlite3
 from contextlib import closing
@@ -22,18 +21,10 @@ def bounds_of(library):
         return {name: codes.copy() for name, (_, codes) in view.snapshot.bounds.items()}
 
 
-@pytest.fixture
-def filled(library, tmp_path):
-    write_photos(tmp_path / "photos", 6)
-    library.index(tmp_path / "photos", workers=0)
-    library.close()
-    return library
-
-
 def test_a_newer_format_is_refused_with_the_remedy(filled):
     with closing(sqlite3.connect(filled.folder / "catalogue.sqlite")) as db:
-        db.execute("PRAGMA user_version = 2")
-    with pytest.raises(LibraryError, match=r"format 2.*upgrade cisbop"):
+        db.execute("PRAGMA user_version = 99")
+    with pytest.raises(LibraryError, match=r"format 99.*upgrade cisbop"):
         cisbop.Library(filled.folder)
 
 
@@ -66,12 +57,29 @@ def test_another_programs_catalogue_is_left_alone(tmp_path):
     assert paths[0].exists()
 
 
-def test_a_library_that_cannot_be_written_is_searched_in_place(filled, monkeypatch):
+def test_a_library_that_cannot_be_written_is_searched_in_place(filled, read_only):
     expected = filled.search(1)
     filled.close()
     before = sorted(filled.folder.iterdir())
-    monkeypatch.setattr(os, "access", lambda *_: False)  # Permissions would not stop root.
-    assert (filled.search(1), sorted(filled.folder.iterdir())) == (expected, before)
+    with read_only(filled.folder):
+        assert (filled.search(1), filled.status().pictures) == (expected, 6)
+    assert sorted(filled.folder.iterdir()) == before
+
+
+def test_a_folder_that_is_swapped_for_a_new_library_is_noticed(filled, tmp_path):
+    with cisbop.Library(tmp_path / "new") as new:
+        new.index(write_photos(tmp_path / "others", 3, first=10), workers=0)
+    assert len(filled) == 6
+    filled.folder.rename(tmp_path / "old")
+    assert len(filled) == 6
+    new.folder.rename(filled.folder)
+    assert (len(filled), len(filled.search(1))) == (3, 2)
+
+
+def test_an_old_sqlite_is_named_as_the_cause(tmp_path, monkeypatch):
+    monkeypatch.setattr(sqlite3, "sqlite_version_info", (3, 31, 1))
+    with pytest.raises(LibraryError, match=r"needs 3\.35 or later"):
+        cisbop.Library(tmp_path / "library")
 
 
 def test_litter_or_a_lingering_reader_does_not_stop_forget(filled, tmp_path):

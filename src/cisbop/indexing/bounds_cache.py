@@ -17,10 +17,10 @@ _ROWS_AT_ONCE = 8 * BLOCK
 def refresh_bounds(writer: Writer) -> None:
     """Commit, and encode the rows that were added since the last time."""
     writer.commit()
-    with writer.store.reading() as view:
-        for cue in map(find_cue, filter(is_known, list(view.snapshot.vectors))):
-            if writer.holds(cue) and bounds.has_bounds(cue) and writer.rows >= BLOCK:
-                _refresh(writer, view, cue)
+    view = writer.view()
+    for cue in map(find_cue, filter(is_known, list(view.snapshot.vectors))):
+        if writer.holds(cue) and bounds.has_bounds(cue) and writer.rows >= BLOCK:
+            _refresh(writer, view, cue)
     writer.commit()
 
 

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from cisbop.decoding.resizing import preview
 from cisbop.descriptors import naming, read_unchanged
+from cisbop.errors import SourceError
 from cisbop.store.array_files import PREVIEWS, replacing
 from cisbop.store.view import Entry
 
@@ -15,6 +16,17 @@ def cached_preview(folder: Path, entry: Entry, long_side: int) -> bytes | None:
         return _path(folder, entry, long_side).read_bytes() or None
     except FileNotFoundError:
         return None
+
+
+def read_entry(folder: Path, entry: Entry) -> bytes:
+    """An entry's own bytes, or while those are out of reach its largest cached preview."""
+    try:
+        return read_unchanged(entry.location, entry.hash)
+    except SourceError:
+        cached = _path(folder, entry, 0).parent.glob(f"{entry.hash.hex()}-*.jpg")
+        for path in sorted(cached, key=lambda path: -int(path.stem.partition("-")[2])):
+            return path.read_bytes()
+        raise
 
 
 def make_preview(folder: Path, entry: Entry, long_side: int) -> bytes:

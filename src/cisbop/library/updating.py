@@ -57,6 +57,16 @@ class Updating(LibraryBase):
             on_progress=on_progress,
         )
 
+    def create(self) -> None:
+        """Make an empty library in the folder, unless there is one."""
+        if not self.store.exists:
+            with self.store.writing():
+                pass
+
+    def require(self) -> None:
+        """Raise `LibraryError` if the folder holds no library, as after a typing error."""
+        self.store.require()
+
     def status(self) -> Status:
         """What the library holds, what was skipped, and what is offline."""
         from cisbop.store.summary import read_status

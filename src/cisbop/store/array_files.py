@@ -27,9 +27,10 @@ class StoredCue(NamedTuple):
     length: int
     dtype: str
     file: str
-    bounds: str | None
-    coded: int
-    fitted_on: int
+    bounds: str | None = None
+    coded: int = 0
+    fitted_on: int = 0
+    modified: int | None = None
 
     @property
     def number_type(self) -> np.dtype[Any]:

@@ -1,6 +1,7 @@
 """The arrays of one revision of a library, shared by all who read that revision."""
 
 import sqlite3
+import threading
 from collections.abc import Callable, Hashable
 from contextlib import suppress
 from pathlib import Path
@@ -15,7 +16,7 @@ from cisbop.store.array_files import StoredCue
 
 T = TypeVar("T")
 
-_REMEMBERED = 16
+_REMEMBERED = 32
 
 
 class Snapshot:
@@ -25,12 +26,13 @@ class Snapshot:
         self.folder, self.revision = folder, revision
         self.display = catalogue.stored_display(db)
         self.rows = catalogue.count_rows(db)
-        self.cues = {row[0]: StoredCue(*row) for row in db.execute("SELECT * FROM cues")}
+        self.cues = catalogue.stored_cues(db)
         self.vectors: dict[str, Floats] = {}
         """Without the cues whose file is missing or cut short."""
         self.bounds: dict[str, tuple[Floats, NDArray[np.uint8]]] = {}
         """Each cue's packed coder and its codes, unless that cache is gone."""
         self._remembered: dict[Hashable, Any] = {}
+        self._remembering = threading.Lock()
         for cue in self.cues.values():
             with suppress(FileNotFoundError, ValueError, EOFError):
                 path = folder / array_files.VECTORS / cue.file
@@ -42,13 +44,17 @@ class Snapshot:
                     )
 
     def remember(self, key: Hashable, compute: Callable[[], T]) -> T:
-        """``compute()``, kept under `key` until the library changes."""
-        remembered = self._remembered
-        if key not in remembered:
-            if len(remembered) >= _REMEMBERED:
-                remembered = self._remembered = {}
-            remembered[key] = compute()
-        result: T = remembered[key]
+        """``compute()``, kept under `key` until the library changes or newer keys crowd it out."""
+        result: T
+        with self._remembering:
+            if key in self._remembered:
+                result = self._remembered[key] = self._remembered.pop(key)
+                return result
+        result = compute()
+        with self._remembering:
+            self._remembered[key] = result
+            if len(self._remembered) > _REMEMBERED:
+                del self._remembered[next(iter(self._remembered))]
         return result
 
 

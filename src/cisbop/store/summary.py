@@ -56,7 +56,7 @@ def read_status(store: Store) -> Status:
         db = view.db
         counts = view.files_per_row()
         offline: dict[int, dict[str, str]] = defaultdict(dict)
-        for holder, location, reason in db.execute("SELECT * FROM offline"):
+        for holder, location, reason in db.execute("SELECT source, location, reason FROM offline"):
             offline[holder][os.fsdecode(location)] = reason
         known, formerly = source_records.known_sources(db).values(), defaultdict(list)
         for source in known:

@@ -14,6 +14,7 @@ from typing import NamedTuple
 from cisbop.sources import ListedFile
 
 _ROWS_A_STATEMENT = 256
+_JOIN = "INSERT OR IGNORE INTO members (source, file)"
 _FAILED = """skipped NOT NULL AND stamp IS NULL
     AND EXISTS (SELECT 1 FROM members WHERE source = ? AND file = files.id)"""
 
@@ -64,7 +65,9 @@ class Survey:
             for value in (bytearray(location, encoding, errors), size, stamp)
         ]:
             rows = ",".join([f"({source:d}, ?, ?, ?)"] * (len(values) // 3))
-            self.db.execute(f"INSERT INTO listed VALUES {rows}", values)
+            self.db.execute(
+                f"INSERT INTO listed (source, location, size, stamp) VALUES {rows}", values
+            )
 
     def discard(self, source: int) -> None:
         """Take back a listing that broke off."""
@@ -90,7 +93,7 @@ class Survey:
             FROM listed LEFT JOIN files USING (location) ORDER BY source, file""",
             (json.dumps(cues),),
         )
-        execute("INSERT OR IGNORE INTO members SELECT source, file FROM matched WHERE file")
+        execute(f"{_JOIN} SELECT source, file FROM matched WHERE file")
         execute(
             """CREATE TEMP TABLE vanished AS
             SELECT source, file FROM members WHERE source IN surveyed
@@ -98,7 +101,7 @@ class Survey:
         )
         execute(
             """CREATE TEMP TABLE pending AS
-            SELECT location, size, stamp, json_group_array(DISTINCT listed.source), row
+            SELECT location, size, stamp, json_group_array(DISTINCT listed.source) AS sources, row
             FROM matched JOIN listed ON listed.rowid = listing WHERE NOT current
             GROUP BY location ORDER BY location"""
         )
@@ -108,7 +111,8 @@ class Survey:
 
     def pending(self) -> Iterator[Pending]:
         """The files to read, in order of location. It holds no cursor across commits."""
-        query, done = "SELECT * FROM pending WHERE rowid > ? LIMIT 512", 0
+        query = "SELECT location, size, stamp, sources, row FROM pending WHERE rowid > ? LIMIT 512"
+        done = 0
         while page := self.db.execute(query, (done,)).fetchall():
             done += len(page)
             for location, size, stamp, sources, row in page:
@@ -139,7 +143,12 @@ class Survey:
             (os.fsencode(file.location), file.size, None if retry else file.stamp, row, skipped),
         )
         members = [(source, entry) for source in file.sources]
-        self.db.executemany("INSERT OR IGNORE INTO members VALUES (?, ?)", members)
+        self.db.executemany(f"{_JOIN} VALUES (?, ?)", members)
+        self.db.execute("DELETE FROM details WHERE file = ?", (entry,))
+        self.db.execute(
+            "INSERT INTO details (file, captured) SELECT ?, captured FROM contents WHERE row = ?",
+            (entry, row),
+        )
 
     def vanished(self) -> list[tuple[int, Known]]:
         """Each surveyed source with each file that it had and did not list."""

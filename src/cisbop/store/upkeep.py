@@ -16,8 +16,8 @@ _CHUNK = 16_384
 def erase_orphans(writer: Writer) -> None:
     """Rewrite the library without the contents that no file holds, leaving no trace of them."""
     db = writer.db
-    with writer.store.reading() as view:
-        vectors = {name: view.stored_vectors(name) for name in writer.cues}
+    view = writer.view()
+    vectors = {name: view.stored_vectors(name) for name in writer.cues}
     held = db.execute("SELECT row FROM contents WHERE files > 0 ORDER BY row")
     kept = np.fromiter((row for (row,) in held), np.intp)
     for cue in list(writer.cues.values()):
@@ -31,6 +31,7 @@ def erase_orphans(writer: Writer) -> None:
         writer.drop_bounds(cue.name)
     del vectors, view
     db.execute("DELETE FROM gaps WHERE row IN (SELECT row FROM contents WHERE files = 0)")
+    db.execute("DELETE FROM outdated WHERE row IN (SELECT row FROM contents WHERE files = 0)")
     db.execute("DELETE FROM contents WHERE files = 0")
     # In rising order, each row moves down to a number that is already free.
     shifts = [(new, old) for new, old in enumerate(kept.tolist()) if new != old]
@@ -38,6 +39,7 @@ def erase_orphans(writer: Writer) -> None:
     db.executemany(
         "UPDATE gaps SET row = ? WHERE cue IN (SELECT name FROM cues) AND row = ?", shifts
     )
+    db.executemany("UPDATE outdated SET row = ? WHERE row = ?", shifts)
     db.executemany("UPDATE files SET row = ? WHERE row = ?", shifts)
     _recount(writer)
     clear_caches(writer)
@@ -84,7 +86,7 @@ def mark_missing_vectors(writer: Writer) -> list[str]:
 
 def _mark_lost(writer: Writer, cue: array_files.StoredCue, rows: Sequence[int]) -> str:
     gaps = ((cue.name, row) for row in rows)
-    writer.db.executemany("INSERT OR IGNORE INTO gaps VALUES (?, ?)", gaps)
+    writer.db.executemany("INSERT OR IGNORE INTO gaps (cue, row) VALUES (?, ?)", gaps)
     # The gaps are on record before any zeros could pass for vectors.
     writer.commit()
     blank = bytes(cue.row_bytes)

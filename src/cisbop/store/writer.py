@@ -4,7 +4,8 @@ import io
 import sqlite3
 from collections import defaultdict
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, NamedTuple
+from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,9 +14,8 @@ from cisbop.arrays import Floats
 from cisbop.cues.cue import Cue
 from cisbop.store import array_files, catalogue
 from cisbop.store.array_files import StoredCue
-
-if TYPE_CHECKING:
-    from cisbop.store.store import Store
+from cisbop.store.snapshot import Snapshot
+from cisbop.store.view import View
 
 
 class Content(NamedTuple):
@@ -31,8 +31,8 @@ class Content(NamedTuple):
 class Writer:
     """Always inside a transaction, which `commit` ends and begins anew."""
 
-    def __init__(self, db: sqlite3.Connection, store: "Store") -> None:
-        self.db, self.store, self.folder = db, store, store.folder
+    def __init__(self, db: sqlite3.Connection, folder: Path) -> None:
+        self.db, self.folder = db, folder
         self.display = catalogue.stored_display(db)
         self.cues: dict[str, StoredCue] = {}
         self.rows = 0
@@ -51,17 +51,24 @@ class Writer:
         self.db.execute("COMMIT")
         self._begin()
 
+    def view(self) -> View:
+        """The library as of the last commit, for as long as nothing else is changed."""
+        return View(self.db, Snapshot(self.db, self.folder, 0))
+
     def begin_cue(self, name: str, version: str, length: int, dtype: str) -> None:
         """Start a cue's vectors afresh, with a gap in every row."""
-        cue = StoredCue(name, version, length, dtype, array_files.new_name(name), None, 0, 0)
+        cue = StoredCue(name, version, length, dtype, array_files.new_name(name))
         array_files.write_at(
             self.folder / array_files.VECTORS / cue.file, {}, self.rows * cue.row_bytes
         )
-        self.db.execute("INSERT OR IGNORE INTO gaps SELECT ?, row FROM contents", (name,))
+        self.db.execute(
+            "INSERT OR IGNORE INTO gaps (cue, row) SELECT ?, row FROM contents", (name,)
+        )
         self.update(cue)
 
     def update(self, cue: StoredCue) -> None:
-        self.db.execute("REPLACE INTO cues VALUES (?, ?, ?, ?, ?, ?, ?, ?)", cue)
+        columns, places = ", ".join(cue._fields), ", ".join("?" * len(cue))
+        self.db.execute(f"REPLACE INTO cues ({columns}) VALUES ({places})", cue)
         self.cues[cue.name] = cue
 
     def holds(self, cue: Cue) -> bool:
@@ -71,10 +78,14 @@ class Writer:
     def append(self, content: Content, vectors: Mapping[str, bytes]) -> int:
         """Store a new content with the bytes of its vectors, and return its row."""
         row, self.rows = self.rows, self.rows + 1
-        self.db.execute("INSERT INTO contents VALUES (?, ?, ?, ?, ?, ?, 0)", (row, *content))
+        self.db.execute(
+            """INSERT INTO contents (row, hash, size, width, height, captured)
+            VALUES (?, ?, ?, ?, ?, ?)""",
+            (row, *content),
+        )
         for name, cue in self.cues.items():
             if name not in vectors:
-                self.db.execute("INSERT INTO gaps VALUES (?, ?)", (name, row))
+                self.db.execute("INSERT INTO gaps (cue, row) VALUES (?, ?)", (name, row))
             self._unwritten[name][row] = vectors.get(name) or bytes(cue.row_bytes)
         return row
 
@@ -126,7 +137,6 @@ class Writer:
     def outwait_readers(self, *, vacuum: bool = False) -> bool:
         """Empty the write-ahead log of earlier revisions, if their readers finish in time."""
         self.db.execute("COMMIT")
-        self.store.close()
         if vacuum:
             self.db.execute("VACUUM")
         is_busy = self.db.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]
@@ -135,5 +145,5 @@ class Writer:
 
     def _begin(self) -> None:
         self.db.execute("BEGIN IMMEDIATE")
-        self.cues = {row[0]: StoredCue(*row) for row in self.db.execute("SELECT * FROM cues")}
+        self.cues = catalogue.stored_cues(self.db)
         self.rows = catalogue.count_rows(self.db)

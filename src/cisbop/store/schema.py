@@ -1,0 +1,133 @@
+"""The catalogue's tables, by the format that added them. A released format's never change."""
+
+# Locations are blobs, because a file's name need not be valid text.
+FORMAT_1 = (
+    """CREATE TABLE library (
+        display TEXT NOT NULL,
+        revision INTEGER NOT NULL            -- new at each commit, so that readers notice it
+    )""",
+    """CREATE TABLE cues (
+        name TEXT PRIMARY KEY,
+        version TEXT NOT NULL,
+        length INTEGER NOT NULL,
+        dtype TEXT NOT NULL,
+        file TEXT NOT NULL,                  -- in vectors/
+        bounds TEXT,                         -- in cache/bounds/
+        coded INTEGER NOT NULL DEFAULT 0,    -- the rows whose bounds count
+        fitted_on INTEGER NOT NULL DEFAULT 0 -- the rows that there were when bounds were begun
+    )""",
+    """CREATE TABLE contents (
+        row INTEGER PRIMARY KEY,             -- in every vector file; they count up from 0
+        hash BLOB NOT NULL UNIQUE,           -- SHA-256
+        size INTEGER NOT NULL,
+        width INTEGER NOT NULL,
+        height INTEGER NOT NULL,
+        captured TEXT,
+        files INTEGER NOT NULL DEFAULT 0     -- kept by the triggers
+    )""",
+    "CREATE INDEX contents_by_size ON contents (size)",
+    "CREATE INDEX contents_not_single ON contents (files) WHERE files != 1",
+    """CREATE TABLE gaps (                   -- rows of a vector file that hold nothing yet
+        cue TEXT, row INTEGER, PRIMARY KEY (cue, row)
+    ) WITHOUT ROWID""",
+    """CREATE TABLE files (
+        id INTEGER PRIMARY KEY AUTOINCREMENT,
+        location BLOB NOT NULL UNIQUE,
+        size INTEGER NOT NULL,
+        stamp TEXT,                          -- date or ETag; NULL to read the file again
+        row INTEGER,                         -- NULL unless it is a picture
+        skipped TEXT,                        -- the reason
+        width INTEGER,                       -- as in contents, so that one look-up makes a hit
+        height INTEGER
+    )""",
+    "CREATE INDEX files_by_row ON files (row, location, width, height)",
+    "CREATE INDEX files_skipped ON files (location) WHERE skipped IS NOT NULL",
+    """CREATE TABLE sources (
+        id INTEGER PRIMARY KEY,
+        location BLOB NOT NULL UNIQUE,
+        excludes TEXT NOT NULL DEFAULT '[]',
+        indexed TEXT,                        -- when a run last finished
+        settled INTEGER NOT NULL,            -- files with a larger id have arrived since
+        successor INTEGER REFERENCES sources ON DELETE CASCADE,  -- where all its pictures went
+        mounts TEXT NOT NULL DEFAULT '[]'    -- the folders in it at which drives were mounted
+    )""",
+    """CREATE TABLE members (
+        source INTEGER REFERENCES sources ON DELETE CASCADE,
+        file INTEGER REFERENCES files ON DELETE CASCADE,
+        PRIMARY KEY (source, file)
+    ) WITHOUT ROWID""",
+    "CREATE INDEX members_by_file ON members (file)",
+    """CREATE TABLE offline (                -- a source, or folders in it, as last found
+        source INTEGER REFERENCES sources ON DELETE CASCADE,
+        location BLOB,
+        reason TEXT NOT NULL,
+        PRIMARY KEY (source, location)
+    ) WITHOUT ROWID""",
+    """CREATE TRIGGER file_added AFTER INSERT ON files BEGIN
+        UPDATE contents SET files = files + 1 WHERE row = new.row;
+    END""",
+    """CREATE TRIGGER file_removed AFTER DELETE ON files BEGIN
+        UPDATE contents SET files = files - 1 WHERE row = old.row;
+    END""",
+    """CREATE TRIGGER file_changed AFTER UPDATE OF row ON files BEGIN
+        UPDATE contents SET files = files - 1 WHERE row = old.row;
+        UPDATE contents SET files = files + 1 WHERE row = new.row;
+    END""",
+)
+
+FORMAT_2 = (
+    # Set from the commit that drops pictures until no trace of them is left.
+    "ALTER TABLE library ADD COLUMN erasing INTEGER NOT NULL DEFAULT 0",
+    # The vector file's modification time in nanoseconds, when it was last known to be sound.
+    "ALTER TABLE cues ADD COLUMN modified INTEGER",
+    """CREATE TABLE details (                -- by file, since names and sidecars play a part
+        file INTEGER PRIMARY KEY REFERENCES files ON DELETE CASCADE,
+        captured TEXT,                       -- ISO 8601: a date, with or without a time
+        camera TEXT,
+        lens TEXT,
+        rating INTEGER,
+        format TEXT
+    )""",
+    "CREATE INDEX details_by_captured ON details (captured)",
+    """CREATE TABLE keywords (
+        file INTEGER REFERENCES files ON DELETE CASCADE,
+        keyword TEXT,
+        PRIMARY KEY (file, keyword)
+    ) WITHOUT ROWID""",
+    """CREATE TABLE items (                  -- the files that were put, at the location item:KEY
+        file INTEGER PRIMARY KEY REFERENCES files ON DELETE CASCADE,
+        key TEXT NOT NULL UNIQUE,
+        metadata TEXT NOT NULL DEFAULT '{}'  -- a flat JSON object
+    )""",
+    """CREATE TABLE item_fields (            -- the metadata again, for filters; kept by triggers
+        name TEXT,
+        file INTEGER REFERENCES items ON DELETE CASCADE,
+        value,
+        PRIMARY KEY (name, file)
+    ) WITHOUT ROWID""",
+    "CREATE INDEX item_fields_by_file ON item_fields (file)",
+    """CREATE TRIGGER item_added AFTER INSERT ON items BEGIN
+        INSERT INTO item_fields (name, file, value)
+        SELECT key, new.file, atom FROM json_each(new.metadata);
+    END""",
+    """CREATE TRIGGER item_changed AFTER UPDATE OF metadata ON items BEGIN
+        DELETE FROM item_fields WHERE file = new.file;
+        INSERT INTO item_fields (name, file, value)
+        SELECT key, new.file, atom FROM json_each(new.metadata);
+    END""",
+    """CREATE TABLE outdated (               -- model-free vectors that serve until computed again
+        row INTEGER PRIMARY KEY
+    )""",
+    """CREATE TABLE rereads (                -- files to read again, though they seem unchanged
+        file INTEGER PRIMARY KEY REFERENCES files ON DELETE CASCADE
+    )""",
+    """CREATE TABLE checksums (
+        file TEXT,                           -- in vectors/ or cache/bounds/
+        page INTEGER,
+        sums BLOB NOT NULL,                  -- of that page's rows or blocks, 4 bytes each
+        PRIMARY KEY (file, page)
+    ) WITHOUT ROWID""",
+    """CREATE TABLE discarded (              -- contents whose copies and previews are to be erased
+        hash BLOB PRIMARY KEY
+    ) WITHOUT ROWID""",
+)
