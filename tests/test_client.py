@@ -108,7 +108,7 @@ def test_the_link_that_a_server_prints_carries_its_token(both):
 
 
 def test_a_taken_port_is_one_line(both, run):
-    outcome = run("serve", "--port", both.server.port)
+    outcome = run("serve", "--library", both.library.folder, "--port", both.server.port)
     assert outcome.code == 1
     assert outcome.err == f"cisbop: port {both.server.port} is taken: choose another with --port\n"
 

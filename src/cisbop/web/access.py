@@ -1,11 +1,16 @@
-"""Who may ask: without a token, this machine alone; with one, whoever holds it."""
+"""Who may read and who may write.
+
+Without a token, only this machine may read. With one, whoever holds it may. Writing has a token
+of its own, which also reads.
+"""
 
 import hashlib
 import re
 import secrets
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from starlette.datastructures import Headers
+from starlette.exceptions import HTTPException
 from starlette.requests import HTTPConnection
 from starlette.responses import Response
 from starlette.types import ASGIApp, Receive, Scope, Send
@@ -17,18 +22,64 @@ from cisbop.web.serving import is_loopback
 _HOST = re.compile(r"(?:\[(?P<ipv6>[^]]+)\]|(?P<name>[^:]+))(?::\d+)?")
 _PROXIES_ADD = ("forwarded", "x-forwarded-for", "x-forwarded-host", "x-real-ip")
 _COOKIE_SECONDS = 30 * 24 * 3600
+_PROTECTED, _OPEN = ("/api/", "/metrics"), ("/api/health", "/api/ready")
+
+
+@dataclass(frozen=True)
+class Tokens:
+    """A server's two secrets. Either may be absent."""
+
+    read: str | None = field(default=None, repr=False)
+    write: str | None = field(default=None, repr=False)
+
+    def __post_init__(self) -> None:
+        if not all(re.fullmatch("[!-~]*", token or "") for token in (self.read, self.write)):
+            raise ServerError("a token holds only ASCII letters, digits and punctuation")
+        if self.write and self.write == self.read:
+            raise ServerError("CISBOP_WRITE_TOKEN is the token that readers have: choose another")
+
+    def held_by(self, request: HTTPConnection) -> str | None:
+        """The token that a request shows, as its bearer token or else as its cookie."""
+        bearer = _bearer(request)
+        offered = _digest(bearer) if bearer else request.cookies.get(_cookie_name(request), "")
+        for token in (self.read, self.write):
+            if token and secrets.compare_digest(offered.encode(), _digest(token).encode()):
+                return token
+        return None
 
 
 def choose_token(host: str, given: str | None) -> str | None:
     """The token to demand on `host`: the one given, or a new one if others can reach it."""
-    if given and not re.fullmatch("[!-~]+", given):
-        raise ServerError("a token holds only ASCII letters, digits and punctuation")
     return given or (None if is_loopback(host) else secrets.token_urlsafe(24))
+
+
+def is_owner(request: HTTPConnection) -> bool:
+    """Whether a request may move files: it shows the write token, or only localhost is served."""
+    return not request.app.state.tokens.read or _shows_write_token(request)
+
+
+async def require_owner(request: HTTPConnection) -> None:
+    """The dependency of routes that move files or store decisions."""
+    if not is_owner(request):
+        await require_write_token(request)
+
+
+async def require_write_token(request: HTTPConnection) -> None:
+    """The dependency of routes that change items, which localhost alone may not do."""
+    if not request.app.state.tokens.write:
+        raise HTTPException(403, "this server takes no writes: start it with CISBOP_WRITE_TOKEN")
+    if not _shows_write_token(request):
+        raise HTTPException(403, "this needs the server's write token, its CISBOP_WRITE_TOKEN")
+
+
+def _shows_write_token(request: HTTPConnection) -> bool:
+    tokens: Tokens = request.app.state.tokens
+    return bool(tokens.write) and tokens.held_by(request) == tokens.write
 
 
 @dataclass
 class LocalOnly:
-    """Refuse a request that was sent to another name: a site can point its own at 127.0.0.1."""
+    """Refuse requests sent to any name but localhost: a site can point its name at 127.0.0.1."""
 
     app: ASGIApp
 
@@ -51,38 +102,35 @@ def host_name(headers: Headers) -> str:
 
 
 def is_https(request: HTTPConnection) -> bool:
-    """Whether the browser spoke HTTPS, be it to a proxy on another machine."""
+    """Whether the browser used HTTPS, to this server or to a proxy in front of it."""
     return "https" in (request.scope["scheme"], request.headers.get("x-forwarded-proto"))
 
 
 @dataclass
 class TokenRequired:
-    """Demand the token under /api, as a bearer token or as the cookie that `sign_in` sets."""
+    """Demand either token for the API and the metrics, except for the two health checks."""
 
     app: ASGIApp
-    token: str
+    tokens: Tokens
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         path = scope.get("path", "")
-        if path.startswith("/api/") and path != "/api/health" and not self._admits(scope):
-            cause = "this server needs its token: send `Authorization: Bearer TOKEN`"
-            await refusal(401, cause, headers={"www-authenticate": "Bearer"})(scope, receive, send)
-        else:
+        is_protected = path.startswith(_PROTECTED) and path not in _OPEN
+        if not is_protected or self.tokens.held_by(HTTPConnection(scope)):
             await self.app(scope, receive, send)
+            return
+        cause = (
+            "this server refused the token: ask its owner for the current one"
+            if _bearer(HTTPConnection(scope))
+            else "this server needs its token: send `Authorization: Bearer TOKEN`"
+        )
+        await refusal(401, cause, headers={"www-authenticate": "Bearer"})(scope, receive, send)
 
-    def _admits(self, scope: Scope) -> bool:
-        request = HTTPConnection(scope)
-        scheme, _, bearer = request.headers.get("authorization", "").partition(" ")
-        offered = request.cookies.get(_cookie_name(request), "")
-        if scheme.lower() == "bearer":
-            offered = _digest(bearer.strip())
-        return secrets.compare_digest(offered.encode(), _digest(self.token).encode())
 
-
-def sign_in(request: HTTPConnection, token: str | None) -> Response:
-    """Give a browser that has shown the token a cookie, since an <img> can send no header."""
+def sign_in(request: HTTPConnection, tokens: Tokens) -> Response:
+    """Give a browser that has shown a token a cookie for it, since an <img> sends no header."""
     response = Response(status_code=204)
-    if token:
+    if token := tokens.held_by(request):
         response.set_cookie(
             _cookie_name(request),
             _digest(token),
@@ -92,6 +140,11 @@ def sign_in(request: HTTPConnection, token: str | None) -> Response:
             samesite="strict",
         )
     return response
+
+
+def _bearer(request: HTTPConnection) -> str:
+    scheme, _, token = request.headers.get("authorization", "").partition(" ")
+    return token.strip() if scheme.lower() == "bearer" else ""
 
 
 def _cookie_name(request: HTTPConnection) -> str:

@@ -1,10 +1,13 @@
 """The application that `cisbop serve` runs: the API, the page, and the guards around both."""
 
 import asyncio
+import importlib
+import pkgutil
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
 from importlib.metadata import metadata
 from pathlib import Path
+from typing import TextIO
 
 import anyio.to_thread
 from fastapi import Depends, FastAPI
@@ -15,9 +18,10 @@ from cisbop import limits
 from cisbop.errors import CisbopError
 from cisbop.library import Library
 from cisbop.search import threads
-from cisbop.web import access, guards, jobs
-from cisbop.web.api import overview as library_routes
-from cisbop.web.api import pictures, queries
+from cisbop.web import access, api, guards, jobs
+from cisbop.web.api import pictures, service
+from cisbop.web.background_indexing import BackgroundIndexer
+from cisbop.web.monitoring import Metrics, RequestRecorder
 from cisbop.web.response_models import Refusal
 from cisbop.web.serving import static_files
 from cisbop.web.state import ServerState
@@ -26,8 +30,24 @@ PAGE = Path(__file__).with_name("page")
 QUESTION_BYTES = 4_000_000
 
 
-def create_app(library: Library, token: str | None = None) -> FastAPI:
-    """Without a token, the application answers only requests made to localhost."""
+def create_app(
+    library: Library,
+    token: str | None = None,
+    *,
+    write_token: str | None = None,
+    indexer: BackgroundIndexer | None = None,
+    move_to: Path | None = None,
+    request_log: TextIO | None = None,
+) -> FastAPI:
+    """The application for one library.
+
+    Args:
+        token: What readers must show. Without it, only requests made to localhost are answered.
+        write_token: What writers must show. Without it, no item can be changed.
+        indexer: Runs for as long as the application does.
+        move_to: The folder to which the page may move spare copies.
+        request_log: Takes a line for each request.
+    """
     app = FastAPI(
         title="cisbop",
         summary=metadata("cisbop")["Summary"],
@@ -38,27 +58,41 @@ def create_app(library: Library, token: str | None = None) -> FastAPI:
         docs_url=None,
         redoc_url=None,
     )
-    app.state.server, app.state.token = ServerState(library), token
-    for routes in (queries, pictures, library_routes):
+    app.state.server = ServerState(library)
+    app.state.token = app.state.tokens = access.Tokens(token, write_token)
+    app.state.indexer = indexer or BackgroundIndexer(library)
+    app.state.metrics = Metrics(library)
+    app.state.move_to = move_to
+    _add_api(app, declare_token=bool(token or write_token))
+    _add_page(app)
+    _add_guards(app)
+    app.add_middleware(RequestRecorder, metrics=app.state.metrics, log=request_log)
+    return app
+
+
+def _add_api(app: FastAPI, *, declare_token: bool) -> None:
+    """Every module of the package `api` has a router."""
+    for module in pkgutil.iter_modules(api.__path__):
         app.include_router(
-            routes.router,
+            importlib.import_module(f"{api.__name__}.{module.name}").router,
             prefix="/api",
             responses={"4XX": {"model": Refusal, "description": "Refused, with the cause."}},
             # This only declares the token in the schema. The middleware demands it.
-            dependencies=[Depends(HTTPBearer(auto_error=False))] if token else [],
+            dependencies=[Depends(HTTPBearer(auto_error=False))] if declare_token else [],
         )
-    _add_page(app)
-    guards.answer_errors_as_json(app)
+    app.get("/metrics", include_in_schema=False)(service.metrics)
 
+
+def _add_guards(app: FastAPI) -> None:
+    guards.answer_errors_as_json(app)
     larger = dict.fromkeys(pictures.TAKE_FILES, limits.UPLOAD_BYTES)
     app.add_middleware(guards.BoundedBodies, limit=QUESTION_BYTES, larger=larger)
     app.add_middleware(guards.SameOriginWrites)
-    if token:
-        app.add_middleware(access.TokenRequired, token=token)
+    if app.state.tokens.read:
+        app.add_middleware(access.TokenRequired, tokens=app.state.tokens)
     else:
         app.add_middleware(access.LocalOnly)
     app.add_middleware(guards.SecurityHeaders)
-    return app
 
 
 def _add_page(app: FastAPI) -> None:
@@ -78,8 +112,10 @@ async def _lifespan(app: FastAPI) -> AsyncIterator[None]:
         await asyncio.gather(
             state.previewers.run(jobs.wake), asyncio.to_thread(_warm_up, state.library)
         )
+        app.state.indexer.start()
         yield
     finally:
+        app.state.indexer.stop()
         state.close()
 
 

@@ -4,10 +4,11 @@ import errno
 import ipaddress
 import mimetypes
 import os
+import signal
 import socket
 import sys
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import uvicorn
@@ -16,14 +17,15 @@ from starlette.types import ASGIApp
 
 from cisbop.errors import ServerError
 
-_GRACE_SECONDS = 3
+# Docker waits 10 s after SIGTERM before it kills.
+_GRACE_SECONDS = 5
 
 
 def serve(app: ASGIApp, host: str, port: int, on_ready: Callable[[str], None] = print) -> None:
-    """Answer requests until Ctrl-C. With port 0 the system chooses one.
+    """Answer requests until Ctrl-C or SIGTERM, finish those under way, and return.
 
-    `on_ready` is given the URL once requests are answered. Requests are not logged, since their
-    addresses and URLs may identify people or hold secrets.
+    With port 0 the system chooses one. `on_ready` is given the URL once requests are answered.
+    Uvicorn's log of requests is off, since addresses and URLs may identify people or hold secrets.
     """
     config = uvicorn.Config(
         app,
@@ -33,10 +35,21 @@ def serve(app: ASGIApp, host: str, port: int, on_ready: Callable[[str], None] = 
         ws="none",
         timeout_graceful_shutdown=_GRACE_SECONDS,
     )
-    with listen(host, port) as listener, suppress(KeyboardInterrupt):
+    with listen(host, port) as listener, _until_stopped():
         url = url_of(host, listener.getsockname()[1])
         server = _Server(config, lambda: on_ready(url))
         server.run([listener])
+
+
+@contextmanager
+def _until_stopped() -> Iterator[None]:
+    """Uvicorn raises the signal again when it has shut down, and SIGTERM would end the process."""
+    before = signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        with suppress(KeyboardInterrupt):
+            yield
+    finally:
+        signal.signal(signal.SIGTERM, before)
 
 
 def static_files(folder: Path) -> StaticFiles:

@@ -1,19 +1,36 @@
 """`cisbop serve`."""
 
-from typing import Annotated
+import os
+import sys
+import threading
+import webbrowser
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
 from urllib.parse import quote
 
 import typer
 
 from cisbop.cli.options import LibraryOption
 from cisbop.cli.output import say
+from cisbop.errors import LibraryError, SourceError
+from cisbop.library import Library
+from cisbop.sources.locations import is_local, locate
 from cisbop.text import counted
+
+if TYPE_CHECKING:
+    from cisbop.indexing.report import Report
 
 app = typer.Typer()
 
 
 @app.command()
 def serve(
+    sources: Annotated[
+        list[str] | None,
+        typer.Argument(
+            metavar="SOURCE", help="Folders to index while serving, and to follow as they change."
+        ),
+    ] = None,
     host: Annotated[
         str, typer.Option(metavar="H", help="The address to listen on: 0.0.0.0 for all.")
     ] = "127.0.0.1",
@@ -28,19 +45,85 @@ def serve(
             help="A secret that visitors must give. Beyond loopback, one is made if none is given.",
         ),
     ] = None,
+    move_to: Annotated[
+        Path | None,
+        typer.Option(metavar="DIR", help="Let the page move spare copies to this folder."),
+    ] = None,
+    no_open: Annotated[
+        bool, typer.Option("--no-open", help="Do not open the page when a SOURCE is given.")
+    ] = False,
+    log_requests: Annotated[
+        bool,
+        typer.Option("--log-requests", help="Write a line of JSON for each request to stderr."),
+    ] = False,
     library: LibraryOption = None,
 ) -> None:
-    """Browse and search the library in a web page, and over an HTTP API."""
-    from cisbop.library import Library
+    """Browse and search the library in a web page, and over an HTTP API.
+
+    With $CISBOP_WRITE_TOKEN set, whoever holds that token may also add and delete items.
+    """
     from cisbop.web import access, serving
     from cisbop.web.app import create_app
+    from cisbop.web.background_indexing import BackgroundIndexer
 
     secret = access.choose_token(host, token)
+    write_token = os.environ.get("CISBOP_WRITE_TOKEN", "").strip() or None
 
     def announce(url: str) -> None:
         say(f"Serving {counted(len(opened), 'picture')} from {opened.folder}. Ctrl-C stops.")
+        link = f"{url}/#token={quote(secret, safe='')}" if secret else url
         # A token of the user's own stays out of logs. One made here can be learnt no other way.
-        print(f"{url}/#token={quote(secret)}" if secret and not token else url)
+        print(url if token else link, flush=True)
+        if token:
+            say("To share the page, add /#token=YOUR_TOKEN to its address.")
+        if sources and not no_open and not secret and sys.stdout.isatty():
+            _open_browser(url)
 
     with Library(library) as opened:
-        serving.serve(create_app(opened, secret), host, port, announce)
+        _require_or_create(opened, sources or [], takes_items=bool(write_token))
+        application = create_app(
+            opened,
+            secret,
+            write_token=write_token,
+            indexer=BackgroundIndexer(opened, sources or [], _say_report, say),
+            move_to=move_to,
+            request_log=sys.stderr if log_requests else None,
+        )
+        serving.serve(application, host, port, announce)
+
+
+def _require_or_create(library: Library, sources: list[str], *, takes_items: bool) -> None:
+    """A typing error must not pass for an empty library, so only two things start a new one.
+
+    One is a source to index. The other is an existing folder, such as a new volume, for items.
+    """
+    known = {each.location for each in library.status().sources} if library.store.exists else ()
+    for location in map(locate, sources):
+        if is_local(location) and location not in known and not Path(location).exists():
+            raise SourceError(f"{location} does not exist: name a folder of pictures")
+    if sources or (takes_items and library.folder.is_dir()):
+        if not library.store.exists:
+            with library.store.writing():
+                pass
+    elif not library.store.exists:
+        remedy = (
+            "to start one for items, make that folder first"
+            if takes_items
+            else "start one with `cisbop serve FOLDER`"
+        )
+        raise LibraryError(f"there is no library at {library.folder}: {remedy}")
+
+
+def _say_report(report: "Report") -> None:
+    counts = {name: getattr(report, name) for name in ("added", "updated", "moved", "removed")}
+    if changes := [f"{count:,} {name}" for name, count in counts.items() if count]:
+        say(f"Indexed: {', '.join(changes)}.")
+    for location, cause in report.causes.items():
+        say(f"offline {location}: {cause}")
+
+
+def _open_browser(url: str) -> None:
+    # Without a desktop, Python would start a text browser in this very terminal.
+    has_desktop = sys.platform != "linux" or {"DISPLAY", "WAYLAND_DISPLAY"} & os.environ.keys()
+    if has_desktop:
+        threading.Thread(target=webbrowser.open, args=(url,), daemon=True).start()
