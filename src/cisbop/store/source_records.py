@@ -24,7 +24,10 @@ class KnownSource(NamedTuple):
 
 def known_sources(db: sqlite3.Connection) -> dict[str, KnownSource]:
     """Every source, by location and in its order."""
-    found = db.execute("SELECT * FROM sources ORDER BY location")
+    found = db.execute(
+        """SELECT id, location, excludes, indexed, settled, successor, mounts
+        FROM sources ORDER BY location"""
+    )
     sources = [
         KnownSource(
             source, os.fsdecode(at), json.loads(globs), indexed, settled, to, json.loads(mounts)
