@@ -55,7 +55,9 @@ def test_mid_grey_follows_the_transfer_curve_and_has_no_colour(display, luminanc
     [
         (SONY.replace("gamma = 2.2", ""), "needs red, green and blue"),
         (SONY.replace("2.2", "'steep'"), "gamma is a number"),
-        (SONY.replace("2.2", "[2.2, 2.1, 2.3]"), "gamma is a number"),
+        (SONY.replace("2.2", "[2.2, 2.1]"), "gamma is a number"),
+        (SONY + "black = 0.2", "and no 'black'"),
+        (SONY + "distance_cm = 57", "and no 'distance_cm'"),
         (SONY.replace("0.3502", "0"), "red is no colour"),
         (SONY.replace("0.2824, 0.6095", "0.6165, 0.3502"), "one line"),
         ("red = ", "line 1|end of document"),

@@ -64,7 +64,7 @@ def _luminances(axes: Axes, luminances: Floats, filled: Mask, display: Display) 
     chromatic = np.array([*centres, 0, 0, 0])
     dkl = np.column_stack([luminances, chromatic.real, chromatic.imag])
     light = np.clip(dkl @ np.linalg.inv(dkl_matrix(display)).T, 0, 1)
-    codes = np.interp(light, display.light(), np.linspace(0, 1, 256))
+    codes = display.code_values(light) / 255
     _colour_bins(axes, np.column_stack([codes, filled]))
     _title(axes, "luminance: each bin's mean", "empty bins are left blank")
 

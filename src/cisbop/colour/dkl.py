@@ -6,6 +6,7 @@ import numpy as np
 
 from cisbop.arrays import Floats, Pixels
 from cisbop.colour.display import Display
+from cisbop.colour.gamma import transfer_curves
 
 # Smith & Pokorny (1975).
 XYZ_TO_LMS = np.array(
@@ -34,7 +35,8 @@ def to_dkl(pixels: Pixels, display: Display) -> Floats:
     """Code values (..., 3) as float32 (lum, rg, yb), shape (..., 3)."""
     if display.gamma == 1:
         return pixels.astype(np.float32) @ (dkl_matrix(display).T / 255).astype(np.float32)
-    return display.light().astype(np.float32)[pixels] @ dkl_matrix(display).T.astype(np.float32)
+    light = transfer_curves(display.gamma).astype(np.float32)[pixels, np.arange(3)]
+    return light @ dkl_matrix(display).T.astype(np.float32)
 
 
 def to_luminance(pixels: Pixels, display: Display) -> Floats:
