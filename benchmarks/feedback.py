@@ -12,7 +12,7 @@ from loky import get_reusable_executor
 
 import cisbop
 from benchmarks import collections
-from cisbop.library.search import Inquiry
+from cisbop.library.search import LibrarySearch
 from cisbop.recall.rank_estimates import RankEstimator
 
 LIBRARY = collections.CACHE / "corel5k.cisbop"
@@ -57,7 +57,7 @@ class RawZ(Tabled):
 def true_ranks(library, target, cues):
     """By row, exactly as a search from the target ranks them."""
     with library.store.reading() as view:
-        scores = Inquiry(view, cisbop.Query((target,), cues=cues)).scorer.scores()
+        scores = LibrarySearch(view, cisbop.Query((target,), cues=cues)).scorer.scores()
     return np.maximum(np.argsort(np.argsort(scores)), 1)
 
 

@@ -13,7 +13,7 @@ import numpy as np
 import cisbop
 from benchmarks import collections
 from benchmarks.timing import Row, alternating, timed
-from cisbop.library.search import Inquiry
+from cisbop.library.search import LibrarySearch
 from cisbop.search import ranking, threads
 from cisbop.search.terms import resolve
 
@@ -101,7 +101,9 @@ def against_faiss(library, preset, queries):
 
 def scored_share(library, preset, queries):
     with library.store.reading() as view:
-        scorers = [Inquiry(view, cisbop.Query((query,), cues=preset)).scorer for query in queries]
+        scorers = [
+            LibrarySearch(view, cisbop.Query((query,), cues=preset)).scorer for query in queries
+        ]
         shares = [ranking.nearest(scorer, TOP).scored / len(library) for scorer in scorers]
     return f"{np.median(shares):.2%} (95th percentile {np.percentile(shares, 95):.2%})"
 

@@ -45,7 +45,7 @@ def steadiness(collection, paths, cues, change):
 
 def _best(collection, terms, query):
     """The original is left out: finding it would be too easy."""
-    scores = Scorer(collection, terms, [query]).scores()
+    scores = Scorer.of_example(collection, terms, query).scores()
     return np.argsort(np.delete(scores, query.row), kind="stable")[:BEST]
 
 

@@ -28,6 +28,12 @@ def _never_the_users_library(tmp_path, monkeypatch):
     monkeypatch.setenv("CISBOP_LIBRARY", str(tmp_path / "default.cisbop"))
 
 
+@pytest.fixture(autouse=True)
+def _kernels_off_until_needed(monkeypatch):
+    """Each test starts as a new process does, whatever the tests before it have searched."""
+    monkeypatch.setattr("cisbop.search.threads._rows_searched", 0)
+
+
 @pytest.fixture(scope="session")
 def indexed(tmp_path_factory):
     """A library of 60 photographs and their paths, for tests that only read it."""

@@ -47,7 +47,6 @@ SEARCHES = {
     "a hit": lambda b: {"like": b.library.search(b.paths[4])[0], "exclude": [3, 4]},
     "a board": lambda b: {"like": [b.paths[3], 9], "unlike": b.paths[5], "match": "any"},
     "a palette": lambda b: {"palette": "orange=40,black", "under": b.folder / "photos" / "more"},
-    "an empty folder": lambda b: {"like": 5, "under": b.folder / "nowhere"},
     "a tree in a file": lambda b: {"like": b.paths[6], "cues": b.folder / "tree.json"},
 }
 

@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from cisbop.descriptors import compare, describe, load
     from cisbop.evaluation import evaluate, fit
     from cisbop.library import Library
-    from cisbop.query import Hit, Query, Round
+    from cisbop.query import Hit, Query, Region, Round
 
 __version__ = "0.1.0"
 __all__ = [
@@ -21,6 +21,7 @@ __all__ = [
     "Hit",
     "Library",
     "Query",
+    "Region",
     "Round",
     "compare",
     "connect",
@@ -37,6 +38,7 @@ _HOMES = {
     "Hit": "query",
     "Library": "library",
     "Query": "query",
+    "Region": "query",
     "Round": "query",
     "compare": "descriptors",
     "connect": "client",

@@ -100,7 +100,7 @@ class Remote:
             "unlike": [self._example(example, excluded) for example in query.unlike],
             "match": query.match,
             "palette": query.palette,
-            "under": None if query.under is None else _folder(query.under),
+            "under": [_folder(folder) for folder in query.filter.folders],
             "exclude": excluded,
             "n": int(n),
         }

@@ -5,7 +5,7 @@ import pytest
 
 import cisbop
 from cisbop.errors import LimitError, QueryError
-from cisbop.library.search import scope
+from cisbop.library.scope import scope
 from cisbop.query import Round
 from cisbop.recall.rank_estimates import RankEstimator
 from cisbop.search.terms import resolve
@@ -91,7 +91,8 @@ def test_small_libraries_folders_and_departed_pictures(library, tmp_path):
     assert (
         len(library.recall([Round((1, 2), (1,))], under=tmp_path / "photos" / "trip", n=20)) == 11
     )
-    assert library.recall(under=tmp_path / "elsewhere") == []
+    with pytest.raises(cisbop.CisbopError, match="no picture lies under"):
+        library.recall(under=tmp_path / "elsewhere")
 
 
 def test_faulty_rounds_are_refused(many):

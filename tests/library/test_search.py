@@ -114,7 +114,8 @@ def test_under_keeps_a_folder_and_the_librarys_scale(library, tmp_path):
     ]
     query = cisbop.Query(like=(photo(99),), under=tmp_path / "all" / "trip", exclude=(hits[0].id,))
     assert library.rank(query, hits[4].id) == 4
-    assert library.search(photo(99), under=tmp_path / "nowhere") == []
+    with pytest.raises(cisbop.CisbopError, match="no picture lies under"):
+        library.search(photo(99), under=tmp_path / "nowhere")
 
 
 def test_all_is_the_mean_score_and_any_the_best(indexed):

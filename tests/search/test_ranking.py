@@ -12,6 +12,7 @@ import cisbop
 from cisbop.cues.registry import find_cue
 from cisbop.search import bounds, threads
 from cisbop.search.collection import Collection, Exemplar
+from cisbop.search.composition import compose
 from cisbop.search.ranking import lower_bounds, nearest, within
 from cisbop.search.scoring import Scorer
 from cisbop.search.terms import resolve
@@ -83,12 +84,13 @@ def test_results_equal_the_plain_scans(
     rows = collection(kind)
     terms = resolve(",".join(f"{label}={weight}" for label, weight in weights.items()))
     like = [*map(outsider, outside)] + [rows.exemplar(inside)] * (len(outside) != 1)
+    query = cisbop.Query((0,), match)
     is_hidden = np.random.default_rng(inside).random(ROWS) < hidden_share
 
     def scorer(compiled):
         with pytest.MonkeyPatch.context() as patch:
             patch.setattr(threads, "use_kernels", lambda rows: compiled)
-            return Scorer(rows, terms, like, match=match, unlike=[*map(outsider, unlike)])
+            return compose(rows, query, terms, like, [*map(outsider, unlike)])
 
     plain, bounded = scorer(False).scores(), scorer(compiled)
     assert (lower_bounds(bounded) <= plain).all()
@@ -103,14 +105,14 @@ def test_results_equal_the_plain_scans(
 
 
 def test_bounds_spare_most_rows_their_exact_score():
-    scorer = Scorer(collection("varied"), resolve(CUES), [outsider(75)])
+    scorer = Scorer.of_example(collection("varied"), resolve(CUES), outsider(75))
     assert nearest(scorer, 10).scored < ROWS / 5
 
 
 def test_threads_share_a_scan_without_changing_it(monkeypatch):
     threads.expect_many_searches()
-    scorer = Scorer(collection("varied"), resolve(CUES), [outsider(75)])
+    scorer = Scorer.of_example(collection("varied"), resolve(CUES), outsider(75))
     alone = lower_bounds(scorer), scorer.scores()
-    monkeypatch.setattr("cisbop.search.ranking._BLOCKS_A_THREAD", 1)
+    monkeypatch.setattr("cisbop.search.scanning._BLOCKS_A_THREAD", 1)
     monkeypatch.setattr("cisbop.search.scoring._CHUNK_ROWS", 500)
     np.testing.assert_equal((lower_bounds(scorer), scorer.scores()), alone)

@@ -40,7 +40,7 @@ def test_scores_are_on_the_librarys_scale_even_in_cues_that_the_design_did_not_u
     terms = resolve("look")
     dataset = study_dataset(study, [term.cue for term in terms])
     query, chosen, _, _ = (column[0] for column in dataset.judgments)
-    scorer = Scorer(dataset.collection, terms, [dataset.collection.exemplar(query)])
+    scorer = Scorer.of_example(dataset.collection, terms, dataset.collection.exemplar(query))
     hits = indexed[0].search(study.root + dataset.names[query], 60, cues="look")
     (hit,) = [hit for hit in hits if hit.location == study.root + dataset.names[chosen]]
     assert scorer.scores(np.array([chosen]))[0] == pytest.approx(hit.score)

@@ -91,7 +91,8 @@ def test_no_field_makes_the_server_read_a_path(site, api, tmp_path, route):
     (tmp_path / "link").symlink_to(site.extras)
     for under, count in [(site.extras, 3), (tmp_path / "link", 0)]:
         answer = api.post(route, json={"palette": "red", "under": str(under)}).json()
-        assert len(answer.get("hits", answer.get("pictures"))) == count
+        assert len(answer.get("hits") or answer.get("pictures", [])) == count
+        assert count or "no picture lies under" in answer["detail"]
 
 
 def test_pictures_appear_as_they_are_indexed(own, library, tmp_path):

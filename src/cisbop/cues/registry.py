@@ -40,7 +40,7 @@ def register(cue: Cue) -> Cue:
     return cue
 
 
-def find_cue(name: str) -> Cue:
+def find_cue(name: str, version: int | str | None = None) -> Cue:
     """The cue of this name."""
     if name in BUILT_IN:
         return _made(_imported(BUILT_IN[name]))

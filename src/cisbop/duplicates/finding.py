@@ -14,6 +14,7 @@ from cisbop.duplicates.candidates import likely_copies
 from cisbop.duplicates.files import is_untouched
 from cisbop.duplicates.grouping import Kind, clusters
 from cisbop.duplicates.verdicts import Verdict, conflict, settle
+from cisbop.query import Filter
 from cisbop.search import threads
 from cisbop.store.store import Store
 from cisbop.store.view import Entry
@@ -75,8 +76,7 @@ def _read(store: Store, under: str | None) -> tuple[list[list[Entry]], Floats]:
     """The entries of each distinct content, and the fingerprints in the same order."""
     by_row = defaultdict(list)
     with store.reading() as view:
-        view.require_folder(under)
-        for entry in view.entries(under):
+        for entry in view.entries(view.located(Filter.of(under))):
             by_row[entry.row].append(entry)
         rows = np.fromiter(by_row, np.intp)
         fingerprints = np.asarray(view.vectors(FINGERPRINT)[rows])

@@ -46,7 +46,7 @@ class Similarity:
 
     def scorer(self, query: int) -> Scorer:
         """A search of the collection for one of its own rows."""
-        return Scorer(self.collection, self.terms, [self.collection.exemplar(query)])
+        return Scorer.of_example(self.collection, self.terms, self.collection.exemplar(query))
 
     def each_query(self, queries: Ints) -> Iterator[tuple[int, Ints]]:
         """Each distinct one of `queries`, and its places among them."""
@@ -67,7 +67,7 @@ class Similarity:
         """`scores` before weighting, as (rows, terms)."""
         z = np.empty((len(rows), len(self.terms)))
         for query, places in self.each_query(queries):
-            z[places] = self.scorer(query).parts(rows[places]).z.T
+            z[places] = self.scorer(query).breakdown(rows[places]).z.T
         return z
 
 

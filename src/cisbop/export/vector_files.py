@@ -15,6 +15,7 @@ import numpy as np
 from cisbop.arrays import Floats, Mask
 from cisbop.cues.registry import find_cue, is_known
 from cisbop.errors import LibraryError, QueryError, import_extra
+from cisbop.query import Filter
 from cisbop.query.cue_tree import Cues
 from cisbop.search.terms import resolve
 from cisbop.store.array_files import replacing
@@ -32,7 +33,7 @@ class Table:
 
     view: View
     vectors: dict[str, Floats]
-    under: str | None
+    under: Filter
     is_complete: Mask
 
     def chunks(self) -> Iterator[list[Entry]]:
@@ -50,7 +51,7 @@ class Table:
         return json.dumps({"format": FORMAT, "display": display, "cues": versions})
 
 
-def export(view: View, path: Path, cues: Cues, under: str | None) -> int:
+def export(view: View, path: Path, cues: Cues, under: Filter) -> int:
     """Write the file that `path`'s suffix asks for, whole or not at all. Returns its pictures."""
     write = _WRITERS.get(path.suffix.lower())
     if write is None:
@@ -59,7 +60,7 @@ def export(view: View, path: Path, cues: Cues, under: str | None) -> int:
         raise QueryError(f"{path} exists, and is no export of vectors: choose another name")
     if not view.snapshot.rows:
         raise LibraryError(f"{view.snapshot.folder} holds no pictures yet: run `cisbop index`")
-    view.require_folder(under)
+    under = view.located(under)
     vectors = _chosen_vectors(view, cues)
     files = view.files_per_row(vectors, under)
     with replacing(path) as partial:

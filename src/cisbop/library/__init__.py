@@ -2,5 +2,6 @@
 
 from cisbop.library.base import default_folder
 from cisbop.library.library import Library
+from cisbop.store.view import Entry
 
-__all__ = ["Library", "default_folder"]
+__all__ = ["Entry", "Library", "default_folder"]

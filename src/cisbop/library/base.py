@@ -1,18 +1,11 @@
 """A library's folder and store, on which all of its methods build."""
 
-from __future__ import annotations
-
 import os
 from pathlib import Path
-from typing import TYPE_CHECKING, Self
+from typing import Self
 
 from cisbop.colour.display import Display, DisplayLike, find_display
-from cisbop.sources import locate
 from cisbop.store.store import Store
-
-if TYPE_CHECKING:
-    pass
-
 
 Location = str | os.PathLike[str]
 
@@ -30,8 +23,8 @@ class LibraryBase:
     """Opening and closing."""
 
     def __init__(self, folder: Location | None = None, display: DisplayLike | None = None) -> None:
-        self.folder = Path(locate(default_folder() if folder is None else folder))
-        self.store = Store(self.folder, None if display is None else find_display(display))
+        named = os.path.expanduser(default_folder() if folder is None else folder)  # noqa: PTH111
+        self.store = Store(Path(named), None if display is None else find_display(display))
 
     def __enter__(self) -> Self:
         return self
@@ -42,6 +35,11 @@ class LibraryBase:
     def close(self) -> None:
         """Let go of the library's files."""
         self.store.close()
+
+    @property
+    def folder(self) -> Path:
+        """Where the library is now, with any links resolved."""
+        return self.store.folder
 
     @property
     def display(self) -> Display:

@@ -34,7 +34,7 @@ class Leaf:
     weight: float = 1.0
 
     def __post_init__(self) -> None:
-        _check_weight(self.weight)
+        check_weight(self.weight)
         if not all(
             isinstance(name, str) for name in (self.cue, self.filter or "", self.metric or "")
         ):
@@ -55,7 +55,7 @@ class Node:
     weight: float = 1.0
 
     def __post_init__(self) -> None:
-        _check_weight(self.weight)
+        check_weight(self.weight)
         if not any(child.weight for child in self.children):
             raise QueryError("no cue counts: give at least one a weight above 0")
 
@@ -162,6 +162,7 @@ def _shares(tree: Tree, share: float, depth: int) -> Iterator[Leaf]:
         yield from _shares(child, share * (child.weight / total), depth + 1)
 
 
-def _check_weight(weight: object) -> None:
+def check_weight(weight: object) -> None:
+    """Refuse anything but a number from 0 to 1e9."""
     if isinstance(weight, bool) or not isinstance(weight, int | float) or not 0 <= weight <= 1e9:
         raise QueryError(f"a weight is a number from 0 to 1e9, not {weight!r}")

@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from cisbop.arrays import Floats
-from cisbop.search.scoring import Scorer
+from cisbop.search.example_part import ExamplePart
 
 
 class Distribution(NamedTuple):
@@ -18,10 +18,10 @@ class Distribution(NamedTuple):
     distinctiveness: float
 
 
-def distributions(scorer: Scorer) -> list[Distribution]:
-    """One for each term, from the scorer's first example."""
-    exemplar, _, probe = scorer.like[0]
-    distances = probe.distances(scorer.collection.reference(without=exemplar.row))
+def distributions(part: ExamplePart) -> list[Distribution]:
+    """One for each term, from the part's first example."""
+    exemplar, _, probe = part.examples[0]
+    distances = probe.distances(part.collection.reference(without=exemplar.row))
     distinctiveness = (probe.means * probe.scales).ravel().tolist()
-    labels = [term.label for term in scorer.terms]
+    labels = [term.label for term in part.terms]
     return list(map(Distribution, labels, distances, distinctiveness))

@@ -1,4 +1,4 @@
-"""Numba twins of the hot loops in `bounds` and `vision.metrics`. None holds the GIL."""
+"""Numba twins of the hot loops in `bounds` and `cues.distances`. None holds the GIL."""
 
 from collections.abc import Callable, Sequence
 from typing import Any, TypeVar, cast
@@ -23,7 +23,7 @@ def kernel(function: F) -> F:
 
 
 def measure(metric: str, query: Floats, columns: slice) -> Callable[[Floats, Ints, Floats], None]:
-    """The `probes.Measure` of the distance from `query`, in `columns`."""
+    """The `calibration.Measure` of the distance from `query`, in `columns`."""
     first, seen = columns.indices(len(query))[0], query[columns]
     is_euclidean = metric == "euclidean"
     return lambda vectors, *rest: _distances(is_euclidean, seen, _bits(vectors), first, *rest)
@@ -38,7 +38,9 @@ def pairwise(
     _pairwise(metric == "euclidean", queries, _bits(vectors), first, rows, out)
 
 
-def summer(scans: Sequence[tuple[float, Scan, Codes]]) -> Callable[[range, float, Floats], None]:
+def bounds_adder(
+    scans: Sequence[tuple[float, Scan, Codes]],
+) -> Callable[[range, float, Floats], None]:
     """The function that sets some blocks of an array to a start plus each scan's weighted bounds.
 
     Its scans run in one call, block by block: the sums stay in the cache, and threads do not

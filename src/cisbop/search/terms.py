@@ -1,5 +1,6 @@
 """The leaves of a query tree, checked against the cues and ready to measure with."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import lru_cache
 
@@ -47,16 +48,16 @@ def default_filter(cue: Cue) -> Filter:
     return cue.filters.get("default", EVERYTHING)
 
 
-def resolve(cues: Cues) -> list[Term]:
-    """The terms of a query tree. Their weights sum to 1."""
-    return [_term(leaf) for leaf in _flatten(cue_tree.parse(cues))]
+def resolve(cues: Cues, versions: Mapping[str, str] | None = None) -> list[Term]:
+    """The terms of a query tree, in the cues' `versions` that a library holds. Weights sum to 1."""
+    leaves = _flatten(cue_tree.parse(cues))
+    return [_term(leaf, find_cue(leaf.cue, (versions or {}).get(leaf.cue))) for leaf in leaves]
 
 
 _flatten = lru_cache(cue_tree.flatten)
 
 
-def _term(leaf: Leaf) -> Term:
-    cue = find_cue(leaf.cue)
+def _term(leaf: Leaf, cue: Cue) -> Term:
     if not cue.ranks:
         raise QueryError(f"{cue.name} serves palette search or copy detection, and ranks nothing")
     if leaf.filter not in (None, "default", *cue.filters):

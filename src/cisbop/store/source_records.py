@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from datetime import UTC, datetime
 from typing import NamedTuple
 
-from cisbop.store.view import span
+from cisbop.store.filtering import span
 
 
 class KnownSource(NamedTuple):

@@ -3,7 +3,7 @@
 import json
 import os
 import sqlite3
-from collections.abc import Iterable, Iterator
+from collections.abc import Hashable, Iterable, Iterator, Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,8 +11,11 @@ import numpy as np
 from cisbop.arrays import Floats, Ints
 from cisbop.cues.cue import Cue
 from cisbop.errors import LibraryError, QueryError
-from cisbop.sources.locations import separator
-from cisbop.store import catalogue
+from cisbop.query.conditions import NO_FILTER, Filter
+from cisbop.sources.locations import locate
+from cisbop.store import catalogue, facets
+from cisbop.store.facets import Facets, FolderSummary
+from cisbop.store.filtering import DETAILS, FilterSql, Selection, select, span
 from cisbop.store.snapshot import Snapshot
 
 
@@ -28,23 +31,39 @@ class Entry(NamedTuple):
     width: int
     height: int
     captured: str | None
+    camera: str | None = None
+    lens: str | None = None
+    rating: int | None = None
+    format: str | None = None
+    keywords: tuple[str, ...] = ()
+    key: str | None = None
+    metadata: Mapping[str, Any] | None = None
+
+    def __hash__(self) -> int:
+        """Its metadata is a dict, which has no hash."""
+        return hash((self.id, self.location, self.hash))
 
 
-Place = tuple[int, bytes, int, int, int]
-"""The row, location, id, width and height of an entry: all that a hit needs."""
+class Placement(NamedTuple):
+    """What a hit needs to know of an entry. It is quicker to fetch than the whole entry."""
 
-_ENTRIES = """
-    SELECT id, location, files.size, stamp, row, hash, files.width, files.height, captured
-    FROM files JOIN contents USING (row)"""
+    row: int
+    location: bytes
+    id: int
+    width: int
+    height: int
+    captured: str | None
+    key: str | None
+    metadata: str | None
 
 
-def span(folder: str | None) -> tuple[bytes, bytes]:
-    """The half-open range of the locations inside a folder, or with None of all."""
-    if folder is None:
-        return b"", b"\xff"
-    slash = separator(folder)
-    stem = os.fsencode(folder.rstrip(slash))
-    return stem + slash.encode(), stem + bytes([ord(slash) + 1])
+_JOINS = f"{DETAILS} LEFT JOIN items ON items.file = files.id"
+_ENTRIES = f"""
+    SELECT files.id, files.location, files.size, files.stamp, files.row, contents.hash,
+        files.width, files.height, details.captured, camera, lens, rating, format,
+        (SELECT json_group_array(keyword) FROM keywords WHERE keywords.file = files.id),
+        items.key, items.metadata
+    FROM files JOIN contents USING (row) {_JOINS}"""
 
 
 class View:
@@ -53,10 +72,15 @@ class View:
     def __init__(self, db: sqlite3.Connection, snapshot: Snapshot) -> None:
         self.db, self.snapshot = db, snapshot
 
+    @property
+    def versions(self) -> dict[str, str]:
+        """The version of each stored cue."""
+        return {name: cue.version for name, cue in self.snapshot.cues.items()}
+
     def vectors(self, cue: Cue) -> Floats:
         """A cue's vectors (rows, length), provided that they are of its present version."""
         stored, folder = self.snapshot.cues.get(cue.name), self.snapshot.folder
-        if not self.snapshot.rows:
+        if not self.snapshot.rows and not cue.model:  # No model is loaded to search nothing.
             return np.empty((0, cue.length), cue.dtype)
         if not stored or not stored.matches(cue):
             held = f"version {stored.version} of the cue" if stored else "no cue"
@@ -71,39 +95,76 @@ class View:
             raise LibraryError(f"{folder} has lost vectors of {cue}: run `cisbop check`")
         return self.snapshot.vectors[cue]
 
+    def vectors_state(self, cues: Iterable[str]) -> Hashable:
+        """A value that changes when these cues' vectors do, and not at every commit."""
+        files = tuple(self.snapshot.cues[cue].file for cue in cues)
+        counts = "SELECT (SELECT count(*) FROM gaps), (SELECT count(*) FROM outdated)"
+        return files, self.snapshot.rows, self.db.execute(counts).fetchone()
+
     def entry(self, entry_id: int) -> Entry | None:
-        return self._entry("id = ?", entry_id) if abs(entry_id) < 2**63 else None
+        return self._entry("files.id = ?", entry_id) if abs(entry_id) < 2**63 else None
 
     def entry_at(self, location: str) -> Entry | None:
-        return self._entry("location = ?", os.fsencode(location))
+        return (
+            self._entry("location = ?", os.fsencode(location)) if _is_storable(location) else None
+        )
 
-    def entries(self, under: str | None = None, after: str = "") -> Iterator[Entry]:
-        """All entries, or those in a folder, in order of location."""
-        low, high = span(under)
-        query = f"{_ENTRIES} WHERE location > ? AND location < ? ORDER BY location"
-        return map(_as_entry, self.db.execute(query, (max(low, os.fsencode(after)), high)))
+    def entries(self, chosen: Filter = NO_FILTER, after: str = "") -> Iterator[Entry]:
+        """The entries that pass a filter, in order of location."""
+        sql = FilterSql(self.db, chosen)
+        query = f"{_ENTRIES} WHERE files.location > :after AND {sql.whole} ORDER BY files.location"
+        return map(
+            _as_entry, self.db.execute(query, sql.parameters | {"after": os.fsencode(after)})
+        )
+
+    def newest(self, chosen: Filter, count: int | None, offset: int) -> list[Entry]:
+        """A page of the entries that pass a filter, by capture date, and the undated ones last."""
+        sql = FilterSql(self.db, chosen)
+        order = "ORDER BY details.captured DESC NULLS LAST, files.location"
+        page = (
+            f"SELECT files.id FROM files {DETAILS} WHERE {sql.whole} {order} LIMIT :n OFFSET :skip"
+        )
+        values = sql.parameters | {"n": -1 if count is None else count, "skip": offset}
+        found = self.db.execute(f"{_ENTRIES} WHERE files.id IN ({page}) {order}", values)
+        return list(map(_as_entry, found))
 
     def holds_folder(self, folder: str) -> bool:
-        return next(self.entries(folder), None) is not None
+        """Whether some picture's location lies in `folder`. The file system is not consulted."""
+        query = "SELECT 1 FROM files WHERE location >= ? AND location < ? AND row NOT NULL"
+        return _is_storable(folder) and bool(self.db.execute(query, span(folder)).fetchone())
 
-    def require_folder(self, folder: str | None) -> None:
-        """Where finding nothing would pass for an answer, a mistyped folder has to be an error."""
-        if folder is not None and not self.holds_folder(folder):
-            raise QueryError(f"no picture lies under {folder}: `cisbop status` lists the sources")
+    def located(self, chosen: Filter) -> Filter:
+        """A user's filter with its folders as canonical locations. A mistyped one is an error."""
+        folders = [each if self.holds_folder(each) else locate(each) for each in chosen.folders]
+        for folder in folders:
+            if not self.holds_folder(folder):
+                raise QueryError(
+                    f"no picture lies under {folder}: `cisbop status` lists the sources"
+                )
+        return Filter(tuple(folders), chosen.conditions)
+
+    def selection(self, chosen: Filter) -> Selection:
+        """The pictures that pass a filter. It is kept until the library changes."""
+        return self.snapshot.remember(chosen, lambda: select(self.db, chosen))
+
+    def facets(self) -> Facets:
+        return self.snapshot.remember("facets", lambda: facets.read_facets(self.db))
+
+    def folders(self, parent: str | None) -> list[FolderSummary]:
+        """The folders in `parent`, or with None the outermost ones."""
+        return facets.top_folders(self.db) if parent is None else facets.subfolders(self.db, parent)
 
     def entries_of(self, rows: Iterable[int]) -> list[Entry]:
         """The entries that hold these rows, in order of location."""
         query = f"{_ENTRIES} WHERE row IN (SELECT value FROM json_each(?)) ORDER BY location"
         return list(map(_as_entry, self.db.execute(query, (json.dumps(list(map(int, rows))),))))
 
-    def first_entries(self, rows: list[int], under: str | None = None) -> list[Entry]:
-        """For each of `rows`, its first entry by location."""
-        low, high = span(under)
-        first = {
-            entry.row: entry
-            for entry in reversed(self.entries_of(rows))
-            if low <= os.fsencode(entry.location) < high
-        }
+    def first_entries(self, rows: list[int], chosen: Filter = NO_FILTER) -> list[Entry]:
+        """For each of `rows`, its first entry by location that passes a filter."""
+        entries = self.entries_of(rows)
+        if chosen:
+            entries = [entry for entry in entries if self.selection(chosen).holds(entry.id)]
+        first = {entry.row: entry for entry in reversed(entries)}
         return [first[row] for row in rows]
 
     def rows_of(self, ids: Iterable[int]) -> dict[int, int]:
@@ -112,13 +173,18 @@ class View:
         found = self.db.execute(query, (json.dumps(list(map(int, ids))),))
         return {entry: row for entry, row in found if row is not None}
 
-    def places(self, rows: list[int], under: str | None = None) -> Iterator[Place]:
-        """Where these rows' pictures lie, in no order."""
-        return self.db.execute(
-            """SELECT row, location, files.id, width, height FROM json_each(?)
-            CROSS JOIN files ON row = value WHERE +location >= ? AND +location < ?""",
-            (str(rows), *span(under)),
+    def placements(self, rows: list[int], chosen: Filter = NO_FILTER) -> Iterator[Placement]:
+        """Those entries of `rows` that pass a filter, in no order."""
+        found = self.db.execute(
+            f"""SELECT row, location, files.id, width, height, captured, items.key, metadata
+            FROM json_each(?) CROSS JOIN files ON row = value {_JOINS}""",
+            (str(rows),),
         )
+        placements = map(Placement._make, found)
+        if not chosen:
+            return placements
+        selection = self.selection(chosen)
+        return (each for each in placements if selection.holds(each.id))
 
     def row_of(self, content_hash: bytes) -> int | None:
         return catalogue.row_of(self.db, content_hash)
@@ -131,11 +197,10 @@ class View:
         query = "SELECT 1 FROM gaps WHERE cue = ? AND row = ?"
         return not any(self.db.execute(query, (cue, row)).fetchone() for cue in cues)
 
-    def files_per_row(self, cues: Iterable[str] = (), under: str | None = None) -> Ints:
-        """How many entries hold each row, counting none where one of `cues` has a gap."""
-        if under:
-            query = "SELECT row FROM files WHERE location >= ? AND location < ? AND row NOT NULL"
-            rows = self._integers(query, *span(under))
+    def files_per_row(self, cues: Iterable[str] = (), chosen: Filter = NO_FILTER) -> Ints:
+        """How many entries that pass a filter hold each row: none where one of `cues` has a gap."""
+        if chosen:
+            rows = self.selection(chosen).rows
             counts = np.bincount(rows, minlength=self.snapshot.rows).astype(np.int32)
         else:
             counts = np.ones(self.snapshot.rows, dtype=np.int32)
@@ -164,4 +229,18 @@ class View:
 
 
 def _as_entry(fields: tuple[Any, ...]) -> Entry:
-    return Entry(fields[0], os.fsdecode(fields[1]), *fields[2:])
+    entry_id, location, *plain, keywords, key, metadata = fields
+    return Entry._make(
+        [
+            *(entry_id, os.fsdecode(location), *plain),
+            *(tuple(json.loads(keywords)), key, metadata and json.loads(metadata)),
+        ]
+    )
+
+
+def _is_storable(location: str) -> bool:
+    """A request may hold text that no file system could have given."""
+    try:
+        return bool(os.fsencode(location))
+    except UnicodeEncodeError:
+        return False

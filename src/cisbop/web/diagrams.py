@@ -1,6 +1,7 @@
 """The numbers behind a picture's colour and Fourier charts (thesis Figs. 2 and 3)."""
 
 from collections.abc import Mapping
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -8,9 +9,29 @@ from cisbop.arrays import Floats
 from cisbop.colour.display import Display
 from cisbop.colour.dkl import dkl_matrix
 from cisbop.cues import chroma, fourier
-from cisbop.web.response_models import Bin, Charts
 
 CUES = (chroma.CHROMA, chroma.LUMINANCE, fourier.FOURIER)
+
+
+@dataclass
+class Bin:
+    """A bin's share of the pixels, and the colour at its middle."""
+
+    share: float
+    hex: str
+
+
+@dataclass
+class Charts:
+    """The thesis's bins, in rings from the centre outwards, each ring anticlockwise.
+
+    `colours` starts with grey, and each ring at red. `spectrum` holds ln energy over 180°.
+    """
+
+    colours: list[list[Bin]]
+    black: float
+    white: float
+    spectrum: list[list[float]]
 
 
 def charts(vectors: Mapping[str, Floats], display: Display) -> Charts:

@@ -6,10 +6,13 @@ from pathlib import Path
 from typing import NamedTuple
 
 from cisbop.decoding.decode import decode
+from cisbop.decoding.regions import cut_region
 from cisbop.decoding.resizing import preview, working_picture
 from cisbop.descriptors import Sizes, open_picture
+from cisbop.query import Box
 
-UPLOAD_PREVIEW_SIDE = 1024
+UPLOAD_PREVIEW_SIDE = 2048
+"""Regions of an upload are cut from its preview."""
 
 
 class Reduced(NamedTuple):
@@ -29,6 +32,12 @@ def reduce(path: Path, sizes: Collection[int]) -> Reduced:
     pictures = {size: working_picture(image, size) for size in sizes}
     del image
     return Reduced(pictures, preview(data, UPLOAD_PREVIEW_SIDE), width, height, captured)
+
+
+def reduce_region(data: bytes, box: Box, sizes: Collection[int]) -> Sizes:
+    """Cut a box from a file just as a local search would."""
+    image = cut_region(data, box)
+    return {size: working_picture(image, size) for size in sizes}
 
 
 def draw_board(pictures: Sequence[tuple[bytes | None, str]]) -> bytes:

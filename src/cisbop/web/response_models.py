@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from typing import Literal
 
+from cisbop.store.facets import FolderSummary
+
 
 @dataclass
 class Refusal:
@@ -31,9 +33,16 @@ class Picture:
     size: int
     captured: str | None
     preview: str
+    camera: str | None = None
+    lens: str | None = None
+    rating: int | None = None
+    keywords: tuple[str, ...] = ()
+    format: str | None = None
+    key: str | None = None
+    metadata: dict[str, str | float | bool | None] | None = None
 
 
-@dataclass
+@dataclass(kw_only=True)
 class Coloured(Picture):
     """A picture with its main colours, unless the library is yet to compute them."""
 
@@ -56,7 +65,7 @@ class Score:
     weight: float
 
 
-@dataclass
+@dataclass(kw_only=True)
 class Result(Picture):
     """A hit. Lower scores are nearer, and 0 is an average picture."""
 
@@ -64,16 +73,22 @@ class Result(Picture):
     score: float
     cues: dict[str, Score]
     colours_shared: float | None
+    example: int | None
     copy_of: int | None
 
 
 @dataclass
 class Results:
-    """`next` is the offset of the next page. `lacking` pictures wait for one of the cues."""
+    """A page of hits. `next` is the offset of the next page, if there is one.
+
+    `lacking` pictures were left out because they wait for one of the cues, and `undated` ones
+    because the filter asks for a date.
+    """
 
     hits: list[Result]
     next: int | None
     lacking: int
+    undated: int
 
 
 @dataclass
@@ -84,6 +99,29 @@ class Pictures:
     next: int | None = None
 
 
+@dataclass(kw_only=True)
+class ListedPictures(Pictures):
+    """A page of the `total` pictures that pass a filter. `undated` is as for a search."""
+
+    total: int
+    undated: int
+
+
+@dataclass(kw_only=True)
+class RecallRound(Pictures):
+    """The pictures to show next. `lacking` and `undated` are as for a search."""
+
+    lacking: int
+    undated: int
+
+
+@dataclass
+class FolderList:
+    """Folders that hold pictures."""
+
+    folders: list[FolderSummary]
+
+
 @dataclass
 class Ids:
     """For each location asked about, its picture's id, or null."""
@@ -92,28 +130,7 @@ class Ids:
 
 
 @dataclass
-class Bin:
-    """A bin's share of the pixels, and the colour at its middle."""
-
-    share: float
-    hex: str
-
-
-@dataclass
-class Charts:
-    """The thesis's bins, in rings from the centre outwards, each ring anticlockwise.
-
-    `colours` starts with grey, and each ring at red. `spectrum` holds ln energy over 180°.
-    """
-
-    colours: list[list[Bin]]
-    black: float
-    white: float
-    spectrum: list[list[float]]
-
-
-@dataclass
-class CueOffer:
+class CueOption:
     """A cue that this library can rank by. The first metric is its default."""
 
     name: str
@@ -124,7 +141,7 @@ class CueOffer:
 
 
 @dataclass
-class PresetOffer:
+class PresetOption:
     """A preset's weights by leaf label. It is `ready` if the library has all of its cues."""
 
     name: str
@@ -135,12 +152,12 @@ class PresetOffer:
 
 
 @dataclass
-class Offers:
+class CueOptions:
     """What a query's `cues` may name."""
 
     default: str
-    presets: list[PresetOffer]
-    cues: list[CueOffer]
+    presets: list[PresetOption]
+    cues: list[CueOption]
 
 
 @dataclass

@@ -1,19 +1,23 @@
-"""From the library's values to the API's answers."""
+"""From the library's values to the API's responses."""
 
 from collections.abc import Sequence
 from functools import lru_cache
 
 import numpy as np
 
+from cisbop.arrays import Floats
+from cisbop.cues.cue import Cue
 from cisbop.cues.fingerprint import FINGERPRINT
 from cisbop.cues.palette import PALETTE, main_colours
 from cisbop.duplicates.candidates import same_picture_groups
 from cisbop.errors import LibraryError
+from cisbop.library import Entry, Library
 from cisbop.query import Hit
-from cisbop.store.view import Entry, View
 from cisbop.web.response_models import Colour, Coloured, Picture, Result, Score
-from cisbop.web.state import Held, vectors_of
+from cisbop.web.state import AnyPicture
 from cisbop.web.uploads import Upload
+
+_DETAILS = ("camera", "lens", "rating", "keywords", "format", "key", "metadata")
 
 
 def version_of(entry: Entry) -> str:
@@ -21,18 +25,24 @@ def version_of(entry: Entry) -> str:
     return entry.hash[:6].hex()
 
 
-def picture(held: Held) -> Picture:
-    preview = f"/api/pictures/{held.id}/preview"
-    if isinstance(held, Upload):
-        _, _, width, height, captured = held.reduced
-        return Picture(held.id, None, width, height, held.size, captured, preview)
-    preview += f"?v={version_of(held)}"
-    shape = held.width, held.height
-    return Picture(held.id, held.location, *shape, held.size, held.captured, preview)
+def picture(found: AnyPicture) -> Picture:
+    preview = f"/api/pictures/{found.id}/preview"
+    if isinstance(found, Upload):
+        kept = found.reduced
+        return Picture(found.id, None, kept.width, kept.height, found.size, kept.captured, preview)
+    return Picture(
+        *(found.id, found.location, found.width, found.height, found.size, found.captured),
+        preview=f"{preview}?v={version_of(found)}",
+        **{name: getattr(found, name) for name in _DETAILS},
+    )
 
 
-def coloured(view: View, held: Held) -> Coloured:
-    return Coloured(**vars(picture(held)), palette=palette(view, held))
+def coloured(library: Library, pictures: Sequence[AnyPicture]) -> list[Coloured]:
+    """Pictures with their main colours."""
+    return [
+        Coloured(**vars(picture(found)), palette=palette)
+        for found, palette in zip(pictures, palettes(library, pictures), strict=True)
+    ]
 
 
 def result(hit: Hit, entry: Entry, copy_of: int | None) -> Result:
@@ -42,30 +52,43 @@ def result(hit: Hit, entry: Entry, copy_of: int | None) -> Result:
         score=hit.score,
         cues={label: Score(*score) for label, score in hit.cues.items()},
         colours_shared=hit.colours_shared,
+        example=hit.example,
         copy_of=copy_of,
     )
 
 
-def originals(view: View, entries: Sequence[Entry]) -> dict[int, int]:
+def originals(library: Library, entries: Sequence[Entry]) -> dict[int, int]:
     """For the id of each entry that is a copy of an earlier one, that one's id."""
-    first_of = {entry.row: entry.id for entry in reversed(entries)}
-    rows = list(dict.fromkeys(entry.row for entry in entries))
-    try:
-        rows = [row for row in rows if view.has_vectors(row, [FINGERPRINT.name])]
-        groups = same_picture_groups(view.vectors(FINGERPRINT)[rows]) if rows else []
-    except LibraryError:  # Without fingerprints, only identical files are known for copies.
-        groups = []
+    first_of = {entry.hash: entry.id for entry in reversed(entries)}
+    distinct = [entry for entry in entries if first_of[entry.hash] == entry.id]
+    stored = _stored(library, FINGERPRINT, distinct)
+    known = [entry for entry in distinct if entry.id in stored]
+    groups = same_picture_groups(np.array([stored[entry.id] for entry in known])) if known else []
     for first, *copies in groups:
-        first_of |= {rows[copy]: first_of[rows[first]] for copy in copies}
-    return {entry.id: first_of[entry.row] for entry in entries if first_of[entry.row] != entry.id}
+        first_of |= {known[copy].hash: known[first].id for copy in copies}
+    return {each.id: first_of[each.hash] for each in entries if first_of[each.hash] != each.id}
 
 
-def palette(view: View, held: Held) -> list[Colour] | None:
+def palettes(library: Library, pictures: Sequence[AnyPicture]) -> list[list[Colour] | None]:
+    """Each picture's main colours, or None if the library is yet to compute them."""
+    stored = _stored(library, PALETTE, [each for each in pictures if isinstance(each, Entry)])
+    vectors = (
+        each.picture.vectors([PALETTE], library.display)[PALETTE.name]
+        if isinstance(each, Upload)
+        else stored.get(each.id)
+        for each in pictures
+    )
+    return [None if v is None else _main_colours(v.astype(np.float16).tobytes()) for v in vectors]
+
+
+def _stored(library: Library, cue: Cue, entries: Sequence[Entry]) -> dict[int, Floats]:
+    """By id. A library that lacks the cue only goes without copy marks or palettes."""
+    ids = [entry.id for entry in entries]
     try:
-        vector = vectors_of(view, held, [PALETTE]).get(PALETTE.name)
+        found = zip(ids, library.cue_vectors(cue, ids), strict=True)
     except LibraryError:
-        return None
-    return None if vector is None else _main_colours(vector.astype(np.float16).tobytes())
+        return {}
+    return {entry_id: vector for entry_id, vector in found if vector is not None}
 
 
 @lru_cache(maxsize=10_000)

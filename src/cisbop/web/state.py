@@ -1,30 +1,29 @@
 """What a server holds: a library, the uploads, and the workers that decode for both."""
 
-import os
 from collections.abc import Sequence
-from contextlib import suppress
+from functools import lru_cache
 from typing import Annotated
 
-import numpy as np
+import anyio.from_thread
 from fastapi import Depends, Request
 from starlette.concurrency import run_in_threadpool
 
 from cisbop.arrays import Floats
 from cisbop.cues.cue import LARGEST_SIZE, WORKING_SIZE, Cue
-from cisbop.cues.registry import find_cue, is_known
-from cisbop.errors import CisbopError, LibraryError, SourceError
-from cisbop.library import Library, previews
-from cisbop.library.search import find_entry
+from cisbop.cues.registry import find_cue
+from cisbop.errors import LibraryError, SourceError
+from cisbop.library import Entry, Library
+from cisbop.query import Box
 from cisbop.search import threads
-from cisbop.store.view import Entry, View
+from cisbop.web import jobs
 from cisbop.web.duplicate_search import DuplicateSearch
 from cisbop.web.pool import WorkerPool
-from cisbop.web.uploads import Upload, Uploads
+from cisbop.web.uploads import ReducedPicture, Upload, Uploads
 
 PREVIEW_SIDES = (384, 768, 2048)
 """Few, so that the cache on disk stays in proportion to the library."""
 
-Held = Entry | Upload
+AnyPicture = Entry | Upload
 
 
 class ServerState:
@@ -36,20 +35,43 @@ class ServerState:
         self.decoders = WorkerPool(2)
         self.uploads = Uploads(self.decoders)
         self.duplicates = DuplicateSearch(library)
+        # Each page of hits asks for the same regions again.
+        self._cut = lru_cache(32)(self._cut_anew)
 
     def close(self) -> None:
         self.duplicates.stop()
         self.previewers.close()
         self.decoders.close()
 
-    def find(self, view: View, picture: int | str) -> Held:
+    def find(self, picture: int | str) -> AnyPicture:
         """The entry or the upload with this id."""
-        return self.uploads.find(picture) if isinstance(picture, str) else find_entry(view, picture)
+        return (
+            self.uploads.find(picture) if isinstance(picture, str) else self.library.entry(picture)
+        )
 
-    def sizes(self) -> set[int]:
+    def sizes(self) -> frozenset[int]:
         """The short sides at which cues may want to see an upload."""
-        with self.library.store.reading() as view:
-            return {WORKING_SIZE, LARGEST_SIZE, *(cue.size for cue in stored_cues(view))}
+        stored = self.library.cues().values()
+        return frozenset({WORKING_SIZE, LARGEST_SIZE, *(cue.size for cue in stored)})
+
+    def region(self, picture: int | str, box: Box) -> ReducedPicture:
+        """A box of a picture, cut by a worker. Call it from a request's thread."""
+        found = self.find(picture)
+        content = found.hash if isinstance(found, Entry) else None
+        return self._cut(picture, content, box, self.sizes())
+
+    def vectors(
+        self, picture: int | str, names: Sequence[str], box: Box | None = None
+    ) -> dict[str, Floats]:
+        """The float32 vectors of a picture or a box of it, less any that are yet to be computed."""
+        stored = self.library.cues()
+        cues = [stored.get(name) or _without_model(name) for name in names]
+        if box:
+            return self.region(picture, box).vectors(cues, self.library.display)
+        if isinstance(found := self.find(picture), Upload):
+            return found.picture.vectors(cues, self.library.display)
+        vectors = {cue.name: self.library.cue_vectors(cue, [found.id])[0] for cue in cues}
+        return {name: vector for name, vector in vectors.items() if vector is not None}
 
     async def preview(self, picture: int | str, long_side: int) -> tuple[bytes, Entry | None]:
         """A JPEG, and the entry if it is exactly what was asked for and so may be kept.
@@ -58,12 +80,9 @@ class ServerState:
         """
         if isinstance(picture, str):
             return self.uploads.find(picture).reduced.preview, None
-        folder = self.library.folder
         entry, jpeg = await run_in_threadpool(self._cached, picture, [long_side])
         try:
-            jpeg = jpeg or await self.previewers.run(
-                previews.make_preview, folder, entry, long_side
-            )
+            jpeg = jpeg or await self.previewers.run(self.library.preview_task(entry, long_side))
         except SourceError:
             _, other = await run_in_threadpool(self._cached, picture, PREVIEW_SIDES[::-1])
             if other is None:
@@ -71,9 +90,18 @@ class ServerState:
             return other, None
         return jpeg, entry
 
+    def _cut_anew(
+        self, picture: int | str, _content: bytes | None, box: Box, sizes: frozenset[int]
+    ) -> ReducedPicture:
+        """`_content` only keeps the cache from serving a file's earlier state."""
+        found = self.find(picture)
+        data = found.reduced.preview if isinstance(found, Upload) else self.library.read(found)
+        cut = anyio.from_thread.run(self.decoders.run, jobs.reduce_region, data, box, sizes)
+        return ReducedPicture(None, cut)
+
     def _cached(self, picture: int, sides: Sequence[int]) -> tuple[Entry, bytes | None]:
         entry = self.library.entry(picture)
-        cached = (previews.cached_preview(self.library.folder, entry, side) for side in sides)
+        cached = (self.library.cached_preview(entry, side) for side in sides)
         return entry, next(filter(None, cached), None)
 
 
@@ -85,43 +113,8 @@ async def _state(request: Request) -> ServerState:
 State = Annotated[ServerState, Depends(_state)]
 
 
-def stored_cues(view: View) -> list[Cue]:
-    """The cues whose vectors the library holds in their present version."""
-    cues = []
-    for name, stored in view.snapshot.cues.items():
-        with suppress(CisbopError):
-            if is_known(name) and stored.matches(cue := find_cue(name)):
-                cues.append(cue)
-    return cues
-
-
-def vectors_of(view: View, held: Held, cues: Sequence[Cue]) -> dict[str, Floats]:
-    """A picture's float32 vectors, without any that the library is yet to compute."""
-    if isinstance(held, Upload):
-        for cue in cues:
-            # No request may load, or download, a model that the library does without.
-            if cue.model and cue.name not in view.snapshot.cues:
-                raise LibraryError(f"no cue {cue.name} here: run `cisbop index --cues {cue.name}`")
-        return held.vectors(cues, view.snapshot.display)
-    return {
-        cue.name: view.vectors(cue)[held.row].astype(np.float32)
-        for cue in cues
-        if view.has_vectors(held.row, [cue.name])
-    }
-
-
-def entry_at(view: View, location: str) -> Entry | None:
-    """The entry whose location is this very text. The file system is not consulted."""
-    return view.entry_at(location) if _is_storable(location) else None
-
-
-def holds_folder(view: View, folder: str) -> bool:
-    """Whether some location lies in `folder`. The file system is not consulted."""
-    return _is_storable(folder) and view.holds_folder(folder)
-
-
-def _is_storable(location: str) -> bool:
-    try:
-        return bool(os.fsencode(location))
-    except UnicodeEncodeError:
-        return False
+def _without_model(name: str) -> Cue:
+    """No request may load, or download, a model that the library does without."""
+    if (cue := find_cue(name)).model:
+        raise LibraryError(f"no cue {name} here: run `cisbop index --cues {name}`")
+    return cue

@@ -6,6 +6,7 @@ import tempfile
 import threading
 from collections.abc import AsyncIterator, Collection, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 
 from starlette.exceptions import HTTPException
@@ -13,7 +14,7 @@ from starlette.exceptions import HTTPException
 from cisbop.arrays import Floats
 from cisbop.colour.display import Display
 from cisbop.cues.cue import Cue
-from cisbop.descriptors import describe_batch
+from cisbop.descriptors import Sizes, describe_batch
 from cisbop.web import jobs
 from cisbop.web.pool import WorkerPool
 
@@ -26,26 +27,40 @@ _describing = threading.Lock()
 
 
 @dataclass
+class ReducedPicture:
+    """A picture at the sizes that cues want. Its vectors are computed when it is first compared."""
+
+    hash: bytes | None
+    sizes: Sizes
+    _vectors: dict[tuple[str, int | str, Display], Floats] = field(default_factory=dict)
+
+    def vectors(self, cues: Sequence[Cue], display: Display) -> dict[str, Floats]:
+        keys = {cue.name: (cue.name, cue.version, display) for cue in cues}
+        if missing := [cue for cue in cues if keys[cue.name] not in self._vectors]:
+            if any(cue.size not in self.sizes for cue in missing):
+                raise HTTPException(410, _EXPIRED)
+            with _describing:
+                described = describe_batch([self.sizes], missing, display)
+            self._vectors |= {keys[name]: vectors[0] for name, vectors in described.items()}
+        return {name: self._vectors[key] for name, key in keys.items()}
+
+
+@dataclass
 class Upload:
-    """A picture that is not the library's. Its vectors are computed when first compared."""
+    """A picture that is not the library's."""
 
     id: str
     size: int
     reduced: jobs.Reduced
-    _vectors: dict[str, Floats] = field(default_factory=dict)
 
     @property
     def bytes_held(self) -> int:
         return len(self.reduced.preview) + sum(each.nbytes for each in self.reduced.sizes.values())
 
-    def vectors(self, cues: Sequence[Cue], display: Display) -> dict[str, Floats]:
-        if missing := [cue for cue in cues if cue.name not in self._vectors]:
-            if any(cue.size not in self.reduced.sizes for cue in missing):
-                raise HTTPException(410, _EXPIRED)
-            with _describing:
-                described = describe_batch([self.reduced.sizes], missing, display)
-                self._vectors |= {name: vectors[0] for name, vectors in described.items()}
-        return {cue.name: self._vectors[cue.name] for cue in cues}
+    @cached_property
+    def picture(self) -> ReducedPicture:
+        """The upload as a query's example."""
+        return ReducedPicture(bytes.fromhex(self.id), self.reduced.sizes)
 
 
 class Uploads:

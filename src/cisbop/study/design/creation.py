@@ -20,7 +20,8 @@ from cisbop.errors import CisbopError, StudyError
 from cisbop.indexing.pipeline import choose_workers
 from cisbop.indexing.workers import map_batches
 from cisbop.library import Library
-from cisbop.library.search import scope
+from cisbop.library.scope import scope
+from cisbop.query import Filter
 from cisbop.search.terms import resolve
 from cisbop.sources import locate
 from cisbop.store.view import Entry, View
@@ -64,9 +65,9 @@ def create(
     used = {term.cue.name: term.cue for cues in cue_sets(chosen) for term in resolve(cues)}
     within = None if under is None else locate(under)
     with library.store.reading() as view:
-        view.require_folder(within)
-        collection, files, _ = scope(view, list(used.values()), within)
-        entries = [entry for entry in view.entries(within) if files[entry.row]]
+        folders = view.located(Filter.of(within))
+        collection, files, _ = scope(view, list(used.values()), folders)
+        entries = [entry for entry in view.entries(folders) if files[entry.row]]
         drawn = draw_queries(chosen, collection, np.array([e.row for e in entries], dtype=int))
         plan, rows, shown = _renumbered(drawn, collection.sample, files > 0)
         cues = list(_complete_cues(view, rows))

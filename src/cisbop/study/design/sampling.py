@@ -103,7 +103,9 @@ class _Drawer:
         return Drawn(query, pairs, np.array(ranks), random)
 
     def _order(self, query: int, cues: str, others: Ints) -> Ints:
-        scorer = Scorer(self.collection, self.terms[cues], [self.collection.exemplar(query)])
+        scorer = Scorer.of_example(
+            self.collection, self.terms[cues], self.collection.exemplar(query)
+        )
         return others[np.argsort(scorer.scores()[others], kind="stable")]
 
 

@@ -57,7 +57,7 @@ def library_ranks(study: Study, cues: Cues) -> Floats:
     stands_for[shown:] *= (study.library_size - shown) / max(stands_for[shown:].sum(), 1)
     ranks = np.empty(plan.pairs.shape)
     for at, query in enumerate(plan.queries.tolist()):
-        scores = Scorer(collection, terms, [collection.exemplar(query)]).scores()
+        scores = Scorer.of_example(collection, terms, collection.exemplar(query)).scores()
         scores[query] = np.inf
         ranks[at] = 1 + (scores < scores[plan.pairs[at]][..., None]) @ stands_for
     return ranks

@@ -37,7 +37,7 @@ def duplicates(
         for group in chosen[offset : offset + n]:
             entries = list(filter(None, map(view.entry, found.standing(group))))
             if len(entries) > 1 and entries[0].location == group.keep:
-                pictures = [serialisation.coloured(view, entry) for entry in entries]
+                pictures = serialisation.coloured(state.library, entries)
                 groups.append(Group(group.kind, group.why, pictures))
     onward = offset + n if offset + n < len(chosen) else None
     return Json(

@@ -1,54 +1,34 @@
-"""Single pictures, the library's or uploaded, and boards of them."""
+"""Single pictures, the library's or uploaded."""
 
-import os
-import re
-from typing import Annotated, Any
+from typing import Annotated
 
-from fastapi import APIRouter, Depends, Path, Query, Request, Response
+from fastapi import APIRouter, Query, Request, Response
 from starlette.concurrency import run_in_threadpool
 
 from cisbop.cues.registry import default_cues
-from cisbop.errors import LibraryError, PictureError, SourceError
+from cisbop.errors import PictureError
 from cisbop.query import cue_tree
 from cisbop.search.terms import resolve
-from cisbop.store.view import Entry
-from cisbop.text import printable
-from cisbop.web import diagrams, jobs, serialisation
+from cisbop.web import serialisation
 from cisbop.web.guards import Json
-from cisbop.web.request_models import Selection
-from cisbop.web.response_models import Charts, Coloured, Palettes
-from cisbop.web.state import PREVIEW_SIDES, ServerState, State, vectors_of
+from cisbop.web.parameters import TAKES_A_FILE, PictureId, returns
+from cisbop.web.request_models import SomePictures
+from cisbop.web.response_models import Coloured, Palettes
+from cisbop.web.state import PREVIEW_SIDES, ServerState, State
 
 router = APIRouter(tags=["pictures"])
 
 TAKE_FILES = ("/api/uploads", "/api/describe")
-_FILE = {"schema": {"type": "string", "format": "binary"}}
-_TAKES_A_FILE = {"requestBody": {"required": True, "content": {"application/octet-stream": _FILE}}}
-
-
-def _returns(media_type: str) -> dict[str, Any]:
-    return {"response_class": Response, "responses": {200: {"content": {media_type: _FILE}}}}
-
-
-async def _picture_id(
-    picture: Annotated[
-        str, Path(pattern="^([0-9]{1,16}|[0-9a-f]{64})$", description="A picture's or upload's id.")
-    ],
-) -> int | str:
-    return picture if len(picture) == 64 else int(picture)
-
-
-PictureId = Annotated[int | str, Depends(_picture_id)]
 Described = dict[str, list[float]]
 
 
-@router.post("/uploads", response_model=Coloured, openapi_extra=_TAKES_A_FILE)
+@router.post("/uploads", response_model=Coloured, openapi_extra=TAKES_A_FILE)
 async def upload(state: State, request: Request) -> Response:
     """Send a picture's file as the body. Its id then serves wherever a picture's does."""
     return await run_in_threadpool(details, state, await _receive(state, request))
 
 
-@router.post("/describe", response_model=Described, openapi_extra=_TAKES_A_FILE)
+@router.post("/describe", response_model=Described, openapi_extra=TAKES_A_FILE)
 async def describe(state: State, request: Request, cues: str | None = None) -> Response:
     """The vectors of the picture whose file is the body, as `cisbop describe` gives them."""
     return await run_in_threadpool(vectors, state, await _receive(state, request), cues)
@@ -56,9 +36,8 @@ async def describe(state: State, request: Request, cues: str | None = None) -> R
 
 @router.get("/pictures/{picture}", response_model=Coloured)
 def details(state: State, picture: PictureId) -> Response:
-    """A picture's location, size, date and main colours."""
-    with state.library.store.reading() as view:
-        return Json(serialisation.coloured(view, state.find(view, picture)))
+    """A picture's location, size, details and main colours."""
+    return Json(serialisation.coloured(state.library, [state.find(picture)])[0])
 
 
 @router.get("/pictures/{picture}/vectors", response_model=Described)
@@ -68,22 +47,11 @@ def vectors(state: State, picture: PictureId, cues: str | None = None) -> Respon
         wanted = [cue for cue in default_cues() if cue.ranks]
     else:
         wanted = [term.cue for term in resolve(cue_tree.from_json(cues))]
-    with state.library.store.reading() as view:
-        found = vectors_of(view, state.find(view, picture), wanted)
+    found = state.vectors(picture, [cue.name for cue in wanted])
     return Json({name: vector.tolist() for name, vector in found.items()})
 
 
-@router.get("/pictures/{picture}/charts", response_model=Charts)
-def charts(state: State, picture: PictureId) -> Response:
-    """The numbers behind a picture's colour and Fourier charts."""
-    with state.library.store.reading() as view:
-        found = vectors_of(view, state.find(view, picture), diagrams.CUES)
-        if len(found) < len(diagrams.CUES):
-            raise LibraryError("this picture is not fully described yet: run `cisbop index`")
-        return Json(diagrams.charts(found, view.snapshot.display))
-
-
-@router.get("/pictures/{picture}/preview", **_returns("image/jpeg"))
+@router.get("/pictures/{picture}/preview", **returns("image/jpeg"))
 async def preview(
     state: State,
     picture: PictureId,
@@ -99,32 +67,9 @@ async def preview(
 
 
 @router.post("/palettes", response_model=Palettes)
-def palettes(state: State, some: Selection) -> Response:
+def palettes(state: State, some: SomePictures) -> Response:
     """These pictures' main colours. Hits come without, as they take longer than the search."""
-    with state.library.store.reading() as view:
-        found = [state.find(view, picture) for picture in some.pictures]
-        return Json(Palettes([serialisation.palette(view, held) for held in found]))
-
-
-@router.post("/board/sheet", **_returns("image/png"))
-async def contact_sheet(state: State, board: Selection) -> Response:
-    """These pictures on one sheet, with their names."""
-    tiles: list[tuple[bytes | None, str]] = []
-    locations = await run_in_threadpool(_locations, state, board)
-    for picture, location in zip(board.pictures, locations, strict=True):
-        name = re.split(f"[/{re.escape(os.sep)}]", location or "upload")[-1]
-        try:
-            tiles.append(((await state.preview(picture, PREVIEW_SIDES[0]))[0], name))
-        except (SourceError, PictureError):
-            tiles.append((None, name))
-    return Response(await state.decoders.run(jobs.draw_board, tiles), media_type="image/png")
-
-
-@router.post("/board/locations", **_returns("text/plain"))
-def list_of_locations(state: State, board: Selection) -> Response:
-    """These pictures' locations, one a line. An upload has none."""
-    lines = (f"{printable(location)}\n" for location in _locations(state, board) if location)
-    return Response("".join(lines), media_type="text/plain")
+    return Json(Palettes(serialisation.palettes(state.library, [*map(state.find, some.pictures)])))
 
 
 async def _receive(state: ServerState, request: Request) -> str:
@@ -132,9 +77,3 @@ async def _receive(state: ServerState, request: Request) -> str:
         raise PictureError("send the file as the body, not in a form: curl --data-binary @FILE")
     sizes = await run_in_threadpool(state.sizes)
     return (await state.uploads.receive(request.stream(), sizes)).id
-
-
-def _locations(state: ServerState, board: Selection) -> list[str | None]:
-    with state.library.store.reading() as view:
-        found = [state.find(view, picture) for picture in board.pictures]
-    return [held.location if isinstance(held, Entry) else None for held in found]

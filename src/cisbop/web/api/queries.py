@@ -1,21 +1,28 @@
-"""Searching by example and by palette, and for a remembered picture."""
+"""Searching, browsing by filter, and finding a remembered picture."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 from fastapi import APIRouter, Response
 
 from cisbop import limits
-from cisbop.cues.cue import Cue
-from cisbop.library.search import Inquiry, find_entry, needed_cues
-from cisbop.query import Example, Hit, Query, Round
-from cisbop.search.terms import resolve
-from cisbop.store.view import View
+from cisbop.errors import QueryError
+from cisbop.library import Library
+from cisbop.query import Box, Filter, Hit, Query, Round
+from cisbop.store.facets import Facets
 from cisbop.web import serialisation
 from cisbop.web.guards import Json
-from cisbop.web.request_models import Given, Recall, Search
-from cisbop.web.response_models import Pictures, Result, Results
-from cisbop.web.state import ServerState, State, holds_folder, vectors_of
+from cisbop.web.request_models import (
+    Browse,
+    GivenExample,
+    PictureRegion,
+    QueryParts,
+    Recall,
+    Search,
+)
+from cisbop.web.response_models import FolderList, ListedPictures, RecallRound, Result, Results
+from cisbop.web.state import ServerState, State
 
 router = APIRouter(tags=["search"])
 
@@ -24,91 +31,108 @@ _COPIES_LIE_WITHIN = 400
 
 
 @router.post("/search", response_model=Results)
-def search(state: State, question: Search) -> Response:
-    """The pictures that look most like the examples or the palette, best first.
+def search(state: State, request: Search) -> Response:
+    """The pictures that best match a query, best first.
 
     A picture given by its id is no hit, though its copies are.
     """
-    end = question.offset + question.n
+    library, end = state.library, request.offset + request.n
     limits.check(end, limits.RESULTS, "results")
-    with state.library.store.reading() as view:
-        inquiry = _inquiry(state, view, question)
-        hits = inquiry.best(min(end + 1, limits.RESULTS)) if inquiry else []
-        page = _page(view, hits[:end], question)
-    lacking = state.library.lacking(inquiry.query) if inquiry else 0
-    return Json(Results(page, end if len(hits) > end else None, lacking))
+    query = Query(**_fields(state, request, request.exclude))
+    hits = library.search(query, min(end + 1, limits.RESULTS))
+    page = _page(library, hits[:end], request)
+    onward = end if len(hits) > end else None
+    return Json(Results(page, onward, library.lacking(query), _undated(library, request)))
 
 
-@router.post("/recall", response_model=Pictures)
-def recall(state: State, question: Recall) -> Response:
+@router.post("/recall", response_model=RecallRound)
+def recall(state: State, request: Recall) -> Response:
     """The pictures to show next to someone who is looking for one that they remember.
 
     The server keeps nothing: send all rounds each time, and drop the last to undo it.
     """
-    library, tree = state.library, question.tree
-    limits.check(len(question.like), limits.EXAMPLES, "example pictures")
-    with library.store.reading() as view:
-        if question.under is not None and not holds_folder(view, question.under):
-            return Json(Pictures([]))
-        cues = [term.cue for term in resolve(tree)]
-        like = [_example(state, view, given, cues) for given in question.like]
-    entries = library.recall(
-        [Round(tuple(each.shown), tuple(each.picked)) for each in question.rounds],
-        like=like,
-        palette=question.palette,
-        cues=tree,
-        under=question.under,
-        n=question.n,
-        seed=question.seed,
+    library = state.library
+    rounds = [Round(tuple(each.shown), tuple(each.picked)) for each in request.rounds]
+    entries = library.recall(rounds, **_fields(state, request), n=request.n, seed=request.seed)
+    # Any example makes a query need the cues that the rounds are judged by.
+    lacking = library.lacking(
+        Query((0,), cues=request.tree, under=request.under, where=request.where)
     )
-    with library.store.reading() as view:
-        return Json(Pictures([serialisation.coloured(view, entry) for entry in entries]))
+    pictures = serialisation.coloured(library, entries)
+    return Json(RecallRound(pictures, lacking=lacking, undated=_undated(library, request)))
 
 
-def _inquiry(state: ServerState, view: View, question: Search) -> Inquiry | None:
-    """None if the folder asked for holds nothing, and so must not be looked for on the disk."""
-    tree, given = question.tree, [*question.like, *question.unlike]
-    # Stand-ins for the examples let the query be checked before any is described.
-    outline = Query((0,) * len(question.like), "all", (0,) * len(question.unlike), question.palette)
-    cues = [cue for cue in needed_cues(outline, resolve(tree)) if cue.ranks]
-    if question.under is not None and not holds_folder(view, question.under):
-        return None
-    twins = {each: _twin(state, view, each, cues) for each in given if isinstance(each, str)}
-
-    def examples(some: Sequence[Given]) -> tuple[Example, ...]:
-        known = ((isinstance(each, str) and twins[each]) or each for each in some)
-        return tuple(_example(state, view, each, cues) for each in known)
-
-    like, unlike = examples(question.like), examples(question.unlike)
-    inquiry = Inquiry(
-        view, Query(like, question.match, unlike, question.palette, tree, question.under)
+@router.post("/list", response_model=ListedPictures)
+def list_pictures(state: State, request: Browse) -> Response:
+    """The pictures that pass a filter, newest first."""
+    library, end = state.library, request.offset + request.n
+    under = _known_folders(library, request.under)
+    total, undated = library.count(request.where, under)
+    entries = library.list(request.where, under, n=request.n, offset=request.offset)
+    pictures = serialisation.coloured(library, entries)
+    return Json(
+        ListedPictures(pictures, end if end < total else None, total=total, undated=undated)
     )
-    # An upload's twin only lends its vectors, and stays a hit.
-    inquiry.excluded = {*question.exclude, *(each for each in given if isinstance(each, int))}
-    return inquiry
 
 
-def _twin(state: ServerState, view: View, upload_id: str, cues: Sequence[Cue]) -> int | None:
-    """An entry with the same bytes as an upload. Searching by it scores as the library would."""
-    row = view.row_of(bytes.fromhex(state.uploads.find(upload_id).id))
-    if row is None or not view.has_vectors(row, [cue.name for cue in cues]):
-        return None
-    return next((entry.id for entry in view.entries_of([row])), None)
+@router.get("/facets", response_model=Facets)
+def facets(state: State) -> Response:
+    """The library's years, cameras, lenses, keywords and formats, with their counts."""
+    return Json(state.library.facets())
 
 
-def _example(state: ServerState, view: View, given: Given, cues: Sequence[Cue]) -> Example:
-    """An id or vectors, and never text, which the library would take for a path."""
+@router.get("/folders", response_model=FolderList)
+def folders(state: State, under: str | None = None) -> Response:
+    """The folders with pictures that lie directly in a folder, or else the outermost ones."""
+    _known_folders(state.library, under)
+    return Json(FolderList(state.library.folders(under)))
+
+
+def _fields(state: ServerState, request: QueryParts, exclude: Sequence[int] = ()) -> dict[str, Any]:
+    """The request as the fields of a `Query`, of which none names a file to be read."""
+    given = [*request.like, *request.unlike]
+    limits.check(len(given), limits.EXAMPLES, "example pictures")
+    cut_from = [each.picture for each in given if isinstance(each, PictureRegion)]
+    return {
+        **request.model_dump(include={"match", "text", "palette", "weights", "where"}),
+        "under": _known_folders(state.library, request.under),
+        "cues": request.tree,
+        "like": [_example(state, each) for each in request.like],
+        "unlike": [_example(state, each) for each in request.unlike],
+        "sketch": state.uploads.find(request.sketch).reduced.preview if request.sketch else None,
+        "exclude": [*exclude, *(each for each in cut_from if isinstance(each, int))],
+    }
+
+
+def _example(state: ServerState, given: GivenExample) -> object:
+    """Never text, which the library would take for a path."""
     if isinstance(given, int):
         return given
     if isinstance(given, str):
-        return vectors_of(view, state.uploads.find(given), cues)
+        return state.uploads.find(given).picture
+    if isinstance(given, PictureRegion):
+        return state.region(given.picture, Box(*given.region).checked())
     with np.errstate(over="ignore"):
         return {name: np.array(numbers, dtype=np.float32) for name, numbers in given.items()}
 
 
-def _page(view: View, hits: Sequence[Hit], question: Search) -> list[Result]:
-    start = max(0, question.offset - _COPIES_LIE_WITHIN) if question.copies else question.offset
-    entries = {hit.id: find_entry(view, hit.id) for hit in hits[start:]}
-    originals = serialisation.originals(view, [*entries.values()]) if question.copies else {}
-    page = hits[question.offset :]
+def _known_folders(library: Library, under: str | list[str] | None) -> tuple[str, ...]:
+    """The library would look for any other folder on the disk, which no request may cause."""
+    given = Filter.of(under).folders
+    for folder in given:
+        if not library.holds_folder(folder):
+            raise QueryError(f"no picture lies under {folder}: /api/folders lists the folders")
+    return given
+
+
+def _undated(library: Library, request: QueryParts) -> int:
+    return library.count(request.where, request.under).undated if request.where else 0
+
+
+def _page(library: Library, hits: Sequence[Hit], request: Search) -> list[Result]:
+    """A picture that has left the library since the search is left out."""
+    start = max(0, request.offset - _COPIES_LIE_WITHIN) if request.copies else request.offset
+    entries = {each.id: each for each in library.lookup([hit.id for hit in hits[start:]]) if each}
+    originals = serialisation.originals(library, [*entries.values()]) if request.copies else {}
+    page = [hit for hit in hits[request.offset :] if hit.id in entries]
     return [serialisation.result(hit, entries[hit.id], originals.get(hit.id)) for hit in page]

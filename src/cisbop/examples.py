@@ -1,0 +1,159 @@
+"""From an example, in any of its forms, to its vectors. All kinds of library share this."""
+
+import hashlib
+import os
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import nullcontext
+from dataclasses import replace
+from pathlib import PurePath
+from typing import Any, NamedTuple, Protocol, runtime_checkable
+
+from PIL import Image
+
+from cisbop import descriptors
+from cisbop.arrays import Floats
+from cisbop.colour.display import Display
+from cisbop.cues.cue import Cue
+from cisbop.cues.registry import find_cue
+from cisbop.decoding.regions import cut_region
+from cisbop.errors import QueryError, SourceError
+from cisbop.query import Box, Example, Query, Region
+from cisbop.search.collection import Exemplar
+from cisbop.search.terms import Term
+from cisbop.sources import locate
+
+_ITEM = "item:"
+
+
+@runtime_checkable
+class Describable(Protocol):
+    """A picture that was decoded elsewhere, such as a server's upload."""
+
+    @property
+    def hash(self) -> bytes | None:
+        """The SHA-256 of its file, if it is a whole file."""
+
+    def vectors(self, cues: Sequence[Cue], display: Display) -> dict[str, Floats]: ...
+
+
+class StoredPictures(Protocol):
+    """What examples need of the library that is searched."""
+
+    @property
+    def display(self) -> Display: ...
+
+    def id_at(self, location: str) -> int | None: ...
+
+    def by_id(self, entry_id: int) -> Exemplar:
+        """An entry's stored vectors, or a `QueryError`."""
+
+    def by_hash(self, content_hash: bytes) -> Exemplar | None:
+        """The stored vectors of a content, if it has all that the search needs."""
+
+    def read(self, entry_id: int) -> bytes:
+        """An entry's picture file."""
+
+
+class FetchedExample(NamedTuple):
+    """An example whose path or URL, if it had one, has been read."""
+
+    content: Any
+    """An entry's id, a file's bytes, an image, pixels, vectors, or something `Describable`."""
+    entry_id: int | None = None
+    """The library's entry that the example is, and that is therefore no hit."""
+    box: Box | None = None
+    location: str | None = None
+
+
+class ResolvedQuery(NamedTuple):
+    """A query that names no more files, its examples' vectors, and the ids that may be no hits."""
+
+    query: Query
+    like: list[Exemplar]
+    unlike: list[Exemplar]
+    excluded: set[int]
+
+
+def resolve_examples(query: Query, terms: Sequence[Term], stored: StoredPictures) -> ResolvedQuery:
+    """Read and describe the pictures that a query names."""
+    compared = list({term.cue.name: term.cue for term in terms}.values())
+    wanted = list({cue.name: cue for cue in [find_cue("chroma"), *compared]}.values())
+    fetched = [fetch(example, stored.id_at) for example in (*query.like, *query.unlike)]
+    exemplars = [_exemplar(example, stored, wanted, compared) for example in fetched]
+    own_entries = {example.entry_id for example in fetched if example.entry_id is not None}
+    if isinstance(query.sketch, str | os.PathLike):
+        query = replace(query, sketch=descriptors.read_picture(query.sketch))
+    like, unlike = exemplars[: len(query.like)], exemplars[len(query.like) :]
+    return ResolvedQuery(query, like, unlike, own_entries.union(query.exclude))
+
+
+def fetch(example: Example, id_at: Callable[[str], int | None]) -> FetchedExample:
+    """Read an example. One of the library's own that is out of reach is given by its id."""
+    if isinstance(example, Region):
+        return fetch(example.picture, id_at)._replace(box=example.box)
+    if isinstance(example, int):
+        return FetchedExample(example, example)
+    if not isinstance(example, str | os.PathLike):
+        return FetchedExample(example)
+    location = locate(example)
+    entry_id = id_at(location)
+    if location.startswith(_ITEM):
+        if entry_id is None:
+            raise QueryError(f"no item has the key {location.removeprefix(_ITEM)!r}")
+        return FetchedExample(entry_id, entry_id)
+    try:
+        return FetchedExample(descriptors.read_picture(example), entry_id, location=location)
+    except SourceError as error:
+        if entry_id is not None:
+            return FetchedExample(entry_id, entry_id)
+        if _may_be_words(example, location):
+            hint = "To search by words, give them as --text, or in Python as text="
+            raise SourceError(f"{error}. {hint}") from error
+        raise
+
+
+def _exemplar(
+    example: FetchedExample, stored: StoredPictures, cues: Sequence[Cue], compared: Sequence[Cue]
+) -> Exemplar:
+    """An example's vectors of `cues`. Given vectors may lack those that are not `compared`."""
+    content = example.content
+    with descriptors.naming(example.location) if example.location else nullcontext():
+        if example.box:
+            image = _region(
+                stored.read(content) if isinstance(content, int) else content, example.box
+            )
+            return Exemplar(descriptors.describe_image(image, cues, stored.display))
+        if isinstance(content, int):
+            return stored.by_id(content)
+        if isinstance(content, Mapping):
+            return Exemplar(_checked(content, cues, compared))
+        if isinstance(content, Describable):
+            known = stored.by_hash(content.hash) if content.hash else None
+            return known or Exemplar(content.vectors(cues, stored.display))
+        known = (
+            stored.by_hash(hashlib.sha256(content).digest()) if isinstance(content, bytes) else None
+        )
+        return known or Exemplar(
+            descriptors.describe_image(descriptors.open_picture(content), cues, stored.display)
+        )
+
+
+def _region(picture: object, box: Box) -> Image.Image:
+    return cut_region(
+        picture if isinstance(picture, bytes) else descriptors.open_picture(picture), box
+    )
+
+
+def _checked(
+    vectors: Mapping[str, Any], cues: Sequence[Cue], compared: Sequence[Cue]
+) -> dict[str, Floats]:
+    for cue in compared:
+        if cue.name not in vectors:
+            raise QueryError(f"the example's vectors lack the cue {cue.name}")
+    given = [cue for cue in cues if cue.name in vectors]
+    return {cue.name: cue.checked(vectors[cue.name], (cue.length,)) for cue in given}
+
+
+def _may_be_words(given: str | os.PathLike[str], location: str) -> bool:
+    path = PurePath(given)
+    return isinstance(given, str) and path.stem == given and not os.path.lexists(location)

@@ -1,0 +1,183 @@
+"""What a condition means for each kind of field, in a form that any database can be given."""
+
+import json
+import re
+import unicodedata
+from collections.abc import Callable, Collection
+from datetime import datetime
+from functools import partial
+from typing import NamedTuple, TypeAlias
+
+from cisbop.errors import QueryError
+from cisbop.query.conditions import Condition, Value
+
+Comparison: TypeAlias = tuple[str, str | float]
+"""One of < <= > >=, and what the field is compared with."""
+
+_DATE = re.compile(
+    r"(\d{4})(?:[-/:](\d\d?)(?:[-/:](\d\d?)(?:[T ](\d\d?)(?::(\d\d)(?::(\d\d))?)?)?)?)?", re.ASCII
+)
+_NUMBER = re.compile(r"(-?\d{1,15}(?:\.\d+)?)\s*(\w*)", re.ASCII)
+_JSON_SCALAR = re.compile(r"true|false|-?(0|[1-9]\d{0,17})(\.\d+)?", re.ASCII)
+_BYTE_UNITS = {"": 1, "b": 1, "kb": 10**3, "mb": 10**6, "gb": 10**9}
+_SHAPES = {name: name for name in ("landscape", "portrait", "square")} | {"upright": "portrait"}
+_FORMAT_SPELLINGS = {"jpg": "jpeg", "tif": "tiff", "heic": "heif"}
+_AFTER_ANY_DATE = "~"  # It sorts after every character that can continue an ISO date.
+
+
+class Predicate(NamedTuple):
+    """A value passes if it is one of `values`, lies in one of `ranges`, or has `contains` in it.
+
+    A value lies in a range if it meets all of the range's comparisons, and is text or a number
+    just as they are. `contains` is compared with the `folded` value. With `is_negated`, a file
+    passes unless it has such a value.
+    """
+
+    values: tuple[Value, ...] = ()
+    ranges: tuple[tuple[Comparison, ...], ...] = ()
+    contains: str | None = None
+    is_negated: bool = False
+
+
+def predicates(
+    condition: Condition, metadata_fields: Collection[str]
+) -> tuple[Predicate | None, Predicate | None]:
+    """The predicate for the built-in field of this name, and that for items' metadata.
+
+    Either may be None. An item that has the field in its metadata is judged by that alone.
+    """
+    field = condition.field
+    if field not in metadata_fields:
+        if field not in FIELDS:
+            known = ", ".join([*FIELDS, *sorted(set(metadata_fields) - FIELDS.keys())])
+            raise QueryError(f"no field {field!r}: choose from {known}")
+        return FIELDS[field](condition), None
+    try:
+        return FIELDS[field](condition), _of_metadata(condition)
+    except (KeyError, QueryError):  # Such as shape=round, which only a shop's own field can be.
+        return None, _of_metadata(condition)
+
+
+def folded(text: str) -> str:
+    """`text` without the differences of case and of Unicode composition."""
+    return unicodedata.normalize("NFC", text).casefold()
+
+
+def _of_text(condition: Condition, normalise: Callable[[str], str] = folded) -> Predicate:
+    if condition.operator not in ("=", "!=", "~"):
+        raise QueryError(f"{condition.field} is text: compare it with =, != or ~")
+    if condition.operator == "~":
+        return Predicate(contains=folded(str(condition.values[0])))
+    values = ("" if value is None else normalise(str(value)) for value in condition.values)
+    return Predicate(tuple(values), is_negated=condition.operator == "!=")
+
+
+def _format(text: str) -> str:
+    name = folded(text).removeprefix(".")
+    return _FORMAT_SPELLINGS.get(name, name)
+
+
+def _shape(text: str) -> str:
+    if folded(text) not in _SHAPES:
+        raise QueryError(f"a shape is landscape, portrait or square, not {text!r:.60}")
+    return _SHAPES[folded(text)]
+
+
+def _of_ordered(
+    condition: Condition, extent: Callable[[str], tuple[str | float, str | float]]
+) -> Predicate:
+    """`extent` gives the first and last value that some text stands for, as for the year 2019."""
+    operator = condition.operator
+    if operator == "~":
+        raise QueryError(f"{condition.field} is not text: compare it with =, !=, <, <=, > or >=")
+    texts = [str(value) for value in condition.values]
+    if operator not in ("=", "!="):
+        first, last = extent(texts[0])
+        return Predicate(ranges=(((operator, first if operator in ("<", ">=") else last),),))
+    ranges = []
+    for text in texts:
+        start, dots, end = map(str.strip, text.partition(".."))
+        end = end if dots else start
+        comparisons: list[Comparison] = [(">=", extent(start)[0])] if start or not end else []
+        comparisons += [("<=", extent(end)[1])] if end else []
+        if len(comparisons) == 2 and comparisons[0][1] > comparisons[1][1]:  # type: ignore[operator]
+            raise QueryError(f"the range {text} ends before it starts: write {end}..{start}")
+        ranges.append(tuple(comparisons))
+    return Predicate(ranges=tuple(ranges), is_negated=operator == "!=")
+
+
+def _period(text: str) -> tuple[str, str]:
+    found = _DATE.fullmatch(text)
+    given = [int(number) for number in found.groups() if number] if found else [0]
+    year, month, day, hour, minute, second = given + [1, 1, 1, 0, 0, 0][len(given) :]
+    try:
+        moment = datetime(year, month, day, hour, minute, second)
+    except ValueError:
+        raise QueryError(
+            f"cannot read the date {text!r:.60}: write 2019, 2019-07, 2019-07-21 or 2018-06..2020"
+        ) from None
+    start = moment.isoformat()[: 1 + 3 * len(given)]
+    # A picture that is dated by its day alone counts as taken at midnight.
+    return start.removesuffix("T00:00:00"), start + _AFTER_ANY_DATE
+
+
+def _number(text: str, units: dict[str, int] | None = None) -> tuple[float, float]:
+    found, units = _NUMBER.fullmatch(text), units or {"": 1}
+    if not found or found[2].lower() not in units:
+        example = "500000 or 2.5MB" if len(units) > 1 else "4 or 2.5"
+        raise QueryError(f"cannot read the number {text!r:.60}: write one such as {example}")
+    number = float(found[1]) * units[found[2].lower()]
+    return number, number
+
+
+def _of_megapixels(condition: Condition) -> Predicate:
+    """No picture has exactly 12 megapixels, so equality allows for rounding."""
+
+    def rounded(text: str) -> tuple[float, float]:
+        number, half = _number(text)[0], 0.5 / 10 ** len(text.partition(".")[2])
+        return number - half, number + half
+
+    is_equality = condition.operator in ("=", "!=") and ".." not in str(condition.values)
+    return _of_ordered(condition, rounded if is_equality else _number)
+
+
+def _of_metadata(condition: Condition) -> Predicate:
+    """A written value matches as text, and also as the number, truth value or range it spells."""
+    operator = condition.operator
+    if not condition.is_written:
+        return Predicate(condition.values)
+    text = str(condition.values[0])
+    if operator == "~":
+        return Predicate(contains=folded(text))
+    spelled = json.loads(text.lower()) if _JSON_SCALAR.fullmatch(text.lower()) else text
+    if operator not in ("=", "!="):
+        return Predicate(ranges=(((operator, spelled),),))
+    ends = [end.strip() for end in text.split("..")]
+    is_range = len(ends) == 2 and any(ends)
+    is_range = is_range and all(
+        re.fullmatch(r"(-?\d{1,15}(\.\d+)?)?", end, re.ASCII) for end in ends
+    )
+    ranges = _of_ordered(condition, _number).ranges if is_range else ()
+    return Predicate(tuple(dict.fromkeys([text, spelled])), ranges, is_negated=operator == "!=")
+
+
+FIELDS: dict[str, Callable[[Condition], Predicate]] = {
+    "taken": partial(_of_ordered, extent=_period),
+    "camera": _of_text,
+    "lens": _of_text,
+    "rating": partial(_of_ordered, extent=_number),
+    "keyword": _of_text,
+    "shape": partial(_of_text, normalise=_shape),
+    "width": partial(_of_ordered, extent=_number),
+    "height": partial(_of_ordered, extent=_number),
+    "megapixels": _of_megapixels,
+    "format": partial(_of_text, normalise=_format),
+    "bytes": partial(_of_ordered, extent=partial(_number, units=_BYTE_UNITS)),
+    "name": _of_text,
+    "key": partial(_of_text, normalise=str),
+}
+"""The built-in fields. The values of those that are text are `folded`, except for `key`.
+
+A missing text counts as empty and a missing rating as 0. An undated file meets no condition
+on `taken`, not even a negated one.
+"""

@@ -1,0 +1,40 @@
+"""What the rounds so far say about which picture is the remembered one."""
+
+import threading
+
+import numpy as np
+
+from cisbop.arrays import Floats
+from cisbop.recall import feedback
+from cisbop.recall.rank_estimates import RankEstimator
+
+_CACHED_BYTES = 64_000_000
+
+RowRound = tuple[tuple[int, ...], tuple[int, ...]]
+"""The rows shown, and the places among them that were picked."""
+
+
+class Evidence:
+    """What sequences of rounds say about the target. The latest are kept, so a round costs one."""
+
+    def __init__(self, estimator: RankEstimator, rows: int) -> None:
+        self.estimator = estimator
+        self._rows = np.arange(rows)
+        self._kept: dict[tuple[RowRound, ...], Floats] = {}
+        self._lock = threading.Lock()
+
+    def after(self, rounds: tuple[RowRound, ...]) -> Floats:
+        """The log likelihood of the picks, as (sharpnesses, rows)."""
+        nothing = np.zeros((len(feedback.SHARPNESSES), len(self._rows)), dtype=np.float32)
+        with self._lock:
+            done = next((k for k in range(len(rounds), 0, -1) if rounds[:k] in self._kept), 0)
+            evidence = self._kept.pop(rounds[:done], nothing)
+            self._kept[rounds[:done]] = evidence
+        for shown, picked in rounds[done:]:
+            log_ranks = self.estimator.log_ranks(np.array(shown), self._rows)
+            evidence = evidence + feedback.log_likelihood(log_ranks, np.array(picked))
+        with self._lock:
+            self._kept[rounds] = evidence
+            while len(self._kept) > max(2, _CACHED_BYTES // evidence.nbytes):
+                del self._kept[next(iter(self._kept))]
+        return evidence
