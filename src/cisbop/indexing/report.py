@@ -15,7 +15,8 @@ class Report:
     """Counts of pictures, and what went wrong.
 
     `offline` lists the sources and folders that could not be reached, whose entries were kept.
-    `causes` says why, for each of them.
+    `causes` says why, for each of them. `placeholders` counts the cloud files that were left
+    unread, because they are not on this machine.
     """
 
     added: int = 0
@@ -23,6 +24,7 @@ class Report:
     moved: int = 0
     removed: int = 0
     unchanged: int = 0
+    placeholders: int = 0
     skipped: list[Skipped] = field(default_factory=list)
     offline: list[str] = field(default_factory=list)
     causes: dict[str, str] = field(default_factory=dict)

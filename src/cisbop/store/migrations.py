@@ -6,7 +6,7 @@ from dataclasses import asdict
 from pathlib import Path
 
 from cisbop.colour.display import LINEARISED, Display
-from cisbop.store import catalogue, schema
+from cisbop.store import catalogue, schema, source_tables
 
 
 def migrate(db: sqlite3.Connection, folder: Path, display: Display | None = None) -> None:
@@ -37,7 +37,7 @@ def _to_format_1(db: sqlite3.Connection) -> None:
 
 def _to_format_2(db: sqlite3.Connection) -> None:
     """Files gain details, and some pictures decode differently, so every picture is read again."""
-    for statement in schema.FORMAT_2:
+    for statement in (*schema.FORMAT_2, *source_tables.STATEMENTS):
         db.execute(statement)
     db.execute(
         "INSERT INTO details (file, captured) "
