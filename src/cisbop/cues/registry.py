@@ -11,8 +11,7 @@ from cisbop.query.cue_tree import PRESETS
 
 ENTRY_POINT_GROUP = "cisbop.cues"
 
-# Each name's module in this package, and there either the cue or a function that makes it.
-# A module is imported when its cue is first wanted.
+# Where each cue is in this package. A module is imported when its cue is first wanted.
 MODEL_FREE = {
     "chroma": "chroma.CHROMA",
     "luminance": "chroma.LUMINANCE",
@@ -26,7 +25,8 @@ MODEL_FREE = {
     "palette": "palette.PALETTE",
     "fingerprint": "fingerprint.FINGERPRINT",
 }
-WITH_MODEL = {"subject": "subject.subject"}
+# These are functions that take a version and `gpu`, and make the cue.
+WITH_MODEL = {"subject": "subject.subject", "words": "words.words"}
 BUILT_IN = MODEL_FREE | WITH_MODEL
 
 _registered: dict[str, Cue] = {}
@@ -41,13 +41,29 @@ def register(cue: Cue) -> Cue:
 
 
 def find_cue(name: str, version: int | str | None = None) -> Cue:
-    """The cue of this name."""
-    if name in BUILT_IN:
-        return _made(_imported(BUILT_IN[name]))
+    """The cue of this name.
+
+    Given the `version` that a library holds, it is the recipe that made those vectors if cisbop
+    still has it, and otherwise the current one.
+    """
+    if name in MODEL_FREE:
+        return _made(_imported(MODEL_FREE[name]))
+    if name in WITH_MODEL:
+        return _made(_imported(WITH_MODEL[name])(version))
     if not is_known(name):
         known = ", ".join([*PRESETS, *BUILT_IN, *_registered])
         raise QueryError(f"no cue or preset {name!r}: choose from {known}")
     return _registered[name]
+
+
+def for_indexing(cue: Cue) -> Cue:
+    """The same cue, but with a built-in model on a GPU if there is one.
+
+    Starting a GPU takes seconds, so a search describes its one picture on the CPU.
+    """
+    if cue.name not in WITH_MODEL:
+        return cue
+    return _made(_imported(WITH_MODEL[cue.name])(cue.version, gpu=True))
 
 
 def is_known(name: str) -> bool:

@@ -1,0 +1,1 @@
+"""Fetching and running neural networks. Importing these modules loads no runtime and no model."""

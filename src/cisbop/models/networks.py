@@ -1,0 +1,75 @@
+"""The networks that the built-in cues run, where their weights come from, and what they take."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+from PIL import Image
+
+from cisbop.arrays import Floats, Pixels
+
+
+@dataclass(frozen=True)
+class Checkpoint:
+    """The files of a model on Hugging Face at one revision. `size` is their total, in bytes."""
+
+    repository: str
+    revision: str
+    size: int
+    files: tuple[str, ...] = ("config.json", "model.safetensors")
+
+
+@dataclass(frozen=True)
+class Preprocessing:
+    """How a model wants its pictures resized and scaled. The defaults are ImageNet's."""
+
+    mean: tuple[float, ...] = (0.485, 0.456, 0.406)
+    deviation: tuple[float, ...] = (0.229, 0.224, 0.225)
+    resampling: Image.Resampling = Image.Resampling.BILINEAR
+
+    def apply(self, picture: Pixels, side: int) -> Floats:
+        """The whole picture, squeezed to a square, as float32 (1, 3, side, side).
+
+        Models learn from sRGB code values, so the display plays no part.
+        """
+        square = Image.fromarray(picture).resize((side, side), self.resampling)
+        scaled = (np.asarray(square) / 255 - self.mean) / self.deviation
+        return np.ascontiguousarray(scaled.transpose(2, 0, 1)[None], np.float32)
+
+
+@dataclass(frozen=True)
+class Network:
+    """One transformer of a checkpoint, and how it is run.
+
+    Attributes:
+        checkpoint: Where its weights are.
+        architecture: Which function of `cisbop.models.architectures` builds its graph.
+        size: The side of its square picture in pixels, or the length of its text in tokens.
+        quantised: Whether its layers multiply 8-bit integers instead of 32-bit floats.
+        preprocessing: How pictures are prepared for it, if it takes pictures.
+    """
+
+    checkpoint: Checkpoint
+    architecture: Literal["dinov2", "siglip_vision", "siglip_text"]
+    size: int
+    quantised: bool = True
+    preprocessing: Preprocessing = Preprocessing()
+
+
+DINOV2 = Checkpoint("facebook/dinov2-small", "ed25f3a31f01632728cabb09d1542f84ab7b0056", 88_250_507)
+SIGLIP = Checkpoint(
+    "google/siglip-base-patch16-224",
+    "7fd15f0689c79d79e38b1c2e2e2370a7bf2761ed",
+    815_072_109,
+    ("config.json", "tokenizer.json", "model.safetensors"),
+)
+
+DINOV2_168 = Network(DINOV2, "dinov2", 168)
+DINOV2_224 = Network(DINOV2, "dinov2", 224, quantised=False)
+SIGLIP_TEXT = Network(SIGLIP, "siglip_text", 64)
+SIGLIP_VISION = Network(
+    SIGLIP,
+    "siglip_vision",
+    160,
+    preprocessing=Preprocessing((0.5,) * 3, (0.5,) * 3, Image.Resampling.BICUBIC),
+)

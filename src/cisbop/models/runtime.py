@@ -1,0 +1,126 @@
+"""Running the built-in networks: on ONNX Runtime, or on a GPU where one is asked for and works."""
+
+import os
+import string
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from functools import cache
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from cisbop.arrays import Floats, Ints, Pixels
+from cisbop.errors import CisbopError, QueryError, import_extra
+from cisbop.models import graph_cache, pytorch
+from cisbop.models.graph_builder import INPUT
+from cisbop.models.hub import first_line
+from cisbop.models.networks import Network
+
+_END_OF_TEXT = "</s>"
+_WITHOUT_PUNCTUATION = str.maketrans("▁", " ", string.punctuation)
+
+
+def embed_pictures(network: Network, pictures: Sequence[Pixels], *, gpu: bool = False) -> Floats:
+    """The network's output for each picture, as (pictures, tokens, width).
+
+    On the CPU each picture runs alone and on one thread. Quantisation takes its scale from all
+    that runs together, so this keeps a picture's numbers independent of its batch and of the cores.
+    """
+    if gpu and (outputs := pytorch.embed_on_gpu(network, pictures)) is not None:
+        return outputs
+    session = _load(network, _session)
+
+    def embed(picture: Pixels) -> Floats:
+        return _run(session, network.preprocessing.apply(picture, network.size))
+
+    with ThreadPoolExecutor(_threads() if len(pictures) > 1 else 1) as pool:
+        return np.array([*pool.map(embed, pictures)])
+
+
+def embed_text(network: Network, text: str) -> Floats:
+    """The network's output for some words, as (width,)."""
+    embedding: Floats = _run(_load(network, _session), tokenise(network, text)[None])[0]
+    return embedding
+
+
+def tokenise(network: Network, text: str) -> Ints:
+    """Token ids (network.size,), cut or padded as SigLIP's texts were in training.
+
+    Those were in lower case and had no ASCII punctuation. The checkpoint's own tokenizer.json
+    would leave / < and > in.
+    """
+    valid = text.encode(errors="ignore").decode()
+    words = " ".join(valid.lower().translate(_WITHOUT_PUNCTUATION).split())
+    if not words:
+        raise QueryError("the text has no words: describe the picture, as in 'a red bus'")
+    tokenizer = _load(network, _tokenizer)
+    ids = tokenizer.encode(words, add_special_tokens=False).ids[: network.size - 1]
+    return np.array(
+        ids + [tokenizer.token_to_id(_END_OF_TEXT)] * (network.size - len(ids)), np.int64
+    )
+
+
+def unit(vectors: Floats) -> Floats:
+    """Vectors (..., length) scaled to length 1."""
+    units: Floats = vectors / np.linalg.norm(vectors, axis=-1, keepdims=True)
+    return units
+
+
+def _run(session: Any, values: NDArray[Any]) -> Floats:
+    output: Floats = session.run(None, {INPUT: values})[0][0]
+    return output
+
+
+def _load(network: Network, reader: Callable[[Path], Any]) -> Any:
+    """What `reader` makes of the network's folder. A damaged folder is built again."""
+    # A missing extra should be reported before a long download, not after it.
+    _onnxruntime()
+    folder = graph_cache.prepare(network)
+    try:
+        return reader(folder)
+    except CisbopError:
+        raise
+    except Exception:  # Neither library has a narrower base class for its errors.
+        graph_cache.prepare(network, again=True)
+    try:
+        return reader(folder)
+    except Exception as error:
+        raise CisbopError(
+            f"cannot load the model in {folder} ({first_line(error)}): "
+            "delete that folder, and upgrade onnxruntime and tokenizers"
+        ) from error
+
+
+@cache
+def _session(folder: Path) -> Any:
+    runtime = _onnxruntime()
+    options = runtime.SessionOptions()
+    options.intra_op_num_threads = 1
+    options.log_severity_level = 4  # Errors are raised, so they need not be printed too.
+    return runtime.InferenceSession(folder / graph_cache.GRAPH, options, ["CPUExecutionProvider"])
+
+
+@cache
+def _tokenizer(folder: Path) -> Any:
+    tokenizers = import_extra("tokenizers", extra="neural")
+    return tokenizers.Tokenizer.from_file(str(folder / graph_cache.TOKENIZER))
+
+
+@cache
+def _onnxruntime() -> ModuleType:
+    # By default it reports its use to Microsoft. Builds differ in which switch they heed.
+    os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
+    runtime = import_extra("onnxruntime", extra="neural")
+    runtime.disable_telemetry_events()
+    return runtime
+
+
+def _threads() -> int:
+    """One for each core, unless OMP_NUM_THREADS says otherwise, as it does in a worker."""
+    from loky import cpu_count
+
+    limit = os.environ.get("OMP_NUM_THREADS", "")
+    return (int(limit) if limit.isdecimal() else 0) or int(cpu_count())

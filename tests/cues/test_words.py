@@ -1,0 +1,77 @@
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+import skimage.data
+
+import cisbop
+from cisbop.cues import words
+from cisbop.errors import LimitError, MissingExtraError, QueryError
+from cisbop.models import runtime
+from cisbop.models.networks import SIGLIP
+from tests.photos import photo
+from tests.tiny_models import _tiny_cache, real, tiny_models  # noqa: F401
+
+
+def test_each_text_is_nearest_to_its_picture():
+    real(SIGLIP)
+    named = {"a cat": "chelsea", "A cup of coffee.": "coffee", "rocket launch": "rocket"}
+    pictures = [
+        cisbop.describe(getattr(skimage.data, n)(), "words")["words"] for n in named.values()
+    ]
+    cosines = np.array([words.describe_text(text) for text in named]) @ np.transpose(pictures)
+    assert cosines.argmax(axis=1).tolist() == [0, 1, 2]
+
+
+@pytest.mark.usefixtures("tiny_models")
+def test_texts_and_pictures_are_unit_vectors_of_one_length():
+    vectors = [cisbop.describe(photo(seed), "words")["words"] for seed in (0, 1)]
+    vectors += [words.describe_text(text) for text in ("a bus", "the sea", "x" * 1000)]
+    assert np.shape(vectors) == (5, 768)
+    np.testing.assert_allclose(np.linalg.norm(vectors, axis=1), 1, atol=1e-5)
+    assert len(np.unique(vectors, axis=0)) == 5
+
+
+@pytest.mark.usefixtures("tiny_models")
+@pytest.mark.parametrize("text", ["Red BUS!", " <red>\n/bus/ ", "red\udcff bus"])
+def test_case_punctuation_and_stray_bytes_change_nothing(text):
+    np.testing.assert_array_equal(words.describe_text(text), words.describe_text("red bus"))
+
+
+@pytest.mark.parametrize(
+    ("text", "error"), [("", QueryError), (" ?! ", QueryError), ("a" * 1001, LimitError)]
+)
+def test_no_words_and_too_many_are_refused(text, error):
+    with pytest.raises(error, match="words"):
+        words.describe_text(text)
+
+
+@pytest.mark.parametrize("cue", ["subject", "words"])
+def test_without_the_extra_the_remedy_is_named_before_any_download(cue, tmp_path, monkeypatch):
+    monkeypatch.setenv("CISBOP_CACHE", str(tmp_path))
+    monkeypatch.delenv("CISBOP_MODEL", raising=False)
+    monkeypatch.setitem(sys.modules, "onnxruntime", None)
+    runtime._onnxruntime.cache_clear()
+    with pytest.raises(MissingExtraError, match=r"pip install.*neural"):
+        cisbop.describe(photo(0), cue)
+    assert not list(tmp_path.iterdir())
+    assert not words.cost().installed
+
+
+@pytest.mark.usefixtures("tiny_models")
+def test_the_download_costs_nothing_once_the_model_is_ready(tmp_path, monkeypatch):
+    assert words.cost().download == 0
+    monkeypatch.setenv("CISBOP_CACHE", str(tmp_path))
+    assert words.cost().download == SIGLIP.size
+
+
+def test_naming_the_cues_loads_no_runtime():
+    script = """if True:
+        import sys
+        from cisbop.cues.words import cost
+        from cisbop.search.terms import resolve
+        resolve("neural,words"), cost()
+        print({"onnx", "onnxruntime", "tokenizers", "torch", "huggingface_hub"} & {*sys.modules})
+    """
+    assert subprocess.check_output([sys.executable, "-c", script], text=True) == "set()\n"
