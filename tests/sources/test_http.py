@@ -7,7 +7,7 @@ import pytest
 from cisbop import limits
 from cisbop.errors import LimitError, SourceError
 from cisbop.sources import ListedFile, Unreadable, network, open_source, read
-from cisbop.sources.http import new_client
+from cisbop.sources.http_requests import new_client
 from tests.decoding.samples import write_tree
 from tests.servers import http_server
 

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from cisbop.errors import SourceError
-from cisbop.sources import ListedFile, Unreadable, open_source, read
+from cisbop.sources import ListedFile, Mount, Unreadable, open_source, read
 from tests.decoding.samples import write_tree
 
 linux = pytest.mark.skipif(sys.platform != "linux", reason="needs pipes, and any bytes as names")
@@ -19,7 +19,11 @@ def root(tmp_path):
 
 def listed(root, **options):
     entries = open_source(root).list(**options)
-    return sorted(Path(os.path.relpath(entry.location, root)).as_posix() for entry in entries)
+    return sorted(
+        Path(os.path.relpath(entry.location, root)).as_posix()
+        for entry in entries
+        if not isinstance(entry, Mount)
+    )
 
 
 def test_a_file_comes_with_its_size_and_time(root):

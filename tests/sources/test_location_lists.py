@@ -3,12 +3,13 @@ import sys
 
 import pytest
 
+from cisbop.errors import SourceError
 from cisbop.sources import is_list, read_list
 
 LINES = ["/photos/été 1.jpg", "C:\\Фото\\写真.png", "https://me:pw@example.org/a.jpg?token=t"]
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-32"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-32"])
 @pytest.mark.parametrize("ending", ["\n", "\r\n", "\r", " \t\n\n"])
 @pytest.mark.parametrize("quote", ["", '"', "'"])
 def test_a_list_reads_the_same_however_it_was_saved(encoding, ending, quote):
@@ -16,10 +17,20 @@ def test_a_list_reads_the_same_however_it_was_saved(encoding, ending, quote):
     assert read_list(text.encode(encoding)) == LINES
 
 
-def test_names_from_find_keep_their_bytes():
-    assert read_list(b"./caf\xe9.jpg\n./b\x0c.jpg\n") == ["./caf\udce9.jpg", "./b\x0c.jpg"]
-    assert read_list(b"./first.jpg\0./second.jpg\0") == ["./first.jpg", "./second.jpg"]
-    assert read_list(b"./a.jpg\0./b.jpg\0") == ["./a.jpg", "./b.jpg"]
+def test_the_output_of_find_with_null_characters_is_a_list():
+    assert read_list(b"./first.jpg\0./b\x0c.jpg\0") == ["./first.jpg", "./b\x0c.jpg"]
+    assert read_list(b".\0./a.jpg\0") == [".", "./a.jpg"]
+
+
+@pytest.mark.parametrize("name", ["δ.jpg", "5°.jpg"])
+def test_a_short_list_in_utf_8_is_not_garbled(name):
+    assert read_list(name.encode()) == [name]
+
+
+@pytest.mark.parametrize("encoding", ["utf-16-le", "utf-16-be"])
+def test_utf_16_without_its_mark_is_not_read_as_single_letters(encoding):
+    with pytest.raises(SourceError, match="save it as UTF-8"):
+        read_list("/photos/a.jpg\n".encode(encoding))
 
 
 def test_a_list_in_a_windows_code_page_names_the_files_that_exist(tmp_path):

@@ -5,6 +5,7 @@ from contextlib import nullcontext
 from functools import partial
 
 import pytest
+from moto.s3.models import get_canned_acl
 
 from cisbop import limits
 from cisbop.errors import LimitError, SourceError
@@ -136,20 +137,25 @@ def test_an_ftp_connection_serves_many_files(folder):
 
 def test_an_s3_listing_comes_a_page_at_a_time(tmp_path):
     with s3_server(tmp_path) as server:
-        for number in range(1005):
+        for number in range(2005):
             server.put(f"all/{number:04}.jpg", b"")
         server.put("all/folder/", b"")
         files = open_source(f"{server.url}/all").list()
         etag = '"d41d8cd98f00b204e9800998ecf8427e"'
         assert next(files) == ListedFile(f"{server.url}/all/0000.jpg", 0, etag)
-        assert sum("list-type" in path for _, path in server.requests) == 1
-        assert len(set(files)) == 1004
+        assert sum("list-type" in path for _, path in server.requests) == 2
+        assert len(set(files)) == 2004
 
 
-def test_a_missing_bucket_or_missing_credentials_are_named(tmp_path):
+def test_a_missing_bucket_is_named(tmp_path):
     with s3_server(tmp_path), pytest.raises(SourceError, match="bucket does not exist"):
         contents("s3://another")
-    with s3_server(tmp_path) as server:
+
+
+def test_without_credentials_a_public_bucket_is_read_and_a_private_one_named(folder):
+    with s3_server(folder) as server:
         del os.environ["AWS_ACCESS_KEY_ID"], os.environ["AWS_SECRET_ACCESS_KEY"]
-        with pytest.raises(SourceError, match="no credentials"):
+        with pytest.raises(SourceError, match="not public, and there are no credentials"):
             contents(server.url)
+        server.put("public/a.jpg", b"for all").set_acl(get_canned_acl("public-read"))
+        assert contents(f"{server.url}/public") == ["for all"]

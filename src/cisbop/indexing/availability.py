@@ -1,54 +1,55 @@
-"""Telling what is out of reach from what is gone."""
+"""Telling what is out of reach from what is gone, without a listing."""
 
 import os
 import re
-import sqlite3
 from collections.abc import Sequence
 from functools import cache
 
 from cisbop.errors import SourceError
-from cisbop.sources import ListedFile, Source, Unreadable, is_local, open_source
-from cisbop.sources.locations import is_inside
-from cisbop.store import source_records as stored
+from cisbop.sources import ListedFile, Placeholder, Source, is_local
+from cisbop.sources.file_systems import folder_identity
+from cisbop.sources.local import readable_files
+from cisbop.sources.locations import enclosing, is_inside
+from cisbop.sources.sidecars import own_stamp
+from cisbop.store import source_records
+from cisbop.store.survey import Survey
 
 # What file managers leave even in a bare mount point.
 _LITTER = re.compile(r"[/\\](\.[^/\\]*|thumbs\.db|desktop\.ini)\Z", re.IGNORECASE)
 
 
-def is_sign_of_life(found: object) -> bool:
-    """Whether a listed thing shows that its folder is more than an unmounted drive's."""
-    return isinstance(found, ListedFile) and not _LITTER.search(found.location)
+def is_users_file(found: object) -> bool:
+    """Whether a listed thing is a file, and not one that a file manager has left."""
+    return isinstance(found, ListedFile | Placeholder) and not _LITTER.search(found.location)
 
 
 def has_files(source: Source) -> bool:
     """Whether a source can be reached, and is not empty."""
     try:
-        return any(map(is_sign_of_life, source.list()))
+        return any(map(is_users_file, source.list()))
     except SourceError:
         return False
 
 
+def is_unchanged(known: tuple[int, str | None], listed: tuple[int, str]) -> bool:
+    """Whether a file's size and stamp are those on record, whatever became of its sidecars."""
+    size, stamp = known
+    return size == listed[0] and (not stamp or own_stamp(stamp) == own_stamp(listed[1]))
+
+
+def is_unchanged_on_disk(location: str, known: tuple[int, str | None]) -> bool:
+    files = readable_files([location] if is_local(location) else [])
+    return any(is_unchanged(known, (file.size, file.stamp)) for file in files)
+
+
 class Availability:
-    """What can be reached at the end of a run. `unreadable` is from its listings, by source."""
+    """What can be reached just now, also in sources that a run does not list."""
 
-    def __init__(self, db: sqlite3.Connection, unreadable: dict[int, list[Unreadable]]) -> None:
-        self.sources = {source.id: source for source in stored.known_sources(db).values()}
-        self.has_files = cache(lambda location: has_files(open_source(location)))
-        self._unreadable = unreadable
-
-    def is_reachable(self, source: int) -> bool:
-        return self.has_files(self.sources[source].location)
-
-    def shelter(self, source: int, location: str) -> Unreadable | None:
-        """The part of a source, if any, that holds `location` and cannot be looked into."""
-        for part in self._unreadable.get(source, ()):
-            at_it = location == part.location and not part.dangling
-            if at_it or is_inside(location, part.location):
-                return part
-        for mount in self.sources[source].mounts:
-            if is_inside(location, mount) and not self.has_files(mount):
-                return Unreadable(mount, "the drive that was here is not mounted")
-        return None
+    def __init__(self, survey: Survey) -> None:
+        self._db = survey.db
+        self.sources = {each.id: each for each in source_records.known_sources(self._db).values()}
+        self.is_reachable = cache(lambda source: has_files(Source(self.sources[source].location)))
+        self.is_mounted = cache(self._check_mounted)
 
     def is_gone(self, location: str, sources: Sequence[int]) -> bool:
         """Whether a file of these sources is certainly not there any more."""
@@ -57,12 +58,23 @@ class Availability:
         try:
             os.lstat(location)
         except FileNotFoundError:
-            return all(
-                is_inside(location, self.sources[source].location)
-                and self.is_reachable(source)
-                and not self.shelter(source, location)
-                for source in sources
-            )
+            return all(self._would_show(source, location) for source in sources)
         except OSError:
             pass
         return False
+
+    def _would_show(self, source: int, location: str) -> bool:
+        known = self.sources[source]
+        folder = enclosing(location, known.drives) or known.location
+        return (
+            is_inside(location, known.location)
+            and self.is_reachable(source)
+            and self.is_mounted(folder, known.drives.get(folder))
+        )
+
+    def _check_mounted(self, folder: str, identity: str | None) -> bool:
+        """Whether the drive that was last listed at `folder` is still there."""
+        if identity and (now := folder_identity(folder)):
+            return now == identity
+        pictures = source_records.pictures_within(self._db, folder)
+        return any(is_unchanged_on_disk(at, (size, stamp)) for at, size, stamp, _ in pictures)

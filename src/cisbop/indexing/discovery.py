@@ -1,31 +1,50 @@
 """Listing the sources into the survey."""
 
 import os
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from pathlib import Path
+from typing import Any
 
-from cisbop.errors import SourceError
-from cisbop.indexing.availability import has_files, is_sign_of_life
-from cisbop.sources import ListedFile, Mount, Source, Unreadable, locate, open_source
-from cisbop.sources.locations import is_inside, is_local
+from cisbop.errors import LibraryError, SourceError
+from cisbop.indexing.availability import Availability, has_files, is_users_file
+from cisbop.indexing.drives import tell_drives_apart
+from cisbop.indexing.source_listing import Listing
+from cisbop.sources import (
+    ListedFile,
+    Mount,
+    Placeholder,
+    Source,
+    Unreadable,
+    is_list,
+    locate,
+    open_source,
+    read,
+    read_list,
+)
+from cisbop.sources.locations import enclosing, is_inside, is_local
+from cisbop.store import absences, moves
 from cisbop.store import source_records as stored
-from cisbop.store.source_records import KnownSource
 from cisbop.store.survey import Survey
 from cisbop.store.writer import Writer
 
 
-@dataclass
-class Listing:
-    """One source in one run. If it has no `failure`, its files are in the survey."""
+def expand_lists(given: Iterable[str | os.PathLike[str]]) -> Iterator[str | os.PathLike[str]]:
+    """The given locations, with each text file replaced by those that it lists."""
+    for location in given:
+        if not os.fspath(location):
+            raise LibraryError("a source's name is empty: name a folder, a file or a URL")
+        if not is_list(location):
+            yield location
+        elif lines := read_list(read(locate(location)) or b""):
+            yield from lines
+        else:
+            raise LibraryError(f"{location} lists no locations: write one a line")
 
-    source: Source
-    known: KnownSource
-    failure: str | None = None
-    listed: bool = False
-    """Whether it showed any file that is more than litter."""
-    unreadable: list[Unreadable] = field(default_factory=list)
-    mounts: list[str] = field(default_factory=list)
+
+def named_sources(given: Iterable[str | os.PathLike[str]]) -> list[Source]:
+    """The sources that a user means by these paths, URLs and lists."""
+    return [open_source(location) for location in expand_lists(given)]
 
 
 def list_sources(
@@ -36,18 +55,44 @@ def list_sources(
     follow_links(writer)
     for location in by_location:
         stored.add_source(writer.db, location)
-    listings = []
+    displaced = _displaced_neighbours(survey, by_location)
+    absent, listings = absences.absent_drives(writer.db), []
     for location, known in stored.known_sources(writer.db).items():
-        if named and location not in by_location:
+        if named and location not in by_location and location not in displaced:
             continue
-        listing = Listing(by_location.get(location) or open_source(location), known)
-        excludes = _with_patterns(known.excludes, [_as_meant(glob, location) for glob in exclude])
+        added = [] if location in displaced else [_as_meant(glob, location) for glob in exclude]
+        excludes = _with_patterns(known.excludes, added)
         if excludes != known.excludes:
             stored.set_excludes(writer.db, known.id, excludes)
-        _list(writer, survey, listing, excludes)
+        source = open_source(location) if is_local(location) else Source(location)
+        listing = Listing(by_location.get(location, source), known, excludes)
+        _list(writer, survey, listing)
+        if not listing.failure:
+            tell_drives_apart(writer, listing, has_absent=known.id in absent)
         if named or not (known.successor and listing.failure):
             listings.append(listing)
     return listings
+
+
+def _displaced_neighbours(survey: Survey, named: Collection[str]) -> set[str]:
+    """The other sources that overlap the named ones, and whose drive another has replaced.
+
+    They have to be listed as well, or files of the same name would overwrite their entries.
+    """
+    availability = Availability(survey)
+    others = {
+        each.location: each
+        for each in availability.sources.values()
+        if each.location not in named and is_local(each.location) and not each.successor
+    }
+    outer = {enclosing(location, others) for location in named}
+    return {
+        location
+        for location, known in others.items()
+        if (location in outer or enclosing(location, named))
+        and not all(availability.is_mounted(*drive) for drive in known.drives.items())
+        and availability.is_reachable(known.id)
+    }
 
 
 def _by_location(named: Sequence[Source]) -> dict[str, Source]:
@@ -69,30 +114,49 @@ def follow_links(writer: Writer) -> None:
     """A source whose folder has been replaced by a link to it is known by its real path."""
     known = stored.known_sources(writer.db)
     for location, source in list(known.items()):
-        if (real := locate(location)) not in known:
+        if is_local(location) and (real := locate(location)) not in known:
             known[real] = source
             stored.set_location(writer.db, source.id, real)
 
 
 def confirm_reach(survey: Survey, listings: Sequence[Listing]) -> None:
-    """A source whose files could not be read, and that is now out of reach, went offline."""
-    for listing in listings:
-        troubled = not listing.failure and survey.has_failed_reads(listing.known.id)
-        if troubled and not has_files(listing.source):
+    """Ask once more about the files that could not be read, and those that were not listed."""
+    unlisted = defaultdict(list)
+    for source, file in moves.vanished(survey.db):
+        if file.row is not None:
+            unlisted[source].append(file.location)
+    for listing in (each for each in listings if not each.failure):
+        source = listing.known.id
+        if moves.has_failed_reads(survey.db, source) and not has_files(listing.source):
             listing.failure = "it went out of reach while it was being read"
-            survey.forgive_failed_reads(listing.known.id)
+            moves.forgive_failed_reads(survey.db, source)
+        elif source in unlisted:
+            _keep_unconfirmed(listing, unlisted[source])
 
 
-def _list(writer: Writer, survey: Survey, listing: Listing, excludes: Sequence[str]) -> None:
+def _keep_unconfirmed(listing: Listing, unlisted: Sequence[str]) -> None:
+    asked = [at for at in unlisted if not (listing.leaves_out(at) or listing.unreadable_part(at))]
+    for location in listing.source.unconfirmed(asked):
+        folder = location.rpartition("/")[0]
+        reason = "its index page leaves out pictures that the server does not report as gone"
+        # Filed under the picture alone, so that others in its folder can still be removed.
+        listing.unreadable[location] = Unreadable(folder, reason)
+
+
+def _list(writer: Writer, survey: Survey, listing: Listing) -> None:
     def files() -> Iterator[ListedFile]:
-        for found in listing.source.list(excludes, skip=[str(writer.folder)]):
+        for found in listing.source.list(listing.excludes, skip=[str(writer.folder)]):
+            if not listing.listed:
+                listing.is_file = isinstance(found, ListedFile) and found.location == known.location
+                listing.listed = is_users_file(found)
             if isinstance(found, ListedFile):
-                listing.listed = listing.listed or is_sign_of_life(found)
-                yield found
+                yield _Unpackable(*found)
             elif isinstance(found, Mount):
                 listing.mounts.append(found.location)
+            elif not isinstance(found, Placeholder):
+                listing.unreadable[found.location] = found
             else:
-                listing.unreadable.append(found)
+                listing.placeholders.add(found.location)
 
     known = listing.known
     try:
@@ -107,6 +171,13 @@ def _list(writer: Writer, survey: Survey, listing: Listing, excludes: Sequence[s
             listing.failure = "it is suddenly empty"
     if listing.failure:
         survey.discard(known.id)
+
+
+class _Unpackable(ListedFile):
+    """Until `Survey.add` takes the sidecars."""
+
+    def __iter__(self) -> Iterator[Any]:
+        return iter(self[:3])
 
 
 def _as_meant(glob: str, source: str) -> str:

@@ -1,20 +1,23 @@
 """The end of a run: which missing files moved, which were deleted, and which are out of reach.
 
-It works from the catalogue alone, so a resumed run settles as an undisturbed one would.
+It works from the catalogue alone, so a resumed run ends as an undisturbed one would.
 """
 
-import os
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 
 from cisbop.indexing.availability import Availability
-from cisbop.indexing.discovery import Listing
-from cisbop.indexing.relocation import Relocation, find_relocation
+from cisbop.indexing.relocation import Relocation, count_moves, find_relocation
 from cisbop.indexing.report import Report
+from cisbop.indexing.source_listing import Listing
+from cisbop.sources.file_systems import folder_identity
 from cisbop.sources.listing import Exclusions
-from cisbop.store import source_records as stored
+from cisbop.sources.locations import is_inside, relative_path
+from cisbop.store import absences, moves, originals, source_records
+from cisbop.store.absences import AbsentDrive
+from cisbop.store.moves import Arrival, KnownFile
 from cisbop.store.source_records import KnownSource
-from cisbop.store.survey import Arrival, Known, Survey
+from cisbop.store.survey import Survey
 
 
 class Reconciliation:
@@ -23,127 +26,173 @@ class Reconciliation:
     def __init__(
         self, survey: Survey, listings: Sequence[Listing], report: Report, added_after: int
     ) -> None:
-        self.db, self.survey, self.listings = survey.db, survey, listings
+        self.db, self.listings = survey.db, {each.known.id: each for each in listings}
         self.report, self.added_after = report, added_after
-        self.availability = Availability(
-            self.db, {each.known.id: each.unreadable for each in listings}
-        )
+        self.availability = Availability(survey)
         self.offline: dict[int, dict[str, str]] = defaultdict(dict)
+        self.vanished: dict[KnownFile, list[int]] = defaultdict(list)
+        """The files that are gone from their place, each with the sources that have missed it."""
         self.merged: set[int] = set()
         self.went_to: dict[int, Counter[int]] = defaultdict(Counter)
 
     def run(self) -> None:
-        vanished = self._vanished()
-        self._move({file.id for file in vanished})
-        for file, sources in vanished.items():
+        self._find_vanished()
+        self._find_moves()
+        for file, sources in self.vanished.items():
             if file.id not in self.merged:
                 self._remove(file, sources)
-        for listing in self.listings:
-            self._conclude(listing)
+        originals.drop_returned(self.db)
+        absent = absences.absent_drives(self.db)
+        for source, listing in self.listings.items():
+            self._conclude(listing, absent.get(source, {}))
         for source, successors in self.went_to.items():
-            if not stored.count_pictures(self.db, source) and not self.availability.is_reachable(
-                source
-            ):
-                stored.set_moved(self.db, source, successors.most_common(1)[0][0])
+            is_empty = not source_records.count_pictures(self.db, source)
+            if is_empty and not self.availability.is_reachable(source):
+                source_records.set_moved(self.db, source, successors.most_common(1)[0][0])
                 self.offline.pop(source, None)
         self.report.causes = {
             location: cause for parts in self.offline.values() for location, cause in parts.items()
         }
         self.report.offline = list(self.report.causes)
+        self.report.placeholders = len(
+            {location for each in self.listings.values() for location in each.placeholders}
+        )
 
-    def _vanished(self) -> dict[Known, list[int]]:
-        """The files that a source no longer lists, but for those that it cannot reach."""
-        failed = {each.known.id for each in self.listings if each.failure}
-        vanished: dict[Known, list[int]] = defaultdict(list)
-        for source, file in self.survey.vanished():
-            if source in failed:
+    def _find_vanished(self) -> None:
+        for source, file in moves.vanished(self.db):
+            listing = self.listings[source]
+            if listing.failure or file.location in listing.placeholders:
                 continue
-            if shelter := self.availability.shelter(source, file.location):
-                self.offline[source][shelter.location] = shelter.reason
+            if part := listing.unreadable_part(file.location):
+                self.offline[source][part.location] = part.reason
             else:
-                vanished[file].append(source)
-        return vanished
+                self.vanished[file].append(source)
 
-    def _move(self, vanished: set[int]) -> None:
+    def _find_moves(self) -> None:
         """Merge each arrival with an entry that has left its place."""
         in_doubt = defaultdict(list)
-        for arrival in list(self.survey.arrivals()):
-            holders = self.survey.sources_of(arrival.old.id)
-            if arrival.old.id in vanished or self.availability.is_gone(
-                arrival.old.location, holders
+        for arrival in list(moves.arrivals(self.db)):
+            old = arrival.old
+            holders = moves.sources_of(self.db, old.id)
+            if old in self.vanished or (
+                not old.drive and self.availability.is_gone(old.location, holders)
             ):
                 self._merge([arrival])
             else:
                 for source in holders:
-                    in_doubt[source].append(arrival)
-        for source, arrivals in in_doubt.items():
-            old, pictures = (
-                self.availability.sources[source],
-                stored.count_pictures(self.db, source),
-            )
-            relocation = find_relocation(old, pictures, arrivals, self.availability.sources)
-            if relocation and not self.availability.is_reachable(source):
-                self._relocate(old, relocation)
+                    in_doubt[source, old.drive].append(arrival)
+        absent = absences.absent_drives(self.db)
+        for (source, _), arrivals in in_doubt.items():
+            known = self.availability.sources[source]
+            drives = {drive.name: (drive, n) for drive, n in absent.get(source, {}).items()}
+            if name := arrivals[0].old.drive:
+                if name in drives:  # Unless another source has just settled it.
+                    self._follow_absent(known, *drives[name], arrivals)
+            elif not self.availability.is_reachable(source):
+                pictures = source_records.count_pictures(self.db, source)
+                pictures -= sum(count for _, count in drives.values())
+                identity = known.drives.get(known.location)
+                elsewhere = [each for each in arrivals if each.source != source]
+                self._relocate(known, known.location, identity, pictures, elsewhere)
 
-    def _merge(self, arrivals: Iterable[Arrival]) -> None:
+    def _follow_absent(
+        self, source: KnownSource, drive: AbsentDrive, pictures: int, arrivals: list[Arrival]
+    ) -> None:
+        """If all files on a drive were renamed or got new dates, only their content tells it."""
+        in_place = [each for each in arrivals if is_inside(each.new.location, drive.folder)]
+        if 2 * count_moves(in_place) <= pictures:
+            self._relocate(source, drive.folder, drive.identity, pictures, arrivals)
+            return
+        self._merge(in_place)
+        for file in moves.files_of(self.db, source.id):
+            if file.drive == drive.name:
+                self.vanished[file] = moves.sources_of(self.db, file.id)
+
+    def _relocate(
+        self,
+        source: KnownSource,
+        folder: str,
+        identity: str | None,
+        pictures: int,
+        arrivals: list[Arrival],
+    ) -> None:
+        """Follow the `pictures` that were in `folder`, if the arrivals show that they moved."""
+        relocation = find_relocation(folder, pictures, arrivals, self.availability.sources)
+        if not relocation:
+            return
+        # If the very folder is not to be found, here or there, the arrivals may be its backup.
+        places = filter(None, (folder, relocation.counterpart(folder)))
+        is_certain = identity is not None and identity in map(folder_identity, places)
+        self._merge(relocation.arrivals, None if is_certain else source.id)
+        if relocation.old_root:
+            self._complete(source, relocation)
+
+    def _merge(self, arrivals: Iterable[Arrival], maybe_copied_from: int | None = None) -> None:
         for new, source, old in arrivals:
             if self.merged.isdisjoint((new.id, old.id)):
                 self.merged |= {new.id, old.id}
-                for holder in set(self.survey.sources_of(old.id)) - {source}:
+                for holder in set(moves.sources_of(self.db, old.id)) - {source}:
                     self.went_to[holder][source] += 1
-                self.survey.move(old.id, new.id)
-                self.report.moved += 1
+                moves.move(self.db, old.id, new.id)
+                if maybe_copied_from:
+                    originals.remember(self.db, old.id, maybe_copied_from, old.location)
                 self._uncount(new)
+                self.report.moved += new.location != old.location
+                self.report.unchanged += new.location == old.location
 
-    def _relocate(self, old: KnownSource, relocation: Relocation) -> None:
-        self._merge(relocation.arrivals)
-        for file in self.survey.files_of(old.id):
+    def _complete(self, old: KnownSource, relocation: Relocation) -> None:
+        """Finish the move of a drive whose pictures kept their paths."""
+        first = relocation.arrivals[0]
+        for file in moves.files_of(self.db, old.id):
             # It was edited on the way. One without a counterpart may yet be on the old drive.
-            if (moved_to := relocation.counterpart(file.location)) and self.survey.has(moved_to):
+            moved_to = relocation.counterpart(file.location)
+            if file.drive == first.old.drive and moved_to and moves.has_file(self.db, moved_to):
                 self._remove(file, [old.id])
-        new = self.availability.sources[relocation.arrivals[0].source]
-        if relocation.old_root and not new.indexed and old.excludes:
+        new = self.availability.sources[first.source]
+        if not new.indexed and old.excludes:
             self._inherit_excludes(new, old.excludes)
 
     def _inherit_excludes(self, source: KnownSource, excludes: list[str]) -> None:
         """What was kept out under the old name stays out under the new."""
-        stored.set_excludes(self.db, source.id, [*dict.fromkeys([*source.excludes, *excludes])])
+        joined = [*dict.fromkeys([*source.excludes, *excludes])]
+        source_records.set_excludes(self.db, source.id, joined)
         exclusions = Exclusions(excludes, source.location)
-        for file in self.survey.files_of(source.id):
-            path = file.location.removeprefix(source.location).replace(os.sep, "/").lstrip("/")
-            if exclusions.cover(path):
-                self.survey.leave(source.id, file.id)
-                if not self.survey.sources_of(file.id):
-                    self.survey.remove(file.id)
+        for file in moves.files_of(self.db, source.id):
+            if exclusions.cover(relative_path(file.location, source.location)):
+                moves.leave(self.db, source.id, file.id)
+                if not moves.sources_of(self.db, file.id):
+                    source_records.remove_files(self.db, [file.id])
                     self._uncount(file)
 
-    def _uncount(self, file: Known) -> None:
+    def _uncount(self, file: KnownFile) -> None:
         """Take back the count that reading gave to an entry that does not stay."""
         if file.row is not None and file.id > self.added_after:
             self.report.added -= 1
         elif file.row is not None:
             self.report.unchanged -= 1
 
-    def _remove(self, file: Known, sources: list[int]) -> None:
+    def _remove(self, file: KnownFile, sources: list[int]) -> None:
         for source in sources:
-            self.survey.leave(source, file.id)
-        holders = self.survey.sources_of(file.id)
+            moves.leave(self.db, source, file.id)
+        holders = moves.sources_of(self.db, file.id)
         if not holders or self.availability.is_gone(file.location, holders):
-            self.survey.remove(file.id)
+            source_records.remove_files(self.db, [file.id])
             self.report.removed += file.row is not None
 
-    def _conclude(self, listing: Listing) -> None:
+    def _conclude(self, listing: Listing, absent: dict[AbsentDrive, int]) -> None:
         source, offline = listing.known, self.offline[listing.known.id]
         if listing.failure:
             offline[source.location] = listing.failure
         else:
-            # A dangling link is offline only if it had led to pictures, as `_vanished` finds.
+            # A dangling link is offline only if it had led to pictures, as `_find_vanished` sees.
             offline |= {
-                each.location: each.reason for each in listing.unreadable if not each.dangling
+                at: each.reason for at, each in listing.unreadable.items() if not each.dangling
             }
-            unmounted = [mount for mount in source.mounts if mount in offline]
-            stored.set_indexed(self.db, source.id, sorted({*listing.mounts, *unmounted}))
-        stored.set_offline(self.db, source.id, offline)
-        never_reached = not (source.indexed or source.successor or listing.listed)
-        if listing.failure and never_reached and not stored.count_pictures(self.db, source.id):
-            stored.remove_source(self.db, source.id)
+            offline |= absences.reasons(absent)
+            source_records.set_indexed(self.db, source.id)
+        source_records.set_offline(self.db, source.id, offline)
+        was_reached = source.indexed or source.successor or listing.listed
+        if listing.failure and not (
+            was_reached or source_records.count_pictures(self.db, source.id)
+        ):
+            source_records.remove_source(self.db, source.id)

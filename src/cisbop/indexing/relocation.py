@@ -1,12 +1,12 @@
-"""Whether a source that is out of reach has moved, or is only unplugged."""
+"""Whether a drive that is out of reach has moved, or is only unplugged."""
 
 from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple
 
 from cisbop.sources.locations import is_inside, is_local, separator
+from cisbop.store.moves import Arrival
 from cisbop.store.source_records import KnownSource
-from cisbop.store.survey import Arrival
 
 _FEWEST_FOR_CONTENT_ALONE = 3
 
@@ -19,39 +19,40 @@ class Relocation(NamedTuple):
     new_root: str = ""
 
     def counterpart(self, location: str) -> str | None:
-        """Where a file of the old source would lie now."""
-        return self.new_root + location.removeprefix(self.old_root) if self.old_root else None
+        """Where a file or folder of the old drive would lie now."""
+        return self.new_root + location[len(self.old_root) :] if self.old_root else None
 
 
 def find_relocation(
-    old: KnownSource, pictures: int, arrivals: Sequence[Arrival], sources: dict[int, KnownSource]
+    folder: str, pictures: int, arrivals: Sequence[Arrival], sources: dict[int, KnownSource]
 ) -> Relocation | None:
-    """From the `arrivals` whose content is among the old source's `pictures`.
+    """Whether the `pictures` that were in `folder` have moved, given the `arrivals` among them.
 
     A few copies from a drive that is now unplugged do not make a move. Most of its pictures at
     their old relative paths do, and so do all of them, wherever they have been filed.
     """
-    arrivals = [
-        each
-        for each in arrivals
-        if each.source != old.id and is_local(each.new.location) == is_local(old.location)
-    ]
-    roots = {each: _roots(each, old, sources[each.source]) for each in arrivals}
+    arrivals = [each for each in arrivals if is_local(each.new.location) == is_local(folder)]
+    roots = {each: _roots(each, folder, sources[each.source]) for each in arrivals}
     for pair, count in Counter(filter(None, roots.values())).most_common(1):
         if 2 * count > pictures:
             # Those that kept their paths come first, so that a copy does not take their place.
             return Relocation(sorted(arrivals, key=lambda each: roots[each] != pair), *pair)
-    found = min(len({each.old for each in arrivals}), len({each.new for each in arrivals}))
-    return Relocation(arrivals) if found >= max(pictures, _FEWEST_FOR_CONTENT_ALONE) else None
+    is_whole = count_moves(arrivals) >= max(pictures, _FEWEST_FOR_CONTENT_ALONE)
+    return Relocation(arrivals) if is_whole else None
 
 
-def _roots(arrival: Arrival, old: KnownSource, new: KnownSource) -> tuple[str, str] | None:
-    """What precedes the path that a picture kept, before and after, if it kept its path.
+def count_moves(arrivals: Sequence[Arrival]) -> int:
+    """At most how many entries can move, as each old and each new one takes part only once."""
+    return min(len({each.old for each in arrivals}), len({each.new for each in arrivals}))
 
-    In a source that was there before, the old folder's own name must have come along.
+
+def _roots(arrival: Arrival, folder: str, new: KnownSource) -> tuple[str, str] | None:
+    """The old and the new start of a picture's location, if the rest of it stayed the same.
+
+    In a source that was there before, that rest must include the old folder's own name.
     """
-    slash = separator(old.location)
-    root = old.location.rstrip(slash)
+    slash = separator(folder)
+    root = folder.rstrip(slash)
     if new.indexed or arrival.old.location == root:
         root = root.rpartition(slash)[0]
     path = arrival.old.location.removeprefix(root)

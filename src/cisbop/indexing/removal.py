@@ -1,34 +1,81 @@
-"""Forgetting a source."""
+"""Forgetting sources, folders, pictures and cues."""
 
 import os
+from collections.abc import Sequence
 
+from cisbop.cues.registry import MODEL_FREE
 from cisbop.errors import LibraryError
 from cisbop.indexing.bounds_cache import refresh_bounds
-from cisbop.indexing.discovery import follow_links
+from cisbop.indexing.discovery import expand_lists, follow_links
 from cisbop.sources import locate
-from cisbop.store import source_records, upkeep
+from cisbop.sources.locations import is_inside
+from cisbop.store import absences, originals, source_records, upkeep
 from cisbop.store.store import Store
 from cisbop.store.writer import Writer
 
 
-def forget(store: Store, source: str | os.PathLike[str]) -> int:
-    """Drop a source, or an offline folder in one, without trace. Returns the pictures dropped."""
-    location = locate(source)
+def forget(store: Store, given: Sequence[str | os.PathLike[str]]) -> int:
+    """Drop what the library has at these locations, without trace. Returns the pictures dropped.
+
+    It is an error if it has nothing at any of them.
+    """
+    typed = [os.fspath(each) for each in expand_lists(given)]
     store.require()
     with store.writing() as writer:
-        # The location as status prints it counts too, though it may since have become a link.
-        found = source_records.known_sources(writer.db).get(os.fspath(source))
+        # A source as `status` prints it counts too, though its path may since have become a link.
+        sources = source_records.known_sources(writer.db)
         follow_links(writer)
-        found = found or source_records.known_sources(writer.db).get(location)
-        before = _count_pictures(writer)
-        if found:
-            source_records.remove_source(writer.db, found.id)
-        elif not source_records.remove_offline_part(writer.db, location):
-            raise LibraryError(f"{location} is not a source: `cisbop status` lists them")
+        sources = source_records.known_sources(writer.db) | sources
+        locations = [each if each in sources else locate(each) for each in typed]
+        files: dict[int, bool] = {}
+        is_found = False
+        for location in locations:
+            is_found |= originals.drop_within(writer.db, location)
+        for location in locations:
+            if source := sources.get(location):
+                held, emptied = source_records.files_only_in(writer.db, source.id), [source.id]
+            else:
+                held = source_records.files_within(writer.db, location)
+                emptied = source_records.sources_within(writer.db, location)
+            source_records.remove_files(
+                writer.db, held.keys() - originals.give_back(writer.db, held)
+            )
+            for each in emptied:
+                source_records.remove_source(writer.db, each)
+            files |= held
+            is_found |= bool(held or emptied)
+        if not _clear_offline(writer, locations) and not is_found:
+            raise LibraryError(
+                f"{locations[0]} is not a source, or a folder or picture in one: "
+                "`cisbop status` lists the sources"
+            )
         upkeep.erase_orphans(writer)
         refresh_bounds(writer)
-        return before - _count_pictures(writer)
+        return sum(files.values())
 
 
-def _count_pictures(writer: Writer) -> int:
-    return int(writer.db.execute("SELECT count(row) FROM files").fetchone()[0])
+def forget_cue(store: Store, name: str) -> None:
+    """Drop a cue's vectors, and stop computing it."""
+    store.require()
+    with store.writing() as writer:
+        optional = sorted(writer.cues.keys() - MODEL_FREE)
+        if name not in optional:
+            cause = f"every library has the cue {name}" if name in MODEL_FREE else f"no cue {name}"
+            raise LibraryError(f"{cause}: this one can forget {', '.join(optional) or 'none'}")
+        upkeep.drop_cue(writer, name)  # type: ignore[attr-defined]
+
+
+def _clear_offline(writer: Writer, forgotten: Sequence[str]) -> bool:
+    """Stop listing as offline what has been forgotten, and say whether there was any."""
+    absent, is_found = absences.absent_drives(writer.db), False
+    for source, parts in source_records.offline_parts(writer.db).items():
+        # The reason for a folder names its absent drives, so it is written again.
+        reasons = absences.reasons(absent.get(source, {}))
+        kept = {
+            part: reasons.get(part) if absences.is_reason(reason) else reason
+            for part, reason in parts.items()
+            if not any(part == each or is_inside(part, each) for each in forgotten)
+        }
+        is_found |= len(kept) < len(parts)
+        source_records.set_offline(writer.db, source, {at: why for at, why in kept.items() if why})
+    return is_found

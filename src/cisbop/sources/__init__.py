@@ -1,19 +1,22 @@
 """Listing and fetching files, on this machine or from servers."""
 
-from cisbop.sources.listing import ListedFile, Mount, Unreadable
+from cisbop.sources.listing import ListedFile, Mount, Placeholder, Unreadable
 from cisbop.sources.location_lists import is_list, read_list
-from cisbop.sources.locations import is_local, locate
-from cisbop.sources.protocols import Source, open_source, read
+from cisbop.sources.locations import is_local, locate, name_of
+from cisbop.sources.protocols import Source, open_source, read, read_sidecars
 
 __all__ = [
     "ListedFile",
     "Mount",
+    "Placeholder",
     "Source",
     "Unreadable",
     "is_list",
     "is_local",
     "locate",
+    "name_of",
     "open_source",
     "read",
     "read_list",
+    "read_sidecars",
 ]

@@ -19,11 +19,21 @@ _CHUNK_BYTES = 1 << 16
 _UNKNOWN_COMMAND = ("500", "502")
 
 
+class _Client(ftplib.FTP):
+    """Keeps the server's last reply, which `ftplib` drops after a listing."""
+
+    last_reply = ""
+
+    def getmultiline(self) -> str:
+        self.last_reply = super().getmultiline()
+        return self.last_reply
+
+
 class _Idle(threading.local):
     """A thread's last connection, kept because logging in takes longer than most downloads."""
 
     login: object = None
-    ftp: ftplib.FTP | None = None
+    ftp: _Client | None = None
 
 
 _idle = _Idle()
@@ -69,7 +79,7 @@ def walk(
         yield from network.walk(root, lambda at: retries.run(partial(children, at)), exclusions)
 
 
-def _children(ftp: ftplib.FTP, folder: str) -> Iterator[Child]:
+def _children(ftp: _Client, folder: str) -> Iterator[Child]:
     ftp.cwd(_path(folder))
     listed: list[tuple[str, dict[str, str]]]
     try:
@@ -79,6 +89,8 @@ def _children(ftp: ftplib.FTP, folder: str) -> Iterator[Child]:
             raise
         # The dates in a LIST have no fixed form, so each file is asked about instead.
         listed = [(name, {}) for name in ftp.nlst()]
+    is_cut = "truncated" in ftp.last_reply.lower()  # Pure-FTPd: "226 Output truncated to ..."
+    yield from network.cut_warning(folder, len(listed), is_certain=is_cut)
     ftp.voidcmd("TYPE I")
     for name, facts in listed:
         kind = facts.get("type", "").lower()
@@ -131,12 +143,12 @@ def _path(url: str) -> str:
 
 
 @contextmanager
-def _connection(address: str) -> Iterator[ftplib.FTP]:
+def _connection(address: str) -> Iterator[_Client]:
     """A logged-in connection in binary mode. After any failure it is not used again."""
     url = split(address)
     user, password = network.credentials(url) or ("", "")
     login = (url.hostname, url.port, user, password)
-    ftp, _idle.ftp = _idle.ftp or ftplib.FTP(timeout=network.TIMEOUT, encoding=_BYTES), None
+    ftp, _idle.ftp = _idle.ftp or _Client(timeout=network.TIMEOUT, encoding=_BYTES), None
     try:
         if ftp.sock is None or _idle.login != login:
             ftp.close()

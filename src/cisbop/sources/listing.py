@@ -4,7 +4,10 @@ import fnmatch
 import os
 import re
 from collections.abc import Sequence
+from itertools import accumulate
 from typing import NamedTuple, TypeAlias
+
+from cisbop.sources import packages
 
 # Thumbnails, deleted files and snapshots, as NAS boxes and operating systems keep them.
 _CLUTTER = frozenset(
@@ -21,21 +24,31 @@ _CLUTTER = frozenset(
     }
 )
 RESOURCE_FORK = "._"
+MOVED_MARK = ".cisbop-moved"
+"""The file that marks a folder to which `duplicates --move-to` has moved spare copies."""
 
 
 class ListedFile(NamedTuple):
     """A regular file. `size` is -1 if unknown.
 
     `stamp` changes when the file does: a modification time or an ETag, or "" if there is none.
+    It also changes with the picture's `sidecars`, which are given by their locations.
     """
 
     location: str
     size: int
     stamp: str
+    sidecars: tuple[str, ...] = ()
+
+
+class Placeholder(NamedTuple):
+    """A file whose content is only in the cloud. Reading it would download it."""
+
+    location: str
 
 
 class Unreadable(NamedTuple):
-    """A file or folder that cannot be listed just now, or a link's missing or empty target."""
+    """A file or folder that cannot be listed in full just now, or a link's missing target."""
 
     location: str
     reason: str
@@ -43,12 +56,12 @@ class Unreadable(NamedTuple):
 
 
 class Mount(NamedTuple):
-    """A folder within a local source at which another drive is mounted."""
+    """A folder that may be on another drive than its source: a mount point, or a link's target."""
 
     location: str
 
 
-Found: TypeAlias = ListedFile | Unreadable | Mount
+Found: TypeAlias = ListedFile | Placeholder | Unreadable | Mount
 
 
 def is_clutter(folder_name: str) -> bool:
@@ -60,6 +73,7 @@ class Exclusions:
     """A user's globs, each matched against names and against paths relative to the source."""
 
     def __init__(self, globs: Sequence[str], root: str) -> None:
+        self._root = root
         relative = [_relative(glob, root) for glob in globs]
         # Taken literally too, so that a folder called "[old]" can be named as it is.
         patterns = [*map(fnmatch.translate, relative), *(re.escape(g) + r"\Z" for g in relative)]
@@ -81,10 +95,15 @@ class Exclusions:
         return bool(path)
 
     def hide(self, path: str, is_folder: bool = False) -> bool:
-        """Whether a walk from the source would miss `path`, for a glob or as clutter."""
-        *folders, name = path.split("/")
-        left_out = is_clutter(name) if is_folder else name.startswith(RESOURCE_FORK)
-        return left_out or any(map(is_clutter, folders)) or self.cover(path)
+        """Whether a walk from the source would miss `path` as excluded, clutter or a cache."""
+        *folders, name = f"{path}/".split("/") if is_folder else path.split("/")
+        on_the_way = [*accumulate(folders, "{}/{}".format, initial=self._root)][1:]
+        return (
+            name.startswith(RESOURCE_FORK)
+            or any(map(is_clutter, folders))
+            or any(map(packages.is_cache, on_the_way))
+            or self.cover(path)
+        )
 
 
 def _relative(glob: str, root: str) -> str:

@@ -2,10 +2,14 @@
 
 import os
 import re
+from collections.abc import Container
 from urllib.parse import SplitResult, quote, unquote, unquote_plus, urlsplit
 
 from cisbop.decoding.formats import is_named_as_picture
 from cisbop.errors import SourceError
+from cisbop.sources.file_systems import as_spelled_on_disk
+
+ITEM_PREFIX = "item:"
 
 _SCHEME = re.compile(r"([a-z][a-z0-9+.-]+)://", re.IGNORECASE)
 _DEFAULT_PORTS = {"http": 80, "https": 443, "ftp": 21}
@@ -17,7 +21,9 @@ _SECRET_NAME = re.compile(
 )
 # What changes with the signature when S3, CloudFront, Google or Azure signs a link again.
 _SIGNING_NAME = re.compile(r"expires|policy|key-pair-id|googleaccessid|s[eiprstv]|s(k.+|pr|rt|ip)")
-_SLASHED_PASSWORD = re.compile(r"\w+://[^/:]*:([^/]*@[^/]*)?/[^/]*@[\w.:-]+/")
+# As in ftp://me:2024/pw@host, which parses as a host, a port and a path.
+_SPLIT_PASSWORD = re.compile(r"\w+://[^/?#:]*:[^/?#]*[/?#].*@([^/?#]*)(/?)")
+_ADDRESS = re.compile(r"localhost|\d+(\.\d+){3}|.*:.*")
 _DIGEST = re.compile(r"[0-9a-f]{32,}")
 _SORT_ORDER = re.compile(r"C=[A-Z][;&]O=[AD]")
 
@@ -30,28 +36,48 @@ def scheme_of(location: str) -> str | None:
 
 def is_local(location: str) -> bool:
     """Whether `location` is on this machine's file system."""
-    return scheme_of(location) in (None, "file")
+    return scheme_of(location) in (None, "file") and not is_item(location)
+
+
+def is_item(location: str) -> bool:
+    """Whether `location` is that of a picture that was put under a caller's own key."""
+    return location.startswith(ITEM_PREFIX)
 
 
 def locate(given: str | os.PathLike[str]) -> str:
     """The canonical location of a path or URL. It never ends in a slash, unless it is a root.
 
     A path becomes absolute, with its links resolved. A URL loses its user, password, signature
-    and tokens, so that the result is safe to store and to print.
+    and tokens, so that the result is safe to store and to print. An item's stays as it is.
     """
+    if isinstance(given, str) and is_item(given):
+        return given
     text = as_path(os.fspath(given))
     scheme = scheme_of(text)
     if not text or "\0" in text:
         raise SourceError("a location cannot be empty or hold a null character")
     if scheme is None:
-        return os.path.realpath(os.path.expanduser(text))  # noqa: PTH111 (Path's raises on ~name)
+        path = os.path.expanduser(text)  # noqa: PTH111 (Path's raises on ~name)
+        return as_spelled_on_disk(os.path.realpath(path))
     if scheme == "s3":
         return _locate_s3(text)
     if scheme not in _DEFAULT_PORTS:
         raise SourceError(f"{scheme}:// is not supported: use a path, http(s)://, ftp:// or s3://")
     url = split(text)
+    if _has_split_password(text, url):
+        raise SourceError(
+            "a URL seems to have / ? or # in its password: write them as %2F %3F %23. "
+            "If it has no password, write its @ as %40"
+        )
     query = "&".join(split_query(url.query)[0])
     return origin(url) + canonical_path(url.path).rstrip("/") + (f"?{query}" if query else "")
+
+
+def _has_split_password(text: str, url: SplitResult) -> bool:
+    found = _SPLIT_PASSWORD.match(text)
+    if not found or _ADDRESS.fullmatch(url.hostname or ""):  # No user has such a name.
+        return False
+    return bool(found[2]) or not is_named_as_picture(found[1])  # Not icon@2x.png.
 
 
 def as_path(text: str) -> str:
@@ -76,7 +102,7 @@ def split(url: str) -> SplitResult:
     """The parts of an HTTP or FTP URL. The error does not quote it, as it may hold a password."""
     try:
         parts = urlsplit(url)
-        if parts.hostname and parts.port != 0 and not _SLASHED_PASSWORD.match(url):
+        if parts.hostname and parts.port != 0:
             return parts
     except ValueError:
         pass
@@ -128,6 +154,32 @@ def _is_secret(parameter: str) -> bool:
 
 def separator(location: str) -> str:
     return os.sep if is_local(location) else "/"
+
+
+def name_of(location: str) -> str:
+    """A file's own name, without the escapes or the query of a URL."""
+    if scheme_of(location) in _DEFAULT_PORTS:
+        return unquote(split(location).path.rpartition("/")[2], errors="surrogateescape")
+    return location.rpartition(separator(location))[2]
+
+
+def relative_path(location: str, folder: str) -> str:
+    """The path from `folder` to a location inside it, unescaped and with forward slashes."""
+    slash = separator(folder)
+    path = location[len(folder.rstrip(slash)) + 1 :].replace(slash, "/")
+    return unquote(path, errors="surrogateescape") if scheme_of(folder) in _DEFAULT_PORTS else path
+
+
+def enclosing(location: str, folders: Container[str]) -> str | None:
+    """The innermost of `folders` that is `location` or holds it."""
+    slash = separator(location)
+    while location not in folders:
+        location, is_deeper, _ = location.rpartition(slash)
+        if not is_deeper:
+            return None
+        if location + slash in folders:  # The root of a drive.
+            return location + slash
+    return location
 
 
 def is_inside(location: str, folder: str) -> bool:

@@ -11,13 +11,17 @@ from urllib.parse import SplitResult, unquote
 from cisbop import limits
 from cisbop.decoding.formats import HEAD_BYTES, is_picture
 from cisbop.errors import SourceError
-from cisbop.sources.listing import Exclusions, ListedFile, Unreadable
+from cisbop.sources import sidecars
+from cisbop.sources.listing import MOVED_MARK, Exclusions, ListedFile, Unreadable
+from cisbop.sources.locations import relative_path
 
 TIMEOUT = 30.0
 PAUSES = (0.2, 1.0)  # Seconds before each further attempt.
 BUSY = {408, 429, 500, 502, 503, 504}  # The HTTP statuses that deserve one.
 _FAILURES_IN_A_ROW = 12
 _DEEPEST = 64
+# Caddy and Pure-FTPd stop at 10,000 entries, and count some that they do not show.
+_CUT_LENGTHS = range(9_990, 10_001)
 
 _T = TypeVar("_T")
 
@@ -102,7 +106,18 @@ def download(chunks: Iterable[bytes], size: int, name: str | None) -> bytes | No
 
 def is_hidden(location: str, root: str, exclusions: Exclusions, is_folder: bool) -> bool:
     """Whether a listing of the URL `root` leaves out `location`."""
-    return exclusions.hide(unquote(location[len(root) + 1 :], errors="surrogateescape"), is_folder)
+    return exclusions.hide(relative_path(location, root), is_folder)
+
+
+def cut_warning(folder: str, entries: int, *, is_certain: bool = False) -> list[Child]:
+    """A note on the listing of a folder, if it has the length at which servers cut one off."""
+    if not is_certain and entries not in _CUT_LENGTHS:
+        return []
+    reason = (
+        f"the server {'cut' if is_certain else 'may have cut'} its listing at {entries:,} entries: "
+        "raise the server's limit, or index a list of the files"
+    )
+    return [Unreadable(folder, reason)]
 
 
 def walk(
@@ -125,15 +140,18 @@ def walk(
         # A server shows a link to a folder above as a folder with the very same contents.
         # Without files to compare, a few alike may yet be real, as in photos/photos/photos.
         contents = hash(frozenset((entry.location[len(folder) :], *entry[1:]) for entry in entries))
-        if ancestors.count(contents) >= (
-            1 if any(isinstance(e, ListedFile) for e in entries) else 3
-        ):
+        files = [entry.location for entry in entries if isinstance(entry, ListedFile)]
+        if ancestors.count(contents) >= (1 if files else 3) or f"{folder}/{MOVED_MARK}" in files:
             continue
-        for entry in entries:
-            if is_hidden(entry.location, root, exclusions, isinstance(entry, Folder)):
-                continue
-            if not isinstance(entry, Folder):
+        shown = [
+            entry
+            for entry in entries
+            if not is_hidden(entry.location, root, exclusions, isinstance(entry, Folder))
+        ]
+        yield from sidecars.attach_all([entry for entry in shown if isinstance(entry, ListedFile)])
+        for entry in shown:
+            if isinstance(entry, Unreadable):
                 yield entry
-            elif entry.location not in seen:
+            elif isinstance(entry, Folder) and entry.location not in seen:
                 seen.add(entry.location)
                 pending.append((entry.location, (*ancestors, contents)))

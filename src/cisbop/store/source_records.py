@@ -3,11 +3,15 @@
 import json
 import os
 import sqlite3
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from datetime import UTC, datetime
 from typing import NamedTuple
 
-from cisbop.store.filtering import span
+from cisbop.sources import ListedFile
+from cisbop.sources.locations import separator
+
+WITHIN = "(location = :location OR location >= :low AND location < :high)"
+"""The condition for being at or under a location. `within` gives its values."""
 
 
 class KnownSource(NamedTuple):
@@ -17,24 +21,32 @@ class KnownSource(NamedTuple):
     location: str
     excludes: list[str]
     indexed: str | None
-    settled: int
     successor: int | None
-    mounts: list[str]
+    """The source to which all its pictures have moved."""
+    drives: dict[str, str | None]
+    """Its own folder and its mount points, each with its identity when it was last listed."""
+
+
+def within(location: str) -> dict[str, bytes]:
+    slash = separator(location)
+    stem = os.fsencode(location.rstrip(slash))
+    low, high = stem + slash.encode(), stem + bytes([ord(slash) + 1])
+    return {"location": os.fsencode(location), "low": low, "high": high}
 
 
 def known_sources(db: sqlite3.Connection) -> dict[str, KnownSource]:
     """Every source, by location and in its order."""
     found = db.execute(
-        """SELECT id, location, excludes, indexed, settled, successor, mounts
+        """SELECT id, location, excludes, indexed, successor, mounts, identities
         FROM sources ORDER BY location"""
     )
-    sources = [
-        KnownSource(
-            source, os.fsdecode(at), json.loads(globs), indexed, settled, to, json.loads(mounts)
+    sources = {}
+    for source, at, globs, indexed, successor, mounts, identities in found:
+        location, drives = os.fsdecode(at), dict.fromkeys(json.loads(mounts))
+        sources[location] = KnownSource(
+            source, location, json.loads(globs), indexed, successor, drives | json.loads(identities)
         )
-        for source, at, globs, indexed, settled, to, mounts in found
-    ]
-    return {source.location: source for source in sources}
+    return sources
 
 
 def last_file_id(db: sqlite3.Connection) -> int:
@@ -51,30 +63,47 @@ def add_source(db: sqlite3.Connection, location: str) -> None:
 
 def remove_source(db: sqlite3.Connection, source: int) -> None:
     """Drop a source, its former names, and the files that no other source has."""
-    remove_files(db, source)
+    remove_files(db, files_only_in(db, source))
     db.execute("DELETE FROM sources WHERE id = ?", (source,))
 
 
-def remove_files(db: sqlite3.Connection, source: int, under: str | None = None) -> None:
-    """Take all its files, or those in a folder, from a source. Others that have one keep it."""
-    chosen = "location >= ? AND location < ? AND id IN (SELECT file FROM members WHERE source = ?)"
-    alone = "NOT EXISTS (SELECT 1 FROM members WHERE file = files.id AND source != ?)"
-    values = (*span(under), source, source)
-    db.execute(f"DELETE FROM files WHERE {chosen} AND {alone}", values)
-    shared = f"SELECT id FROM files WHERE {chosen}"
-    db.execute(f"DELETE FROM members WHERE file IN ({shared}) AND source = ?", values)
+def files_only_in(db: sqlite3.Connection, source: int) -> dict[int, bool]:
+    """The ids of the files that no other source has, each with whether it is a picture."""
+    found = db.execute(
+        """SELECT id, row NOT NULL FROM members JOIN files ON id = file WHERE source = :source
+        AND NOT EXISTS (SELECT 1 FROM members WHERE file = files.id AND source != :source)""",
+        {"source": source},
+    )
+    return dict(found)
 
 
-def remove_offline_part(db: sqlite3.Connection, folder: str) -> bool:
-    """Drop the entries in a folder that is reported as offline, and say whether it was."""
-    query = "DELETE FROM offline WHERE location = ? RETURNING source"
-    holders = [source for (source,) in db.execute(query, (os.fsencode(folder),))]
-    for source in holders:
-        remove_files(db, source, folder)
-        (mounts,) = db.execute("SELECT mounts FROM sources WHERE id = ?", (source,)).fetchone()
-        others = json.dumps([mount for mount in json.loads(mounts) if mount != folder])
-        db.execute("UPDATE sources SET mounts = ? WHERE id = ?", (others, source))
-    return bool(holders)
+def files_within(db: sqlite3.Connection, location: str) -> dict[int, bool]:
+    """The same for the files at or under a location, or on the absent drive of that name."""
+    found = db.execute(
+        f"""SELECT id, row NOT NULL FROM files WHERE {WITHIN}
+        UNION SELECT file, true FROM absent WHERE drive = :location""",
+        within(location),
+    )
+    return dict(found)
+
+
+def sources_within(db: sqlite3.Connection, location: str) -> list[int]:
+    found = db.execute(f"SELECT id FROM sources WHERE {WITHIN}", within(location))
+    return [source for (source,) in found]
+
+
+def pictures_within(db: sqlite3.Connection, location: str) -> Iterator[ListedFile]:
+    """The pictures at or under a location as they were last read, absent drives apart."""
+    found = db.execute(
+        f"""SELECT location, size, coalesce(stamp, '') FROM files
+        WHERE {WITHIN} AND row NOT NULL AND id NOT IN (SELECT file FROM absent)""",
+        within(location),
+    )
+    return (ListedFile(os.fsdecode(at), size, stamp) for at, size, stamp in found)
+
+
+def remove_files(db: sqlite3.Connection, files: Iterable[int]) -> None:
+    db.executemany("DELETE FROM files WHERE id = ?", ((file,) for file in files))
 
 
 def set_location(db: sqlite3.Connection, source: int, location: str) -> None:
@@ -85,26 +114,41 @@ def set_excludes(db: sqlite3.Connection, source: int, excludes: Sequence[str]) -
     db.execute("UPDATE sources SET excludes = ? WHERE id = ?", (json.dumps(excludes), source))
 
 
-def set_offline(db: sqlite3.Connection, source: int, reasons: dict[str, str]) -> None:
+def set_drives(db: sqlite3.Connection, source: int, drives: Mapping[str, str | None]) -> None:
+    """Format 1 kept the mount points alone, in `mounts`. This replaces them."""
+    query = "UPDATE sources SET identities = ?, mounts = '[]' WHERE id = ?"
+    db.execute(query, (json.dumps(drives), source))
+
+
+def set_offline(db: sqlite3.Connection, source: int, reasons: Mapping[str, str]) -> None:
     """Record which parts of a source, if any, could not be listed."""
     db.execute("DELETE FROM offline WHERE source = ?", (source,))
     db.executemany(
-        "INSERT INTO offline VALUES (?, ?, ?)",
+        "INSERT INTO offline (source, location, reason) VALUES (?, ?, ?)",
         [(source, os.fsencode(location), reason) for location, reason in reasons.items()],
     )
 
 
-def set_indexed(db: sqlite3.Connection, source: int, mounts: Sequence[str]) -> None:
+def offline_parts(db: sqlite3.Connection) -> dict[int, dict[str, str]]:
+    """By source, what `set_offline` has recorded."""
+    parts: dict[int, dict[str, str]] = {}
+    for source, location, reason in db.execute("SELECT source, location, reason FROM offline"):
+        parts.setdefault(source, {})[os.fsdecode(location)] = reason
+    return parts
+
+
+def set_indexed(db: sqlite3.Connection, source: int) -> None:
     now = datetime.now(UTC).isoformat(timespec="seconds")
     db.execute(
-        "UPDATE sources SET indexed = ?, settled = ?, successor = NULL, mounts = ? WHERE id = ?",
-        (now, last_file_id(db), json.dumps(mounts), source),
+        "UPDATE sources SET indexed = ?, settled = ?, successor = NULL WHERE id = ?",
+        (now, last_file_id(db), source),
     )
 
 
 def set_moved(db: sqlite3.Connection, source: int, successor: int) -> None:
     """Keep a source only as a former name of another. It counts as new if it returns."""
-    remove_files(db, source)
+    remove_files(db, files_only_in(db, source))
+    db.execute("DELETE FROM members WHERE source = ?", (source,))
     set_offline(db, source, {})
     db.execute(
         """UPDATE sources SET successor = :successor, indexed = NULL, settled = :last

@@ -1,5 +1,7 @@
 """`cisbop forget`."""
 
+import sys
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -7,6 +9,8 @@ import typer
 from cisbop.cli.options import JsonOption, LibraryOption
 from cisbop.cli.output import print_json, say
 from cisbop.library import Library
+from cisbop.sources import is_local, locate, read_list
+from cisbop.sources.locations import is_inside
 from cisbop.text import counted
 
 app = typer.Typer()
@@ -14,14 +18,41 @@ app = typer.Typer()
 
 @app.command()
 def forget(
-    source: Annotated[str, typer.Argument(metavar="SOURCE", help="As `cisbop status` lists it.")],
+    paths: Annotated[
+        list[str] | None,
+        typer.Argument(
+            metavar="PATH",
+            help="Sources, folders, pictures, a .txt file that lists them, "
+            "or - to read that list from standard input.",
+        ),
+    ] = None,
+    cue: Annotated[
+        str | None,
+        typer.Option("--cue", metavar="NAME", help="Drop this cue, and keep the pictures."),
+    ] = None,
     library: LibraryOption = None,
     as_json: JsonOption = False,
 ) -> None:
-    """Drop a source, and erase its vectors and previews. Its files are not touched."""
+    """Drop pictures or a cue, and erase their vectors and previews. Your files are not touched."""
+    given = [
+        line
+        for each in paths or ()
+        for line in (read_list(sys.stdin.buffer.read()) if each == "-" else [each])
+    ]
     with Library(library) as opened:
-        removed = opened.forget(source)
+        before = {source.location: source.pictures for source in opened.status().sources}
+        removed = opened.forget(given, cue=cue)
+        after = {source.location: source.pictures for source in opened.status().sources}
     if as_json:
         print_json({"removed": removed})
     else:
-        say(f"Forgot {counted(removed, 'picture')}.")
+        say(f"Forgot the cue {cue}." if cue else f"Forgot {counted(removed, 'picture')}.")
+    for source, pictures in after.items():
+        if (regained := pictures - before.get(source, 0)) > 0:
+            say(
+                f"{source} had held {counted(regained, 'picture')} of these, and keeps them: "
+                "forget it too if it is gone for good."
+            )
+    if len(given) == 1 and is_local(given[0]) and Path(path := locate(given[0])).exists():
+        for source in (source for source in after if is_inside(path, source)):
+            say(f"It is still in {source}: `cisbop index` adds it again, unless you --exclude it.")

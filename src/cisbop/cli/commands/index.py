@@ -10,6 +10,7 @@ from cisbop.cli.options import DisplayOption, JsonOption, LibraryOption
 from cisbop.cli.output import print_json, print_table, progress, say
 from cisbop.library import Library
 from cisbop.sources import read_list
+from cisbop.text import counted
 
 app = typer.Typer()
 
@@ -66,9 +67,13 @@ def index(
         say(f"skipped {skipped.location}: {skipped.reason}")
     for location, cause in report.causes.items():
         say(f"offline {location}: {cause}. Any entries are kept until `cisbop forget`")
+    if report.placeholders:
+        say(f"left {counted(report.placeholders, 'file')} unread, being only in the cloud")
     fields = asdict(report)
     if as_json:
-        print_json({name: fields[name] for name in (*_COUNTS, "skipped", "offline")})
+        print_json(
+            {name: fields[name] for name in (*_COUNTS, "skipped", "offline", "placeholders")}
+        )
     else:
         counts = [(name, fields[name]) for name in _COUNTS]
         print_table(("", "pictures"), [*counts, ("skipped", len(report.skipped))])

@@ -1,0 +1,116 @@
+"""Whether the drive at a path is the one that was indexed there.
+
+Memory cards share a mount point, and often their file names. So before anything is read, the
+pictures of a drive that is not there are marked as absent, which keeps them from being removed or
+overwritten, and those of a drive that has come back are marked as present.
+"""
+
+from collections import Counter, defaultdict
+from dataclasses import dataclass, field
+
+from cisbop.decoding.formats import is_named_as_picture
+from cisbop.indexing.availability import is_unchanged, is_unchanged_on_disk
+from cisbop.indexing.source_listing import Listing
+from cisbop.sources.file_systems import folder_identity
+from cisbop.sources.locations import enclosing, is_local
+from cisbop.store import absences, source_records
+from cisbop.store.absences import AbsentDrive, Sighting
+from cisbop.store.writer import Writer
+
+
+@dataclass
+class _Tally:
+    """The known pictures of one drive, against the listing."""
+
+    found: int = 0
+    missing: list[Sighting] = field(default_factory=list)
+    """Those that are not listed, or not as they were."""
+
+
+def is_same_drive(then: str | None, now: str | None, found: int, missing: int, shown: int) -> bool:
+    """Whether a folder is on the drive that it was on before.
+
+    Args:
+        then, now: The folder's identity, where the file system gives one.
+        found, missing: How many of the known pictures are there unchanged, and how many are not.
+        shown: How many pictures are there now.
+    """
+    if (then and then == now) or found >= max(missing, 1):
+        return True
+    # Much has been deleted. Two drives may share a few files, but hardly half of what one shows.
+    return not (then and now) and 2 * found >= max(shown, 1)
+
+
+def tell_drives_apart(writer: Writer, listing: Listing, *, has_absent: bool) -> None:
+    """Mark the pictures of a source that has just been listed as absent or present."""
+    known, root = listing.known, listing.source.folder
+    if listing.is_file and not has_absent:
+        return
+    now = {folder: folder_identity(folder) for folder in (root, *listing.mounts)}
+    if has_absent or now != known.drives or not all(now.values()):
+        _mark(writer, listing, {*now, *known.drives})
+    unseen = {at: each for at, each in known.drives.items() if enclosing(at, listing.unreadable)}
+    if now | unseen != known.drives:
+        source_records.set_drives(writer.db, known.id, now | unseen)
+
+
+def _mark(writer: Writer, listing: Listing, folders: set[str]) -> None:
+    tallies, returning = _tally(writer, listing, folders)
+    shown: Counter[str | None] = Counter()
+    if any(tally.missing for tally in tallies.values()):
+        shown.update(
+            enclosing(location, folders)
+            for location in absences.listed_locations(writer.db, listing.known.id)
+            if is_named_as_picture(location)
+        )
+    for (folder, drive), tally in tallies.items():
+        if not tally.missing:
+            continue
+        then = drive.identity if drive else listing.known.drives.get(folder)
+        # A server's files have no identity, and their addresses are not shared by chance.
+        counts = (tally.found, len(tally.missing), shown[folder] if is_local(folder) else 0)
+        if is_same_drive(then, folder_identity(folder), *counts):
+            returning += tally.missing if drive else []
+            continue
+        absent = drive or absences.new_drive(writer.db, folder, then)
+        for each in tally.missing:
+            if each.listed or not drive:
+                absences.mark_absent(
+                    writer.db, each.id, each.home, absent, is_taken=bool(each.listed)
+                )
+    for each in returning:
+        is_there = each.listed or each.home in listing.placeholders
+        absences.mark_present(writer.db, each.id, each.home if is_there else None)
+
+
+def _tally(
+    writer: Writer, listing: Listing, folders: set[str]
+) -> tuple[dict[tuple[str, AbsentDrive | None], _Tally], list[Sighting]]:
+    """The tally for each drive at each folder, and the pictures that are absent no longer."""
+    tallies: dict[tuple[str, AbsentDrive | None], _Tally] = defaultdict(_Tally)
+    returning, root = [], listing.source.folder
+    for each in absences.sightings(writer.db, listing.known.id):
+        folder = each.drive.folder if each.drive else enclosing(each.home, folders) or root
+        tally = tallies[folder, each.drive]
+        if _is_found(each, listing):
+            tally.found += 1
+        elif each.listed or not _is_left_out(each, listing):
+            if not listing.unreadable_part(each.home):
+                tally.missing.append(each)
+            continue
+        if each.drive:
+            returning.append(each)
+    return tallies, returning
+
+
+def _is_found(picture: Sighting, listing: Listing) -> bool:
+    if not picture.listed:
+        return picture.home in listing.placeholders
+    # Only on a drive can a changed file be another drive's file of the same name.
+    is_edited = listing.is_file or not is_local(picture.home)
+    return is_edited or is_unchanged(picture.known, picture.listed)
+
+
+def _is_left_out(picture: Sighting, listing: Listing) -> bool:
+    """Whether it is excluded, or there but no longer linked to. Neither tells of its drive."""
+    return listing.leaves_out(picture.home) or is_unchanged_on_disk(picture.home, picture.known)

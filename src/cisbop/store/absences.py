@@ -1,0 +1,120 @@
+"""The pictures of absent drives: drives whose place another drive, or a bare folder, has taken.
+
+Such a drive gets a name like /media/card/~offline-1. Its pictures keep their locations, unless
+the present drive has another file at one. Then the picture's location moves under that name.
+"""
+
+import os
+import sqlite3
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
+from itertools import count
+from typing import NamedTuple
+
+from cisbop.sources.locations import separator
+from cisbop.text import counted
+
+_REASON = "it shows other files than before, perhaps another drive's. Set aside: "
+
+
+class AbsentDrive(NamedTuple):
+    """`identity` is that of its folder, if the file system gave one."""
+
+    name: str
+    identity: str | None
+
+    @property
+    def folder(self) -> str:
+        """Where it was mounted."""
+        return os.path.dirname(self.name)  # noqa: PTH120 (it may be a URL)
+
+
+class Sighting(NamedTuple):
+    """A source's picture: its size and stamp as last read, and those listed at its `home` now."""
+
+    id: int
+    home: str
+    drive: AbsentDrive | None
+    known: tuple[int, str | None]
+    listed: tuple[int, str] | None
+
+
+def sightings(db: sqlite3.Connection, source: int) -> Iterator[Sighting]:
+    """Every picture of a source that has been added to the survey."""
+    found = db.execute(
+        """SELECT id, coalesce(home, files.location), drive, identity,
+            files.size, files.stamp, listed.size, listed.stamp
+        FROM members JOIN files ON id = file LEFT JOIN absent USING (file)
+        LEFT JOIN listed ON listed.source = :source
+            AND listed.location = coalesce(home, files.location)
+        WHERE members.source = :source AND row NOT NULL""",
+        {"source": source},
+    )
+    for entry, home, name, identity, size, stamp, size_now, stamp_now in found:
+        drive = AbsentDrive(os.fsdecode(name), identity) if name else None
+        listed = None if size_now is None else (size_now, stamp_now)
+        yield Sighting(entry, os.fsdecode(home), drive, (size, stamp), listed)
+
+
+def listed_locations(db: sqlite3.Connection, source: int) -> Iterator[str]:
+    found = db.execute("SELECT location FROM listed WHERE source = ?", (source,))
+    return (os.fsdecode(location) for (location,) in found)
+
+
+def absent_drives(db: sqlite3.Connection) -> dict[int, dict[AbsentDrive, int]]:
+    """By source, its absent drives with the number of its pictures on each."""
+    found = db.execute(
+        """SELECT source, drive, identity, count(*) FROM absent CROSS JOIN members USING (file)
+        GROUP BY source, drive ORDER BY drive"""
+    )
+    drives: dict[int, dict[AbsentDrive, int]] = {}
+    for source, name, identity, pictures in found:
+        drives.setdefault(source, {})[AbsentDrive(os.fsdecode(name), identity)] = pictures
+    return drives
+
+
+def reasons(drives: Mapping[AbsentDrive, int]) -> dict[str, str]:
+    """For each folder that these drives were at, the reason to report it as offline."""
+    kept = defaultdict(list)
+    for drive, pictures in drives.items():
+        kept[drive.folder].append(f"{counted(pictures, 'picture')} as {drive.name}")
+    return {folder: _REASON + ", ".join(each) for folder, each in kept.items()}
+
+
+def is_reason(reason: str) -> bool:
+    """Whether it is one of `reasons`."""
+    return reason.startswith(_REASON)
+
+
+def new_drive(db: sqlite3.Connection, folder: str, identity: str | None) -> AbsentDrive:
+    """The first free name for a drive that was at `folder`."""
+    slash, query = separator(folder), "SELECT 1 FROM absent WHERE drive = ?"
+    names = (f"{folder.rstrip(slash)}{slash}~offline-{number}" for number in count(1))
+    free = (name for name in names if not db.execute(query, (os.fsencode(name),)).fetchone())
+    return AbsentDrive(next(free), identity)
+
+
+def mark_absent(
+    db: sqlite3.Connection, file: int, home: str, drive: AbsentDrive, *, is_taken: bool
+) -> None:
+    """Record that a picture is on `drive`. It gives up its `home` if another file has taken it."""
+    db.execute(
+        "REPLACE INTO absent (file, drive, identity, home) VALUES (?, ?, ?, ?)",
+        (file, os.fsencode(drive.name), drive.identity, os.fsencode(home)),
+    )
+    slash = separator(home)
+    path = home.removeprefix(drive.folder).lstrip(slash)
+    _place(db, file, drive.name + slash + path if is_taken else home)
+
+
+def mark_present(db: sqlite3.Connection, file: int, home: str | None = None) -> None:
+    """Record that a picture's drive is back. Given a `home`, the picture returns there."""
+    db.execute("DELETE FROM absent WHERE file = ?", (file,))
+    if home:
+        _place(db, file, home)
+
+
+def _place(db: sqlite3.Connection, file: int, location: str) -> None:
+    values = (os.fsencode(location), file)
+    db.execute("DELETE FROM files WHERE location = ? AND id != ?", values)
+    db.execute("UPDATE files SET location = ? WHERE id = ?", values)
