@@ -1,4 +1,4 @@
-"""Two things that processors can do and Numba has no word for."""
+"""Asking the processor for memory ahead of its use, for which Numba has no function."""
 
 from collections.abc import Callable
 from typing import Any
@@ -6,33 +6,15 @@ from typing import Any
 import numba
 import numpy as np
 from llvmlite import ir
-from numba.extending import intrinsic, overload, register_jitable
+from numba.extending import intrinsic, register_jitable
 
 _CACHE_LINE = 64
-
-
-def number(stored: Any) -> float:
-    """A stored number's value, where uint16 stands for the bits of a float16."""
-    return float(stored.view(np.float16) if stored.dtype == np.uint16 else stored)
-
-
-def _compiled_number(stored: Any) -> Callable[[Any], Any]:
-    if stored == numba.uint16:
-        return lambda stored: _from_half(stored)
-    return lambda stored: stored
 
 
 def _fetch(run: Any) -> None:
     """Ask for a contiguous array's memory, and carry on without waiting for it."""
     for offset in range(0, run.nbytes, _CACHE_LINE):
         _prefetch(run.ctypes.data + np.uintp(offset))
-
-
-def _half_signature(_context: Any, bits: Any) -> Any:
-    def generate(_context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
-        return builder.fpext(builder.bitcast(arguments[0], ir.HalfType()), ir.FloatType())
-
-    return numba.float32(numba.uint16), generate
 
 
 def _prefetch_signature(_context: Any, address: Any) -> Any:
@@ -47,6 +29,5 @@ def _prefetch_signature(_context: Any, address: Any) -> Any:
     return numba.void(numba.uintp), generate
 
 
-_from_half, _prefetch = intrinsic(_half_signature), intrinsic(_prefetch_signature)
-overload(number, strict=False)(_compiled_number)
+_prefetch = intrinsic(_prefetch_signature)
 fetch: Callable[[Any], None] = register_jitable(inline="always")(_fetch)
