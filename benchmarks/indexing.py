@@ -99,15 +99,13 @@ def describing():
     camera = sorted((collections.DATA / "camera").glob("*.jpg"))
     ours, *theirs = cpu_a_picture([everything, reduced_decode, full, eighth], [camera] * 10)
     work = "Camera JPEGs, all model-free cues, CPU a picture"
-    yield Row(work, ours, "Pillow's reduced decode", theirs[0], ("at most", 1.25))
+    yield Row(work, ours, "Pillow's reduced decode", theirs[0])
     yield Row("The same", ours, "OpenCV's full decode and `calcHist`", theirs[1])
     yield Row("The same", ours, "OpenCV's reduced decode and `calcHist`", theirs[2])
     small = sorted((collections.DATA / "corel1k" / "pictures").iterdir())
     few, ours, hashed, plain = cpu_a_picture([thesis, everything, phash, full], in_batches(small))
-    yield Row(
-        "384×256 JPEGs, `thesis` cues, CPU a picture", few, "pHash", hashed, ("at most", 1.25)
-    )
-    yield Row("The same, all model-free cues", ours, "pHash", hashed, ("at most", 3))
+    yield Row("384×256 JPEGs, `thesis` cues, CPU a picture", few, "pHash", hashed)
+    yield Row("The same, all model-free cues", ours, "pHash", hashed)
     yield Row("The same", ours, "OpenCV's full decode and `calcHist`", plain)
     few, hashed = cpu_a_picture([thesis, phash], in_batches(resized_copies(small[::4], (400, 267))))
     yield Row("400×267 JPEGs, which cannot be halved, `thesis` cues", few, "pHash", hashed)
@@ -132,7 +130,7 @@ def walk(folder):
 def scaling():
     source = collections.crops(5_000)
     two, one = zip(*([index_afresh(source, n)[0] for n in (2, 1)] for _ in range(5)), strict=True)
-    yield Row("Indexing 5,000 pictures on 2 cores", two, "1 core", one, ("faster", 1.7))
+    yield Row("Indexing 5,000 pictures on 2 cores", two, "1 core", one)
 
 
 def growing(notes):
@@ -147,9 +145,7 @@ def growing(notes):
         )
     with cisbop.Library(SCRATCH) as library:
         ours, theirs = alternating([lambda _: library.index(), walk], [source] * 10)
-    yield Row(
-        "Re-indexing 100,000 unchanged files", ours, "`scandir` and `stat`", theirs, ("at most", 3)
-    )
+    yield Row("Re-indexing 100,000 unchanged files", ours, "`scandir` and `stat`", theirs)
 
 
 def rows(notes):

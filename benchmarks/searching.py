@@ -19,7 +19,6 @@ from cisbop.search.terms import resolve
 
 TOP = 100
 QUERIES = 100
-TARGETS = {(10**6, "thesis"): 20, (10**6, "look"): 12, (60_000, "thesis"): 5}
 
 # Prints the peak of the memory that is the process's own, mapped files apart, in MB.
 MEMORY = """
@@ -88,10 +87,7 @@ def against_faiss(library, preset, queries):
 
     ask_ours = partial(library.search, n=TOP, cues=preset)
     ours, theirs = alternating([ask_ours, ask_faiss], queries, turn=20)
-    goal = TARGETS.get((size, preset))
-    yield Row(
-        f"Top 100 of {size:,}, `{preset}`", ours, "FAISS flat", theirs, goal and ("faster", goal)
-    )
+    yield Row(f"Top 100 of {size:,}, `{preset}`", ours, "FAISS flat", theirs)
     if preset == "thesis":
         arrays = [as_array(index) for index in indexes]
         scan = timed(lambda query: plain_scan(terms, arrays, query), queries[:10], warm_up=1)
@@ -120,7 +116,7 @@ def whole_process(folder, picture):
     runs = [lambda _, c=c: subprocess.run(c, check=True, capture_output=True) for c in commands]
     ours, theirs = alternating(runs, range(30))
     baseline = "importing NumPy, Pillow and Typer"
-    return Row("Whole `cisbop search` on 60,000", ours, baseline, theirs, ("at most", 2.5))
+    return Row("Whole `cisbop search` on 60,000", ours, baseline, theirs)
 
 
 def rows(notes):

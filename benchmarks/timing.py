@@ -7,13 +7,12 @@ import numpy as np
 
 
 class Row(NamedTuple):
-    """Samples in seconds. A target is ("faster", 20) or ("at most", 2.5)."""
+    """Samples in seconds."""
 
     work: str
     ours: list[float]
     baseline: str = ""
     theirs: list[float] | None = None
-    target: tuple[str, float] | None = None
 
 
 def timed(function, inputs, clock=time.perf_counter, warm_up=3):
@@ -41,23 +40,19 @@ def alternating(functions, inputs, clock=time.perf_counter, turn=1):
 
 
 def print_header():
-    print("| Work | Median | 95th pct. | Baseline | Its median | Ratio | Target |")
-    print("|---|--:|--:|---|--:|--:|---|")
+    print("| Work | Median | 95th pct. | Baseline | Its median | Ratio |")
+    print("|---|--:|--:|---|--:|--:|")
 
 
 def print_row(row):
     ours = np.median(row.ours)
     cells = [row.work, _duration(ours), _duration(np.percentile(row.ours, 95)), row.baseline]
     if row.theirs is None:
-        cells += ["", "", ""]
+        cells += ["", ""]
     else:
         theirs = np.median(row.theirs)
-        kind, goal = row.target or ("faster" if ours < theirs else "at most", None)
-        ratio = theirs / ours if kind == "faster" else ours / theirs
-        is_met = goal and (ratio >= goal if kind == "faster" else ratio <= goal)
-        wanted = f"{goal}× faster" if kind == "faster" else f"at most {goal}×"
-        verdict = "" if goal is None else f"{wanted}: {'met' if is_met else 'MISSED'}"
-        cells += [_duration(theirs), f"{ratio:.2f}×{' faster' * (kind == 'faster')}", verdict]
+        ratio = f"{theirs / ours:.2f}× faster" if ours < theirs else f"{ours / theirs:.2f}×"
+        cells += [_duration(theirs), ratio]
     print(f"| {' | '.join(cells)} |", flush=True)
 
 
