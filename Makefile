@@ -5,7 +5,7 @@ PHOTOS ?=
 BIN := .venv/$(if $(filter Windows_NT,$(OS)),Scripts,bin)
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt
 
-.PHONY: demo serve test lint bench agreement neural clean
+.PHONY: demo serve test lint bench agreement torch clean
 
 demo: .venv/.demo
 	$(BIN)/python -m demo.tour build/demo $(if $(PHOTOS),"$(PHOTOS)")
@@ -16,6 +16,7 @@ serve: .venv/.demo $(if $(PHOTOS),demo) $(if $(wildcard build/demo/demo.cisbop),
 
 test: .venv/.dev
 	$(BIN)/python -m tests.get_browser
+	$(BIN)/python -m tests.get_postgres
 	$(BIN)/python -m pytest --numprocesses auto --maxprocesses 4 --dist loadfile
 
 lint: .venv/.dev node_modules/.package-lock.json
@@ -28,12 +29,12 @@ lint: .venv/.dev node_modules/.package-lock.json
 bench: .venv/.dev
 	$(BIN)/python -m benchmarks.speed
 
-agreement: neural
+agreement: .venv/.dev
 	$(BIN)/python -m benchmarks.agreement
 
-# With this, `make test` also tests the cue `subject`, on the real model.
-neural: .venv/.dev
-	$(INSTALL) --editable ".[neural]"
+# With this, `make test` also compares the models with Transformers' own.
+torch: .venv/.dev
+	$(INSTALL) --editable ".[torch]"
 
 clean:
 	rm -rf .venv build dist node_modules
@@ -48,7 +49,7 @@ clean:
 	touch $@
 
 .venv/.dev: .venv/.made pyproject.toml constraints.txt
-	$(INSTALL) --editable ".[cluster,jxl,parquet,s3]" --group dev
+	$(INSTALL) --editable ".[cluster,jxl,neural,parquet,postgres,s3]" --group dev
 	touch $@
 
 node_modules/.package-lock.json: package.json

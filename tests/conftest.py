@@ -8,6 +8,7 @@ from hypothesis import settings
 import cisbop
 from cisbop.cli import main
 from tests.photos import write_photos
+from tests.tiny_models import _tiny_cache, tiny_models  # noqa: F401
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")

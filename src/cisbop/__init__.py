@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from cisbop.cues.registry import register
     from cisbop.descriptors import compare, describe, load
     from cisbop.evaluation import evaluate, fit
+    from cisbop.export.links import link_to
     from cisbop.library import Library
     from cisbop.query import Hit, Query, Region, Round
 
@@ -28,6 +29,7 @@ __all__ = [
     "describe",
     "evaluate",
     "fit",
+    "link_to",
     "load",
     "register",
 ]
@@ -45,6 +47,7 @@ _HOMES = {
     "evaluate": "evaluation",
     "fit": "evaluation",
     "describe": "descriptors",
+    "link_to": "export.links",
     "load": "descriptors",
     "register": "cues.registry",
 }

@@ -63,6 +63,7 @@ def test_search_passes_on_every_part_of_a_query(run, photos):
 
 def test_an_empty_library_says_what_to_do(run, tmp_path):
     (path,) = write_photos(tmp_path, 1)
+    cisbop.Library().create()
     done = run("search", path, "--json", "--sheet", tmp_path / "sheet.png")
     assert (done.code, done.json) == (0, [])
     assert "cisbop index" in done.err

@@ -19,8 +19,10 @@ COMMANDS = [module.name for module in pkgutil.iter_modules(commands.__path__)]
 
 def main(arguments: Sequence[str] | None = None) -> None:
     """Run one command, and exit with 0 on success, 1 on failure and 2 on wrong usage."""
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="backslashreplace")
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            # On Windows a pipe would get the code page, which has no letters for most of the world.
+            stream.reconfigure(encoding="utf-8", errors="backslashreplace")
     first = (sys.argv[1:] if arguments is None else arguments)[:1]
     try:
         app = build_app([name for name in first if name in COMMANDS] or COMMANDS)

@@ -32,4 +32,24 @@ DisplayOption = Annotated[
 UnderOption = Annotated[
     str | None, typer.Option("--under", metavar="DIR", help="Only pictures in this folder.")
 ]
+FoldersOption = Annotated[
+    list[str] | None,
+    typer.Option("--under", metavar="DIR", help="Only pictures in this folder, or any of several."),
+]
+WhereOption = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--where",
+        metavar="COND",
+        help="Only pictures that meet a condition, such as taken=2019, 'rating>=4' or camera~5D.",
+    ),
+]
+ServerOption = Annotated[
+    str | None,
+    typer.Option(
+        "--server",
+        metavar="URL",
+        help="Ask a running `cisbop serve`, with $CISBOP_TOKEN if it needs one, or PostgreSQL.",
+    ),
+]
 JsonOption = Annotated[bool, typer.Option("--json", help="Print JSON.")]

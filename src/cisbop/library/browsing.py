@@ -18,8 +18,8 @@ from cisbop.errors import CisbopError, QueryError
 from cisbop.library import previews
 from cisbop.library.base import LibraryBase, Location
 from cisbop.library.scope import scope
-from cisbop.library.search import check_count, find_entry
-from cisbop.query import Filter, Folders, Identity, Where, as_id
+from cisbop.library.search import find_entry
+from cisbop.query import Filter, Folders, Identity, Where, as_id, check_count
 from cisbop.sources import locate
 from cisbop.store.facets import Facets, FolderSummary
 from cisbop.store.view import Entry, View

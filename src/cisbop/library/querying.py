@@ -32,7 +32,6 @@ from cisbop.query.query import is_blank
 from cisbop.search import threads
 from cisbop.search.composition import needed_cues
 from cisbop.search.distinctiveness import Distribution, distributions
-from cisbop.search.example_part import ExamplePart
 from cisbop.search.terms import resolve
 from cisbop.store.view import Entry
 
@@ -102,8 +101,8 @@ class Querying(LibraryBase):
     def distributions(self, like: Example, *, cues: Cues = None) -> list[Distribution]:
         """In each cue, the distances from a picture to the reference sample (thesis Fig. 5)."""
         with self.store.reading() as view:
-            examples = LibrarySearch(view, as_query(like, cues=cues)).scorer.parts[0]
-            if not isinstance(examples, ExamplePart):
+            examples = LibrarySearch(view, as_query(like, cues=cues)).scorer.examples
+            if examples is None:
                 raise QueryError("distributions are measured from a picture: give an example")
             return distributions(examples)
 

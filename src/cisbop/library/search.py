@@ -13,7 +13,7 @@ from cisbop.errors import QueryError
 from cisbop.examples import resolve_examples
 from cisbop.library import previews
 from cisbop.library.scope import scope
-from cisbop.query import Hit, Query
+from cisbop.query import Hit, Query, check_count
 from cisbop.search import ranking
 from cisbop.search.collection import Collection, Exemplar
 from cisbop.search.composition import compose, needed_cues
@@ -96,12 +96,6 @@ class LibrarySearch:
                 zip(best, reasons, strict=True), 1
             )
         ]
-
-
-def check_count(n: object, least: int = 1) -> None:
-    """Refuse what cannot be a number of results."""
-    if not isinstance(n, int | np.integer) or n < least:
-        raise QueryError(f"the number of results is a whole number, {least} or more, not {n!r}")
 
 
 @dataclass(frozen=True)

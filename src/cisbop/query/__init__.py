@@ -12,7 +12,7 @@ from cisbop.query.example_forms import (
     several,
 )
 from cisbop.query.hits import CueScore, Hit
-from cisbop.query.query import Query, Round, as_query
+from cisbop.query.query import Query, Round, as_query, check_count
 
 __all__ = [
     "Box",
@@ -30,5 +30,6 @@ __all__ = [
     "Where",
     "as_id",
     "as_query",
+    "check_count",
     "several",
 ]

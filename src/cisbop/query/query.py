@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
+from numbers import Integral
 from typing import Any, Literal, NamedTuple
 
 from cisbop import limits
@@ -103,6 +104,12 @@ def as_query(like: Query | Examples, **fields: Any) -> Query:
     if isinstance(like, Query):
         return replace(like, **given) if given else like
     return Query(several(like), **given)
+
+
+def check_count(n: object, least: int = 1) -> None:
+    """Refuse what cannot be a number of results."""
+    if not isinstance(n, Integral) or int(n) < least:
+        raise QueryError(f"the number of results is a whole number, {least} or more, not {n!r}")
 
 
 def is_blank(value: object) -> bool:

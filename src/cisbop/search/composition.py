@@ -14,6 +14,7 @@ from cisbop.search.palette_part import PalettePart
 from cisbop.search.parts import Part
 from cisbop.search.scoring import Scorer
 from cisbop.search.terms import Term
+from cisbop.search.words_part import WordsPart
 
 
 class PartKind(Protocol):
@@ -29,7 +30,7 @@ class PartKind(Protocol):
         """`value` is what the query holds for the part. With `compiled`, it may use kernels."""
 
 
-KINDS: dict[str, PartKind] = {"palette": PalettePart}
+KINDS: dict[str, PartKind] = {"words": WordsPart, "palette": PalettePart}
 
 
 def needed_cues(query: Query, terms: Sequence[Term], versions: Mapping[str, str]) -> list[Cue]:
@@ -50,21 +51,22 @@ def compose(
     like: Sequence[Exemplar],
     unlike: Sequence[Exemplar],
 ) -> Scorer:
-    """The scorer of `query`, whose examples are given as vectors. Their part comes first."""
+    """The scorer of `query`, whose examples are given as vectors."""
     compiled, shares, kinds = threads.use_kernels(len(collection)), query.shares, _kinds(query)
     # The cue `words` may compare examples in a query that has the part `words` too.
     terms = [replace(t, label=f"{t.label}@{t.metric}") if t.label in kinds else t for t in terms]
-    parts: list[Part] = []
+    examples = None
     if like:
         weight, match = shares["examples"], query.match
-        parts.append(
-            ExamplePart(collection, terms, like, match=match, weight=weight, compiled=compiled)
+        examples = ExamplePart(
+            collection, terms, like, match=match, weight=weight, compiled=compiled
         )
+    parts: list[Part] = [examples] if examples else []
     for label, kind in kinds.items():
         parts.append(kind(collection, query.parts[label], shares[label], compiled))
     if unlike:
         parts.append(UnlikePart(collection, terms, unlike, compiled=compiled))
-    return Scorer(collection, parts, compiled)
+    return Scorer(collection, parts, compiled, examples)
 
 
 def _kinds(query: Query) -> dict[str, PartKind]:

@@ -5,7 +5,6 @@ from itertools import repeat
 
 from cisbop.arrays import Ints
 from cisbop.query import CueScore
-from cisbop.search.example_part import ExamplePart
 from cisbop.search.scoring import Scorer
 from cisbop.search.terms import resolve
 
@@ -21,7 +20,7 @@ def explain(
     )
     cues = [dict(zip(labels, scores, strict=True)) for scores in zip(*by_label, strict=True)]
     chroma = nearest = None
-    if isinstance(examples := scorer.parts[0], ExamplePart):
+    if examples := scorer.examples:
         nearest = examples.nearest_examples(rows)
         if "chroma" in labels:
             chroma = distances[labels.index("chroma")]

@@ -20,20 +20,25 @@ class Scorer:
     """One query, calibrated on one collection. A row's score never depends on the others asked.
 
     `is_compiled` says that the parts run in kernels, which several threads can share.
+    `examples` is the one among them that compares example pictures, if there is one.
     """
 
     def __init__(
-        self, collection: Collection, parts: Sequence[Part], is_compiled: bool = False
+        self,
+        collection: Collection,
+        parts: Sequence[Part],
+        is_compiled: bool = False,
+        examples: ExamplePart | None = None,
     ) -> None:
+        self.examples = examples
         self.collection, self.parts, self._is_compiled = collection, parts, is_compiled
 
     @classmethod
     def of_example(cls, collection: Collection, terms: Sequence[Term], like: Exemplar) -> "Scorer":
         """The plainest query: one example."""
         compiled = threads.use_kernels(len(collection))
-        return cls(
-            collection, [ExamplePart(collection, terms, [like], compiled=compiled)], compiled
-        )
+        part = ExamplePart(collection, terms, [like], compiled=compiled)
+        return cls(collection, [part], compiled, part)
 
     def scores(self, rows: Ints | None = None) -> Floats:
         """The score of each of `rows`, by default all. Lower is nearer."""

@@ -1,9 +1,15 @@
 """The presets and cues that a library can rank by, in words for people."""
 
+import math
+from collections.abc import Mapping
+
+from cisbop.cues import words
 from cisbop.cues.cue import Cue
 from cisbop.library import Library
 from cisbop.query import cue_tree
-from cisbop.web.response_models import CueOption, CueOptions, PresetOption
+from cisbop.search import threads
+from cisbop.text import counted
+from cisbop.web.response_models import CueOption, CueOptions, PresetOption, WordsOption
 
 _PLAIN_WORDS = {
     "look": ("Overall", "Colour, layout and texture together"),
@@ -27,7 +33,25 @@ def cue_options(library: Library) -> CueOptions:
         for name in names
     ]
     order = dict.fromkeys([*(leaf.cue for name in names for leaf in leaves[name]), *cues])
-    return CueOptions(names[0], presets, [_option(cues[name]) for name in order if name in cues])
+    return CueOptions(
+        names[0],
+        presets,
+        [_option(cues[name]) for name in order if name in cues],
+        _words_option(cues, len(library)),
+    )
+
+
+def _words_option(cues: Mapping[str, Cue], pictures: int) -> WordsOption:
+    cost = words.cost()
+    minutes = math.ceil(pictures * cost.seconds / threads.cores() / 60)
+    time = counted(minutes, "minute") if minutes < 120 else counted(round(minutes / 60), "hour")
+    download = f"a download of {cost.download / 1e6:,.0f} MB and " if cost.download else ""
+    install = "" if cost.installed else 'pip install ".[neural]" && '
+    return WordsOption(
+        "words" in cues,
+        f"{download}about {time} for {counted(pictures, 'picture')}",
+        f"{install}cisbop index --cues words",
+    )
 
 
 def _option(cue: Cue) -> CueOption:

@@ -32,6 +32,7 @@ class Picture:
     height: int
     size: int
     captured: str | None
+    hash: str
     preview: str
     camera: str | None = None
     lens: str | None = None
@@ -152,12 +153,22 @@ class PresetOption:
 
 
 @dataclass
+class WordsOption:
+    """Whether the library can be searched by words. If not, what `command` would cost, in words."""
+
+    ready: bool
+    cost: str
+    command: str
+
+
+@dataclass
 class CueOptions:
     """What a query's `cues` may name."""
 
     default: str
     presets: list[PresetOption]
     cues: list[CueOption]
+    words: WordsOption
 
 
 @dataclass

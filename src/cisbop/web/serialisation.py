@@ -29,9 +29,11 @@ def picture(found: AnyPicture) -> Picture:
     preview = f"/api/pictures/{found.id}/preview"
     if isinstance(found, Upload):
         kept = found.reduced
-        return Picture(found.id, None, kept.width, kept.height, found.size, kept.captured, preview)
+        facts = kept.width, kept.height, found.size, kept.captured
+        return Picture(found.id, None, *facts, hash=found.id, preview=preview)
     return Picture(
         *(found.id, found.location, found.width, found.height, found.size, found.captured),
+        hash=found.hash.hex(),
         preview=f"{preview}?v={version_of(found)}",
         **{name: getattr(found, name) for name in _DETAILS},
     )

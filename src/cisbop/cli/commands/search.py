@@ -6,15 +6,24 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
-from cisbop.cli.options import CuesOption, JsonOption, LibraryOption, UnderOption
+from cisbop.cli import results
+from cisbop.cli.libraries import open_library
+from cisbop.cli.options import (
+    CuesOption,
+    FoldersOption,
+    JsonOption,
+    LibraryOption,
+    ServerOption,
+    WhereOption,
+)
 from cisbop.cli.output import print_json, print_table, say
+from cisbop.cli.results import LinkOption, NullOption, PathsOption, ResultLine, ShowOption
 from cisbop.library import Library
-from cisbop.query import Hit, Query
-from cisbop.text import counted, printable
+from cisbop.query import Example, Hit, Query, Region
+from cisbop.text import counted
 
 if TYPE_CHECKING:
     from cisbop.client import Remote
-    from cisbop.search.distinctiveness import Distribution
 
 app = typer.Typer()
 
@@ -26,6 +35,22 @@ def search(
         typer.Argument(metavar="PICTURE", help="Examples, in the library or not."),
     ] = None,
     n: Annotated[int, typer.Option("-n", min=1, metavar="N", help="The number of results.")] = 10,
+    text: Annotated[
+        str | None,
+        typer.Option(metavar="WORDS", help="What the picture shows, best in English."),
+    ] = None,
+    region: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="X,Y,W,H",
+            help="Use only this box of the example, in shares from its top left: 0.1,0.2,0.5,0.5. "
+            "A second --region is for the second example.",
+        ),
+    ] = None,
+    sketch: Annotated[
+        str | None,
+        typer.Option(metavar="PICTURE", help="Patches of colour to find in the same places."),
+    ] = None,
     cues: CuesOption = None,
     match: Annotated[
         Literal["all", "any"], typer.Option(help="Resemble all of several examples, or any one.")
@@ -40,97 +65,123 @@ def search(
             metavar="COLOURS", help="Colours with optional percents: teal=60,#ff7f00=10,red=0."
         ),
     ] = None,
-    under: UnderOption = None,
+    weights: Annotated[
+        str | None,
+        typer.Option(
+            metavar="PARTS",
+            help="How much each part counts: examples=2,words=1,palette=1,sketch=1.",
+        ),
+    ] = None,
+    under: FoldersOption = None,
+    where: WhereOption = None,
     sheet: Annotated[
         Path | None,
         typer.Option(metavar="OUT.png", help="Also draw the query and its matches (PNG or SVG)."),
     ] = None,
-    server: Annotated[
-        str | None,
-        typer.Option(
-            metavar="URL", help="Ask a running `cisbop serve`, with $CISBOP_TOKEN if it needs one."
-        ),
-    ] = None,
+    paths: PathsOption = False,
+    null: NullOption = False,
+    link_to: LinkOption = None,
+    show: ShowOption = False,
+    server: ServerOption = None,
     library: LibraryOption = None,
     as_json: JsonOption = False,
 ) -> None:
-    """Find the pictures that look most like the examples, and say why.
+    """Find the pictures that best match examples, words, colours or a sketch, and say why.
 
     Lower scores are nearer, and 0 is an average picture. Each cue shows its distance and z-value.
     """
-    if not pictures and not palette:
-        raise typer.BadParameter("give an example picture, or --palette")
-    query = Query(tuple(pictures or ()), match, tuple(unlike or ()), palette, cues, under)
-    if server:
-        from cisbop.client import connect
-
-        with connect(server) as remote:
-            hits = remote.search(query, n)
-            if sheet:
-                _draw(sheet, query, hits, remote, distributions=[])
-    else:
-        with Library(library) as opened:
-            hits = opened.search(query, n)
+    if not (pictures or text or palette or sketch):
+        raise typer.BadParameter(
+            "give an example picture, --text, --palette or --sketch; `cisbop list` only filters"
+        )
+    results.check_one_form(paths or null, as_json, show)
+    query = Query(
+        _examples(pictures or [], region or []),
+        match,
+        tuple(unlike or ()),
+        palette,
+        cues,
+        under,
+        text=text,
+        sketch=sketch,
+        where=where,
+        weights=_weights(weights),
+    )
+    with open_library(library, server) as opened:
+        hits = opened.search(query, n)
+        if isinstance(opened, Library):
             _explain_absences(opened, query, hits)
-            if sheet:
-                alone = len(query.like) == 1
-                found = opened.distributions(query.like[0], cues=cues) if alone else []
-                _draw(sheet, query, hits, opened, found)
-    if as_json:
-        print_json([_as_json(hit) for hit in hits])
-    else:
-        _print_hits(hits)
+        if sheet:
+            _draw(sheet, query, hits, opened)
+        if link_to:
+            results.make_links(link_to, [hit.location for hit in hits])
+        if as_json:
+            print_json([_as_json(hit) for hit in hits])
+        elif paths or null:
+            results.print_paths([hit.location for hit in hits], null)
+        elif not sys.stdout.isatty():
+            print_table((), map(_as_row, hits), digits=4)
+        elif hits:
+            header = "rank  score  picture, and each cue's distance (z)"
+            results.print_for_people(header, map(_as_line, hits), opened.preview if show else None)
+
+
+def _examples(pictures: list[str], regions: list[str]) -> tuple[Example, ...]:
+    if len(regions) > len(pictures):
+        raise typer.BadParameter("each --region needs an example picture to be cut from")
+    examples: list[Example] = list(pictures)
+    for index, region in enumerate(regions):
+        try:
+            x, y, width, height = map(float, region.split(","))
+        except ValueError:
+            raise typer.BadParameter(f"a region is four numbers, X,Y,W,H, not {region!r}") from None
+        examples[index] = Region(pictures[index], x, y, width, height)
+    return tuple(examples)
+
+
+def _weights(text: str | None) -> dict[str, float]:
+    pairs = (each.partition("=") for each in (text.split(",") if text else ()))
+    try:
+        return {label.strip(): float(weight) for label, _, weight in pairs}
+    except ValueError:
+        raise typer.BadParameter(f"write weights as examples=2,words=1, not {text!r}") from None
 
 
 def _as_json(hit: Hit) -> dict[str, Any]:
     return hit._asdict() | {"cues": {label: cue._asdict() for label, cue in hit.cues.items()}}
 
 
-def _print_hits(hits: list[Hit]) -> None:
-    if sys.stdout.isatty():
-        _print_for_people(hits)
-        return
-    rows = [
-        [hit.rank, hit.location, hit.score, hit.colours_shared]
-        + [number for cue in hit.cues.values() for number in (cue.distance, cue.z)]
-        for hit in hits
-    ]
-    print_table((), rows, digits=4)
+def _as_row(hit: Hit) -> list[object]:
+    numbers = [number for cue in hit.cues.values() for number in (cue.distance, cue.z)]
+    return [hit.rank, hit.location, hit.score, hit.colours_shared, *numbers]
 
 
-def _print_for_people(hits: list[Hit]) -> None:
-    """Each location stands whole on a line, to be copied or clicked, with the reasons below."""
-    from rich.console import Console
-    from rich.padding import Padding
-
-    console = Console(markup=False, emoji=False, highlight=False)
-    if hits:
-        console.print("rank  score  picture, and each cue's distance (z)", style="bold")
-    for hit in hits:
-        console.print(f"{hit.rank:4}  {hit.score:+.2f}  {printable(hit.location)}", soft_wrap=True)
-        why = [f"{label} {cue.distance:.2f} ({cue.z:+.1f})" for label, cue in hit.cues.items()]
-        if hit.colours_shared is not None:
-            why.insert(0, f"{hit.colours_shared:.0f}% of colours shared")
-        console.print(Padding.indent(" · ".join(why), 13), style="dim")
+def _as_line(hit: Hit) -> ResultLine:
+    facts = [f"taken {hit.captured[:10]}"] if hit.captured else []
+    if hit.colours_shared is not None:
+        facts.append(f"{hit.colours_shared:.0f}% of colours shared")
+    facts += [f"{label} {cue.distance:.2f} ({cue.z:+.1f})" for label, cue in hit.cues.items()]
+    return ResultLine(hit.id, f"{hit.rank:4}  {hit.score:+.2f}  ", hit.location, facts)
 
 
 def _explain_absences(library: Library, query: Query, hits: list[Hit]) -> None:
+    waiting = library.lacking(query)
     if not hits and not len(library):
         say(f"{library.folder} holds no pictures yet: add some with `cisbop index FOLDER`")
-    elif not hits:
-        say(f"no other pictures {f'under {query.under}' if query.under else 'in the library'}")
-    if waiting := library.lacking(query):
-        say(f"left out {counted(waiting, 'picture')} without these cues: run `cisbop index`")
+    elif not hits and not waiting:
+        say(f"no other pictures {'pass the filter' if query.filter else 'in the library'}")
+    if waiting:
+        left_out = counted(waiting, "picture")
+        say(f"left out {left_out} whose cues are still to come: `cisbop index` computes them")
+    if query.where:
+        results.say_undated(library.count(query.where, query.under).undated)
 
 
-def _draw(
-    path: Path,
-    query: Query,
-    hits: list[Hit],
-    library: "Library | Remote",
-    distributions: "list[Distribution]",
-) -> None:
+def _draw(path: Path, query: Query, hits: list[Hit], library: "Library | Remote") -> None:
     from cisbop.charts.figures import save
     from cisbop.charts.sheet import draw_sheet
 
+    distributions = []
+    if len(query.like) == 1 and isinstance(library, Library):
+        distributions = library.distributions(query.like[0], cues=query.cues)
     save(draw_sheet(query, hits, library.preview, distributions), path)

@@ -1,0 +1,71 @@
+"""`cisbop list`."""
+
+import sys
+from typing import Annotated
+
+import typer
+
+from cisbop.cli import results
+from cisbop.cli.options import FoldersOption, JsonOption, LibraryOption, WhereOption
+from cisbop.cli.output import print_json, print_table, say
+from cisbop.cli.results import LinkOption, NullOption, PathsOption, ResultLine, ShowOption
+from cisbop.library import Entry, Library
+
+app = typer.Typer()
+
+_JSON_FIELDS = "id location width height captured camera rating keywords key metadata"
+
+
+@app.command("list")
+def list_pictures(
+    where: WhereOption = None,
+    under: FoldersOption = None,
+    n: Annotated[
+        int | None, typer.Option("-n", min=1, metavar="N", help="Only the newest N.")
+    ] = None,
+    paths: PathsOption = False,
+    null: NullOption = False,
+    link_to: LinkOption = None,
+    show: ShowOption = False,
+    library: LibraryOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """List the pictures that pass a filter, newest first."""
+    results.check_one_form(paths or null, as_json, show)
+    with Library(library) as opened:
+        opened.require()
+        entries = opened.list(where, under, n=n)
+        locations = [entry.location for entry in entries]
+        if not entries:
+            say("no picture passes the filter" if where else f"{opened.folder} holds no pictures")
+        if where:
+            results.say_undated(opened.count(where, under).undated)
+        if link_to:
+            results.make_links(link_to, locations)
+        if as_json:
+            fields = _JSON_FIELDS.split()
+            print_json([{name: getattr(entry, name) for name in fields} for entry in entries])
+        elif paths or null:
+            results.print_paths(locations, null)
+        elif not sys.stdout.isatty():
+            print_table((), map(_as_row, entries))
+        elif entries:
+            preview = opened.preview if show else None
+            results.print_for_people("taken       picture", map(_as_line, entries), preview)
+
+
+def _as_row(entry: Entry) -> list[object]:
+    details = [entry.camera, entry.rating, ", ".join(entry.keywords)]
+    return [entry.location, entry.captured, entry.width, entry.height, *details]
+
+
+def _as_line(entry: Entry) -> ResultLine:
+    facts = [
+        f"{entry.width} × {entry.height}",
+        entry.camera,
+        f"rated {entry.rating}" if entry.rating else None,
+        ", ".join(entry.keywords),
+        *(f"{name}={value}" for name, value in (entry.metadata or {}).items()),
+    ]
+    taken = (entry.captured or "undated")[:10]
+    return ResultLine(entry.id, f"{taken:12}", entry.location, [*filter(None, facts)])

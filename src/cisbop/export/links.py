@@ -1,0 +1,67 @@
+"""A folder of links to some pictures, which other programs can open as an album."""
+
+import json
+import os
+from collections.abc import Iterable
+from pathlib import Path, PurePath
+
+from cisbop.errors import CisbopError
+from cisbop.store.array_files import replacing
+
+_RECORD = ".cisbop-links"
+_LONGEST_STEM = 200  # Bytes. With a number and a suffix, a name stays within the usual 255.
+
+
+def link_to(folder: str | os.PathLike[str], locations: Iterable[str]) -> int:
+    """Fill `folder` with symbolic links whose names sort in the order given. Returns their number.
+
+    It replaces the links that an earlier call made there, and touches nothing else. A location
+    that is no file on this machine, such as a URL or an item, gets no link.
+    """
+    folder, ordered = Path(folder).expanduser(), list(locations)
+    digits = max(3, len(str(len(ordered))))
+    wanted = {
+        f"{rank:0{digits}}-{_name(location)}": location
+        for rank, location in enumerate(ordered, 1)
+        if PurePath(location).is_absolute()
+    }
+    folder.mkdir(parents=True, exist_ok=True)
+    ours = _own_links(folder)
+    for name in wanted.keys() - ours.keys():
+        if os.path.lexists(folder / name):
+            raise CisbopError(f"{folder / name} is in the way: move it, or name another folder")
+    # The record names old and new links throughout, so that an interruption disowns none.
+    _write_record(folder, [*ours.items(), *wanted.items()])
+    for name in ours:
+        (folder / name).unlink()
+    for name, location in wanted.items():
+        (folder / name).symlink_to(location)
+    _write_record(folder, wanted.items())
+    return len(wanted)
+
+
+def _name(location: str) -> str:
+    path = PurePath(location)
+    stem = path.stem
+    while len(os.fsencode(stem)) > _LONGEST_STEM:
+        stem = stem[:-1]
+    return stem + path.suffix
+
+
+def _own_links(folder: Path) -> dict[str, str]:
+    """The recorded links that are still links to the same pictures."""
+    try:
+        recorded = {(name, target) for name, target in json.loads((folder / _RECORD).read_bytes())}
+    except (FileNotFoundError, ValueError, TypeError):
+        return {}
+    links = ((path.name, _target(path)) for path in folder.iterdir() if path.is_symlink())
+    return dict(link for link in links if link in recorded)
+
+
+def _target(link: Path) -> str:
+    return str(link.readlink()).removeprefix("\\\\?\\")  # Windows adds this prefix.
+
+
+def _write_record(folder: Path, links: Iterable[tuple[str, str]]) -> None:
+    with replacing(folder / _RECORD) as partial:
+        partial.write_text(json.dumps(list(links)), "ascii")

@@ -1,0 +1,18 @@
+"""The part of a query that asks for what some words describe."""
+
+from cisbop.cues import words
+from cisbop.search.collection import Collection, Exemplar
+from cisbop.search.example_part import ExamplePart
+from cisbop.search.terms import resolve
+
+
+class WordsPart(ExamplePart):
+    """The model puts words and pictures in one space, so words are compared as an example is."""
+
+    cue = "words"
+
+    def __init__(self, collection: Collection, text: str, weight: float, compiled: bool) -> None:
+        described = Exemplar({self.cue: words.describe_text(text)})
+        super().__init__(
+            collection, resolve(self.cue), [described], weight=weight, compiled=compiled
+        )
