@@ -142,4 +142,4 @@ def rows(notes):
             yield Row(f"The rank of a random picture among {size:,}, `look`", ours)
     yield whole_process(sixty_thousand, pictures[0])
     peak = subprocess.check_output([sys.executable, "-c", MEMORY, million], text=True).strip()
-    notes.append(f"Searching a million peaks at {peak} MB beyond mapped files (target: 400).")
+    notes.append(f"Searching a million peaks at {peak} MB beyond mapped files.")

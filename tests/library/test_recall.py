@@ -1,5 +1,7 @@
 """All observers here are simulated."""
 
+from unittest import mock
+
 import numpy as np
 import pytest
 
@@ -100,3 +102,21 @@ def test_faulty_rounds_are_refused(many):
         many.recall([Round((1, 2), (3,))])
     with pytest.raises(LimitError, match="rounds"):
         many.recall([Round((1,))] * 1001)
+
+
+def test_the_preparation_outlasts_all_that_changes_no_vector(library, tmp_path, monkeypatch):
+    folders = [tmp_path / "photos" / str(number) for number in range(20)]
+    for number, folder in enumerate(folders):
+        write_photos(folder, 2, 2 * number)
+    library.index(tmp_path / "photos", workers=0)
+    counted = mock.Mock(wraps=RankEstimator)
+    monkeypatch.setattr("cisbop.recall.rounds.RankEstimator", counted)
+    first = library.recall()
+    library.index(workers=0)
+    for folder in folders:
+        library.search(1, under=folder)
+    assert (library.recall(), counted.call_count) == (first, 1)
+    write_photos(folders[0], 1, 50)
+    library.index(workers=0)
+    library.recall()
+    assert counted.call_count == 2
