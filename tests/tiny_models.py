@@ -18,7 +18,7 @@ from cisbop.models import graph_cache, hub, networks
 def needs(module, extra):
     """Skip without an extra, except in CI, which installs them all."""
     if not find_spec(module) and not os.environ.get("CI"):
-        pytest.skip(f"needs the extra {extra}: run `make neural`")
+        pytest.skip(f"needs the extra {extra}: run `make torch`")
 
 
 def real(checkpoint):

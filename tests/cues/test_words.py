@@ -11,7 +11,7 @@ from cisbop.errors import LimitError, MissingExtraError, QueryError
 from cisbop.models import runtime
 from cisbop.models.networks import SIGLIP
 from tests.photos import photo
-from tests.tiny_models import _tiny_cache, real, tiny_models  # noqa: F401
+from tests.tiny_models import real
 
 
 def test_each_text_is_nearest_to_its_picture():
