@@ -9,12 +9,14 @@ import pytest
 
 import cisbop
 from cisbop.errors import CisbopError
-from tests.photos import write_photos
+from cisbop.search.terms import resolve
+from tests.photos import photo, write_photos
+from tests.store.released import RELEASED, copy_library
 
 
 @pytest.fixture(autouse=True)
 def small_chunks(monkeypatch):
-    monkeypatch.setattr("cisbop.export.vector_files._CHUNK", 7)
+    monkeypatch.setattr("cisbop.export.export_table._CHUNK", 7)
 
 
 def stored(library, cue):
@@ -30,7 +32,7 @@ def test_parquet_holds_locations_hashes_vectors_and_versions(indexed, tmp_path):
     metadata = json.loads(pq.read_schema(tmp_path / "out.parquet").metadata[b"cisbop"])
     assert (metadata["format"], metadata["display"]["name"]) == (1, "linearised")
     assert metadata["cues"].keys() == cisbop.describe(paths[0]).keys()
-    assert metadata["cues"]["chroma"] == {"version": "1"}
+    assert metadata["cues"]["chroma"] == {"version": library.status().cues["chroma"].version}
     for cue in metadata["cues"]:
         np.testing.assert_array_equal(np.stack(frame[cue]), stored(library, cue))
 
@@ -88,7 +90,7 @@ def test_a_failed_export_leaves_the_old_file(indexed, library, tmp_path, monkeyp
     for source, name, cause in [
         (indexed[0], "out.parquet", r'pip install ".\[parquet\]"'),
         (indexed[0], "out.xlsx", r"\.parquet, \.npz, \.csv"),
-        (library, "out.parquet", "no pictures"),
+        (library, "out.parquet", "no library"),
     ]:
         with pytest.raises(CisbopError, match=cause):
             source.export(tmp_path / name)
@@ -100,3 +102,30 @@ def test_an_export_replaces_no_table_but_its_own(indexed, tmp_path):
     with pytest.raises(CisbopError, match="no export of vectors"):
         indexed[0].export(answers)
     assert answers.read_text() == "picture,label\n"
+
+
+def test_a_filter_that_is_named_is_applied(indexed, tmp_path):
+    library, _ = indexed
+    cues = "fourier:low,chroma:hue,fourier"
+    library.export(tmp_path / "out.npz", cues=cues)
+    library.export(tmp_path / "out.csv", cues=cues)
+    frame = pd.read_csv(tmp_path / "out.csv")
+    with np.load(tmp_path / "out.npz") as arrays:
+        assert arrays["fourier"].shape == (60, 126)
+        for term in resolve(cues)[:2]:
+            expected = term.view(np.array(stored(library, term.cue.name)))
+            assert expected.shape[1] < term.cue.length
+            np.testing.assert_allclose(arrays[term.label], expected, rtol=1e-6)
+            np.testing.assert_allclose(frame.filter(like=f"{term.label}_"), expected, rtol=1e-6)
+
+
+def test_the_released_library_is_exported_as_it_was_then(tmp_path):
+    with cisbop.Library(copy_library(tmp_path)) as library:
+        library.export(tmp_path / "export.npz", cues="thesis")
+        for name in ("export.csv", "export.parquet"):
+            library.export(tmp_path / name, cues="chroma")
+    assert (tmp_path / "export.csv").read_bytes() == (RELEASED / "export.csv").read_bytes()
+    now, then = (pq.read_table(folder / "export.parquet") for folder in (tmp_path, RELEASED))
+    assert now.equals(then, check_metadata=True)
+    with np.load(tmp_path / "export.npz") as now, np.load(RELEASED / "export.npz") as then:
+        np.testing.assert_equal(dict(now), dict(then))
