@@ -5,11 +5,11 @@ import shutil
 import subprocess
 import sys
 
-from tests.postgres import INSTALLED, IS_ROOT, find_postgres
+from tests.postgres.clusters import INSTALLED, IS_ROOT, find_postgres
 
 
 def installers():
-    """Debian has pgvector from version 13. Unlike conda-forge, it also starts a server of its own."""
+    """Debian 13 has pgvector, but comes second since it also starts a server of its own."""
     for conda in filter(None, map(shutil.which, ("micromamba", "mamba", "conda"))):
         channel = ["--override-channels", "-c", "conda-forge"]
         yield [[conda, "create", "-yq", "-p", INSTALLED, *channel, "postgresql", "pgvector>=0.8"]]

@@ -28,6 +28,8 @@ from cisbop.web.state import ServerState
 
 PAGE = Path(__file__).with_name("page")
 QUESTION_BYTES = 4_000_000
+_TAKE_FILES = ("/api/search/files", "/api/items/")
+_FILES_AT_ONCE = 16
 
 
 def create_app(
@@ -59,9 +61,11 @@ def create_app(
         redoc_url=None,
     )
     app.state.server = ServerState(library)
-    app.state.token = app.state.tokens = access.Tokens(token, write_token)
+    app.state.tokens = access.Tokens(token, write_token)
     app.state.indexer = indexer or BackgroundIndexer(library)
     app.state.metrics = Metrics(library)
+    # Further requests with files wait unread, which bounds the memory and disk that they take.
+    app.state.arriving = asyncio.Semaphore(_FILES_AT_ONCE)
     app.state.move_to = move_to
     _add_api(app, declare_token=bool(token or write_token))
     _add_page(app)
@@ -85,7 +89,7 @@ def _add_api(app: FastAPI, *, declare_token: bool) -> None:
 
 def _add_guards(app: FastAPI) -> None:
     guards.answer_errors_as_json(app)
-    larger = dict.fromkeys(pictures.TAKE_FILES, limits.UPLOAD_BYTES)
+    larger = dict.fromkeys([*pictures.TAKE_FILES, *_TAKE_FILES], limits.UPLOAD_BYTES)
     app.add_middleware(guards.BoundedBodies, limit=QUESTION_BYTES, larger=larger)
     app.add_middleware(guards.SameOriginWrites)
     if app.state.tokens.read:

@@ -117,7 +117,7 @@ def _is_cross_origin(headers: Headers) -> bool:
 
 @dataclass
 class BoundedBodies:
-    """Refuse a body past `limit` bytes, or past its path's own in `larger`, while it streams."""
+    """Refuse a body of over `limit` bytes as it arrives. `larger` has limits by start of path."""
 
     app: ASGIApp
     limit: int
@@ -127,7 +127,8 @@ class BoundedBodies:
         if scope["type"] != "http":
             await self.app(scope, receive, send)
             return
-        limit, received = self.larger.get(scope["path"], self.limit), 0
+        own = (limit for start, limit in self.larger.items() if scope["path"].startswith(start))
+        limit, received = next(own, self.limit), 0
         declared = int(Headers(scope=scope).get("content-length", 0))
 
         async def receive_within_limit() -> Message:

@@ -95,23 +95,23 @@ def serve(
 def _require_or_create(library: Library, sources: list[str], *, takes_items: bool) -> None:
     """A typing error must not pass for an empty library, so only two things start a new one.
 
-    One is a source to index. The other is an existing folder, such as a new volume, for items.
+    One is a source to index. The other is a write token with a folder that exists already.
     """
-    known = {each.location for each in library.status().sources} if library.store.exists else ()
+    known = {each.location for each in library.status().sources} if sources else set()
     for location in map(locate, sources):
         if is_local(location) and location not in known and not Path(location).exists():
             raise SourceError(f"{location} does not exist: name a folder of pictures")
     if sources or (takes_items and library.folder.is_dir()):
-        if not library.store.exists:
-            with library.store.writing():
-                pass
-    elif not library.store.exists:
+        library.create()
+    try:
+        library.require()
+    except LibraryError as error:
         remedy = (
             "to start one for items, make that folder first"
             if takes_items
             else "start one with `cisbop serve FOLDER`"
         )
-        raise LibraryError(f"there is no library at {library.folder}: {remedy}")
+        raise LibraryError(f"there is no library at {library.folder}: {remedy}") from error
 
 
 def _say_report(report: "Report") -> None:

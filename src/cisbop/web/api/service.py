@@ -23,7 +23,7 @@ async def health(request: Request) -> dict[str, str]:
 def ready(state: State) -> Response:
     """Whether the library can be read. This needs no token, so it names no path."""
     try:
-        state.library.store.require()
+        state.library.require()
         len(state.library)
     except CisbopError:
         return refusal(503, "the library cannot be read: /api/status says why", "LibraryError")

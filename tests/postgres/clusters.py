@@ -1,7 +1,4 @@
-"""PostgreSQL servers with pgvector, each in a temporary folder and on a free loopback port.
-
-Import the fixtures where they are needed: `from tests.postgres import database, postgres`.
-"""
+"""PostgreSQL servers with pgvector, each in a temporary folder and on a free loopback port."""
 
 import os
 import re
@@ -12,11 +9,11 @@ import subprocess
 import tempfile
 from pathlib import Path
 
-import pytest
-
 IS_ROOT = os.name == "posix" and os.geteuid() == 0
 # PostgreSQL refuses to run as root, and another user may not be able to enter root's checkout.
-INSTALLED = Path("/opt/cisbop-postgres") if IS_ROOT else Path(__file__).parents[1] / "build/postgres"
+INSTALLED = (
+    Path("/opt/cisbop-postgres") if IS_ROOT else Path(__file__).parents[2] / "build/postgres"
+)
 _AS_USER = {"user": "nobody"} if IS_ROOT else {}
 
 
@@ -88,19 +85,3 @@ class Postgres:
     def _run(self, program, *arguments):
         plain = {name: value for name, value in os.environ.items() if not name.startswith("PG")}
         _output(self.programs / program, *arguments, cwd=self.folder, env=plain, **_AS_USER)
-
-
-@pytest.fixture(scope="session")
-def postgres():
-    if not find_postgres():
-        (pytest.fail if os.environ.get("CI") else pytest.skip)(
-            "needs PostgreSQL with pgvector 0.8: run `python -m tests.get_postgres`"
-        )
-    with Postgres(fsync="off") as server:
-        yield server
-
-
-@pytest.fixture
-def database(postgres):
-    """The URL of an empty database."""
-    return postgres.new_database()

@@ -1,0 +1,8 @@
+"""A copy of a library in PostgreSQL with pgvector: keeping it in step, and searching it."""
+
+import re
+
+
+def is_database_url(target: object) -> bool:
+    """Whether `target` is meant for PostgreSQL. A mistyped URL is too: it may hold a password."""
+    return isinstance(target, str) and bool(re.match(r"(?i)\s*postgres\w*(\+\w+)?:", target))

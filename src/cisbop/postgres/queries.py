@@ -1,0 +1,165 @@
+"""Questions to an export's tables, all answered from one state of them."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from pgvector import HalfVector
+from psycopg.sql import SQL, Composable, Composed, Identifier
+
+from cisbop.arrays import Floats
+from cisbop.cues.cue import Cue
+from cisbop.errors import LibraryError, QueryError
+from cisbop.postgres.connection import Connection
+from cisbop.postgres.filter_values import filter_sql, inside, storable
+from cisbop.postgres.settings import Settings
+from cisbop.query import Filter
+from cisbop.search.collection import SAMPLE_SIZE
+from cisbop.sources import locate
+from cisbop.store.view import Entry
+
+ENTRY_COLUMNS = [name for name in Entry._fields if name not in ("row", "stamp")]
+
+_SCAN_ROWS = 10_000
+_MOST_EF_SEARCH = 1_000
+
+
+class Rows(NamedTuple):
+    """Some pictures, and each cue's vectors (pictures, length)."""
+
+    ids: Sequence[int]
+    locations: Sequence[str]
+    hashes: Sequence[bytes]
+    vectors: dict[str, Floats]
+
+
+class Catalogue:
+    """The pictures' entries. Values are written into the SQL by psycopg, which quotes them."""
+
+    def __init__(self, db: Connection, settings: Settings) -> None:
+        self.db, self.settings = db, settings
+
+    def passing(self, chosen: Filter) -> Composable:
+        """A user's filter as SQL. A mistyped folder or field is an error."""
+        folders = [each if self._holds(each) else locate(each) for each in chosen.folders]
+        for folder in folders:
+            if not self._holds(folder):
+                raise QueryError(f"no picture lies under {folder}: check the folder's spelling")
+        return filter_sql(Filter(tuple(folders), chosen.conditions), self.settings.metadata_fields)
+
+    def count(self, where: Composable) -> int:
+        ((count,),) = self.db.execute(_select(SQL("count(*)"), where))
+        return int(count)
+
+    def id_at(self, location: str) -> int | None:
+        found = self._entries(SQL("location = {}").format(storable(location)))
+        return found[0].id if found else None
+
+    def entries(self, ids: list[int]) -> dict[int, Entry]:
+        return {entry.id: entry for entry in self._entries(among(ids))}
+
+    def entry(self, entry_id: int) -> Entry:
+        if not (found := self.entries([entry_id])):
+            raise QueryError(f"no picture has the id {entry_id}: it may have left the library")
+        return found[entry_id]
+
+    def newest(self, where: Composable, n: int | None, offset: int) -> list[Entry]:
+        order = SQL("ORDER BY captured DESC NULLS LAST, location LIMIT {} OFFSET {}")
+        return self._entries(where, order.format(n, offset))
+
+    def _holds(self, folder: str) -> bool:
+        return bool(self._entries(inside(folder), SQL("LIMIT 1")))
+
+    def _entries(self, where: Composable, *rest: Composable) -> list[Entry]:
+        found = self.db.execute(
+            _select(SQL(", ").join(map(Identifier, ENTRY_COLUMNS)), where, *rest)
+        )
+        return [*map(_as_entry, found)]
+
+
+class VectorReader:
+    """The vectors of some cues, of the pictures that have them all."""
+
+    def __init__(self, db: Connection, settings: Settings, cues: Sequence[Cue]) -> None:
+        for cue in cues:
+            if settings.versions.get(cue.name) != str(cue.version):
+                raise LibraryError(
+                    f"the database lacks this version of the cue {cue.name}: "
+                    f"run `cisbop index --cues {cue.name}`, and export again"
+                )
+        self._db, self.names = db, sorted(cue.name for cue in cues)
+        offset, self._record = settings.span(self.names)
+        self._columns = SQL("id, location, hash, substring(vectors FROM {} FOR {})").format(
+            offset + 1, self._record.itemsize
+        )
+
+    def sample(self) -> Rows:
+        """The reference sample: as in a library, the contents with the smallest hashes."""
+        columns = SQL("DISTINCT ON (hash) {}").format(self._columns)
+        order = SQL("ORDER BY hash LIMIT {}").format(SAMPLE_SIZE + 1)
+        return self._fetch(_select(columns, self._complete(SQL("true")), order))
+
+    def first(self, where: Composable) -> Rows:
+        """One row that meets a condition, or none."""
+        return self._fetch(_select(self._columns, self._complete(where), SQL("LIMIT 1")))
+
+    def scan(self, where: Composable) -> Iterator[Rows]:
+        """Every row that meets a condition, some thousands at a time."""
+        with self._db.cursor("cisbop_scan", binary=True) as cursor:
+            cursor.execute(_select(self._columns, self._complete(where)))
+            while found := cursor.fetchmany(_SCAN_ROWS):
+                yield self._rows(found)
+
+    def nearest(self, where: Composable, preset: str, joined: Floats, count: int) -> Rows:
+        """About the `count` rows nearest to a joined vector, of those that meet a condition."""
+        self._db.execute(
+            """SELECT set_config('hnsw.iterative_scan', 'relaxed_order', true),
+                set_config('hnsw.ef_search', %s, true)""",
+            [str(min(count, _MOST_EF_SEARCH))],
+        )
+        distance = SQL("{} <-> {}").format(Identifier(preset), HalfVector(joined).to_text())
+        # Even an iterative scan of the index gives up, after 20,000 rows by default. Adding 0 to
+        # the distance keeps the index out, so that all rows that pass are compared.
+        for order in (distance, SQL("({}) + 0").format(distance)):
+            limit = SQL("ORDER BY {} LIMIT {}").format(order, count)
+            found = self._fetch(_select(self._columns, self._complete(where), limit))
+            if len(found.ids) == count:
+                break
+        return found
+
+    def _complete(self, where: Composable) -> Composable:
+        return SQL("{} AND NOT lacking && {}::text[]").format(where, self.names)
+
+    def _fetch(self, query: Composed) -> Rows:
+        return self._rows(self._db.execute(query, binary=True).fetchall())
+
+    def _rows(self, found: list[tuple[Any, ...]]) -> Rows:
+        ids, locations, hashes, blobs = zip(*found, strict=True) if found else ((),) * 4
+        records = np.frombuffer(b"".join(blobs), self._record)
+        vectors = {name: np.ascontiguousarray(records[name]) for name in self.names}
+        return Rows(ids, locations, hashes, vectors)
+
+
+def among(ids: Iterable[int]) -> Composable:
+    return SQL("id = ANY({}::bigint[])").format([each for each in ids if abs(each) < 2**63])
+
+
+def with_hash(content_hash: bytes) -> Composable:
+    return SQL("hash = {}").format(content_hash)
+
+
+def without(where: Composable, ids: Iterable[int]) -> Composable:
+    return SQL("{} AND NOT {}").format(where, among(ids))
+
+
+def _as_entry(values: tuple[Any, ...]) -> Entry:
+    """`row` and `stamp` mean nothing outside the library."""
+    fields = dict(zip(ENTRY_COLUMNS, values, strict=True))
+    fields["keywords"] = tuple(fields["keywords"])
+    return Entry(**fields, row=-1, stamp=None)
+
+
+def _select(columns: Composable, where: Composable, *rest: Composable) -> Composed:
+    return SQL("SELECT {} FROM cisbop_pictures WHERE {} {}").format(
+        columns, where, SQL(" ").join(rest)
+    )

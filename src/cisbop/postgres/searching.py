@@ -1,0 +1,151 @@
+"""A search of an export: the database finds candidates, and this process scores them exactly."""
+
+import heapq
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from psycopg.sql import Composable
+
+from cisbop import descriptors
+from cisbop.arrays import Floats
+from cisbop.colour.display import Display
+from cisbop.errors import QueryError, SourceError
+from cisbop.examples import ResolvedQuery, resolve_examples
+from cisbop.postgres import joined_vectors
+from cisbop.postgres.queries import Catalogue, Rows, VectorReader, among, with_hash, without
+from cisbop.postgres.settings import Settings
+from cisbop.query import Hit, Query, cue_tree
+from cisbop.search.collection import Collection, Exemplar
+from cisbop.search.composition import compose
+from cisbop.search.explanation import explain
+from cisbop.search.terms import Term
+from cisbop.store.view import Entry
+
+_CANDIDATES_A_HIT, _FEWEST_CANDIDATES = 4, 100
+# The mean of several examples, or an example with others to avoid, is a rougher guide.
+_FEWEST_ROUGH_CANDIDATES = 1_000
+
+
+def search(
+    catalogue: Catalogue,
+    reader: VectorReader,
+    sample: Rows,
+    query: Query,
+    terms: list[Term],
+    n: int,
+) -> list[Hit]:
+    """The first `n` candidates in order of score, then of location."""
+    where = catalogue.passing(query.filter)
+    resolved = resolve_examples(query, terms, _ExportedPictures(catalogue, reader, sample))
+    where = without(where, resolved.excluded)
+    scored: dict[int, tuple[float, str, int, Any]] = {}
+    for rows in _candidates(reader, catalogue.settings, resolved, terms, where, n):
+        scored |= {each[2]: each for each in _best(rows, sample, resolved, terms, n)}
+    best = heapq.nsmallest(n, scored.values())
+    entries = catalogue.entries([entry_id for _, _, entry_id, _ in best])
+    return [
+        _hit(rank, entries[entry_id], score, *reasons)
+        for rank, (score, _, entry_id, reasons) in enumerate(best, 1)
+    ]
+
+
+def read_entry(entry: Entry) -> bytes:
+    """A picture's file, if this machine can reach it."""
+    if entry.key is not None:
+        raise SourceError(f"{entry.location}: a database holds no pictures, so give its file")
+    return descriptors.read_unchanged(entry.location, entry.hash)
+
+
+def _candidates(
+    reader: VectorReader,
+    settings: Settings,
+    resolved: ResolvedQuery,
+    terms: list[Term],
+    where: Composable,
+    n: int,
+) -> Iterator[Rows]:
+    """An index serves examples that a preset compares. Any other query reads all that pass."""
+    query = resolved.query
+    preset = _preset_of(terms, settings) if query.parts.keys() == {"examples"} else None
+    if preset is None:
+        yield from reader.scan(where)
+        return
+    scales = settings.scales[preset]
+    joined: list[Floats] = [joined_vectors.join(terms, scales, e.vectors) for e in resolved.like]
+    is_mean = query.match == "all" and len(joined) > 1
+    fewest = _FEWEST_ROUGH_CANDIDATES if is_mean or resolved.unlike else _FEWEST_CANDIDATES
+    for target in [np.mean(joined, axis=0)] if is_mean else joined:
+        yield reader.nearest(where, preset, target, fewest + _CANDIDATES_A_HIT * max(0, n - 10))
+
+
+def _preset_of(terms: list[Term], settings: Settings) -> str | None:
+    """The preset that has these terms, in this order and with these weights."""
+    weights = [(term.label, round(term.weight, 6)) for term in terms]
+    for preset in settings.scales.keys() & cue_tree.PRESETS.keys():
+        leaves = cue_tree.flatten(cue_tree.parse(preset))
+        is_same = weights == [(leaf.label, round(leaf.weight, 6)) for leaf in leaves]
+        if is_same and settings.scales[preset].keys() == {leaf.label for leaf in leaves}:
+            return preset
+    return None
+
+
+def _best(
+    rows: Rows, sample: Rows, resolved: ResolvedQuery, terms: Sequence[Term], n: int
+) -> list[tuple[float, str, int, Any]]:
+    """The score, location, id and reasons of the best `n` of `rows`."""
+    if not rows.ids:
+        return []
+    first = len(sample.ids)
+    vectors = {cue: np.vstack([sample.vectors[cue], each]) for cue, each in rows.vectors.items()}
+    collection = Collection(vectors, np.arange(first))
+    scorer = compose(collection, resolved.query, terms, resolved.like, resolved.unlike)
+    places = np.arange(first, len(collection))
+    scores = scorer.scores(places).tolist()
+    best = heapq.nsmallest(n, zip(scores, rows.locations, rows.ids, places, strict=True))
+    reasons = explain(scorer, np.array([place for *_, place in best]))
+    return [(*each[:3], why) for each, why in zip(best, reasons, strict=True)]
+
+
+def _hit(
+    rank: int, entry: Entry, score: float, cues: Any, shared: float | None, example: int | None
+) -> Hit:
+    fields = {name: getattr(entry, name) for name in Hit._fields if name in Entry._fields}
+    return Hit(rank=rank, score=score, cues=cues, colours_shared=shared, example=example, **fields)
+
+
+@dataclass(frozen=True)
+class _ExportedPictures:
+    catalogue: Catalogue
+    reader: VectorReader
+    sample: Rows
+
+    @property
+    def display(self) -> Display:
+        return self.catalogue.settings.display
+
+    def id_at(self, location: str) -> int | None:
+        return self.catalogue.id_at(location)
+
+    def by_id(self, entry_id: int) -> Exemplar:
+        if exemplar := self._exemplar(among([entry_id])):
+            return exemplar
+        location = self.catalogue.entry(entry_id).location
+        raise QueryError(
+            f"{location} lacks one of these cues: run `cisbop index`, and export again"
+        )
+
+    def by_hash(self, content_hash: bytes) -> Exemplar | None:
+        return self._exemplar(with_hash(content_hash))
+
+    def read(self, entry_id: int) -> bytes:
+        return read_entry(self.catalogue.entry(entry_id))
+
+    def _exemplar(self, where: Composable) -> Exemplar | None:
+        """Its row is its place in the sample, from which it is then left out."""
+        found, sampled = self.reader.first(where), self.sample.hashes
+        if not found.ids:
+            return None
+        row = sampled.index(found.hashes[0]) if found.hashes[0] in sampled else None
+        return Exemplar({cue: vectors[0] for cue, vectors in found.vectors.items()}, row)

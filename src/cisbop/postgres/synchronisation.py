@@ -1,0 +1,157 @@
+"""Bringing a database's tables in step with a library, in one transaction."""
+
+import hashlib
+import json
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import ExitStack, closing
+from dataclasses import replace
+from itertools import islice
+from typing import Any, NamedTuple
+
+import numpy as np
+from pgvector import HalfVector
+from pgvector.psycopg import register_vector
+from psycopg.sql import SQL, Composed, Identifier, Placeholder
+from psycopg.types.json import Jsonb
+
+from cisbop.postgres import joined_vectors, tables
+from cisbop.postgres.connection import Connection, Connections
+from cisbop.postgres.filter_values import filter_values, storable
+from cisbop.postgres.planning import Plan, plan_export
+from cisbop.postgres.queries import ENTRY_COLUMNS
+from cisbop.postgres.settings import FORMAT
+from cisbop.query.conditions import Filter
+from cisbop.query.cue_tree import Cues
+from cisbop.store.store import Store
+from cisbop.store.view import Entry, View
+
+_BATCH = 1_000
+_LOCK = int.from_bytes(b"cisbop")
+
+
+class Changes(NamedTuple):
+    """The pictures that the table now holds, and the rows sent and deleted to get there."""
+
+    pictures: int
+    sent: int
+    deleted: int
+
+
+class _Row(NamedTuple):
+    entry: Entry
+    vectors: np.void
+    lacking: list[str]
+    digest: bytes
+
+
+def synchronise(
+    store: Store, url: str, cues: Cues, chosen: Filter, on_progress: Callable[[int, int], None]
+) -> Changes:
+    """Send the rows that are new or changed, and delete those that have left the library."""
+    with closing(Connections(url)) as connections, connections.borrow() as db:
+        # Exports take turns, and read the library only then, so that the last one is the newest.
+        db.execute("SELECT pg_advisory_lock(%s)", [_LOCK])
+        earlier = tables.read_settings(db)[1] if tables.exist(db) else None
+        with ExitStack() as transaction:
+            with store.reading() as view:
+                chosen = view.located(chosen)
+                plan = plan_export(view, cues, earlier)
+                if earlier:  # Ahead of the long transaction, for which readers would have to wait.
+                    tables.add_preset_columns(db, plan.dimensions)
+                transaction.enter_context(db.transaction())
+                if not earlier:
+                    tables.create(db)
+                tables.drop_resized_columns(db, plan.dimensions)
+                tables.add_preset_columns(db, plan.dimensions)
+                changes, fields = _send_changes(db, view, chosen, plan, on_progress)
+            settings = replace(plan.settings, metadata_fields=sorted(map(storable, fields)))
+            if changes.sent or changes.deleted or settings != earlier:
+                tables.write_settings(db, settings)
+            tables.add_preset_indexes(db, plan.dimensions)
+            if changes.sent > changes.pictures // 10:
+                db.execute("ANALYZE cisbop_pictures")
+    return changes
+
+
+def _send_changes(
+    db: Connection, view: View, chosen: Filter, plan: Plan, on_progress: Callable[[int, int], None]
+) -> tuple[Changes, set[str]]:
+    """Also returns the names in the items' metadata."""
+    found = db.execute("SELECT id, key, digest FROM cisbop_pictures", binary=True)
+    keys, held = dict[int, str | None](), dict[int, bytes]()
+    for entry_id, key, digest in found:
+        keys[entry_id], held[entry_id] = key, digest
+    gone, fields, pictures = set(held), set[str](), 0
+    for entry in view.entries(chosen):
+        pictures += 1
+        fields.update(entry.metadata or ())
+        # In a library that was built anew, an id may belong to another key.
+        if keys.get(entry.id) == (entry.key and storable(entry.key)):
+            gone.discard(entry.id)
+    db.execute("DELETE FROM cisbop_pictures WHERE id = ANY(%s)", [list(gone)])
+
+    register_vector(db)
+    upsert, done, sent = _upsert(plan), 0, 0
+    for rows in _batches(view, chosen, plan):
+        changed = [row for row in rows if held.get(row.entry.id) != row.digest]
+        db.cursor().executemany(upsert, [_values(row, plan) for row in changed])
+        done, sent = done + len(rows), sent + len(changed)
+        on_progress(done, pictures)
+    return Changes(pictures, sent, len(gone)), fields
+
+
+def _batches(view: View, chosen: Filter, plan: Plan) -> Iterator[list[_Row]]:
+    settings, entries = plan.settings, view.entries(chosen)
+    scales = json.dumps(settings.scales, sort_keys=True)
+    gaps = {cue.name: set(view.gaps(cue.name).tolist()) for cue in settings.cues}
+    while batch := list(islice(entries, _BATCH)):
+        records = np.empty(len(batch), settings.record)
+        for cue in gaps:
+            records[cue] = view.stored_vectors(cue)[[entry.row for entry in batch]]
+        rows = []
+        for entry, record in zip(batch, records, strict=True):
+            lacking = [cue for cue, without in gaps.items() if entry.row in without]
+            described = [FORMAT, settings.cues, scales, entry._replace(row=0, stamp=None), lacking]
+            digest = hashlib.sha256(ascii(described).encode() + record.tobytes()).digest()
+            rows.append(_Row(entry, record, lacking, digest[:16]))
+        yield rows
+
+
+def _upsert(plan: Plan) -> Composed:
+    """Not a deletion and an insertion, which would act on the foreign keys of a shop's tables."""
+    names = [*ENTRY_COLUMNS, "filter_values", "vectors", "lacking", "digest", *plan.columns]
+    columns = SQL(", ").join(map(Identifier, names))
+    return SQL(
+        "INSERT INTO cisbop_pictures ({}) VALUES ({}) ON CONFLICT (id) DO UPDATE SET ({}) = ({})"
+    ).format(
+        columns,
+        SQL(", ").join(map(Placeholder, names)),
+        columns,
+        SQL(", ").join(Identifier("excluded", name) for name in names),
+    )
+
+
+def _values(row: _Row, plan: Plan) -> dict[str, Any]:
+    entry, vectors, lacking, digest = row
+    values = {name: _storable(getattr(entry, name)) for name in ENTRY_COLUMNS}
+    values |= {
+        "metadata": None if entry.metadata is None else Jsonb(values["metadata"]),
+        "filter_values": Jsonb(_storable(filter_values(entry))),
+        "vectors": vectors.tobytes(),
+        "lacking": lacking,
+        "digest": digest,
+    }
+    values |= dict.fromkeys(plan.columns)
+    for preset, terms in plan.presets.items():
+        if not any(term.cue.name in lacking for term in terms):
+            scales = plan.settings.scales[preset]
+            values[preset] = HalfVector(joined_vectors.join(terms, scales, vectors))
+    return values
+
+
+def _storable(value: Any) -> Any:
+    if isinstance(value, Mapping):
+        return {storable(name): _storable(each) for name, each in value.items()}
+    if isinstance(value, list | tuple):
+        return [*map(_storable, value)]
+    return storable(value) if isinstance(value, str) else value

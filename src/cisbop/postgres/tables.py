@@ -1,0 +1,121 @@
+"""The two tables of an export, and the proof that they are cisbop's own."""
+
+import secrets
+from collections.abc import Mapping
+
+from psycopg.sql import SQL, Identifier
+from psycopg.types.json import Jsonb
+
+from cisbop.errors import ServerError
+from cisbop.postgres.connection import Connection
+from cisbop.postgres.settings import Settings
+
+HNSW_DIMENSIONS = 4_000
+"""pgvector indexes no longer `halfvec`. A longer preset gets its column, but no index."""
+
+_COMMENT = "Written by cisbop export. The next export undoes any change."
+_NAMES = ("cisbop_pictures", "cisbop_settings")
+_CREATE = """
+    CREATE TABLE cisbop_pictures (
+        id bigint PRIMARY KEY,
+        key text UNIQUE,
+        location text COLLATE "C" NOT NULL,
+        metadata jsonb,
+        hash bytea NOT NULL,
+        size bigint NOT NULL,
+        width integer NOT NULL,
+        height integer NOT NULL,
+        captured text COLLATE "C",
+        camera text,
+        lens text,
+        rating integer,
+        format text,
+        keywords text[] NOT NULL,
+        filter_values jsonb NOT NULL,  -- what conditions are compared with
+        vectors bytea NOT NULL,        -- every cue's own vector, for exact scores
+        lacking text[] NOT NULL,       -- the cues that the library is yet to compute
+        digest bytea NOT NULL          -- of the whole row, to tell whether it has changed
+    );
+    -- Uncompressed, a part of the value can be read without the rest.
+    ALTER TABLE cisbop_pictures ALTER vectors SET STORAGE EXTERNAL;
+    CREATE INDEX ON cisbop_pictures (hash);
+    CREATE INDEX ON cisbop_pictures USING spgist (location);
+    CREATE INDEX ON cisbop_pictures USING gin (filter_values jsonb_path_ops);
+    CREATE TABLE cisbop_settings (revision bigint PRIMARY KEY, settings jsonb NOT NULL);
+"""
+
+
+def exist(db: Connection) -> bool:
+    """Whether the tables are in the first schema of the search path. Another's are refused."""
+    comments: dict[str, str | None] = dict(
+        db.execute(
+            """SELECT relname, obj_description(pg_class.oid, 'pg_class') FROM pg_class
+            JOIN pg_namespace ON pg_namespace.oid = relnamespace
+            WHERE nspname = current_schema() AND relname = ANY(%s)""",
+            [list(_NAMES)],
+        ).fetchall()
+    )
+    for name, comment in comments.items():
+        if comment != _COMMENT:
+            raise ServerError(
+                f"the table {name} was not made by cisbop: rename it, or export to another schema"
+            )
+    if len(comments) == 1:
+        raise ServerError(f"{min(comments)} has lost its companion: drop it, and export again")
+    return bool(comments)
+
+
+def create(db: Connection) -> None:
+    db.execute("CREATE EXTENSION IF NOT EXISTS vector")
+    ((version,),) = db.execute("SELECT extversion FROM pg_extension WHERE extname = 'vector'")
+    if [int(number) for number in version.split(".")[:2]] < [0, 8]:
+        raise ServerError(f"the database has pgvector {version}: upgrade it to 0.8 or later")
+    db.execute(_CREATE)
+    for name in _NAMES:
+        db.execute(SQL("COMMENT ON TABLE {} IS {}").format(Identifier(name), _COMMENT))
+
+
+def add_preset_columns(db: Connection, dimensions: Mapping[str, int]) -> None:
+    """Add those that are missing. Readers wait from then until the transaction ends."""
+    for preset in sorted(dimensions.keys() - _column_lengths(db).keys()):
+        add = SQL("ALTER TABLE cisbop_pictures ADD {} halfvec({})")
+        db.execute(add.format(Identifier(preset), dimensions[preset]))
+
+
+def drop_resized_columns(db: Connection, dimensions: Mapping[str, int]) -> None:
+    """A preset's length changes when one of its cues gets another model."""
+    for preset, length in _column_lengths(db).items():
+        if dimensions.get(preset, length) != length:
+            db.execute(SQL("ALTER TABLE cisbop_pictures DROP {}").format(Identifier(preset)))
+
+
+def _column_lengths(db: Connection) -> dict[str, int]:
+    query = "SELECT attname, atttypmod FROM pg_attribute WHERE attrelid = %s::regclass"
+    return dict(db.execute(query, ["cisbop_pictures"]).fetchall())
+
+
+def add_preset_indexes(db: Connection, dimensions: Mapping[str, int]) -> None:
+    """Build those that are missing. Readers go on meanwhile."""
+    # A graph that outgrows PostgreSQL's default of 64 MB is built many times slower. Parallel
+    # workers would claim all the memory at once and as shared memory, which containers lack.
+    db.execute(
+        """SELECT set_config(name, '1GB', true),
+            set_config('max_parallel_maintenance_workers', '0', true)
+        FROM pg_settings WHERE name = 'maintenance_work_mem' AND setting = boot_val"""
+    )
+    index = SQL("CREATE INDEX IF NOT EXISTS {} ON cisbop_pictures USING hnsw ({} halfvec_l2_ops)")
+    for preset, length in dimensions.items():
+        if length <= HNSW_DIMENSIONS:
+            db.execute(index.format(Identifier(f"cisbop_pictures_{preset}"), Identifier(preset)))
+
+
+def read_settings(db: Connection) -> tuple[int, Settings]:
+    """The revision, which is new at each export that changes anything, and the settings."""
+    ((revision, settings),) = db.execute("SELECT revision, settings FROM cisbop_settings")
+    return revision, Settings.from_json(settings)
+
+
+def write_settings(db: Connection, settings: Settings) -> None:
+    db.execute("DELETE FROM cisbop_settings")
+    insert = "INSERT INTO cisbop_settings (revision, settings) VALUES (%s, %s)"
+    db.execute(insert, [secrets.randbits(63), Jsonb(settings.to_json())])
