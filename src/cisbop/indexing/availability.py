@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from functools import cache
 
 from cisbop.errors import SourceError
-from cisbop.sources import ListedFile, Placeholder, Source, is_local
+from cisbop.sources import ListedFile, Placeholder, Source, Unfinished, is_local
 from cisbop.sources.file_systems import folder_identity
 from cisbop.sources.local import readable_files
 from cisbop.sources.locations import enclosing, is_inside
@@ -20,7 +20,9 @@ _LITTER = re.compile(r"[/\\](\.[^/\\]*|thumbs\.db|desktop\.ini)\Z", re.IGNORECAS
 
 def is_users_file(found: object) -> bool:
     """Whether a listed thing is a file, and not one that a file manager has left."""
-    return isinstance(found, ListedFile | Placeholder) and not _LITTER.search(found.location)
+    return isinstance(found, ListedFile | Placeholder | Unfinished) and not _LITTER.search(
+        found.location
+    )
 
 
 def has_files(source: Source) -> bool:

@@ -153,10 +153,12 @@ def _list(writer: Writer, survey: Survey, listing: Listing) -> None:
                 yield _Unpackable(*found)
             elif isinstance(found, Mount):
                 listing.mounts.append(found.location)
-            elif not isinstance(found, Placeholder):
+            elif isinstance(found, Unreadable):
                 listing.unreadable[found.location] = found
-            else:
+            elif isinstance(found, Placeholder):
                 listing.placeholders.add(found.location)
+            else:
+                listing.unfinished.add(found.location)
 
     known = listing.known
     try:

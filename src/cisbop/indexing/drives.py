@@ -95,7 +95,7 @@ def _tally(
         if _is_found(each, listing):
             tally.found += 1
         elif each.listed or not _is_left_out(each, listing):
-            if not listing.unreadable_part(each.home):
+            if not (listing.unreadable_part(each.home) or each.home in listing.unfinished):
                 tally.missing.append(each)
             continue
         if each.drive:

@@ -61,7 +61,8 @@ class Reconciliation:
     def _find_vanished(self) -> None:
         for source, file in moves.vanished(self.db):
             listing = self.listings[source]
-            if listing.failure or file.location in listing.placeholders:
+            is_unread = file.location in listing.placeholders or file.location in listing.unfinished
+            if listing.failure or is_unread:
                 continue
             if part := listing.unreadable_part(file.location):
                 self.offline[source][part.location] = part.reason

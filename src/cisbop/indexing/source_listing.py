@@ -26,6 +26,7 @@ class Listing:
     unreadable: dict[str, Unreadable] = field(default_factory=dict)
     mounts: list[str] = field(default_factory=list)
     placeholders: set[str] = field(default_factory=set)
+    unfinished: set[str] = field(default_factory=set)
 
     def unreadable_part(self, location: str) -> Unreadable | None:
         """The file or folder, if any, that is or holds `location` and could not be listed."""

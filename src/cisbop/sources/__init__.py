@@ -1,6 +1,6 @@
 """Listing and fetching files, on this machine or from servers."""
 
-from cisbop.sources.listing import ListedFile, Mount, Placeholder, Unreadable
+from cisbop.sources.listing import ListedFile, Mount, Placeholder, Unfinished, Unreadable
 from cisbop.sources.location_lists import is_list, read_list
 from cisbop.sources.locations import is_local, locate, name_of
 from cisbop.sources.protocols import Source, open_source, read, read_sidecars
@@ -10,6 +10,7 @@ __all__ = [
     "Mount",
     "Placeholder",
     "Source",
+    "Unfinished",
     "Unreadable",
     "is_list",
     "is_local",

@@ -47,6 +47,12 @@ class Placeholder(NamedTuple):
     location: str
 
 
+class Unfinished(NamedTuple):
+    """A file that is still being written."""
+
+    location: str
+
+
 class Unreadable(NamedTuple):
     """A file or folder that cannot be listed in full just now, or a link's missing target."""
 
@@ -61,7 +67,7 @@ class Mount(NamedTuple):
     location: str
 
 
-Found: TypeAlias = ListedFile | Placeholder | Unreadable | Mount
+Found: TypeAlias = ListedFile | Placeholder | Unfinished | Unreadable | Mount
 
 
 def is_clutter(folder_name: str) -> bool:

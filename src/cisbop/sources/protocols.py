@@ -23,6 +23,7 @@ from cisbop.sources.locations import (
     split,
     split_query,
 )
+from cisbop.sources.unfinished import once_quiet
 
 _MODULES = {"http": "http", "https": "http", "ftp": "ftp", "s3": "s3"}
 
@@ -43,6 +44,11 @@ class Source:
 
     location: str
     _with_secrets: str | None = field(default=None, repr=False, compare=False)
+    quiet: float = 0
+    """The seconds for which a local file must have stayed unchanged to count as finished."""
+
+    def __fspath__(self) -> str:
+        return self.location
 
     @property
     def folder(self) -> str:
@@ -84,12 +90,15 @@ class Source:
         """
         exclusions = Exclusions(exclude, self.location)
         if is_local(self.location):
-            return folder_walk.walk(self.location, exclusions, skip)
+            listing = folder_walk.walk(self.location, exclusions, skip)
+            return once_quiet(listing, self.quiet) if self.quiet else listing
         return _remote(self.location).walk(self.location, self.address, exclusions)
 
 
 def open_source(given: str | os.PathLike[str]) -> Source:
     """The source at a path or URL. It is not contacted yet."""
+    if isinstance(given, Source):
+        return given
     location, text = locate(given), os.fspath(given)
     if is_item(location):
         raise SourceError(f"{location} names an item: for a file of that name, write ./{location}")

@@ -1,20 +1,23 @@
 """`cisbop index`."""
 
 import sys
+from contextlib import ExitStack, suppress
 from dataclasses import asdict
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
 from cisbop.cli.options import DisplayOption, JsonOption, LibraryOption
 from cisbop.cli.output import print_json, print_table, progress, say
+from cisbop.indexing.report import Report
 from cisbop.library import Library
 from cisbop.sources import read_list
 from cisbop.text import counted
 
 app = typer.Typer()
 
-_COUNTS = ("added", "updated", "moved", "removed", "unchanged")
+_CHANGES = ("added", "updated", "moved", "removed")
+_COUNTS = (*_CHANGES, "unchanged")
 
 
 @app.command()
@@ -24,7 +27,8 @@ def index(
         typer.Argument(
             metavar="SOURCE",
             help="Folders, files, http(s), ftp or s3 URLs, a .txt file that lists them, "
-            "or - to read that list from standard input. With none, refresh the known ones.",
+            "- to read that list from standard input, or a .csv feed of items. "
+            "With none, refresh the known ones.",
         ),
     ] = None,
     cues: Annotated[
@@ -42,6 +46,13 @@ def index(
             help="Leave out matching names or relative paths from now on. '' clears the list.",
         ),
     ] = None,
+    reread: Annotated[
+        bool,
+        typer.Option("--reread", help="Read every file again, even if it seems unchanged."),
+    ] = False,
+    watch: Annotated[
+        bool, typer.Option("--watch", help="Keep running, and follow changes to the sources.")
+    ] = False,
     display: DisplayOption = None,
     workers: Annotated[
         int | None, typer.Option(min=0, metavar="N", help="Processes. Default: one a core.")
@@ -54,21 +65,59 @@ def index(
 ) -> None:
     """Add pictures to the library, or bring it up to date. Your files are only ever read."""
     given = [read_list(sys.stdin.buffer.read()) if each == "-" else each for each in sources or ()]
-    with Library(library, display) as opened, progress("Indexing") as on_progress:
-        report = opened.index(
-            *given,
-            cues=cues,
-            exclude=exclude or (),
-            workers=workers,
-            scheduler=scheduler,
-            on_progress=on_progress,
-        )
-    for skipped in report.skipped:
-        say(f"skipped {skipped.location}: {skipped.reason}")
-    for location, cause in report.causes.items():
-        say(f"offline {location}: {cause}. Any entries are kept until `cisbop forget`")
+    options: dict[str, Any] = {"cues": cues, "exclude": exclude or ()} | (
+        {"reread": True} if reread else {}
+    )
+    options |= {"workers": workers, "scheduler": scheduler}
+    with Library(library, display) as opened:
+        if watch:
+            _watch(opened, given, options, as_json)
+            return
+        with progress("Indexing") as on_progress:
+            report = opened.index(*given, on_progress=on_progress, **options)
+    for remark in _remarks(report):
+        say(remark)
+    _print_counts(report, as_json)
+    if report.offline:
+        raise typer.Exit(1)
+
+
+def _watch(library: Library, given: list[Any], options: dict[str, Any], as_json: bool) -> None:
+    """After the first run, only what is new is printed."""
+    said: set[str] = set()
+    runs = 0
+
+    def show(report: Report) -> None:
+        nonlocal runs, said
+        first_run.close()
+        remarks = _remarks(report)
+        for remark in (each for each in remarks if each not in said):
+            say(remark)
+        if not runs or any(getattr(report, name) for name in _CHANGES):
+            _print_counts(report, as_json)
+        if not runs:
+            say("Watching for changes. Press Ctrl-C to stop.")
+        sys.stdout.flush()
+        runs, said = runs + 1, said | set(remarks)
+
+    with suppress(KeyboardInterrupt), ExitStack() as first_run:
+        on_progress = first_run.enter_context(progress("Indexing"))
+        library.watch(*given, on_progress=on_progress, on_report=show, **options)
+
+
+def _remarks(report: Report) -> list[str]:
+    remarks = [f"skipped {skipped.location}: {skipped.reason}" for skipped in report.skipped]
+    remarks += [
+        f"offline {location}: {cause}. Any entries are kept until `cisbop forget`"
+        for location, cause in report.causes.items()
+    ]
     if report.placeholders:
-        say(f"left {counted(report.placeholders, 'file')} unread, being only in the cloud")
+        unread = counted(report.placeholders, "cloud placeholder")
+        remarks.append(f"left {unread} unread: download them to have them indexed")
+    return remarks
+
+
+def _print_counts(report: Report, as_json: bool) -> None:
     fields = asdict(report)
     if as_json:
         print_json(
@@ -77,5 +126,3 @@ def index(
     else:
         counts = [(name, fields[name]) for name in _COUNTS]
         print_table(("", "pictures"), [*counts, ("skipped", len(report.skipped))])
-    if report.offline:
-        raise typer.Exit(1)
