@@ -1,10 +1,10 @@
 """Loading AVIF, HEIF and JPEG XL, whose files are rows of boxes."""
 
 import io
-from collections.abc import Iterator
 
 from PIL import Image
 
+from cisbop.decoding.boxes import boxes
 from cisbop.decoding.jpeg import load_jpeg
 from cisbop.decoding.loader import CUT_OFF, Loaded, Need, Size, check_size, load_reduced
 from cisbop.decoding.metadata import read_metadata
@@ -35,13 +35,13 @@ def load_jxl(data: bytes, need: Need) -> Loaded:
     """The first frame. A repacked JPEG is unpacked, and so gives just what the JPEG gave."""
     check_size(_jxl_size(data))
     decoder = import_extra("pillow_jxl", extra="jxl").Decoder(num_threads=1)
-    is_jpeg, header, pixels, profile, boxes = decoder(data)
+    is_jpeg, header, pixels, profile, blocks = decoder(data)
     if is_jpeg:
         return load_jpeg(bytes(pixels), need)
     mode = header.mode.replace("F;16", "F")  # Half floats arrive widened.
     image = Image.frombytes(mode, (header.width, header.height), pixels)
     image.info["icc_profile"] = bytes(profile)
-    for box in boxes:
+    for box in blocks:
         if box.box_type == b"Exif":
             # The standard puts an offset first, which the plugin's own encoder leaves out.
             image.info["exif"] = bytes(box.data).removeprefix(bytes(4))
@@ -51,21 +51,9 @@ def load_jxl(data: bytes, need: Need) -> Loaded:
 
 def _check_whole(data: bytes) -> None:
     """A cut-off file's thumbnail may well decode, and so may an unfinished download's zeros."""
-    for kind, start, end in _boxes(data):
+    for kind, start, end in boxes(data):
         if kind == b"mdat" and (end > len(data) or data.endswith(_MANY_ZEROS, start, end)):
             raise PictureError(CUT_OFF)
-
-
-def _boxes(data: bytes) -> Iterator[tuple[bytes, int, int]]:
-    """The type of each top-level box, and where its content starts and claims to end."""
-    at = 0
-    while at + 8 <= len(data):
-        length, start = int.from_bytes(data[at : at + 4]), at + 8
-        if length == 1:
-            length, start = int.from_bytes(data[start : start + 8]), start + 8
-        end = max(at + length, start) if length else len(data)
-        yield data[at + 4 : at + 8], start, end
-        at = end
 
 
 def _jxl_size(data: bytes) -> Size:
@@ -73,7 +61,7 @@ def _jxl_size(data: bytes) -> Size:
     start = 0
     if not data.startswith(b"\xff\x0a"):
         offsets = {b"jxlc": 0, b"jxlp": 4}
-        start = next((at + offsets[kind] for kind, at, _ in _boxes(data) if kind in offsets), 0)
+        start = next((at + offsets[kind] for kind, at, _ in boxes(data) if kind in offsets), 0)
     bits = int.from_bytes(data[start + 2 : start + 12], "little")
 
     def take(count: int) -> int:

@@ -1,13 +1,13 @@
 """What EXIF says about a picture: which way is up, when it was taken, and its colour space."""
 
-import re
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from datetime import datetime
 from typing import NamedTuple
 
 from PIL import Image
 from PIL.ExifTags import IFD, Base, Interop
+
+from cisbop.decoding.dates import date_in_tag
 
 CAPTURE_DATES = (Base.DateTimeOriginal, Base.DateTimeDigitized)
 
@@ -20,7 +20,6 @@ _TURNS = {
     7: Image.Transpose.TRANSVERSE,
     8: Image.Transpose.ROTATE_90,
 }
-_DATE = re.compile(r"(\d{4})\D(\d\d)\D(\d\d)\D(\d\d)\D(\d\d)\D(\d\d)")
 _UNCALIBRATED = 0xFFFF
 
 
@@ -48,16 +47,9 @@ def from_exif(read: Callable[[], Image.Exif], dates: Sequence[Base] = CAPTURE_DA
         exif = read()
         turn = _TURNS.get(exif.get(Base.Orientation, 1))
         tags = exif.get_ifd(IFD.Exif)
-        captured = next(filter(None, (_iso_date(tags.get(d) or exif.get(d)) for d in dates)), None)
+        written = (tags.get(tag) or exif.get(tag) for tag in dates)
+        captured = next(filter(None, map(date_in_tag, written)), None)
         # A camera set to Adobe RGB embeds no profile; this pair of tags is all that it writes.
         if tags.get(Base.ColorSpace) == _UNCALIBRATED:
             adobe_rgb = exif.get_ifd(IFD.Interop).get(Interop.InteropIndex) == "R03"
     return Metadata(turn, captured, adobe_rgb)
-
-
-def _iso_date(tag: object) -> str | None:
-    """None also for the zeros, blanks or first day of 1970 that stand for an unset clock."""
-    if (found := _DATE.search(str(tag))) and found.groups()[:3] != ("1970", "01", "01"):
-        with suppress(ValueError):
-            return datetime.fromisoformat("{}-{}-{}T{}:{}:{}".format(*found.groups())).isoformat()
-    return None

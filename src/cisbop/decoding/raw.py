@@ -9,6 +9,7 @@ from PIL.ExifTags import Base
 from cisbop.decoding.jpeg import load_jpeg
 from cisbop.decoding.loader import CUT_OFF, Loaded, Need, check_size, load_reduced
 from cisbop.decoding.metadata import CAPTURE_DATES, Metadata, from_exif
+from cisbop.decoding.tiff_tags import first_page_tags, is_raw_tiff
 from cisbop.errors import PictureError
 
 if TYPE_CHECKING:
@@ -26,14 +27,13 @@ _TURNS = {
     6: Image.Transpose.ROTATE_270,
     7: Image.Transpose.TRANSVERSE,
 }
-_SENSOR_DATA = {None, 32803, 34892}  # Photometric interpretations: none, mosaic and linear raw.
 
 
 def load_tiff(data: bytes, need: Need) -> Loaded:
     """The first page, unless that is only the thumbnail of a RAW file."""
     from PIL.TiffImagePlugin import TiffImageFile
 
-    if _is_raw(_first_page_tags(data)):
+    if is_raw_tiff(data):
         return load_raw(data, need)
     image = TiffImageFile(io.BytesIO(data))
     check_size(image.size)
@@ -44,21 +44,6 @@ def load_tiff(data: bytes, need: Need) -> Loaded:
     if image.use_load_libtiff and max(ends, default=0) > len(data):
         raise PictureError(CUT_OFF)
     return load_reduced(image, need)
-
-
-def _first_page_tags(data: bytes) -> Image.Exif:
-    """Empty unless `data` is laid out as a classic TIFF."""
-    tags = Image.Exif()
-    if data.startswith((b"II*\0", b"MM\0*")):
-        tags.load_from_fp(io.BytesIO(data))
-    return tags
-
-
-def _is_raw(tags: Image.Exif) -> bool:
-    """A TIFF exported from a RAW file names the camera too, but its first page is the picture."""
-    is_thumbnail = bool(tags.get(Base.NewSubfileType, 0) & 1)
-    is_sensor_data = tags.get(Base.PhotometricInterpretation) in _SENSOR_DATA
-    return Base.DNGVersion in tags or (Base.Make in tags and (is_thumbnail or is_sensor_data))
 
 
 def load_raw(data: bytes, need: Need) -> Loaded:
@@ -106,7 +91,7 @@ def _from_array(pixels: "NDArray[np.generic]") -> Image.Image:
 
 def _captured(data: bytes, preview: Image.Image | None) -> str | None:
     """LibRaw tells the date only after unpacking the sensor data, but stamps it on the preview."""
-    captured = from_exif(lambda: _first_page_tags(data)).captured
+    captured = from_exif(lambda: first_page_tags(data)).captured
     if captured is None and preview is not None:
         captured = from_exif(preview.getexif, (*CAPTURE_DATES, Base.DateTime)).captured
     return captured

@@ -1,0 +1,175 @@
+"""Finding a file's EXIF, XMP and IPTC blocks in each format, without decoding any pixels."""
+
+import io
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from typing import Any
+
+from PIL import Image, PngImagePlugin
+from PIL.ExifTags import IFD, Base
+from PIL.JpegImagePlugin import JpegImageFile
+
+from cisbop.decoding.boxes import box_content
+from cisbop.decoding.tiff_tags import first_page_tags
+
+_IPTC_KEYWORDS = (2, 25)
+_PSD_EXIF, _PSD_XMP = 1058, 1060
+_CR3_TAGS = bytes.fromhex("85c0b687820f11e08111f4ce462b6a48")
+_CR3_XMP = bytes.fromhex("be7acfcb97a942e89c71999491e3afac")
+_LARGEST_BLOCK = 1 << 24  # What a compressed block may unpack to.
+
+
+class Embedded:
+    """The blocks of one file. Where a tag occurs twice, the first one counts."""
+
+    def __init__(self) -> None:
+        self.tags: dict[int, Any] = {}
+        self.xmp = b""
+        self.iptc_keywords: list[bytes] = []
+
+    def add_exif(self, exif: Image.Exif) -> None:
+        wanted = (Base.Make, Base.Model, Base.LensModel, Base.Rating, Base.XPKeywords)
+        for tag in (*wanted, Base.DateTimeOriginal, Base.DateTimeDigitized):
+            with ignoring_damage():
+                if value := exif.get(tag) or exif.get_ifd(IFD.Exif).get(tag):
+                    self.tags.setdefault(tag, value)
+
+    def add_info(self, info: Mapping[Any, Any]) -> None:
+        """The EXIF and XMP of a Pillow image's `info`."""
+        self.xmp = self.xmp or info.get("xmp") or b""
+        holder = Image.Image()  # It knows the several spellings of EXIF in PNG.
+        holder.info = dict(info)
+        self.add_exif(holder.getexif())
+
+    def add_iptc(self, image: Any) -> None:
+        from PIL.IptcImagePlugin import getiptcinfo
+
+        found = (getiptcinfo(image) or {}).get(_IPTC_KEYWORDS) or []
+        self.iptc_keywords += filter(None, found if isinstance(found, list) else [found])
+
+
+def read_embedded(data: bytes, kind: str) -> Embedded:
+    """As much as can be read from a file in the format `kind`."""
+    found = Embedded()
+    for read in _READERS.get(kind, ()):
+        with ignoring_damage():
+            read(data, found)
+    return found
+
+
+@contextmanager
+def ignoring_damage() -> Iterator[None]:
+    """Parsers raise nearly every kind of exception on damaged metadata, which spoils no picture."""
+    try:
+        yield
+    except MemoryError:
+        raise
+    except Exception:
+        return
+
+
+def _jpeg(data: bytes, found: Embedded) -> None:
+    image = JpegImageFile(io.BytesIO(data))
+    with ignoring_damage():
+        found.add_info(image.info)
+    found.add_iptc(image)
+
+
+def _png(data: bytes, found: Embedded) -> None:
+    """Pillow reaches the chunks behind the pixels only by decoding those, so they are skipped."""
+    file = io.BytesIO(data)
+    file.seek(8)
+    stream = PngImagePlugin.PngStream(file)
+    with ignoring_damage():
+        while (chunk := stream.read())[0] != b"IEND":
+            kind, start, length = chunk
+            if kind in (b"eXIf", b"iTXt", b"tEXt", b"zTXt"):
+                stream.call(kind, start, length)
+            file.seek(start + length + 4)
+    # ImageMagick writes XMP as three lines of heading and then hexadecimal digits.
+    lines = stream.im_info.get("Raw profile type xmp", "").split("\n")
+    found.xmp = bytes.fromhex("".join(lines[3:]))
+    found.add_info(stream.im_info)
+
+
+def _gif(data: bytes, found: Embedded) -> None:
+    found.xmp = data.partition(b"\x0bXMP DataXMP")[2].partition(b"\x01\xff\xfe")[0]
+
+
+def _webp(data: bytes, found: Embedded) -> None:
+    found.add_info(Image.open(io.BytesIO(data), formats=["WEBP"]).info)
+
+
+def _heif(data: bytes, found: Embedded) -> None:
+    from pillow_heif import open_heif
+
+    found.add_info(open_heif(data).info)
+
+
+def _psd(data: bytes, found: Embedded) -> None:
+    from PIL.PsdImagePlugin import PsdImageFile
+
+    resources = {number: block for number, _, block in PsdImageFile(io.BytesIO(data)).resources}
+    found.add_info({"exif": resources.get(_PSD_EXIF), "xmp": resources.get(_PSD_XMP)})
+
+
+def _jxl(data: bytes, found: Embedded) -> None:
+    # The standard puts an offset before the EXIF, which pillow-jxl-plugin's encoder leaves out.
+    exif = _jxl_block(data, b"Exif").removeprefix(bytes(4))
+    found.add_info({"exif": exif, "xmp": _jxl_block(data, b"xml ")})
+
+
+def _jxl_block(data: bytes, kind: bytes) -> bytes:
+    if packed := box_content(data, b"brob", kind):
+        from imagecodecs import brotli_decode
+
+        return bytes(brotli_decode(packed, out=_LARGEST_BLOCK))
+    return box_content(data, kind)
+
+
+def _tiff(data: bytes, found: Embedded) -> None:
+    tags = first_page_tags(data)
+    found.add_exif(tags)
+    xmp = tags.get(Base.XMLPacket, b"")
+    found.xmp = xmp.encode("latin-1") if isinstance(xmp, str) else bytes(xmp)
+
+
+def _tiff_iptc(data: bytes, found: Embedded) -> None:
+    from PIL.TiffImagePlugin import TiffImageFile
+
+    found.add_iptc(TiffImageFile(io.BytesIO(data)))
+
+
+def _cr3(data: bytes, found: Embedded) -> None:
+    if data[4:8] == b"ftyp":
+        found.xmp = box_content(data, b"uuid", _CR3_XMP)
+        canon = box_content(box_content(data, b"moov"), b"uuid", _CR3_TAGS)
+        for kind in (b"CMT1", b"CMT2"):
+            found.add_exif(first_page_tags(box_content(canon, kind)))
+
+
+def _raw_preview(data: bytes, found: Embedded) -> None:
+    """Fujifilm keeps its tags in the preview, and LibRaw writes those of older cameras there."""
+    if Base.Model in found.tags and Base.DateTimeOriginal in found.tags:
+        return
+    import rawpy
+
+    with rawpy.RawPy() as raw:
+        raw.open_buffer(io.BytesIO(data))
+        preview = JpegImageFile(io.BytesIO(bytes(raw.extract_thumb().data)))
+    found.add_info(preview.info)
+    found.tags.setdefault(Base.DateTimeDigitized, preview.getexif().get(Base.DateTime))
+
+
+_READERS: dict[str, list[Callable[[bytes, Embedded], None]]] = {
+    "AVIF": [_heif],
+    "GIF": [_gif],
+    "HEIF": [_heif],
+    "JPEG": [_jpeg],
+    "JXL": [_jxl],
+    "PNG": [_png],
+    "PSD": [_psd],
+    "RAW": [_tiff, _cr3, _raw_preview],
+    "TIFF": [_tiff, _tiff_iptc],
+    "WEBP": [_webp],
+}

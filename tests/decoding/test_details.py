@@ -1,0 +1,243 @@
+import json
+import struct
+import zlib
+from functools import cache
+
+import imagecodecs
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from PIL import Image, ImageFile
+
+from cisbop.decoding.details import Details, read_details
+from tests.decoding.samples import dng, exif, saved, tiff
+from tests.photos import photo
+
+SMALL = photo(0).reduce(4)
+TAGS = exif(
+    {0x10F: "Canon", 0x110: "Canon EOS 5D"}, {0x9003: "2009:06:21 14:03:59", 0xA434: "EF50"}
+)
+SPACES = {
+    "rdf": "http://www.w3.org/1999/02/22-rdf-syntax-ns#",
+    "xmp": "http://ns.adobe.com/xap/1.0/",
+    "dc": "http://purl.org/dc/elements/1.1/",
+    "photoshop": "http://ns.adobe.com/photoshop/1.0/",
+    "ms": "http://ns.microsoft.com/photo/1.0/",
+    "aux": "http://ns.adobe.com/exif/1.0/aux/",
+}
+
+
+def xmp(attributes="", elements="", keywords=None):
+    if keywords is not None:
+        items = "".join(f"<rdf:li>{keyword}</rdf:li>" for keyword in keywords)
+        elements += f"<dc:subject><rdf:Bag>{items}</rdf:Bag></dc:subject>"
+    spaces = " ".join(f'xmlns:{prefix}="{space}"' for prefix, space in SPACES.items())
+    return (
+        f'<?xpacket begin="\ufeff"?><x:xmpmeta xmlns:x="adobe:ns:meta/"><rdf:RDF {spaces}>'
+        f"<rdf:Description {attributes}>{elements}</rdf:Description>"
+        '</rdf:RDF></x:xmpmeta><?xpacket end="w"?>'
+    ).encode()
+
+
+RATED = xmp('xmp:Rating="4"', keywords=["beach", "café"])
+ALL = ("2009-06-21T14:03:59", "Canon EOS 5D", "EF50", 4, ("beach", "café"))
+
+
+def box(kind, content):
+    return struct.pack(">I", len(content) + 8) + kind + content
+
+
+def chunk(kind, content):
+    return struct.pack(">I", len(content)) + kind + content + zlib.crc32(kind + content).to_bytes(4)
+
+
+def psd():
+    blocks = {1058: TAGS[6:], 1060: RATED}.items()
+    resources = b"".join(
+        b"8BIM" + struct.pack(">HHI", number, 0, len(block)) + block + bytes(len(block) % 2)
+        for number, block in blocks
+    )
+    header = b"8BPS" + struct.pack(">H6xHIIHHII", 1, 1, 1, 1, 8, 1, 0, len(resources))
+    return header + resources + bytes(7)
+
+
+def jxl(pack):
+    head = box(b"JXL ", b"\r\n\x87\n") + box(b"ftyp", b"jxl \0\0\0\0jxl ")
+    return head + pack(b"Exif", bytes(4) + TAGS[6:]) + pack(b"xml ", RATED)
+
+
+def tagged_tiff(**options):
+    tags = Image.Exif()
+    tags.load(TAGS)
+    tags[700] = RATED
+    return saved(SMALL, "TIFF", exif=tags, **options)
+
+
+def cr3():
+    camera = exif({0x10F: "Canon", 0x110: "Canon EOS 5D"})[6:]
+    shot = exif({0x9003: "2009:06:21 14:03:59", 0xA434: "EF50"})[6:]
+    canon = bytes.fromhex("85c0b687820f11e08111f4ce462b6a48")
+    moov = box(b"moov", box(b"uuid", canon + box(b"CMT1", camera) + box(b"CMT2", shot)))
+    packet = box(b"uuid", bytes.fromhex("be7acfcb97a942e89c71999491e3afac") + RATED)
+    return box(b"ftyp", b"crx \0\0\0\1") + moov + packet
+
+
+def png_with_tags_last():
+    data, text = saved(SMALL, "PNG"), b"XML:com.adobe.xmp" + bytes(5) + RATED
+    return data[:-12] + chunk(b"eXIf", TAGS[6:]) + chunk(b"iTXt", text) + data[-12:]
+
+
+def png_from_imagemagick():
+    blocks = b""
+    for name, block in (("exif", TAGS), ("xmp", RATED)):
+        text = f"Raw profile type {name}\0\n{name}\n{len(block)}\n{block.hex()}\n"
+        blocks += chunk(b"tEXt", text.encode())
+    return saved(SMALL, "PNG")[:-12] + blocks + chunk(b"IEND", b"")
+
+
+FILES = {
+    **{
+        kind: lambda kind=kind: saved(SMALL, kind, exif=TAGS, xmp=RATED)
+        for kind in ("AVIF", "HEIF", "JPEG", "WEBP")
+    },
+    "PNG": png_with_tags_last,
+    "PNG from ImageMagick": png_from_imagemagick,
+    "TIFF": tagged_tiff,
+    "TIFF big": lambda: tagged_tiff(big_tiff=True),
+    "PSD": psd,
+    "JXL": lambda: jxl(box),
+    "JXL packed": lambda: jxl(lambda kind, it: box(b"brob", kind + imagecodecs.brotli_encode(it))),
+    "RAW from Olympus": lambda: b"IIRO" + tagged_tiff()[4:],
+    "RAW from Canon": cr3,
+}
+
+
+@cache
+def file(name):
+    return FILES[name]()
+
+
+def of_jpeg(name="a.jpg", sidecars=(), **options):
+    return read_details(saved(SMALL, "JPEG", **options), name, dict(sidecars))
+
+
+@pytest.mark.parametrize("name", FILES)
+def test_every_format_gives_its_details_without_being_decoded(name, monkeypatch):
+    data, loaded = file(name), []
+    monkeypatch.setattr(ImageFile.ImageFile, "load", loaded.append)
+    assert read_details(data, "a", {}) == (*ALL, name.split()[0])
+    assert not loaded
+
+
+def test_a_gif_gives_its_xmp():
+    data, trailer = saved(SMALL, "GIF"), b"\x01" + bytes(range(255, -1, -1)) + b"\0"
+    data = data[:-1] + b"\x21\xff\x0bXMP DataXMP" + RATED + trailer + b";"
+    assert read_details(data, "a.gif", {})[3:] == (*ALL[3:], "GIF")
+
+
+def test_a_dng_is_raw_and_a_tiff_made_from_it_is_not():
+    found = read_details(dng(photo(0), SMALL), "a.dng", {})
+    assert found == Details("2011-02-03T04:05:06", "Test", format="RAW")
+    exported = tiff(np.asarray(SMALL), extratags=[(271, "s", 0, "Test")])
+    assert read_details(exported, "a.tif", {}).format == "TIFF"
+
+
+def test_a_file_without_metadata_has_only_a_format():
+    assert of_jpeg() == Details(format="JPEG")
+    assert read_details(b"", "", {}) == Details()
+
+
+def test_the_date_comes_from_exif_then_xmp_then_takeout_then_the_name():
+    takeout = json.dumps({"photoTakenTime": {"timestamp": "1434542400"}}).encode()
+    given = {
+        "exif": TAGS,
+        "xmp": xmp('photoshop:DateCreated="2019-07-21T10:00:00+02:00"'),
+        "sidecars": {"a.JSON": takeout},
+        "name": "IMG-20170203-WA0026.jpg",
+    }
+    dates = []
+    for source in list(given):
+        dates.append(of_jpeg(**given).captured)
+        del given[source]
+    assert dates == [ALL[0], "2019-07-21T10:00:00", "2015-06-17T12:00:00", "2017-02-03"]
+
+
+def test_neither_a_folders_name_nor_the_date_of_an_edit_is_a_capture_date():
+    edited = {"exif": exif({0x132: "2020:01:02 03:04:05"}), "xmp": xmp('xmp:ModifyDate="2020"')}
+    assert of_jpeg("/backup 2021-03-04/a.jpg", **edited).captured is None
+
+
+def test_a_sidecar_replaces_what_it_names_and_the_files_own_sidecar_wins():
+    sidecars = {"a.jpg.XMP": xmp(elements="<xmp:Rating>-1</xmp:Rating>"), "a.xmp": RATED}
+    assert of_jpeg(sidecars=sidecars, xmp=xmp(keywords=["old"]))[3:5] == (-1, ALL[4])
+    assert of_jpeg(sidecars={"a.xmp": xmp('xmp:Rating="0"')}, xmp=RATED)[3:5] == (0, ALL[4])
+    assert of_jpeg(sidecars={"a.xmp": xmp(keywords=[])}, xmp=RATED)[3:5] == (4, ())
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "cp1252"])
+def test_a_sidecar_is_read_however_it_was_saved(encoding):
+    text = '\r\n<?xml version="1.0"?>\r\n' + RATED.decode().replace("\ufeff", "") + "\r\n"
+    assert of_jpeg(sidecars={"a.xmp": text.encode(encoding)})[3:5] == ALL[3:]
+
+
+def test_keywords_and_ratings_are_read_as_windows_and_iptc_write_them():
+    record = b"".join(
+        b"\x1c\x02\x19" + len(word).to_bytes(2) + word for word in (b"M\xfcnchen", b"Sea")
+    )
+    block = b"Photoshop 3.0\x008BIM\x04\x04\0\0" + len(record).to_bytes(4) + record
+    tags = exif({0x4746: 3, 0x9C9E: "sea;写真\0".encode("utf-16-le")})
+    found = of_jpeg(exif=tags, extra=b"\xff\xed" + (len(block) + 2).to_bytes(2) + block)
+    assert (found.rating, found.keywords) == (3, ("München", "Sea", "写真"))
+
+
+def test_other_ratings_and_the_details_of_ingredients_are_not_the_pictures_own():
+    nested = '<dc:source><rdf:Description xmp:CreateDate="2001-02-03" xmp:Rating="1"/></dc:source>'
+    assert of_jpeg(xmp=xmp('ms:Rating="1"', nested)) == Details(format="JPEG")
+
+
+@pytest.mark.parametrize(
+    ("make", "model", "camera"),
+    [
+        ("NIKON CORPORATION", "NIKON D3100", "NIKON D3100"),
+        ("OLYMPUS IMAGING CORP.  ", "E-M5\0\0junk", "OLYMPUS E-M5"),
+        ("EASTMAN KODAK COMPANY", "KODAK DC240", "KODAK DC240"),
+        ("Apple", "iPhone 12", "Apple iPhone 12"),
+        (" ", "小米 8".encode(), "小米 8"),
+    ],
+)
+def test_a_camera_is_named_as_people_name_it(make, model, camera):
+    assert of_jpeg(exif=exif({0x10F: make, 0x110: model})).camera == camera
+
+
+@pytest.mark.parametrize("blank", ["----", "0.0 mm f/0.0", " "])
+def test_a_placeholder_for_the_lens_gives_way_to_xmp(blank):
+    assert of_jpeg(exif=exif({}, {0xA434: blank})).lens is None
+    assert of_jpeg(exif=exif({}, {0xA434: blank}), xmp=xmp('aux:Lens="50 mm"')).lens == "50 mm"
+
+
+@pytest.mark.parametrize(
+    "damaged", [b"", b"<", b"[]", b'{"photoTakenTime": {"timestamp": "1e99"}}', b"[" * 9999]
+)
+def test_a_damaged_sidecar_costs_nothing_else(damaged):
+    sidecars = {"a.xmp": damaged, "a.json": damaged}
+    assert of_jpeg(sidecars=sidecars, xmp=RATED) == Details(None, None, None, *ALL[3:], "JPEG")
+
+
+def test_xml_entities_are_not_expanded():
+    declared = b'<!DOCTYPE x [<!ENTITY a "beach">]>' + xmp(keywords=["&a;"])
+    assert of_jpeg(sidecars={"a.xmp": declared}).keywords == ()
+
+
+@settings(max_examples=300)
+@given(
+    st.sampled_from(list(FILES)),
+    st.dictionaries(st.integers(0, 10_000), st.integers(0, 255), max_size=6),
+)
+def test_damage_anywhere_gives_details_that_can_be_stored(name, damage):
+    data = bytearray(file(name))
+    for position, value in damage.items():
+        data[position % len(data)] = value
+    found = read_details(bytes(data), "a", {})
+    assert found.rating in (None, *range(-1, 6))
+    assert b"\\u0000" not in json.dumps(found, ensure_ascii=False).encode()
