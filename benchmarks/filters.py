@@ -58,6 +58,8 @@ def _in_turn(searches):
 
 def rows(library):
     queries = [cisbop.describe(picture) for picture in collections.queries(SEARCHES)]
+    for query in queries[:3]:  # The kernels are loaded before anything is timed.
+        library.search(query)
     for name, conditions in FILTERS.items():
 
         def filtered(number, conditions=conditions):
@@ -65,7 +67,8 @@ def rows(library):
 
         # The second of two equal searches in a row finds its filter in the cache.
         searches = [filtered, filtered, lambda number: library.search(queries[number])]
-        new, repeated, plain = (times[1:] for times in _in_turn(searches))
+        new, repeated, plain = _in_turn(searches)
+        yield Row(f"{name}, the first on its field", new[:1], "no filter", plain)
         yield Row(f"{name}, new", new, "no filter", plain)
         yield Row(f"{name}, repeated", repeated, "no filter", plain)
 

@@ -9,7 +9,7 @@ from cisbop.library.source_management import SourceManagement
 from cisbop.library.updating import Updating
 
 
-class Library(Querying, Browsing, Updating, SourceManagement, Items, CopyFinding, Exporting):
+class Library(Querying, Browsing, SourceManagement, Updating, Items, CopyFinding, Exporting):
     """Indexed pictures, kept in a folder that the first `index` creates.
 
     Threads may share a library, and it sees what other processes commit. `display` is for a new

@@ -9,7 +9,6 @@ from pathlib import Path
 
 from cisbop.colour.display import Display
 from cisbop.errors import LibraryError
-from cisbop.store import filtering
 from cisbop.store.array_files import StoredCue
 
 FORMAT = 2
@@ -27,7 +26,6 @@ def connect(path: Path | str) -> sqlite3.Connection:
         )
     db = sqlite3.connect(path, timeout=30, isolation_level=None, check_same_thread=False, uri=True)
     db.execute("PRAGMA foreign_keys = ON")
-    filtering.add_functions(db)
     return db
 
 

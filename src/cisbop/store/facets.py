@@ -7,7 +7,8 @@ from dataclasses import dataclass
 
 from cisbop.query.predicates import FIELDS, folded
 from cisbop.sources.locations import is_inside, separator
-from cisbop.store.filtering import metadata_fields, span
+from cisbop.store.columns import metadata_fields
+from cisbop.store.filtering import span
 
 _PICTURES = "JOIN files ON files.id = file WHERE files.row NOT NULL"
 

@@ -1,145 +1,49 @@
-"""A query's filter as SQL over the catalogue's table of files."""
+"""Applying a query's filter to the catalogue."""
 
-import json
+import operator
 import os
 import sqlite3
-from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
 
 from cisbop.arrays import Ints, Mask
 from cisbop.query.conditions import Condition, Filter
-from cisbop.query.predicates import Predicate, folded, predicates
+from cisbop.query.predicates import Predicate, predicates
 from cisbop.sources.locations import separator
+from cisbop.store.columns import Column, Columns, integers, metadata_fields
 
-DETAILS = "LEFT JOIN details ON details.file = files.id"
-
-_COLUMNS = {
-    "taken": "details.captured",
-    "camera": "folded(details.camera)",
-    "lens": "folded(details.lens)",
-    "rating": "coalesce(details.rating, 0)",
-    "format": "folded(details.format)",
-    "shape": """CASE WHEN files.width > files.height THEN 'landscape'
-        WHEN files.width < files.height THEN 'portrait' ELSE 'square' END""",
-    "width": "files.width",
-    "height": "files.height",
-    "megapixels": "files.width * files.height / 1e6",
-    "bytes": "files.size",
-    "name": "folded_name(files.location)",
-    "key": "coalesce((SELECT key FROM items WHERE items.file = files.id), '')",
-}
+_OPERATORS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
 
 
 class Selection(NamedTuple):
     """The pictures that pass a filter."""
 
     passes: Mask
-    """By id. Ids past its end do not pass."""
+    """By id."""
     rows: Ints
     """The row of each picture that passes."""
     undated: int
-    """The pictures that would pass, had they a capture date that the filter accepts."""
-
-    def holds(self, entry_id: int) -> bool:
-        return entry_id < len(self.passes) and bool(self.passes[entry_id])
+    """The pictures that were left out only because they have no capture date."""
 
 
-class FilterSql:
-    """A filter as expressions over `files` and `details`, with named `parameters`.
-
-    `dates` holds the conditions on the capture date, and is NULL for an undated file. `others`
-    holds the rest.
-    """
-
-    def __init__(self, db: sqlite3.Connection, chosen: Filter) -> None:
-        self.parameters: dict[str, object] = {}
-        self._metadata_fields = metadata_fields(db) if chosen.conditions else []
-        dates, others = ["1"], ["files.row NOT NULL"]
-        if chosen.folders:
-            others.append(_any([self._inside(folder) for folder in chosen.folders]))
-        for condition in chosen.conditions:
-            (dates if condition.field == "taken" else others).append(self._condition(condition))
-        self.dates, self.others = " AND ".join(dates), " AND ".join(others)
-
-    @property
-    def whole(self) -> str:
-        return f"{self.others} AND {self.dates}"
-
-    def _inside(self, folder: str) -> str:
-        low, high = map(self._bound, span(folder))
-        return f"files.location >= {low} AND files.location < {high}"
-
-    def _condition(self, condition: Condition) -> str:
-        built_in, of_metadata = predicates(condition, self._metadata_fields)
-        if built_in and not of_metadata:
-            return self._built_in(condition.field, built_in)
-        assert of_metadata
-        having = f"SELECT file FROM item_fields WHERE name = {self._bound(condition.field)}"
-        matches = _among(f"{having} AND {self._test('value', of_metadata)}", of_metadata)
-        if not built_in:
-            return matches
-        otherwise = self._built_in(condition.field, built_in)
-        return f"CASE WHEN files.id IN ({having}) THEN {matches} ELSE {otherwise} END"
-
-    def _built_in(self, field: str, predicate: Predicate) -> str:
-        if field == "keyword":
-            test = self._test("folded(keyword)", predicate)
-            return _among(f"SELECT file FROM keywords WHERE {test}", predicate)
-        return ("NOT " if predicate.is_negated else "") + self._test(_COLUMNS[field], predicate)
-
-    def _test(self, column: str, predicate: Predicate) -> str:
-        """Whether `column` meets the predicate, apart from its negation."""
-        tests = []
-        if predicate.values:
-            values = self._bound(json.dumps(predicate.values))
-            tests.append(f"{column} IN (SELECT atom FROM json_each({values}))")
-        if None in predicate.values:
-            tests.append(f"{column} IS NULL")
-        if predicate.contains is not None:
-            text = "folded(value)" if column == "value" else column
-            tests.append(f"instr({text}, {self._bound(predicate.contains)})")
-        for comparisons in predicate.ranges:
-            all_of = [f"{column} {operator} {self._bound(end)}" for operator, end in comparisons]
-            if column == "value":  # Metadata may mix types, and SQLite sorts text after numbers.
-                is_text = isinstance(comparisons[0][1], str)
-                all_of.append(f"typeof(value) {'=' if is_text else '!='} 'text'")
-            tests.append(" AND ".join(all_of))
-        return _any(tests)
-
-    def _bound(self, value: object) -> str:
-        name = f"filter{len(self.parameters)}"
-        self.parameters[name] = value
-        return f":{name}"
-
-
-def select(db: sqlite3.Connection, chosen: Filter) -> Selection:
-    """Apply a filter to every file."""
-    sql = FilterSql(db, chosen)
-    # As two long texts, the numbers reach NumPy many times quicker than as rows.
-    ids, rows, undated = db.execute(
-        f"""SELECT group_concat(id) FILTER (WHERE in_time),
-            group_concat(row) FILTER (WHERE in_time),
-            count(*) FILTER (WHERE in_time IS NULL)
-        FROM (
-            SELECT files.id, files.row, {sql.dates} AS in_time
-            FROM files {DETAILS if "details." in sql.whole else ""} WHERE {sql.others}
-        )""",
-        sql.parameters,
-    ).fetchone()
-    ids, rows = (np.fromstring(text or "", np.intp, sep=",") for text in (ids, rows))
-    return Selection(np.bincount(ids).astype(bool), rows, undated)
-
-
-def metadata_fields(db: sqlite3.Connection) -> list[str]:
-    """The names in any item's metadata, found by one look-up each rather than by a scan."""
-    names: list[str] = []
-    (name,) = db.execute("SELECT min(name) FROM item_fields").fetchone()
-    while name is not None:
-        names.append(name)
-        (name,) = db.execute("SELECT min(name) FROM item_fields WHERE name > ?", (name,)).fetchone()
-    return names
+def select(db: sqlite3.Connection, columns: Columns, chosen: Filter) -> Selection:
+    """Apply a filter whose folders are canonical locations."""
+    rows = columns.rows(db)
+    passes, is_undated = rows >= 0, np.zeros(len(rows), bool)
+    if chosen.folders:
+        query = "SELECT group_concat(id) FROM files WHERE location >= ? AND location < ?"
+        inside = [integers(db.execute(query, span(each)).fetchone()[0]) for each in chosen.folders]
+        passes &= _mask(len(rows), *inside)
+    for condition in chosen.conditions:
+        meets, has_value = _apply(db, columns, condition)
+        if condition.field == "taken":
+            is_undated |= ~has_value
+            meets |= ~has_value
+        passes &= meets
+    undated = int(np.count_nonzero(passes & is_undated))
+    passes &= ~is_undated
+    return Selection(passes, rows[passes], undated)
 
 
 def span(folder: str | None) -> tuple[bytes, bytes]:
@@ -151,27 +55,51 @@ def span(folder: str | None) -> tuple[bytes, bytes]:
     return stem + slash.encode(), stem + bytes([ord(slash) + 1])
 
 
-def add_functions(db: sqlite3.Connection) -> None:
-    """Teach a connection to fold the case of all letters: SQLite's own `lower` knows only ASCII."""
-    db.create_function("folded", 1, _folded_value, deterministic=True)
-    db.create_function("folded_name", 1, _folded_name, deterministic=True)
+def _apply(db: sqlite3.Connection, columns: Columns, condition: Condition) -> tuple[Mask, Mask]:
+    """By id, whether each file meets a condition, and whether it has a value for its field."""
+    size, field = len(columns.rows(db)), condition.field
+    built_in, of_metadata = predicates(condition, metadata_fields(db))
+    meets, has_value = np.zeros((2, size), bool)
+    if built_in:
+        column = columns.built_in(db, field)
+        has_value = _mask(size, column.ids)
+        missing = Column(np.zeros(1, int), np.array([0 if field == "rating" else ""], object))
+        meets = _mask(size, _matching(column, built_in))
+        meets[~has_value] = len(_matching(missing, built_in)) > 0
+        meets ^= built_in.is_negated
+    if of_metadata:
+        texts, numbers, null_ids = columns.metadata(db, field)
+        found = [
+            _matching(texts.folded() if of_metadata.contains else texts, of_metadata),
+            _matching(numbers, of_metadata),
+            null_ids if None in of_metadata.values else null_ids[:0],
+        ]
+        has_field = _mask(size, texts.ids, numbers.ids, null_ids)
+        own = _mask(size, *found) ^ of_metadata.is_negated
+        meets, has_value = (
+            np.where(has_field, own, meets) if built_in else own,
+            has_value | has_field,
+        )
+    return meets, has_value
 
 
-@lru_cache(maxsize=1 << 14, typed=True)
-def _folded_value(value: object) -> str:
-    return "" if value is None else folded(str(value))
+def _matching(column: Column, predicate: Predicate) -> Ints:
+    """The ids whose value meets a predicate, apart from its negation."""
+    ids, values = column
+    matches = np.zeros(len(ids), bool)
+    is_text = bool(len(ids)) and isinstance(values[0], str)
+    if wanted := set(predicate.values):
+        matches |= np.fromiter(map(wanted.__contains__, values), bool, len(ids))
+    if (text := predicate.contains) is not None and is_text:
+        matches |= np.fromiter([text in value for value in values], bool, len(ids))
+    for comparisons in predicate.ranges:
+        if isinstance(comparisons[0][1], str) == is_text:
+            matches |= np.all([_OPERATORS[sign](values, end) for sign, end in comparisons], axis=0)
+    return ids[matches]
 
 
-def _folded_name(location: bytes) -> str:
-    return folded(location.decode(errors="replace").replace(os.sep, "/").rpartition("/")[2])
-
-
-def _among(ids: str, predicate: Predicate) -> str:
-    return f"files.id {'NOT IN' if predicate.is_negated else 'IN'} ({ids})"
-
-
-def _any(tests: list[str]) -> str:
-    """Paired off level by level, since SQLite limits the depth of an expression."""
-    if len(tests) > 2:
-        tests = [_any(tests[: len(tests) // 2]), _any(tests[len(tests) // 2 :])]
-    return f"({' OR '.join(tests) or 0})"
+def _mask(size: int, *ids: Ints) -> Mask:
+    mask = np.zeros(size, bool)
+    for some in ids:
+        mask[some] = True
+    return mask

@@ -14,8 +14,9 @@ from cisbop.errors import LibraryError, QueryError
 from cisbop.query.conditions import NO_FILTER, Filter
 from cisbop.sources.locations import locate
 from cisbop.store import catalogue, facets
+from cisbop.store.columns import Columns
 from cisbop.store.facets import Facets, FolderSummary
-from cisbop.store.filtering import DETAILS, FilterSql, Selection, select, span
+from cisbop.store.filtering import Selection, select, span
 from cisbop.store.snapshot import Snapshot
 
 
@@ -57,7 +58,7 @@ class Placement(NamedTuple):
     metadata: str | None
 
 
-_JOINS = f"{DETAILS} LEFT JOIN items ON items.file = files.id"
+_JOINS = "LEFT JOIN details ON details.file = files.id LEFT JOIN items ON items.file = files.id"
 _ENTRIES = f"""
     SELECT files.id, files.location, files.size, files.stamp, files.row, contents.hash,
         files.width, files.height, details.captured, camera, lens, rating, format,
@@ -111,22 +112,24 @@ class View:
 
     def entries(self, chosen: Filter = NO_FILTER, after: str = "") -> Iterator[Entry]:
         """The entries that pass a filter, in order of location."""
-        sql = FilterSql(self.db, chosen)
-        query = f"{_ENTRIES} WHERE files.location > :after AND {sql.whole} ORDER BY files.location"
-        return map(
-            _as_entry, self.db.execute(query, sql.parameters | {"after": os.fsencode(after)})
-        )
+        query = f"{_ENTRIES} WHERE location > ? AND location < ? ORDER BY location"
+        passes = self.selection(chosen).passes if chosen.conditions else None
+        done = os.fsencode(after)
+        for low, high in sorted(map(span, chosen.folders or [None])):
+            found = self.db.execute(query, (max(low, done), high))
+            yield from (_as_entry(each) for each in found if passes is None or passes[each[0]])
+            done = max(done, high)  # The next folder may lie in this one.
 
     def newest(self, chosen: Filter, count: int | None, offset: int) -> list[Entry]:
         """A page of the entries that pass a filter, by capture date, and the undated ones last."""
-        sql = FilterSql(self.db, chosen)
-        order = "ORDER BY details.captured DESC NULLS LAST, files.location"
-        page = (
-            f"SELECT files.id FROM files {DETAILS} WHERE {sql.whole} {order} LIMIT :n OFFSET :skip"
-        )
-        values = sql.parameters | {"n": -1 if count is None else count, "skip": offset}
-        found = self.db.execute(f"{_ENTRIES} WHERE files.id IN ({page}) {order}", values)
-        return list(map(_as_entry, found))
+        order = self._columns.newest_first(self.db)
+        ids = order[self.selection(chosen).passes[order]][offset:][:count].tolist()
+        found = self.entries_by_id(ids)
+        return [found[entry_id] for entry_id in ids]
+
+    def entries_by_id(self, ids: list[int]) -> dict[int, Entry]:
+        query = f"{_ENTRIES} WHERE files.id IN (SELECT value FROM json_each(?))"
+        return {each[0]: _as_entry(each) for each in self.db.execute(query, (json.dumps(ids),))}
 
     def holds_folder(self, folder: str) -> bool:
         """Whether some picture's location lies in `folder`. The file system is not consulted."""
@@ -145,7 +148,7 @@ class View:
 
     def selection(self, chosen: Filter) -> Selection:
         """The pictures that pass a filter. It is kept until the library changes."""
-        return self.snapshot.remember(chosen, lambda: select(self.db, chosen))
+        return self.snapshot.remember(chosen, lambda: select(self.db, self._columns, chosen))
 
     def facets(self) -> Facets:
         return self.snapshot.remember("facets", lambda: facets.read_facets(self.db))
@@ -163,7 +166,7 @@ class View:
         """For each of `rows`, its first entry by location that passes a filter."""
         entries = self.entries_of(rows)
         if chosen:
-            entries = [entry for entry in entries if self.selection(chosen).holds(entry.id)]
+            entries = [entry for entry in entries if self.selection(chosen).passes[entry.id]]
         first = {entry.row: entry for entry in reversed(entries)}
         return [first[row] for row in rows]
 
@@ -183,8 +186,8 @@ class View:
         placements = map(Placement._make, found)
         if not chosen:
             return placements
-        selection = self.selection(chosen)
-        return (each for each in placements if selection.holds(each.id))
+        passes = self.selection(chosen).passes
+        return (each for each in placements if passes[each.id])
 
     def row_of(self, content_hash: bytes) -> int | None:
         return catalogue.row_of(self.db, content_hash)
@@ -219,6 +222,10 @@ class View:
             json.dumps(list(cues)),
             count,
         )
+
+    @property
+    def _columns(self) -> Columns:
+        return self.snapshot.remember("columns", Columns)
 
     def _entry(self, condition: str, value: object) -> Entry | None:
         found = self.db.execute(f"{_ENTRIES} WHERE {condition}", (value,)).fetchone()

@@ -6,7 +6,8 @@ from typing import Annotated
 import typer
 
 from cisbop.cli import results
-from cisbop.cli.options import FoldersOption, JsonOption, LibraryOption, WhereOption
+from cisbop.cli.libraries import open_library
+from cisbop.cli.options import FoldersOption, JsonOption, LibraryOption, ServerOption, WhereOption
 from cisbop.cli.output import print_json, print_table, say
 from cisbop.cli.results import LinkOption, NullOption, PathsOption, ResultLine, ShowOption
 from cisbop.library import Entry, Library
@@ -27,18 +28,18 @@ def list_pictures(
     null: NullOption = False,
     link_to: LinkOption = None,
     show: ShowOption = False,
+    server: ServerOption = None,
     library: LibraryOption = None,
     as_json: JsonOption = False,
 ) -> None:
     """List the pictures that pass a filter, newest first."""
     results.check_one_form(paths or null, as_json, show)
-    with Library(library) as opened:
-        opened.require()
+    with open_library(library, server) as opened:
         entries = opened.list(where, under, n=n)
         locations = [entry.location for entry in entries]
         if not entries:
-            say("no picture passes the filter" if where else f"{opened.folder} holds no pictures")
-        if where:
+            say("no picture passes the filter" if where else "the library holds no pictures")
+        if where and isinstance(opened, Library):
             results.say_undated(opened.count(where, under).undated)
         if link_to:
             results.make_links(link_to, locations)

@@ -23,7 +23,7 @@ from cisbop.query import Example, Hit, Query, Region
 from cisbop.text import counted
 
 if TYPE_CHECKING:
-    from cisbop.client import Remote
+    from cisbop.client import RemoteLibrary
 
 app = typer.Typer()
 
@@ -177,7 +177,7 @@ def _explain_absences(library: Library, query: Query, hits: list[Hit]) -> None:
         results.say_undated(library.count(query.where, query.under).undated)
 
 
-def _draw(path: Path, query: Query, hits: list[Hit], library: "Library | Remote") -> None:
+def _draw(path: Path, query: Query, hits: list[Hit], library: "Library | RemoteLibrary") -> None:
     from cisbop.charts.figures import save
     from cisbop.charts.sheet import draw_sheet
 
