@@ -58,6 +58,7 @@ class Cue:
         model: Whether it runs a model: if so, it is computed only on request, and in one process.
         ranks: False for vectors that only palette search or copy detection compare.
         trim: Whether `compute` is given the pictures without their plain margins.
+        takes_text: Whether texts are compared with its vectors too, which needs finer bounds.
     """
 
     name: str
@@ -74,6 +75,7 @@ class Cue:
     model: bool = False
     ranks: bool = True
     trim: bool = False
+    takes_text: bool = False
 
     def __post_init__(self) -> None:
         if not (self.name.isascii() and self.name.isidentifier()):

@@ -43,6 +43,7 @@ def words(version: str | None = None, *, gpu: bool = False) -> Cue:
         dtype="float16",
         model=True,
         trim=True,
+        takes_text=True,
     )
 
 

@@ -20,6 +20,8 @@ BLOCK = 1024
 # A cue gets the fewest of these components that hold this share of its variance.
 _COMPONENTS, _VARIANCE = (15, 23, 31), 0.84
 _LIGHTEST_BIN = 0.005
+# A `Rounding` box reaches this share of the sample's range beyond it, on each side.
+_HEADROOM = 0.3
 
 Codes: TypeAlias = NDArray[np.uint8]
 
@@ -33,6 +35,8 @@ class Scan(NamedTuple):
     steps: Floats
     error: float
     is_euclidean: bool
+    flag: int | None = None
+    """Which of a row's codes is not 0 if the others say nothing about that row."""
 
     def bounds(self, block: Codes) -> Floats:
         """For each row of one block."""
@@ -103,6 +107,37 @@ def _summarise(vectors: Floats, centre: Floats, axes: Floats) -> Floats:
     return np.concatenate([components, rest[..., None]], axis=-1)
 
 
+@dataclass(frozen=True)
+class Rounding:
+    """For Euclidean distance from a text: every number, rounded to one of 256 steps.
+
+    A text lies far from all pictures, mostly outside their principal components, so a `Projection`
+    would rule nothing out. Nor can such a query be clipped to a box without losing the bound.
+    Instead, the last code flags the few rows that leave the box, and those are always scored.
+    """
+
+    low: Floats
+    step: Floats
+
+    @classmethod
+    def fit(cls, sample: Floats) -> "Rounding":
+        seen = sample.astype(np.float64)
+        spans = np.maximum(np.ptp(seen, axis=0), 1e-3 * (np.abs(seen).max() + 1e-6))
+        return cls(seen.min(axis=0) - _HEADROOM * spans, (1 + 2 * _HEADROOM) * spans / 255)
+
+    def pack(self) -> Floats:
+        return np.array([self.low, self.step])
+
+    def encode(self, vectors: Floats) -> Codes:
+        steps = np.rint((vectors - self.low) / self.step)
+        is_outside = ((steps < 0) | (steps > 255)).any(axis=-1)
+        return np.column_stack([steps.clip(0, 255), is_outside]).astype(np.uint8)
+
+    def scan(self, query: Floats) -> Scan:
+        length, error = len(self.step), 0.51 * float(np.linalg.norm(self.step))
+        return Scan(np.arange(length), query - self.low, self.step, error, True, flag=length)
+
+
 class Columns:
     """For intersection: every share, rounded up on a square-root scale.
 
@@ -127,7 +162,7 @@ class Columns:
         return Scan(bins, query[bins], np.full(len(bins), 1 / 255), error, False)
 
 
-Coder: TypeAlias = Projection | Columns
+Coder: TypeAlias = Projection | Rounding | Columns
 
 
 class Bounds(NamedTuple):
@@ -147,11 +182,15 @@ def has_bounds(cue: Cue) -> bool:
 
 def fit_coder(cue: Cue, sample: Floats) -> Coder:
     """A coder for vectors like those in `sample`."""
+    if cue.takes_text:
+        return Rounding.fit(sample)
     return Projection.fit(_columns(cue), sample) if cue.metric == "euclidean" else Columns()
 
 
 def unpack_coder(cue: Cue, packed: Floats) -> Coder:
     """The inverse of a coder's `pack`."""
+    if cue.takes_text and packed.shape == (2, cue.length):
+        return Rounding(*packed)
     return Projection.unpack(_columns(cue), packed) if packed.size else Columns()
 
 

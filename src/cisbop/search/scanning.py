@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 
+import numpy as np
+
 from cisbop.arrays import Floats
 from cisbop.search import threads
 from cisbop.search.bounds import Codes, Scan
@@ -13,12 +15,19 @@ def add_scans(
     scans: Sequence[tuple[float, Scan, Codes]], start: float, out: Floats, *, compiled: bool
 ) -> None:
     """Set `out` (blocks, BLOCK) to `start` plus each scan's bounds times its factor."""
-    if not (compiled and scans):
+    if compiled and scans:
+        _add_compiled(scans, start, out)
+    else:
         out[:] = start
         for factor, scan, codes in scans:
             for total, block in zip(out, codes, strict=False):
                 total += factor * scan.bounds(block)
-        return
+    for _, scan, codes in scans:
+        if scan.flag is not None:
+            out[codes[: len(out), scan.flag] > 0] = -np.inf
+
+
+def _add_compiled(scans: Sequence[tuple[float, Scan, Codes]], start: float, out: Floats) -> None:
     from cisbop.search.kernels import bounds_adder
 
     add_up = bounds_adder(scans)
