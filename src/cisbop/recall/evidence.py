@@ -15,7 +15,7 @@ RowRound = tuple[tuple[int, ...], tuple[int, ...]]
 
 
 class Evidence:
-    """What sequences of rounds say about the target. The latest are kept, so a round costs one."""
+    """The likelihood of a sequence of rounds. It is cached, so each new round is computed alone."""
 
     def __init__(self, estimator: RankEstimator, rows: int) -> None:
         self.estimator = estimator

@@ -12,7 +12,7 @@ from cisbop.recall.rank_estimates import RankEstimator
 
 SHARPNESSES = np.array([0.1, 0.25, 0.5, 1.0, 2.5, 6.0], dtype=np.float32)
 LAPSE = 0.02
-"""The share of picks taken for slips, so that no pick can rule a picture out."""
+"""The share of picks that are assumed to be mistakes, so that no pick can rule a picture out."""
 
 _PARTICLES = 320
 _CANDIDATES = 96
@@ -32,7 +32,7 @@ def log_likelihood(log_ranks: Floats, picked: Ints) -> Floats:
 
 
 def log_prior(scores: Floats) -> Floats:
-    """From the scores of a starting query: a picture is as likely as one over its rank."""
+    """Each picture's prior is proportional to 1 / its rank among a starting query's scores."""
     ranks = np.searchsorted(np.sort(scores), scores) + 1
     prior: Floats = -np.log(ranks, dtype=np.float32)
     return prior
@@ -55,7 +55,7 @@ def next_display(
     candidates = np.argpartition(keys, -count)[-count:]
     particles, weights = _particles(posterior, random)
     log_ranks = estimator.log_ranks(open_rows[candidates], open_rows[particles])
-    chosen = _most_telling(-sharpness * log_ranks, weights, posterior[candidates], n)
+    chosen = _most_informative(-sharpness * log_ranks, weights, posterior[candidates], n)
     return open_rows[candidates[chosen]]
 
 
@@ -67,8 +67,8 @@ def _particles(posterior: Floats, random: np.random.Generator) -> tuple[Ints, Fl
     return particles, (counts / _PARTICLES).astype(np.float32)
 
 
-def _most_telling(log_appeal: Floats, weights: Floats, chances: Floats, n: int) -> list[int]:
-    """Add candidates one by one, each for the most information from the pick plus chance of a hit.
+def _most_informative(log_appeal: Floats, weights: Floats, chances: Floats, n: int) -> list[int]:
+    """Greedily add the candidate with the most expected information plus chance of a hit.
 
     `log_appeal` is (candidates, particles). The information, in nats, is the entropy of the pick
     less its expected entropy if the target were known.

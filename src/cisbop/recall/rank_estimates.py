@@ -1,4 +1,4 @@
-"""How near some pictures rank as seen from each of the others, without a table of all pairs."""
+"""Estimating a picture's rank for any other as the query, without a table of all pairs."""
 
 from collections.abc import Sequence
 
@@ -30,7 +30,7 @@ class RankEstimator:
         # A copy, at distance 0, would come before the first rank.
         self._log_ranks = np.log(np.append(0.5, np.maximum(ranks, 1))).astype(np.float32)
         chunks = _chunks(np.arange(len(collection)), len(self._sample))
-        factors, quantiles = zip(*threads.in_parallel(self._survey, chunks), strict=True)
+        factors, quantiles = zip(*threads.in_parallel(self._calibrate, chunks), strict=True)
         self._factors, self._quantiles = np.concatenate(factors), np.concatenate(quantiles)
 
     def log_ranks(self, shown: Ints, viewpoints: Ints) -> Floats:
@@ -56,7 +56,7 @@ class RankEstimator:
             kernels.pairwise(term.metric, vectors, columns, shown, viewpoints, out)
         return distances
 
-    def _survey(self, rows: Ints) -> tuple[Floats, Floats]:
+    def _calibrate(self, rows: Ints) -> tuple[Floats, Floats]:
         distances = self._distances(self._sample, rows)
         means = distances.mean(axis=2)
         # A row in the sample would find itself the nearest; let it pass for an average one.

@@ -1,1 +1,1 @@
-"""Ranking over plain arrays, knowing no database."""
+"""Ranking over plain arrays, whatever database they come from."""

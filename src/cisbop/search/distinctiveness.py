@@ -19,7 +19,7 @@ class Distribution(NamedTuple):
 
 
 def distributions(part: ExamplePart) -> list[Distribution]:
-    """One for each term, from the part's first example."""
+    """One distribution for each term, measured from the first example."""
     exemplar, _, probe = part.examples[0]
     distances = probe.distances(part.collection.reference(without=exemplar.row))
     distinctiveness = (probe.means * probe.scales).ravel().tolist()

@@ -1,4 +1,4 @@
-"""Numba twins of the hot loops in `bounds` and `cues.distances`. None holds the GIL."""
+"""Numba versions of the hot loops in `bounds` and `cues.distances`. None holds the GIL."""
 
 from collections.abc import Callable, Sequence
 from contextlib import suppress

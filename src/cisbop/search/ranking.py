@@ -56,7 +56,7 @@ def lower_bounds(scorer: Scorer, hidden: Ints = NO_ROWS) -> Floats:
 
 
 def _lowest(lower: Floats, count: int) -> tuple[Ints, float]:
-    """About `count` of the lowest rows and all with no bound, and the bound that they reach."""
+    """The unbounded rows and about `count` with the lowest bounds, and the highest such bound."""
     subsample = lower[::_STRIDE]
     reach = _nth(subsample, _unbounded(subsample) + count // _STRIDE + 2)
     reach = np.inf if np.isnan(reach) else reach

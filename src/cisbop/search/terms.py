@@ -39,7 +39,7 @@ class Term:
 
     @property
     def is_default(self) -> bool:
-        """Whether this is the comparison that the cue makes unasked."""
+        """Whether it uses the cue's default filter and metric."""
         return self.metric == self.cue.metric and self.filter == default_filter(self.cue)
 
 

@@ -54,4 +54,4 @@ def draw_board(pictures: Sequence[tuple[bytes | None, str]]) -> bytes:
 
 
 def wake() -> None:
-    """Nothing: a worker that has run this has loaded the decoders."""
+    """Do nothing. Running it makes a new worker import this module, and so the decoders."""

@@ -1,4 +1,4 @@
-"""A few processes in which a picture may crash or stall its decoder and harm nothing else."""
+"""Worker processes, so that a picture that crashes or stalls its decoder harms nothing else."""
 
 import asyncio
 from collections.abc import Callable

@@ -1,4 +1,4 @@
-"""The server, and its library as a whole."""
+"""The library as a whole: its status, its cues, and random or named pictures."""
 
 from dataclasses import replace
 from typing import Annotated
@@ -52,7 +52,7 @@ def random(
 
 
 @router.post("/lookup", response_model=Ids)
-def lookup(state: State, question: Lookup) -> Response:
+def lookup(state: State, request: Lookup) -> Response:
     """The ids of the pictures at these locations. Only the catalogue is read."""
-    entries = state.library.lookup(question.locations)
+    entries = state.library.lookup(request.locations)
     return Json(Ids([entry.id if entry else None for entry in entries]))
