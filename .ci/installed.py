@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -13,7 +14,8 @@ from urllib.request import urlopen
 
 ROOT = Path(__file__).resolve().parents[1]
 PICTURES = ROOT / "build" / "demo" / "pictures"
-NEVER_IN_THE_BASE = {"torch", "transformers", "dask", "distributed", "pyarrow"}
+NEVER_IN_THE_BASE = {"onnxruntime", "dask", "distributed", "pyarrow"}
+ONLY_IN_THE_EXTRA_TORCH = {"torch", "transformers"}
 
 
 def run(*command):
@@ -26,6 +28,11 @@ def install(folder, *what):
     scripts = folder / ("Scripts" if os.name == "nt" else "bin")
     run(scripts / "python", "-m", "pip", "install", "--quiet", *what)
     return scripts
+
+
+def installed(scripts):
+    packages = json.loads(run(scripts / "python", "-m", "pip", "list", "--format", "json"))
+    return {package["name"].lower() for package in packages}
 
 
 @contextmanager
@@ -61,15 +68,37 @@ def use(scripts):
         check_page(url, web / "observers" / "static", "/")
 
 
+def use_models(scripts, scratch):
+    """Build the graphs afresh, index with both models, and search with the hub switched off."""
+    os.environ["CISBOP_CACHE"] = str(scratch / "cache")
+    cisbop, library = scripts / "cisbop", ["--library", scratch / "with-models"]
+    (scratch / "few").mkdir()
+    for path in PICTURES.glob("*-01.jpg"):
+        shutil.copy(path, scratch / "few")
+    index = [cisbop, "index", "few", "--cues", "neural,words", *library]
+    indexed = subprocess.run(index, stderr=subprocess.PIPE, text=True)
+    if "cannot fetch the model" in indexed.stderr:
+        print(f"The models were NOT tried: {indexed.stderr}")
+        return
+    assert indexed.returncode == 0, indexed.stderr
+    os.environ["HF_HUB_OFFLINE"] = "1"
+    for query in ([PICTURES / "coffee-03.jpg", "--cues", "neural"], ["--text", "A cup of coffee"]):
+        hits = json.loads(run(cisbop, "search", *query, "--json", *library))
+        assert "coffee" in Path(hits[0]["location"]).name
+
+
 def main(scratch):
     os.chdir(scratch)
     os.environ["CISBOP_LIBRARY"] = str(scratch / "library")
     run(sys.executable, "-m", "build", "--wheel", "--outdir", scratch, ROOT)
-    # Wheels only: nothing in the base install may need a compiler.
-    scripts = install(scratch / "from-wheel", "--only-binary", ":all:", *scratch.glob("*.whl"))
-    packages = json.loads(run(scripts / "python", "-m", "pip", "list", "--format", "json"))
-    assert NEVER_IN_THE_BASE.isdisjoint(package["name"].lower() for package in packages)
+    # Wheels only: nothing may need a compiler.
+    (wheel,) = scratch.glob("*.whl")
+    scripts = install(scratch / "from-wheel", "--only-binary", ":all:", wheel)
+    assert installed(scripts).isdisjoint(NEVER_IN_THE_BASE | ONLY_IN_THE_EXTRA_TORCH)
     use(scripts)
+    install(scratch / "from-wheel", "--only-binary", ":all:", f"{wheel}[neural]")
+    assert installed(scripts).isdisjoint(ONLY_IN_THE_EXTRA_TORCH)
+    use_models(scripts, scratch)
     scripts = install(scratch / "from-git", f"git+{ROOT.as_uri()}")
     assert json.loads(run(scripts / "cisbop", "status", "--json"))["pictures"] == 320
     print("The installed package works.")
