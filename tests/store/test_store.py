@@ -10,10 +10,7 @@ import cisbop
 from cisbop.errors import LibraryError
 from cisbop.search.bounds import BLOCK
 from tests.photos import photo, write_photos
-
-
-def all_bytes(folder):
-    return b"".join(path.read_bytes() for path in folder.rglob("*") if path.is_file())
+from tests.store.traces import all_bytes
 
 
 def bounds_of(library):

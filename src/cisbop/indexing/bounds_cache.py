@@ -1,42 +1,77 @@
 """Keeping the cache of search bounds in step with the vectors."""
 
+from contextlib import suppress
+
 import numpy as np
 
+from cisbop.arrays import Floats
 from cisbop.cues.cue import Cue
-from cisbop.cues.registry import find_cue, is_known
+from cisbop.indexing.cue_selection import held_cues
 from cisbop.search import bounds
-from cisbop.search.bounds import BLOCK
-from cisbop.store.view import View
+from cisbop.search.bounds import BLOCK, Coder
+from cisbop.store import array_files, backlog, bounds_files, catalogue
 from cisbop.store.writer import Writer
 
 _FITTED_ON = 4096
 _REFIT_AFTER_GROWTH = 8
-_ROWS_AT_ONCE = 8 * BLOCK
+_BLOCKS_A_COMMIT = 64
 
 
-def refresh_bounds(writer: Writer) -> None:
-    """Commit, and encode the rows that were added since the last time."""
+def refresh_bounds(writer: Writer, slack: int = 0) -> None:
+    """Commit, and encode the rows that lack codes, in each cue that has more than `slack` such."""
     writer.commit()
-    view = writer.view()
-    for cue in map(find_cue, filter(is_known, list(view.snapshot.vectors))):
-        if writer.holds(cue) and bounds.has_bounds(cue) and writer.rows >= BLOCK:
-            _refresh(writer, view, cue)
-    writer.commit()
+    behind = [cue for cue in writer.cues.values() if writer.rows - cue.coded > slack]
+    cues = [cue for cue in held_cues(behind) if bounds.has_bounds(cue) and writer.rows >= BLOCK]
+    for cue in cues:
+        if (stored := writer.cues[cue.name]).coded % BLOCK:
+            writer.update(bounds_files.uncover(writer.db, writer.folder, stored, []))
+    if cues:
+        writer.commit()
+        for cue in cues:
+            while _encode_some(writer, cue):
+                writer.commit()
+        writer.sweep()
 
 
-def _refresh(writer: Writer, view: View, cue: Cue) -> None:
-    vectors, cached = view.vectors(cue), view.snapshot.bounds.get(cue.name)
+def _encode_some(writer: Writer, cue: Cue) -> bool:
+    """Returns whether blocks are left."""
+    db, folder = writer.db, writer.folder
+    # Between two commits, another writer may have done the work or changed the cue.
+    if not writer.holds(cue) or writer.cues[cue.name].coded % BLOCK:
+        return False
+    try:
+        vectors = writer.cues[cue.name].mapped(folder, writer.rows)
+    except (FileNotFoundError, ValueError):
+        return False  # Searches report the lost vectors, and `index` mends them.
+    if not (coder := _coder(writer, cue, vectors)):
+        return False
+    stored = writer.cues[cue.name]
+    uncovered = bounds_files.uncovered_blocks(db, folder, stored, writer.rows)
+    now, later = uncovered[:_BLOCKS_A_COMMIT], uncovered[_BLOCKS_A_COMMIT:]
+    # A damaged vector gets some code or other. It is encoded again when it is mended.
+    with np.errstate(all="ignore"):
+        blocks = {n: bounds.encode_blocks(coder, vectors[n * BLOCK :][:BLOCK]) for n in now}
+    bounds_files.write_blocks(db, folder, stored, blocks)
+    writer.update(stored._replace(coded=later[0] * BLOCK if later else writer.rows))
+    return bool(later)
+
+
+def _coder(writer: Writer, cue: Cue, vectors: Floats) -> Coder | None:
+    """The stored coder, a new one if that is missing or outgrown, or None if it is too early."""
+    db, folder, stored = writer.db, writer.folder, writer.cues[cue.name]
+    filled = writer.rows - backlog.count_gaps(db, cue.name)
     # Refitting each time the library has grown by a constant factor keeps the total work linear.
-    if cached and writer.rows < writer.cues[cue.name].fitted_on * _REFIT_AFTER_GROWTH:
-        coder = bounds.unpack_coder(cue, cached[0])
-    else:
-        sample = view.smallest_hashes(_FITTED_ON, [cue.name])
-        if len(sample) < 2:
-            return
-        coder = bounds.fit_coder(cue, vectors[np.sort(sample)])
-        writer.begin_bounds(cue.name, coder.pack(), (coder.encode(vectors[:1]).size, BLOCK))
-    while (coded := writer.cues[cue.name].coded) < writer.rows:
-        start = coded - coded % BLOCK
-        some = vectors[start : start + _ROWS_AT_ONCE]
-        codes = bounds.encode_blocks(coder, some)
-        writer.write_codes(cue.name, start // BLOCK, codes, start + len(some))
+    if stored.bounds and filled < stored.fitted_on * _REFIT_AFTER_GROWTH:
+        with suppress(FileNotFoundError, bounds_files.DamagedBoundsError):
+            return bounds.unpack_coder(cue, bounds_files.read_coder(db, folder, stored)[0])
+    if 2 * filled < BLOCK:
+        return None
+    sample = vectors[np.sort(catalogue.smallest_hashes(db, _FITTED_ON, [cue.name]))]
+    if len(sample) < 2 or not np.isfinite(sample).all():
+        return None
+    coder = bounds.fit_coder(cue, sample)
+    writer.drop_bounds(cue.name)
+    stored = stored._replace(bounds=array_files.new_name(cue.name), coded=0, fitted_on=filled)
+    bounds_files.write_coder(db, folder, stored, coder.pack(), coder.encode(sample[:1]).size)
+    writer.update(stored)
+    return coder

@@ -1,66 +1,64 @@
-"""The middle of a run: handing files to workers, and entering what they find."""
+"""Handing files to workers, and committing what they find."""
 
 import time
 from collections import deque
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from functools import lru_cache, partial
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
+from typing import TypeAlias, TypeVar
 
 from cisbop.colour.display import Display
 from cisbop.cues.cue import Cue
 from cisbop.indexing.bounds_cache import refresh_bounds
-from cisbop.indexing.extraction import Finding, Recipe, Task, add_vectors, examine
-from cisbop.indexing.report import OnProgress, Report
+from cisbop.indexing.extraction import HUNG, Finding, Recipe, Task, add_vectors, examine
 from cisbop.indexing.workers import Workers, map_batches
-from cisbop.sources import Source
-from cisbop.store import catalogue
-from cisbop.store.survey import Pending, Survey
+from cisbop.search.threads import cores
 from cisbop.store.writer import Writer
+
+T = TypeVar("T")
+Findings: TypeAlias = list[tuple[T, Finding]]
 
 _BATCH_FILES = 32
 _BATCH_BYTES = 32_000_000
 _COMMIT_SECONDS = 1.0
-_BOUNDS_EVERY_ROWS = 8192
+_COMMIT_FILES = 2048
+_BOUNDS_SLACK = 8192
 
 
-def read_pending(
+def dispatch(
     writer: Writer,
-    survey: Survey,
+    jobs: Iterable[tuple[T, Task]],
     total: int,
     *,
-    sources: Mapping[int, Source],
     cues: Sequence[Cue],
     workers: Workers,
-    report: Report,
-    on_progress: OnProgress,
+    enter: Callable[[Findings[T]], None],
+    on_done: Callable[[int], None],
 ) -> None:
-    """Read the survey's `total` pending files, committing every second."""
-    # Only a content of the same size can be the same, so a task carries few hashes.
-    known = lru_cache(64)(
-        partial(survey.complete_hashes, cues=[cue.name for cue in cues], rows=writer.rows)
-    )
-    sent: deque[list[Pending]] = deque()
+    """Run `total` tasks, each with a tag that `enter` gets back beside its finding.
 
-    def tasks() -> Iterator[list[Task]]:
-        for batch in _batches(survey.pending(), batch_size(total, workers)):
-            sent.append(batch)
-            yield [
-                Task(sources[file.sources[0]].address(file.location), known(file.size))
-                for file in batch
-            ]
+    About once a second `enter` is called in a transaction. Between those, other writers may work.
+    """
+    sent: deque[list[T]] = deque()
+    waiting: Findings[T] = []
 
-    done, committed_at, bounded_rows = 0, time.monotonic(), writer.rows
-    on_progress(done, total)
-    for findings in examined(tasks(), cues, writer.display, workers):
-        for file, finding in zip(sent.popleft(), findings, strict=True):
-            _enter(writer, survey, file, finding, report)
-        if writer.rows - bounded_rows >= _BOUNDS_EVERY_ROWS:
-            refresh_bounds(writer)
-            bounded_rows = writer.rows
-        elif time.monotonic() - committed_at >= _COMMIT_SECONDS:
-            writer.commit()
-            committed_at = time.monotonic()
-        done += len(findings)
-        on_progress(done, total)
+    def batches() -> Iterator[list[Task]]:
+        for batch in _batches(jobs, batch_size(total, workers)):
+            sent.append([tag for tag, _ in batch])
+            yield [task for _, task in batch]
+
+    done, committed_at = 0, time.monotonic()
+    with writer.idle():
+        on_done(done)
+        for findings in examined(batches(), cues, writer.display, workers):
+            waiting += zip(sent.popleft(), findings, strict=True)
+            done += len(findings)
+            is_due = time.monotonic() - committed_at >= _COMMIT_SECONDS
+            if is_due or done == total or len(waiting) >= _COMMIT_FILES:
+                with writer.transaction():
+                    enter(waiting)
+                    refresh_bounds(writer, _BOUNDS_SLACK)
+                waiting, committed_at = [], time.monotonic()
+            on_done(done)
 
 
 def batch_size(files: int, workers: Workers) -> int:
@@ -75,17 +73,23 @@ def examined(
     here = [cue for cue in cues if cue.model and not workers.hold_models]
     recipe = Recipe.of([cue for cue in cues if cue not in here], here, display)
     crashed = partial(Finding, skipped="it crashed the process that read it", retry=True)
-    for findings in map_batches(workers, partial(examine, recipe=recipe), batches, crashed):
+    hung = partial(Finding, skipped=HUNG)
+    results = map_batches(workers, partial(examine, recipe=recipe), batches, crashed, hung)
+    # A model gives each core one picture at a time, and a batch of large files may have too few.
+    for group in _at_least(2 * cores() if here else 1, results):
+        findings = [finding for batch in group for finding in batch]
         add_vectors(findings, here, display)
-        yield findings
+        for finding in findings:
+            finding.pixels = {}
+        yield from group
 
 
-def _batches(files: Iterator[Pending], most: int) -> Iterator[list[Pending]]:
-    batch: list[Pending] = []
+def _batches(jobs: Iterable[tuple[T, Task]], most: int) -> Iterator[list[tuple[T, Task]]]:
+    batch: list[tuple[T, Task]] = []
     size = 0
-    for file in files:
-        batch.append(file)
-        size += file.size
+    for tag, task in jobs:
+        batch.append((tag, task))
+        size += task.size
         if len(batch) == most or size >= _BATCH_BYTES:
             yield batch
             batch, size = [], 0
@@ -93,21 +97,12 @@ def _batches(files: Iterator[Pending], most: int) -> Iterator[list[Pending]]:
         yield batch
 
 
-def _enter(writer: Writer, survey: Survey, file: Pending, finding: Finding, report: Report) -> None:
-    # A file that cannot be read just now keeps what is known of it.
-    row, filled_in = file.row if finding.retry else None, False
-    if finding.hash:
-        row = catalogue.row_of(writer.db, finding.hash)
-    if finding.content and row is None:
-        row = writer.append(finding.content, finding.vectors)
-    elif finding.content and row is not None:
-        filled_in = writer.fill_gaps(row, finding.vectors)
-    survey.record(file, row, finding.skipped, retry=finding.retry)
-    if row is None:
-        report.removed += file.row is not None
-    elif file.row is None:
-        report.added += 1
-    elif row != file.row or filled_in:
-        report.updated += 1
-    elif not finding.skipped:
-        report.unchanged += 1
+def _at_least(count: int, batches: Iterable[list[T]]) -> Iterator[list[list[T]]]:
+    """The batches in groups of `count` items or more, and then the rest."""
+    group: list[list[T]] = []
+    for batch in batches:
+        group.append(batch)
+        if sum(map(len, group)) >= count:
+            yield group
+            group = []
+    yield group

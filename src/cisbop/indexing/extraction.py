@@ -1,28 +1,42 @@
 """A worker's whole job: read, hash, decode and describe a batch of files."""
 
 import hashlib
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
+from PIL import Image
 
 from cisbop import sources
 from cisbop.colour.display import Display
 from cisbop.cues.cue import Cue
-from cisbop.cues.registry import BUILT_IN, find_cue
+from cisbop.cues.registry import BUILT_IN, find_cue, for_indexing
 from cisbop.decoding.decode import decode
+from cisbop.decoding.details import Details, read_details
 from cisbop.decoding.pillow_settings import pillow_settings
-from cisbop.descriptors import Sizes, at_sizes, describe_batch
+from cisbop.decoding.resizing import preview
+from cisbop.descriptors import Sizes, at_sizes, describe_batch, describe_image
 from cisbop.errors import CisbopError, LibraryError, LimitError, PictureError
+from cisbop.indexing import deadline
 from cisbop.store.writer import Content
+
+HUNG = "reading it did not finish in time"
+_COPY_SIDE = 1024
+_BYTES_A_DEADLINE = 50_000_000
+_PICTURES_A_DEADLINE = 16
 
 
 @dataclass(frozen=True)
 class Task:
-    """Where to read a file, and the hashes (end to end) of contents that need no decoding."""
+    """A file to read. Addresses may hold secrets, and are never printed."""
 
     address: str = field(repr=False)
     known: bytes = b""
+    """The hashes, end to end, of contents that need no decoding."""
+    size: int = 0
+    sidecars: tuple[str, ...] = field(default=(), repr=False)
+    is_item: bool = False
+    """Whether a reduced copy is wanted."""
 
 
 @dataclass
@@ -30,14 +44,16 @@ class Finding:
     """What a file turned out to be. With no field set it is no picture, and that is no fault."""
 
     hash: bytes | None = None
+    details: Details | None = None
     content: Content | None = None
     """Set if the file was decoded."""
     vectors: dict[str, bytes] = field(default_factory=dict)
     pixels: Sizes = field(default_factory=dict)
     """For the cues that the coordinator computes."""
+    copy: bytes = b""
     skipped: str | None = None
     retry: bool = False
-    """Whether the cause lies outside the file, so that the next run should try again."""
+    """Whether the cause may lie outside the file, so that the next run should try again."""
 
 
 @dataclass(frozen=True)
@@ -52,16 +68,41 @@ class Recipe:
     def of(cls, cues: Sequence[Cue], deferred: Sequence[Cue], display: Display) -> "Recipe":
         return cls(tuple(map(_packed, cues)), tuple(map(_packed, deferred)), display)
 
+    def unpacked(self) -> tuple[list[Cue], list[Cue]]:
+        return [*map(_unpacked, self.cues)], [*map(_unpacked, self.deferred)]
+
 
 def examine(tasks: Sequence[Task], recipe: Recipe) -> list[Finding]:
     """One finding for each task."""
-    cues, deferred = [*map(_unpacked, recipe.cues)], [*map(_unpacked, recipe.deferred)]
+    cues, deferred = recipe.unpacked()
     with pillow_settings:  # Once, and not for each file.
         findings = [_open(task, [*cues, *deferred]) for task in tasks]
-    add_vectors(findings, cues, recipe.display)
+    with deadline.fatal_after(1 + len(tasks) / _PICTURES_A_DEADLINE):
+        add_vectors(findings, cues, recipe.display)
     for finding in findings:
-        finding.pixels = {cue.size: finding.pixels[cue.size] for cue in deferred if finding.content}
+        finding.pixels = _needed(finding.pixels, deferred) if finding.content else {}
     return findings
+
+
+def try_recipe(recipe: Recipe) -> None:
+    """Raise whatever keeps these cues from running at all."""
+    cues = [*map(for_indexing, recipe.unpacked()[0])]
+    describe_image(Image.radial_gradient("L").convert("RGB"), cues, recipe.display)
+
+
+def open_bytes(
+    data: bytes, cues: Sequence[Cue], task: Task, sidecars: Mapping[str, bytes]
+) -> Finding:
+    """All but the vectors. Raises `PictureError`, `LimitError` or `MissingExtraError`."""
+    finding = Finding(content_hash := hashlib.sha256(data).digest())
+    if content_hash not in task.known:
+        picture = decode(data)
+        finding.content = Content(content_hash, len(data), picture.width, picture.height)
+        finding.pixels = at_sizes(picture.image, cues)
+    finding.details = read_details(data, sources.name_of(task.address), sidecars)
+    if task.is_item:
+        finding.copy = preview(data, _COPY_SIDE)
+    return finding
 
 
 def add_vectors(findings: Sequence[Finding], cues: Sequence[Cue], display: Display) -> None:
@@ -70,16 +111,20 @@ def add_vectors(findings: Sequence[Finding], cues: Sequence[Cue], display: Displ
     if not decoded or not cues:
         return
     try:
-        described = describe_batch([finding.pixels for finding in decoded], cues, display)
+        describe_findings(decoded, [*map(for_indexing, cues)], display)
     except Exception as error:
         if len(decoded) > 1:
             for finding in decoded:
                 add_vectors([finding], cues, display)
         else:
             (failed,) = decoded
-            failed.hash, failed.content = None, None
+            failed.hash, failed.details, failed.content = None, None, None
             failed.skipped, failed.retry = f"a cue failed on it: {error}", True
-        return
+
+
+def describe_findings(decoded: Sequence[Finding], cues: Sequence[Cue], display: Display) -> None:
+    """Give each finding its vectors, as the bytes that a library stores."""
+    described = describe_batch([finding.pixels for finding in decoded], cues, display)
     for cue in cues:
         stored = described[cue.name].astype(np.dtype(cue.dtype).newbyteorder("<"))
         for finding, vector in zip(decoded, stored, strict=True):
@@ -87,22 +132,31 @@ def add_vectors(findings: Sequence[Finding], cues: Sequence[Cue], display: Displ
 
 
 def _open(task: Task, cues: Sequence[Cue]) -> Finding:
+    # A server under load may send a message or half a file, and call that a success.
+    is_remote = not sources.is_local(task.address)
     try:
-        data = sources.read(task.address, only_pictures=True)
-        if data is None:
-            return Finding()
-        content_hash = hashlib.sha256(data).digest()
-        if content_hash in task.known:
-            return Finding(content_hash)
-        picture = decode(data)
-        content = Content(content_hash, len(data), picture.width, picture.height, picture.captured)
-        return Finding(content_hash, content, pixels=at_sizes(picture.image, cues))
-    except (PictureError, LimitError) as error:
-        return Finding(skipped=str(error))
+        if (data := sources.read(task.address, only_pictures=True)) is None:
+            return Finding(retry=is_remote and _may_name_anything(task.address))
+        sidecars, share = sources.read_sidecars(task.sidecars), 1 + len(data) / _BYTES_A_DEADLINE
+        return deadline.call_within(share, lambda: open_bytes(data, cues, task, sidecars))
+    except PictureError as error:
+        is_passing = is_remote or isinstance(error.__cause__, MemoryError)
+        return Finding(skipped=str(error), retry=is_passing)
     except CisbopError as error:
-        return Finding(skipped=str(error), retry=True)
+        return Finding(skipped=str(error), retry=not isinstance(error, LimitError))
     except MemoryError:
         return Finding(skipped="there was not enough memory to read it", retry=True)
+    except deadline.HungError:
+        return Finding(skipped=HUNG)
+
+
+def _may_name_anything(url: str) -> bool:
+    """False for a name like film.mp4, which is not worth asking for at every run."""
+    return "?" in sources.locate(url) or "." not in sources.name_of(url)
+
+
+def _needed(pixels: Sizes, cues: Sequence[Cue]) -> Sizes:
+    return {cue.size: pixels[cue.size] for cue in cues}
 
 
 def _packed(cue: Cue) -> Cue | tuple[str, int | str]:
@@ -113,7 +167,7 @@ def _unpacked(packed: Cue | tuple[str, int | str]) -> Cue:
     if isinstance(packed, Cue):
         return packed
     name, version = packed
-    cue = find_cue(name)
+    cue = find_cue(name, version)
     if cue.version != version:
         raise LibraryError(
             f"a worker has version {cue.version} of the cue {name}, not {version}: "

@@ -16,7 +16,7 @@ class Report:
 
     `offline` lists the sources and folders that could not be reached, whose entries were kept.
     `causes` says why, for each of them. `placeholders` counts the cloud files that were left
-    unread, because they are not on this machine.
+    unread, because they are not on this machine. `notes` tells of cues that were left unfinished.
     """
 
     added: int = 0
@@ -28,3 +28,4 @@ class Report:
     skipped: list[Skipped] = field(default_factory=list)
     offline: list[str] = field(default_factory=list)
     causes: dict[str, str] = field(default_factory=dict)
+    notes: list[str] = field(default_factory=list)

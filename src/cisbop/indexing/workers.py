@@ -12,6 +12,7 @@ from pickle import PicklingError
 from typing import Any, Protocol, TypeVar
 
 from cisbop.errors import QueryError
+from cisbop.indexing import deadline
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -67,7 +68,10 @@ class Processes:
 
         if self._pool is None:
             self._pool = ProcessPoolExecutor(
-                self.count, initializer=_serve, initargs=(os.getpid(),), env=_ONE_THREAD
+                self.count,
+                initializer=_serve,
+                initargs=(os.getpid(), deadline.SECONDS),
+                env=_ONE_THREAD,
             )
         try:
             future = self._pool.submit(function, argument)
@@ -87,19 +91,23 @@ def map_batches(
     function: Callable[[list[T]], list[R]],
     batches: Iterable[list[T]],
     if_fatal: Callable[[], R],
+    if_hung: Callable[[], R] | None = None,
 ) -> Iterator[list[R]]:
     """Each batch's results, in order, with a bounded number of batches in flight.
 
     When a worker dies, the items of the lost batches run again one at a time. An item that
-    kills a worker on its own gets the result ``if_fatal()``.
+    kills a worker on its own gets the result ``if_fatal()``, or ``if_hung()`` if it did so by
+    passing its deadline.
     """
     flying: deque[tuple[list[T], Callable[[], list[R]]]] = deque()
 
     def alone(item: T) -> R:
+        started = time.monotonic()
         try:
             return workers.submit(function, [item])()[0]
         except WorkerDiedError:
-            return if_fatal()
+            is_late = time.monotonic() - started >= deadline.SECONDS
+            return if_hung() if if_hung and is_late else if_fatal()
 
     def attempt(wait: Callable[[], list[R]]) -> list[R] | None:
         try:
@@ -139,12 +147,13 @@ def _result(future: Future[R]) -> R:
         ) from error
 
 
-def _serve(parent: int) -> None:
+def _serve(parent: int, seconds: float) -> None:
     """Leave Ctrl-C to the parent, and do not outlive it."""
     # Decoders write their own complaints about a bad file, and loky a stack for one that crashes
     # them. The report says it better. What Python code prints still shows.
     sys.stderr = os.fdopen(os.dup(2), "w", buffering=1)
     os.dup2(os.open(os.devnull, os.O_WRONLY), 2)
+    deadline.make_expendable(seconds)
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     threading.Thread(target=_exit_after, args=(parent,), daemon=True).start()
 

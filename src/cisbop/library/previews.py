@@ -1,4 +1,4 @@
-"""Small upright sRGB JPEGs of a library's pictures, cached by content."""
+"""Reading a library's pictures again, and small upright sRGB JPEGs of them, cached by content."""
 
 from contextlib import suppress
 from pathlib import Path
@@ -6,43 +6,39 @@ from pathlib import Path
 from cisbop.decoding.resizing import preview
 from cisbop.descriptors import naming, read_unchanged
 from cisbop.errors import SourceError
-from cisbop.store.array_files import PREVIEWS, replacing
+from cisbop.sources.locations import is_item
+from cisbop.store import jpeg_files
 from cisbop.store.view import Entry
 
 
 def cached_preview(folder: Path, entry: Entry, long_side: int) -> bytes | None:
     """The preview from the cache of the library in `folder`, which outlasts an offline drive."""
-    try:
-        return _path(folder, entry, long_side).read_bytes() or None
-    except FileNotFoundError:
-        return None
+    return jpeg_files.read(jpeg_files.preview_path(folder, entry.hash, long_side))
+
+
+def read_original(folder: Path, entry: Entry) -> bytes:
+    """An entry's file as it was indexed, or for an item the library's reduced copy."""
+    if is_item(entry.location):
+        return jpeg_files.read_copy(folder, entry.hash)
+    return read_unchanged(entry.location, entry.hash)
 
 
 def read_entry(folder: Path, entry: Entry) -> bytes:
-    """An entry's own bytes, or while those are out of reach its largest cached preview."""
+    """As `read_original`, but while the file is out of reach, its largest cached preview."""
     try:
-        return read_unchanged(entry.location, entry.hash)
+        return read_original(folder, entry)
     except SourceError:
-        cached = _path(folder, entry, 0).parent.glob(f"{entry.hash.hex()}-*.jpg")
-        for path in sorted(cached, key=lambda path: -int(path.stem.partition("-")[2])):
-            return path.read_bytes()
+        if jpeg := jpeg_files.largest_preview(folder, entry.hash):
+            return jpeg
         raise
 
 
 def make_preview(folder: Path, entry: Entry, long_side: int) -> bytes:
     """Read and decode the picture, and cache its preview. It may run in any process."""
-    data = read_unchanged(entry.location, entry.hash)
+    data = read_original(folder, entry)
     with naming(entry.location):
         jpeg = preview(data, long_side)
-    path = _path(folder, entry, long_side)
     # A full or read-only disk costs the cache, not the preview.
     with suppress(OSError):
-        path.parent.mkdir(parents=True, exist_ok=True)
-        with replacing(path) as partial:
-            partial.write_bytes(jpeg)
+        jpeg_files.write_preview(jpeg_files.preview_path(folder, entry.hash, long_side), jpeg)
     return jpeg
-
-
-def _path(folder: Path, entry: Entry, long_side: int) -> Path:
-    name = entry.hash.hex()
-    return folder / PREVIEWS / name[:2] / f"{name}-{long_side}.jpg"

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import TYPE_CHECKING
 
 from cisbop.errors import LibraryError
@@ -26,7 +26,9 @@ class Updating(LibraryBase):
         exclude: str | Sequence[str] = (),
         workers: int | None = None,
         scheduler: str | None = None,
+        reread: bool = False,
         on_progress: OnProgress = lambda done, total: None,
+        on_backfill: Callable[[list[str]], None] = lambda cues: None,
     ) -> Report:
         """Add or refresh sources: folders, files, URLs, or text files that list them.
 
@@ -37,7 +39,10 @@ class Updating(LibraryBase):
                 An empty one clears the earlier ones.
             workers: Local processes: by default one a core. With 0 this process does the work.
             scheduler: The address of a Dask cluster to use in their place.
+            reread: Read every file, to notice an edit that kept its size and date.
             on_progress: Called with the number of files read and their total.
+            on_backfill: Called with the names of the cues, such as the models, that are computed
+                last. The pictures can be searched by then, and `on_progress` starts again at 0.
         """
         from cisbop.indexing.pipeline import choose_workers, index
 
@@ -54,7 +59,9 @@ class Updating(LibraryBase):
             cues=cues,
             exclude=[exclude] if isinstance(exclude, str) else exclude,
             workers=choose_workers(workers, scheduler),
+            reread=reread,
             on_progress=on_progress,
+            on_backfill=on_backfill,
         )
 
     def create(self) -> None:

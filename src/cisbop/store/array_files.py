@@ -17,6 +17,7 @@ VECTORS = "vectors"
 CACHE = "cache"
 BOUNDS = f"{CACHE}/bounds"
 PREVIEWS = f"{CACHE}/previews"
+COPIES = "items"
 
 
 class StoredCue(NamedTuple):
@@ -40,6 +41,13 @@ class StoredCue(NamedTuple):
     def row_bytes(self) -> int:
         return self.length * self.number_type.itemsize
 
+    def path(self, folder: Path) -> Path:
+        return folder / VECTORS / self.file
+
+    def mapped(self, folder: Path, rows: int) -> NDArray[Any]:
+        """The vectors (rows, length), unverified."""
+        return map_array(self.path(folder), self.number_type, (rows, self.length))
+
     def matches(self, cue: Cue) -> bool:
         """Whether vectors of `cue` may be compared with the stored ones."""
         return (self.version, self.length, self.dtype) == (str(cue.version), cue.length, cue.dtype)
@@ -48,6 +56,14 @@ class StoredCue(NamedTuple):
 def new_name(stem: str) -> str:
     """A file name never used before, so that a reader never sees a file replaced."""
     return f"{stem}-{os.urandom(4).hex()}"
+
+
+def modified(path: Path) -> int | None:
+    """A file's modification time in nanoseconds, or None if it is missing."""
+    try:
+        return path.stat().st_mtime_ns
+    except FileNotFoundError:
+        return None
 
 
 def map_array(path: Path, dtype: np.dtype[Any], shape: tuple[int, ...]) -> NDArray[Any]:
@@ -62,8 +78,10 @@ def map_array(path: Path, dtype: np.dtype[Any], shape: tuple[int, ...]) -> NDArr
 
 def write_at(path: Path, pieces: dict[int, bytes], size: int = 0) -> None:
     """Write each piece at its offset, pad the file to `size`, and wait for the disk."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    path.touch()
+    if not path.exists():
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.touch()
+        sync_folder(path.parent)
     with path.open("r+b") as file:
         position = 0
         for offset in sorted(pieces):
@@ -75,6 +93,16 @@ def write_at(path: Path, pieces: dict[int, bytes], size: int = 0) -> None:
             file.write(b"\0")
         file.flush()
         os.fsync(file.fileno())
+
+
+def sync_folder(folder: Path) -> None:
+    """Make new names in a folder outlast a power cut. Windows has no call for that."""
+    if os.name == "posix":
+        descriptor = os.open(folder, os.O_RDONLY)
+        try:
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)
 
 
 @contextmanager
@@ -92,4 +120,4 @@ def delete(paths: list[Path]) -> None:
     """Windows keeps a file that another process has mapped; the next sweep takes it."""
     for path in paths:
         with suppress(PermissionError):
-            path.unlink()
+            path.unlink(missing_ok=True)

@@ -3,7 +3,7 @@
 import errno
 import json
 import sqlite3
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -60,10 +60,40 @@ def count_rows(db: sqlite3.Connection) -> int:
     return int(db.execute("SELECT coalesce(max(row) + 1, 0) FROM contents").fetchone()[0])
 
 
+def smallest_hashes(db: sqlite3.Connection, count: int, cues: Iterable[str]) -> list[int]:
+    """The first rows in order of hash that some file holds and that have all of `cues`."""
+    found = db.execute(
+        """SELECT row FROM contents WHERE files > 0 AND row NOT IN (
+            SELECT row FROM gaps WHERE cue IN (SELECT value FROM json_each(?))
+        ) ORDER BY hash LIMIT ?""",
+        (json.dumps(list(cues)), count),
+    )
+    return [row for (row,) in found]
+
+
 def row_of(db: sqlite3.Connection, content_hash: bytes) -> int | None:
     """The row that holds a content's vectors, if the library has met it."""
     found = db.execute("SELECT row FROM contents WHERE hash = ?", (content_hash,)).fetchone()
     return found[0] if found else None
+
+
+@contextmanager
+def patience(db: sqlite3.Connection, seconds: float) -> Iterator[None]:
+    """Wait no longer than this for other connections, while the block lasts."""
+    (usual,) = db.execute("PRAGMA busy_timeout").fetchone()
+    db.execute(f"PRAGMA busy_timeout = {round(seconds * 1000)}")
+    try:
+        yield
+    finally:
+        db.execute(f"PRAGMA busy_timeout = {usual}")
+
+
+def busy(folder: Path) -> LibraryError:
+    return LibraryError(f"another process is writing to {folder}: try again when it has finished")
+
+
+def is_busy(error: Exception) -> bool:
+    return getattr(error, "sqlite_errorname", "").startswith("SQLITE_BUSY")
 
 
 def is_read_only(error: Exception) -> bool:
@@ -80,6 +110,8 @@ def storage_errors(folder: Path, *also: type[OSError]) -> Iterator[None]:
     try:
         yield
     except caught as error:
+        if is_busy(error):
+            raise busy(folder) from error
         cause = getattr(error, "strerror", None) or error
         raise LibraryError(
             f"cannot use the library {folder}: {cause}. What was committed is safe: "

@@ -4,24 +4,35 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from cisbop.errors import LibraryError
+from cisbop.store import catalogue
 
 _RUN_LOCK = ".writer.lock"
+_QUEUE_LOCK = ".queue.lock"
 _RUN_PATIENCE = 3.0
 
 
 @contextmanager
-def running(folder: Path) -> Iterator[None]:
+def running(folder: Path, *, wait: bool = True) -> Iterator[None]:
     """The sole right to run a long job on a library, such as indexing, checking or forgetting."""
     from filelock import FileLock, Timeout
 
     try:
-        held = FileLock(folder / _RUN_LOCK).acquire(timeout=_RUN_PATIENCE)
+        held = FileLock(folder / _RUN_LOCK).acquire(timeout=_RUN_PATIENCE if wait else 0)
     except Timeout:
-        raise LibraryError(
-            f"another process is writing to {folder}: try again when it has finished"
-        ) from None
+        raise catalogue.busy(folder) from None
     with held:
+        yield
+
+
+@contextmanager
+def next_in_line(folder: Path) -> Iterator[None]:
+    """Hold this while waiting for SQLite's write lock.
+
+    SQLite keeps no queue, so a writer that commits and begins again would starve all others.
+    """
+    from filelock import FileLock
+
+    with FileLock(folder / _QUEUE_LOCK).acquire(poll_interval=0.002):
         yield
 
 

@@ -5,8 +5,14 @@ import sqlite3
 from dataclasses import asdict
 from pathlib import Path
 
+import numpy as np
+
 from cisbop.colour.display import LINEARISED, Display
-from cisbop.store import catalogue, schema, source_tables
+from cisbop.store import array_files, bounds_files, catalogue, checksums, schema, source_tables
+from cisbop.store.array_files import StoredCue
+
+_ROWS_AT_ONCE = 4096
+_NEVER_MET = 0xFFFF_FFFF
 
 
 def migrate(db: sqlite3.Connection, folder: Path, display: Display | None = None) -> None:
@@ -18,7 +24,7 @@ def migrate(db: sqlite3.Connection, folder: Path, display: Display | None = None
     # Another process may have taken some steps while this one waited.
     found = catalogue.format_of(db, folder)
     for step in _STEPS[found:]:
-        step(db)
+        step(db, folder)
     if not found:
         db.execute(
             "INSERT INTO library (display, revision) VALUES (?, 0)",
@@ -29,13 +35,13 @@ def migrate(db: sqlite3.Connection, folder: Path, display: Display | None = None
     db.execute("COMMIT")
 
 
-def _to_format_1(db: sqlite3.Connection) -> None:
+def _to_format_1(db: sqlite3.Connection, folder: Path) -> None:
     for statement in schema.FORMAT_1:
         db.execute(statement)
     db.execute(f"PRAGMA application_id = {catalogue.APPLICATION}")
 
 
-def _to_format_2(db: sqlite3.Connection) -> None:
+def _to_format_2(db: sqlite3.Connection, folder: Path) -> None:
     """Files gain details, and some pictures decode differently, so every picture is read again."""
     for statement in (*schema.FORMAT_2, *source_tables.STATEMENTS):
         db.execute(statement)
@@ -46,6 +52,42 @@ def _to_format_2(db: sqlite3.Connection) -> None:
     # Format 1 kept some passing failures for good, so skipped files get another try too.
     db.execute("INSERT INTO rereads (file) SELECT id FROM files")
     db.execute("INSERT INTO outdated (row) SELECT row FROM contents")
+    db.execute("INSERT INTO discarded (hash) SELECT hash FROM contents WHERE files = 0")
+    for cue in catalogue.stored_cues(db).values():
+        _cover_vectors(db, folder, cue)
+        _cover_bounds(db, folder, cue)
+
+
+def _cover_vectors(db: sqlite3.Connection, folder: Path, cue: StoredCue) -> None:
+    """Give a vector file checksums. Rows that are plainly lost get one that they cannot meet."""
+    path, rows = cue.path(folder), catalogue.count_rows(db)
+    modified = array_files.modified(path)
+    present = min(rows, path.stat().st_size // cue.row_bytes) if modified else 0
+    vectors, sums = cue.mapped(folder, present), np.full(rows, _NEVER_MET, np.uint32)
+    for start in range(0, present, _ROWS_AT_ONCE):
+        some = vectors[start : start + _ROWS_AT_ONCE]
+        found = checksums.compute(some, cue.row_bytes)
+        sums[start : start + len(some)] = np.where(np.isfinite(some).all(1), found, _NEVER_MET)
+    gaps = db.execute("SELECT row FROM gaps WHERE cue = ?", (cue.name,))
+    sums[[row for (row,) in gaps]] = checksums.UNCOVERED
+    checksums.write(db, cue.file, np.arange(rows), sums)
+    if _NEVER_MET not in sums:
+        db.execute("UPDATE cues SET modified = ? WHERE name = ?", (modified, cue.name))
+
+
+def _cover_bounds(db: sqlite3.Connection, folder: Path, cue: StoredCue) -> None:
+    coder, codes = bounds_files.paths(folder, cue)
+    blocks = -(-cue.coded // bounds_files.BLOCK_ROWS)
+    try:
+        data = coder.read_bytes()
+        _, numbers = bounds_files.parse_coder(data)
+        sums = checksums.of_file(codes, numbers * bounds_files.BLOCK_ROWS, blocks)
+    # NumPy raises many kinds of exception on a damaged header. Bounds are only a cache.
+    except Exception:
+        db.execute("UPDATE cues SET bounds = NULL, coded = 0 WHERE name = ?", (cue.name,))
+        return
+    checksums.write(db, coder.name, np.arange(1), checksums.compute(data, len(data)))
+    checksums.write(db, codes.name, np.arange(blocks), np.where(sums, sums, _NEVER_MET))
 
 
 _STEPS = (_to_format_1, _to_format_2)

@@ -78,6 +78,8 @@ FORMAT_1 = (
 FORMAT_2 = (
     # Set from the commit that drops pictures until no trace of them is left.
     "ALTER TABLE library ADD COLUMN erasing INTEGER NOT NULL DEFAULT 0",
+    # The items that were deleted or replaced since the vector files were last rewritten.
+    "ALTER TABLE library ADD COLUMN reclaimable INTEGER NOT NULL DEFAULT 0",
     # The vector file's modification time in nanoseconds, when it was last known to be sound.
     "ALTER TABLE cues ADD COLUMN modified INTEGER",
     """CREATE TABLE details (                -- by file, since names and sidecars play a part
@@ -127,7 +129,19 @@ FORMAT_2 = (
         sums BLOB NOT NULL,                  -- of that page's rows or blocks, 4 bytes each
         PRIMARY KEY (file, page)
     ) WITHOUT ROWID""",
-    """CREATE TABLE discarded (              -- contents whose copies and previews are to be erased
+    """CREATE TABLE discarded (              -- contents whose JPEGs may have to be erased
         hash BLOB PRIMARY KEY
     ) WITHOUT ROWID""",
+    """CREATE TRIGGER content_removed AFTER DELETE ON files BEGIN
+        INSERT INTO discarded (hash)
+        SELECT hash FROM contents WHERE row = old.row ON CONFLICT DO NOTHING;
+    END""",
+    """CREATE TRIGGER content_replaced AFTER UPDATE OF row ON files WHEN old.row IS NOT new.row
+    BEGIN
+        INSERT INTO discarded (hash)
+        SELECT hash FROM contents WHERE row = old.row ON CONFLICT DO NOTHING;
+    END""",
+    """CREATE TRIGGER item_removed AFTER DELETE ON items BEGIN
+        UPDATE library SET reclaimable = reclaimable + 1;
+    END""",
 )

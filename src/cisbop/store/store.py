@@ -1,4 +1,4 @@
-"""A library's folder, which any number may read while one writes."""
+"""A library's folder, which any number may read while writers take turns."""
 
 import os
 import sqlite3
@@ -9,10 +9,11 @@ from pathlib import Path
 
 from cisbop.colour.display import Display
 from cisbop.errors import LibraryError
-from cisbop.store import catalogue, locks
+from cisbop.store import catalogue, erasure, locks
 from cisbop.store.connections import Connections
 from cisbop.store.migrations import migrate
 from cisbop.store.snapshot import Snapshot
+from cisbop.store.verifier import Verifier
 from cisbop.store.view import View
 from cisbop.store.writer import Writer
 
@@ -26,8 +27,8 @@ class Store:
     def __init__(self, folder: Path, display: Display | None = None) -> None:
         self._named, self._display = folder.absolute(), display
         # By process, since a connection must not be used across a fork.
-        self._connections: dict[int, Connections] = {}
-        self._opening = threading.Lock()
+        self._opened: dict[int, tuple[Connections, Verifier]] = {}
+        self._opening, self._editing = threading.Lock(), threading.Lock()
         self._snapshot: Snapshot | None = None
         with self.reading():
             pass
@@ -48,57 +49,92 @@ class Store:
     @contextmanager
     def reading(self) -> Iterator[View]:
         """The library as last committed, unchanging for as long as the block lasts."""
-        connections = self._connected()
-        folder = connections.folder
-        with catalogue.storage_errors(folder), connections.borrowed() as db:
-            db.execute("BEGIN")
-            (revision,) = db.execute("SELECT revision FROM library").fetchone()
-            snapshot = self._snapshot
-            if snapshot is None or snapshot.revision != revision:
-                with catalogue.storage_errors(folder, OSError):
-                    snapshot = self._snapshot = Snapshot(db, folder, revision)
+        connections, verifier = self._connected()
+        with catalogue.storage_errors(connections.folder), connections.borrowed() as db:
+            snapshot = self._begin_reading(db, verifier)
+            if not snapshot.is_whole:
+                # A writer may have replaced the files at the very moment that they were mapped.
+                db.rollback()
+                snapshot = self._begin_reading(db, verifier)
+            verifier.start_pass_if_due(snapshot.cues)
             yield View(db, snapshot)
 
     @contextmanager
     def writing(self) -> Iterator[Writer]:
-        """The sole right to write. What is not committed when the block ends is dropped."""
-        folder = self.folder
-        with catalogue.storage_errors(folder, OSError):
-            self._claim_folder()
-            with (
-                locks.running(folder),
-                closing(catalogue.connect(folder / catalogue.FILE_NAME)) as db,
-            ):
-                migrate(db, folder, self._display)
-                self._check_display(db)
+        """A writer for a long job, of which a library has one at a time.
+
+        What is not committed when the block ends is dropped.
+        """
+        with catalogue.storage_errors(self.folder, OSError):
+            folder = self._claim_folder()
+            with locks.running(folder), self._writer(folder) as writer:
                 # Windows cannot delete a file that is mapped.
                 self._snapshot = None
-                yield Writer(db, folder)
+                yield writer
+
+    @contextmanager
+    def editing(self) -> Iterator[Writer]:
+        """A writer for a short change. It waits its turn, and goes on during a long job."""
+        with (
+            catalogue.storage_errors(self.folder, OSError),
+            self._editing,
+            self._writer(self._claim_folder()) as writer,
+        ):
+            yield writer
 
     def is_being_written(self) -> bool:
-        """Whether some process or thread holds the right to write."""
+        """Whether some process or thread has a long job under way."""
         return locks.is_running(self.folder)
 
     def close(self) -> None:
         """Let go of the files. They are opened again when they are next needed."""
         self._snapshot = None
-        if connections := self._connections.pop(os.getpid(), None):
+        if opened := self._opened.pop(os.getpid(), None):
+            connections, verifier = opened
+            verifier.close()
             connections.close()
 
-    def _connected(self) -> Connections:
-        connections = self._connections.get(os.getpid())
+    def _begin_reading(self, db: sqlite3.Connection, verifier: Verifier) -> Snapshot:
+        db.execute("BEGIN")
+        (revision,) = db.execute("SELECT revision FROM library").fetchone()
+        snapshot = self._snapshot
+        if not (snapshot and snapshot.serves(verifier, revision)):
+            with catalogue.storage_errors(verifier.folder, OSError):
+                snapshot = self._snapshot = Snapshot(db, verifier, revision)
+        return snapshot
+
+    @contextmanager
+    def _writer(self, folder: Path) -> Iterator[Writer]:
+        with closing(catalogue.connect(folder / catalogue.FILE_NAME)) as db:
+            if catalogue.format_of(db, folder) < catalogue.FORMAT:
+                with locks.next_in_line(folder):
+                    migrate(db, folder, self._display)
+            self._check_display(db)
+            writer = Writer(db, folder)
+            try:
+                erasure.tidy(writer)
+                yield writer
+            except BaseException:
+                writer.abandon()
+                raise
+
+    def _connected(self) -> tuple[Connections, Verifier]:
         with catalogue.storage_errors(self._named, OSError):
-            if connections and connections.serves(self._named):
-                return connections
+            opened = self._opened.get(os.getpid())
+            if opened and opened[0].serves(self._named):
+                return opened
             with self._opening:
-                connections = self._connections.get(os.getpid())
-                if not (connections and connections.serves(self._named)):
+                if self._opened.get(os.getpid()) is opened:
                     self.close()
-                    connections = Connections(self.folder, self._display)
-                    with connections.borrowed() as db:
-                        self._check_display(db)
-                    self._connections[os.getpid()] = connections
-        return connections
+                return self._opened.get(os.getpid()) or self._open()
+
+    def _open(self) -> tuple[Connections, Verifier]:
+        connections = Connections(self.folder, self._display)
+        with connections.borrowed() as db:
+            self._check_display(db)
+        opened = connections, Verifier(connections.folder, connections.borrowed)
+        self._opened[os.getpid()] = opened
+        return opened
 
     def _check_display(self, db: sqlite3.Connection) -> None:
         built_for = catalogue.stored_display(db)
@@ -108,7 +144,7 @@ class Store:
                 "leave the display out, or index into a new library"
             )
 
-    def _claim_folder(self) -> None:
+    def _claim_folder(self) -> Path:
         """A library deletes stray files in its own folder, so it never moves into another's."""
         self.folder.mkdir(parents=True, exist_ok=True)
         names = {path.name for path in self.folder.iterdir()} - {"lost+found"}
@@ -116,3 +152,4 @@ class Store:
             raise LibraryError(
                 f"{self.folder} holds other files and is no library: name a new or empty folder"
             )
+        return self.folder

@@ -55,9 +55,7 @@ def read_status(store: Store) -> Status:
     with store.reading() as view:
         db = view.db
         counts = view.files_per_row()
-        offline: dict[int, dict[str, str]] = defaultdict(dict)
-        for holder, location, reason in db.execute("SELECT source, location, reason FROM offline"):
-            offline[holder][os.fsdecode(location)] = reason
+        offline = source_records.offline_parts(db)
         known, formerly = source_records.known_sources(db).values(), defaultdict(list)
         for source in known:
             formerly[source.successor].append(source.location)
@@ -74,7 +72,7 @@ def read_status(store: Store) -> Status:
                     source.location,
                     source_records.count_pictures(db, source.id),
                     source.indexed,
-                    offline[source.id],
+                    offline.get(source.id, {}),
                     source.excludes,
                     formerly[source.id],
                 )

@@ -1,21 +1,19 @@
 """Adding to a library. Vectors reach the disk first, and count once the catalogue commits."""
 
-import io
 import sqlite3
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from cisbop.arrays import Floats
 from cisbop.cues.cue import Cue
-from cisbop.store import array_files, catalogue
+from cisbop.store import array_files, bounds_files, catalogue, checksums, locks
 from cisbop.store.array_files import StoredCue
-from cisbop.store.snapshot import Snapshot
-from cisbop.store.view import View
+
+_WAIT_SECONDS = 300
 
 
 class Content(NamedTuple):
@@ -25,69 +23,104 @@ class Content(NamedTuple):
     size: int
     width: int
     height: int
-    captured: str | None
 
 
 class Writer:
-    """Always inside a transaction, which `commit` ends and begins anew."""
+    """Inside a transaction unless it is `idle`. Other writers take their turns between its own.
+
+    So after any commit, `rows` may have grown and `cues` may have changed.
+    """
 
     def __init__(self, db: sqlite3.Connection, folder: Path) -> None:
         self.db, self.folder = db, folder
         self.display = catalogue.stored_display(db)
         self.cues: dict[str, StoredCue] = {}
         self.rows = 0
-        self._unwritten: dict[str, dict[int, bytes]] = defaultdict(dict)
+        self._unwritten: dict[str, dict[int, bytes | None]] = defaultdict(dict)
+        """By cue and row, a vector, or None for a gap."""
         db.execute("PRAGMA secure_delete = ON")
         db.execute("PRAGMA cache_size = -16000")
+        db.execute(f"PRAGMA busy_timeout = {_WAIT_SECONDS * 1000}")
         self._begin()
 
     def commit(self) -> None:
-        for name, by_row in self._unwritten.items():
-            cue = self.cues[name]
-            pieces = {row * cue.row_bytes: vector for row, vector in by_row.items()}
-            array_files.write_at(self.folder / array_files.VECTORS / cue.file, pieces)
-        self._unwritten.clear()
-        self.db.execute("UPDATE library SET revision = random()")
-        self.db.execute("COMMIT")
+        self._end()
         self._begin()
 
-    def view(self) -> View:
-        """The library as of the last commit, for as long as nothing else is changed."""
-        return View(self.db, Snapshot(self.db, self.folder, 0))
+    @contextmanager
+    def idle(self) -> Iterator[None]:
+        """Commit, and leave the library to other writers while the block lasts."""
+        self._end()
+        try:
+            yield
+        finally:
+            if not self.db.in_transaction:
+                self._begin()
+
+    @contextmanager
+    def transaction(self) -> Iterator[None]:
+        """Write and commit in the middle of an `idle` block."""
+        self._begin()
+        yield
+        self._end()
+
+    def abandon(self) -> None:
+        """Drop what is not committed, and give back the space that it took."""
+        self._unwritten.clear()
+        with suppress(sqlite3.Error, OSError), catalogue.patience(self.db, 1):
+            self.db.rollback()
+            self._begin()
+            self.sweep()
+            self.empty_log(0)
+
+    def holds(self, cue: Cue) -> bool:
+        """Whether the library keeps this version of a cue."""
+        return cue.name in self.cues and self.cues[cue.name].matches(cue)
 
     def begin_cue(self, name: str, version: str, length: int, dtype: str) -> None:
         """Start a cue's vectors afresh, with a gap in every row."""
+        if name in self.cues:
+            self.drop_cue(name)
         cue = StoredCue(name, version, length, dtype, array_files.new_name(name))
-        array_files.write_at(
-            self.folder / array_files.VECTORS / cue.file, {}, self.rows * cue.row_bytes
-        )
-        self.db.execute(
-            "INSERT OR IGNORE INTO gaps (cue, row) SELECT ?, row FROM contents", (name,)
-        )
-        self.update(cue)
+        array_files.write_at(cue.path(self.folder), {}, self.rows * cue.row_bytes)
+        self.db.execute("INSERT INTO gaps (cue, row) SELECT ?, row FROM contents", (name,))
+        self.update(cue._replace(modified=array_files.modified(cue.path(self.folder))))
+
+    def drop_cue(self, name: str) -> None:
+        self.drop_bounds(name)
+        checksums.drop(self.db, self.cues.pop(name).file)
+        self.db.execute("DELETE FROM gaps WHERE cue = ?", (name,))
+        self.db.execute("DELETE FROM cues WHERE name = ?", (name,))
+
+    def drop_bounds(self, name: str) -> None:
+        for path in bounds_files.paths(self.folder, self.cues[name]):
+            checksums.drop(self.db, path.name)
+        self.update(self.cues[name]._replace(bounds=None, coded=0, fitted_on=0))
 
     def update(self, cue: StoredCue) -> None:
         columns, places = ", ".join(cue._fields), ", ".join("?" * len(cue))
         self.db.execute(f"REPLACE INTO cues ({columns}) VALUES ({places})", cue)
         self.cues[cue.name] = cue
 
-    def holds(self, cue: Cue) -> bool:
-        """Whether the library keeps this version of a cue."""
-        return cue.name in self.cues and self.cues[cue.name].matches(cue)
-
     def append(self, content: Content, vectors: Mapping[str, bytes]) -> int:
         """Store a new content with the bytes of its vectors, and return its row."""
         row, self.rows = self.rows, self.rows + 1
         self.db.execute(
-            """INSERT INTO contents (row, hash, size, width, height, captured)
-            VALUES (?, ?, ?, ?, ?, ?)""",
+            "INSERT INTO contents (row, hash, size, width, height) VALUES (?, ?, ?, ?, ?)",
             (row, *content),
         )
-        for name, cue in self.cues.items():
-            if name not in vectors:
-                self.db.execute("INSERT INTO gaps (cue, row) VALUES (?, ?)", (name, row))
-            self._unwritten[name][row] = vectors.get(name) or bytes(cue.row_bytes)
+        for name in self.cues:
+            if name in vectors:
+                self._unwritten[name][row] = vectors[name]
+            else:
+                self.open_gaps(name, [row])
         return row
+
+    def open_gaps(self, name: str, rows: list[int]) -> None:
+        """Record that these rows have no vector of a cue."""
+        gaps = [(name, row) for row in rows]
+        self.db.executemany("INSERT OR IGNORE INTO gaps (cue, row) VALUES (?, ?)", gaps)
+        self._unwritten[name].update(dict.fromkeys(rows))
 
     def fill_gaps(self, row: int, vectors: Mapping[str, bytes]) -> bool:
         """Store those of `vectors` that a row lacks, and say whether there were any."""
@@ -95,55 +128,63 @@ class Writer:
         lacking = [name for name in vectors if self.db.execute(close, (name, row)).rowcount]
         for name in lacking:
             self._unwritten[name][row] = vectors[name]
-            # Its bounds were made from the gap.
-            if self.cues[name].bounds:
-                self.drop_bounds(name)
         return bool(lacking)
 
-    def begin_bounds(self, name: str, packed: Floats, block_shape: tuple[int, ...]) -> None:
-        """Start a cue's bounds afresh, with a new coder and no codes."""
-        stem, header = array_files.new_name(name), io.BytesIO()
-        np.save(header, packed)
-        np.save(header, block_shape)
-        array_files.write_at(
-            self.folder / array_files.BOUNDS / f"{stem}.coder", {0: header.getvalue()}
-        )
-        self.update(self.cues[name]._replace(bounds=stem, coded=0, fitted_on=self.rows))
-
-    def write_codes(self, name: str, first_block: int, codes: NDArray[np.uint8], rows: int) -> None:
-        """Store blocks that reach to row `rows`. The first may replace one that was part full."""
-        cue = self.cues[name]
-        path = self.folder / array_files.BOUNDS / f"{cue.bounds}.codes"
-        array_files.write_at(path, {first_block * codes[0].size: codes.tobytes()})
-        self.update(cue._replace(coded=rows))
-
-    def drop_bounds(self, name: str) -> None:
-        self.update(self.cues[name]._replace(bounds=None, coded=0, fitted_on=0))
+    def overwrite(self, vectors: Mapping[str, Mapping[int, bytes]]) -> None:
+        """Replace vectors, by cue and row. This commits first, to take their checksums away."""
+        for name, by_row in vectors.items():
+            rows = np.array([*by_row])
+            checksums.write(self.db, self.cues[name].file, rows, checksums.UNCOVERED)
+            self._uncover_bounds(name, by_row)
+        self.commit()
+        for name, by_row in vectors.items():
+            self._unwritten[name].update(by_row)
 
     def sweep(self) -> None:
-        """Commit, and delete the files that the catalogue no longer names."""
-        self.commit()
+        """Commit, and delete the array files that the catalogue does not name."""
+        if self.db.total_changes != self._changes:
+            self.commit()
         kept = {
             self.folder / array_files.VECTORS: {cue.file for cue in self.cues.values()},
             self.folder / array_files.BOUNDS: {cue.bounds or "" for cue in self.cues.values()},
         }
-        strays = [
-            path for folder in kept for path in folder.glob("*") if path.stem not in kept[folder]
-        ]
-        if strays:
-            self.outwait_readers()
-            array_files.delete(strays)
+        array_files.delete(
+            [path for folder in kept for path in folder.glob("*") if path.stem not in kept[folder]]
+        )
 
-    def outwait_readers(self, *, vacuum: bool = False) -> bool:
-        """Empty the write-ahead log of earlier revisions, if their readers finish in time."""
-        self.db.execute("COMMIT")
-        if vacuum:
-            self.db.execute("VACUUM")
-        is_busy = self.db.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]
-        self._begin()
-        return not is_busy
+    def empty_log(self, seconds: float) -> bool:
+        """Clear the write-ahead log of earlier revisions, if their readers finish in time."""
+        with self.idle(), catalogue.patience(self.db, seconds):
+            return not self.db.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]
 
     def _begin(self) -> None:
-        self.db.execute("BEGIN IMMEDIATE")
+        with locks.next_in_line(self.folder):
+            self.db.execute("BEGIN IMMEDIATE")
         self.cues = catalogue.stored_cues(self.db)
-        self.rows = catalogue.count_rows(self.db)
+        self.rows = self._committed_rows = catalogue.count_rows(self.db)
+        self._changes = self.db.total_changes
+
+    def _end(self) -> None:
+        for name, by_row in self._unwritten.items():
+            self._write_vectors(self.cues[name], by_row)
+        self._unwritten.clear()
+        if self.db.total_changes != self._changes:
+            self.db.execute("UPDATE library SET revision = random()")
+        self.db.execute("COMMIT")
+
+    def _write_vectors(self, cue: StoredCue, by_row: Mapping[int, bytes | None]) -> None:
+        path, size = cue.path(self.folder), cue.row_bytes
+        was_sound = array_files.modified(path) == cue.modified is not None
+        pieces = {row * size: vector or bytes(size) for row, vector in by_row.items()}
+        array_files.write_at(path, pieces)
+        sums = checksums.compute(b"".join(pieces.values()), size)
+        sums[[vector is None for vector in by_row.values()]] = checksums.UNCOVERED
+        checksums.write(self.db, cue.file, np.array([*by_row]), sums)
+        self.update(cue._replace(modified=array_files.modified(path) if was_sound else None))
+        self._uncover_bounds(cue.name, by_row)
+
+    def _uncover_bounds(self, name: str, rows: Iterable[int]) -> None:
+        """The codes that were made from these rows' earlier vectors no longer hold."""
+        cue, changed = self.cues[name], [row for row in rows if row < self._committed_rows]
+        if cue.bounds and changed:
+            self.update(bounds_files.uncover(self.db, self.folder, cue, changed))

@@ -17,7 +17,8 @@ def check(library: LibraryOption = None, as_json: JsonOption = False) -> None:
     if as_json:
         print_json({"problems": problems})
     for problem in problems:
-        say(f"{problem}: `cisbop index` completes the repair")
+        say(problem)
     if problems:
+        say("The caches are rebuilt, and `cisbop index` computes the damaged vectors again.")
         raise typer.Exit(1)
     say("The library is sound, and its caches are rebuilt.")

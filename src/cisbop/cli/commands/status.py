@@ -19,6 +19,7 @@ app = typer.Typer()
 def status(library: LibraryOption = None, as_json: JsonOption = False) -> None:
     """Show what the library holds, what is offline, and which files were skipped."""
     with Library(library) as opened:
+        opened.require()
         found = opened.status()
     if as_json:
         print_json(asdict(found))

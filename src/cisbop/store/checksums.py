@@ -1,0 +1,98 @@
+"""A checksum for each row of an array file, kept in the catalogue.
+
+Bytes that a committed checksum covers are never changed: a writer first commits `UNCOVERED` in its
+place. So a row that differs from its checksum is damaged, whatever writers are doing meanwhile.
+"""
+
+import hashlib
+import json
+import sqlite3
+from functools import cache
+from pathlib import Path
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from cisbop.arrays import Ints
+
+UNCOVERED = 0
+_PAGE = 128
+_TYPE = np.dtype("<u4")
+_BYTES_AT_ONCE = 1 << 20
+
+Sums: TypeAlias = NDArray[np.uint32]
+
+
+def compute(data: bytes | NDArray[Any], row_bytes: int) -> Sums:
+    """Each row's 16-bit words times fixed odd numbers, summed modulo 2**32.
+
+    Such a multilinear hash notices every change to one word, and nearly every other. Unlike a CRC
+    it takes one NumPy call for any number of rows.
+    """
+    words = np.frombuffer(data, "<u2").reshape(-1, row_bytes // 2)
+    sums: Sums = np.einsum("ij,j->i", words, _multipliers(words.shape[1])) + np.uint32(1)
+    return sums
+
+
+def read(db: sqlite3.Connection, file: str, count: int) -> Sums:
+    """The checksums of a file's first `count` rows."""
+    sums = np.full((-(-count // _PAGE), _PAGE), UNCOVERED, _TYPE)
+    query = "SELECT page, sums FROM checksums WHERE file = ? AND page < ?"
+    if found := db.execute(query, (file, len(sums))).fetchall():
+        pages, blobs = zip(*found, strict=True)
+        sums[list(pages)] = np.frombuffer(b"".join(blobs), _TYPE).reshape(-1, _PAGE)
+    return sums.reshape(-1)[:count]
+
+
+def read_some(db: sqlite3.Connection, file: str, rows: Ints) -> Sums:
+    """The checksums of these rows."""
+    pages, places = np.unique(rows // _PAGE, return_inverse=True)
+    return _read_pages(db, file, pages.tolist())[places, rows % _PAGE]
+
+
+def write(db: sqlite3.Connection, file: str, rows: Ints, sums: ArrayLike) -> None:
+    pages, places = np.unique(rows // _PAGE, return_inverse=True)
+    stored = _read_pages(db, file, pages.tolist())
+    stored[places, rows % _PAGE] = sums
+    db.executemany(
+        "REPLACE INTO checksums (file, page, sums) VALUES (?, ?, ?)",
+        [(file, page, each.tobytes()) for page, each in zip(pages.tolist(), stored, strict=True)],
+    )
+
+
+def drop(db: sqlite3.Connection, file: str) -> None:
+    db.execute("DELETE FROM checksums WHERE file = ?", (file,))
+
+
+def of_file(path: Path, row_bytes: int, count: int) -> Sums:
+    """The checksums that a file's first `count` rows have now. Those that it lacks get none."""
+    sums, step = np.full(count, UNCOVERED, _TYPE), max(1, _BYTES_AT_ONCE // row_bytes)
+    with path.open("rb") as file:
+        for start in range(0, count, step):
+            data = file.read(min(step, count - start) * row_bytes)
+            whole = len(data) // row_bytes
+            sums[start : start + whole] = compute(data[: whole * row_bytes], row_bytes)
+    return sums
+
+
+def damaged_rows(db: sqlite3.Connection, path: Path, row_bytes: int, count: int) -> Ints:
+    """Those of a file's first `count` rows that are changed or cut off."""
+    stored = read(db, path.name, count)
+    rows = np.flatnonzero((stored != of_file(path, row_bytes, count)) & (stored != UNCOVERED))
+    # A writer may have uncovered and rewritten some of them since.
+    return rows[read_some(db, path.name, rows) == stored[rows]] if len(rows) else rows
+
+
+def _read_pages(db: sqlite3.Connection, file: str, pages: list[int]) -> Sums:
+    found = db.execute(
+        """SELECT coalesce(sums, zeroblob(:size)) FROM json_each(:pages)
+        LEFT JOIN checksums ON file = :file AND page = value""",
+        {"size": _PAGE * _TYPE.itemsize, "pages": json.dumps(pages), "file": file},
+    )
+    return np.frombuffer(bytearray().join(sums for (sums,) in found), _TYPE).reshape(-1, _PAGE)
+
+
+@cache
+def _multipliers(count: int) -> Sums:
+    return np.frombuffer(hashlib.shake_128(b"cisbop").digest(4 * count), _TYPE) | np.uint32(1)
