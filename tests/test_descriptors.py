@@ -1,8 +1,11 @@
 import numpy as np
 import pytest
-from PIL import Image
+from PIL import Image, ImageOps
 
 import cisbop
+from cisbop.cues.cue import Batch
+from cisbop.cues.registry import default_cues
+from cisbop.descriptors import describe_picture
 from cisbop.errors import PictureError, SourceError
 from tests.photos import photo
 from tests.servers import http_server
@@ -48,3 +51,16 @@ def test_what_is_no_picture_is_named_with_the_cause(tmp_path):
         cisbop.describe(np.zeros((9, 9, 3)))
     with pytest.raises(PictureError, match="not float"):
         cisbop.describe(1.5)
+
+
+def test_look_sees_a_picture_without_its_margins_and_thesis_sees_all_of_it():
+    framed = ImageOps.expand(photo(1), (0, 40), "black")
+    assert set(cisbop.compare(photo(1), framed, "look").values()) == {0}
+    assert min(cisbop.compare(photo(1), framed, "thesis").values()) > 0
+    assert cisbop.load(framed).shape == (139, 128, 3)
+
+
+def test_a_picture_without_margins_gives_every_cue_its_working_picture():
+    cues, batch = default_cues(), Batch([cisbop.load(photo(3))])
+    expected = {cue.name: cue.describe(batch)[0] for cue in cues}
+    np.testing.assert_equal(describe_picture(photo(3), cues, batch.display), expected)

@@ -4,6 +4,8 @@ import hashlib
 import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from functools import cache
+from typing import NamedTuple
 
 import numpy as np
 from PIL import Image
@@ -13,14 +15,27 @@ from cisbop.arrays import Floats, Pixels
 from cisbop.colour.display import LINEARISED, Display, DisplayLike, find_display
 from cisbop.cues.cue import Batch, Cue
 from cisbop.cues.registry import default_cues
-from cisbop.decoding.decode import decode, from_image
+from cisbop.decoding.decode import Decoded, decode, from_image, unread_file
+from cisbop.decoding.margins import file_without_margins, without_margins
 from cisbop.decoding.resizing import working_picture
 from cisbop.errors import LimitError, PictureError, SourceError
 from cisbop.query import Picture
 from cisbop.query.cue_tree import Cues
 from cisbop.search.terms import resolve
 
-Sizes = Mapping[int, Pixels]
+
+class WorkingPictures(NamedTuple):
+    """A picture at one size, whole and without its plain margins. If it has none, both are one."""
+
+    whole: Pixels
+    trimmed: Pixels
+
+    @property
+    def nbytes(self) -> int:
+        return self.whole.nbytes + (self.trimmed is not self.whole) * self.trimmed.nbytes
+
+
+Sizes = Mapping[int, WorkingPictures | Pixels]
 """One picture at each short side that its cues want."""
 
 
@@ -37,7 +52,7 @@ def describe(
         wanted = [cue for cue in default_cues() if cue.ranks]
     else:
         wanted = [term.cue for term in resolve(cues)]
-    return describe_image(open_picture(picture), wanted, find_display(display))
+    return describe_picture(picture, wanted, find_display(display))
 
 
 def compare(
@@ -54,18 +69,29 @@ def compare(
 
 def open_picture(picture: object) -> Image.Image:
     """Any form of picture as an upright sRGB image."""
+    with file_or_image(picture) as found:
+        return (decode(found) if isinstance(found, bytes) else from_image(found)).image
+
+
+@contextmanager
+def file_or_image(picture: object) -> Iterator[bytes | Image.Image]:
+    """Any form of picture as its file's bytes if it has a file, or else as a PIL image.
+
+    Failures within the block are named with the picture's location.
+    """
     if isinstance(picture, str | os.PathLike):
         data = read_picture(picture)
         with naming(picture):
-            return decode(data).image
-    if isinstance(picture, bytes):
-        return decode(picture).image
-    if isinstance(picture, np.ndarray):
-        picture = _from_array(picture)
-    if not isinstance(picture, Image.Image):
+            yield data
+    elif isinstance(picture, bytes):
+        yield picture
+    elif isinstance(picture, np.ndarray):
+        yield _from_array(picture)
+    elif isinstance(picture, Image.Image):
+        yield unread_file(picture) or picture
+    else:
         kind = type(picture).__name__
         raise PictureError(f"a picture is a path, URL, bytes, PIL image or array, not {kind}")
-    return from_image(picture).image
 
 
 def read_picture(given: str | os.PathLike[str]) -> bytes:
@@ -95,26 +121,55 @@ def naming(given: str | os.PathLike[str]) -> Iterator[None]:
         raise type(error)(f"{sources.locate(given)}: {error}") from error
 
 
-def describe_image(image: Image.Image, cues: Sequence[Cue], display: Display) -> dict[str, Floats]:
-    """One decoded picture's vector for each cue."""
-    described = describe_batch([at_sizes(image, cues)], cues, display)
-    return {name: vectors[0] for name, vectors in described.items()}
+def describe_picture(picture: object, cues: Sequence[Cue], display: Display) -> dict[str, Floats]:
+    """Each cue's vector for any form of picture."""
+    sides = {cue.size for cue in cues}
+    with file_or_image(picture) as found:
+        if isinstance(found, bytes):
+            sizes = reduce_file(found, decode(found), sides)
+        else:
+            sizes = reduce_image(from_image(found).image, sides)
+    return {name: vectors[0] for name, vectors in describe_batch([sizes], cues, display).items()}
+
+
+describe_image = describe_picture
 
 
 def at_sizes(image: Image.Image, cues: Iterable[Cue]) -> Sizes:
     """All that `cues` need of a decoded picture."""
-    return {size: working_picture(image, size) for size in {cue.size for cue in cues}}
+    return reduce_image(image, {cue.size for cue in cues})
+
+
+def reduce_file(data: bytes, decoded: Decoded, sides: Iterable[int]) -> Sizes:
+    """All that cues of these sizes need of a file, of which `decoded` is ``decode(data)``."""
+    return _reduced(decoded.image, file_without_margins(data, decoded), sides)
+
+
+def reduce_image(image: Image.Image, sides: Iterable[int]) -> Sizes:
+    """All that cues of these sizes need of an upright sRGB image that has no file."""
+    return _reduced(image, without_margins(image), sides)
+
+
+def _reduced(image: Image.Image, trimmed: Image.Image, sides: Iterable[int]) -> Sizes:
+    def at(side: int) -> WorkingPictures:
+        whole = working_picture(image, side)
+        return WorkingPictures(whole, whole if trimmed is image else working_picture(trimmed, side))
+
+    return {side: at(side) for side in set(sides)}
 
 
 def describe_batch(
     pictures: Sequence[Sizes], cues: Sequence[Cue], display: Display
 ) -> dict[str, Floats]:
     """Each cue's vectors (pictures, length)."""
-    batches = {
-        size: Batch([picture[size] for picture in pictures], display)
-        for size in {cue.size for cue in cues}
-    }
-    return {cue.name: cue.describe(batches[cue.size]) for cue in cues}
+
+    @cache
+    def batch(side: int, trim: bool) -> Batch:
+        given = [picture[side] for picture in pictures]
+        pairs = [WorkingPictures(p, p) if isinstance(p, np.ndarray) else p for p in given]
+        return Batch([pair.trimmed if trim else pair.whole for pair in pairs], display)
+
+    return {cue.name: cue.describe(batch(cue.size, cue.trim)) for cue in cues}
 
 
 def _from_array(pixels: Pixels) -> Image.Image:

@@ -62,5 +62,6 @@ FINGERPRINT = Cue(
     title="fingerprint",
     meaning="a tiny copy of the picture, for finding its copies",
     dtype="float16",
+    trim=True,
     ranks=False,
 )

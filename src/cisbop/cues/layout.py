@@ -42,4 +42,5 @@ LAYOUT = Cue(
     meaning="where the colours and edges lie",
     bins=["{}_row{}_column{}".format(*name) for name in product(MAPS, *[range(CELLS)] * 2)],
     dtype="float16",
+    trim=True,
 )

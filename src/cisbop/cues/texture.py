@@ -68,6 +68,7 @@ TEXTURE = Cue(
     meaning="whether the detail is made of spots, streaks or edges",
     bins=["_".join(name) for name in product(SCALES, SHAPES, PLACES)],
     dtype="float16",
+    trim=True,
 )
 LINES = Cue(
     "lines",
@@ -80,4 +81,5 @@ LINES = Cue(
         for scale, upright, slant in product(SCALES, range(UPRIGHT_STEPS), range(SLANT_STEPS))
     ],
     dtype="float16",
+    trim=True,
 )

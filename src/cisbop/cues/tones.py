@@ -62,6 +62,7 @@ TONES = Cue(
     meaning="which light and dark colours there are",
     bins=BIN_NAMES,
     dtype="float16",
+    trim=True,
 )
 CENTRE = Cue(
     "centre",
@@ -71,4 +72,5 @@ CENTRE = Cue(
     meaning="which colours stand out in the middle",
     bins=BIN_NAMES,
     dtype="float16",
+    trim=True,
 )

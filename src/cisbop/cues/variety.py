@@ -71,4 +71,5 @@ VARIETY = Cue(
     meaning="how colour and contrast vary across the picture",
     bins=["_".join(pair) for pair in combinations_with_replacement(MEASURES, 2)],
     dtype="float16",
+    trim=True,
 )

@@ -19,6 +19,9 @@ from cisbop.decoding.raw import load_raw, load_tiff
 from cisbop.decoding.srgb import to_srgb
 from cisbop.errors import CisbopError, LimitError, PictureError
 
+ENOUGH_PIXELS = 240
+"""The short side that is enough for any cue."""
+
 # The other allowed formats need nothing but Pillow's own plugin.
 _LOADERS: dict[str, Callable[[bytes, Need], Loaded]] = {
     "AVIF": load_avif,
@@ -50,7 +53,7 @@ class Decoded(NamedTuple):
     captured: str | None
 
 
-def decode(data: bytes, at_least: int = 240) -> Decoded:
+def decode(data: bytes, at_least: int = ENOUGH_PIXELS) -> Decoded:
     """Decode at the smallest size on offer whose short side is `at_least` pixels or more.
 
     Raises `PictureError` with the reason, `LimitError`, or `MissingExtraError`.
@@ -66,7 +69,7 @@ def decode_to_span(data: bytes, long_side: int) -> Decoded:
 def from_image(image: Image.Image) -> Decoded:
     """Take a user's picture through the same steps as a file, and leave it as it is."""
     with _decoding("picture"):
-        if data := _unread_file(image):
+        if data := unread_file(image):
             return decode(data)
         check_size(image.size)
         pixels = image.copy()
@@ -99,7 +102,7 @@ def _finish(loaded: Loaded) -> Decoded:
     return Decoded(image, width, height, metadata.captured)
 
 
-def _unread_file(image: Image.Image) -> bytes | None:
+def unread_file(image: Image.Image) -> bytes | None:
     """The file behind an image that is opened but not loaded, and so cannot have been edited."""
     file = getattr(image, "fp", None)
     if file is None or image._im is not None or image.tell() != 0:
