@@ -15,6 +15,7 @@ from cisbop.arrays import Floats
 from cisbop.colour.display import Display
 from cisbop.cues.cue import Cue
 from cisbop.cues.registry import find_cue
+from cisbop.decoding.decode import from_image
 from cisbop.decoding.regions import cut_region
 from cisbop.errors import QueryError, SourceError
 from cisbop.query import Box, Example, Query, Region
@@ -79,7 +80,10 @@ def resolve_examples(query: Query, terms: Sequence[Term], stored: StoredPictures
     compared = list({term.cue.name: term.cue for term in terms}.values())
     wanted = list({cue.name: cue for cue in [find_cue("chroma"), *compared]}.values())
     fetched = [fetch(example, stored.id_at) for example in (*query.like, *query.unlike)]
-    exemplars = [_exemplar(example, stored, wanted, compared) for example in fetched]
+    exemplars = []
+    for example in fetched:
+        with descriptors.naming(example.location) if example.location else nullcontext():
+            exemplars.append(_exemplar(example, stored, wanted, compared))
     own_entries = {example.entry_id for example in fetched if example.entry_id is not None}
     if isinstance(query.sketch, str | os.PathLike):
         query = replace(query, sketch=descriptors.read_picture(query.sketch))
@@ -117,31 +121,22 @@ def _exemplar(
 ) -> Exemplar:
     """An example's vectors of `cues`. Given vectors may lack those that are not `compared`."""
     content = example.content
-    with descriptors.naming(example.location) if example.location else nullcontext():
-        if example.box:
-            image = _region(
-                stored.read(content) if isinstance(content, int) else content, example.box
-            )
-            return Exemplar(descriptors.describe_image(image, cues, stored.display))
-        if isinstance(content, int):
-            return stored.by_id(content)
-        if isinstance(content, Mapping):
-            return Exemplar(_checked(content, cues, compared))
-        if isinstance(content, Describable):
-            known = stored.by_hash(content.hash) if content.hash else None
-            return known or Exemplar(content.vectors(cues, stored.display))
-        known = (
-            stored.by_hash(hashlib.sha256(content).digest()) if isinstance(content, bytes) else None
-        )
-        return known or Exemplar(
-            descriptors.describe_image(descriptors.open_picture(content), cues, stored.display)
-        )
+    if example.box:
+        content = _region(stored.read(content) if isinstance(content, int) else content, example.box)
+    if isinstance(content, int):
+        return stored.by_id(content)
+    if isinstance(content, Mapping):
+        return Exemplar(_checked(content, cues, compared))
+    if isinstance(content, Describable):
+        known = stored.by_hash(content.hash) if content.hash else None
+        return known or Exemplar(content.vectors(cues, stored.display))
+    known = stored.by_hash(hashlib.sha256(content).digest()) if isinstance(content, bytes) else None
+    return known or Exemplar(descriptors.describe_picture(content, cues, stored.display))
 
 
 def _region(picture: object, box: Box) -> Image.Image:
-    return cut_region(
-        picture if isinstance(picture, bytes) else descriptors.open_picture(picture), box
-    )
+    with descriptors.file_or_image(picture) as found:
+        return cut_region(found if isinstance(found, bytes) else from_image(found).image, box)
 
 
 def _checked(

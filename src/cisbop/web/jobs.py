@@ -6,9 +6,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 from cisbop.decoding.decode import decode
+from cisbop.decoding.details import read_details
 from cisbop.decoding.regions import cut_region
 from cisbop.decoding.resizing import preview, working_picture
-from cisbop.descriptors import Sizes, open_picture
+from cisbop.descriptors import Sizes, open_picture, reduce_file, reduce_image
 from cisbop.query import Box
 
 UPLOAD_PREVIEW_SIDE = 2048
@@ -28,16 +29,16 @@ class Reduced(NamedTuple):
 def reduce(path: Path, sizes: Collection[int]) -> Reduced:
     """Decode a file just as a local search would, and keep only small pictures of it."""
     data = path.read_bytes()
-    image, width, height, captured = decode(data)
-    pictures = {size: working_picture(image, size) for size in sizes}
-    del image
-    return Reduced(pictures, preview(data, UPLOAD_PREVIEW_SIDE), width, height, captured)
+    decoded = decode(data)
+    pictures, shape = reduce_file(data, decoded, sizes), (decoded.width, decoded.height)
+    del decoded  # A large picture is not held twice while its preview is decoded.
+    captured = read_details(data, "", {}).captured
+    return Reduced(pictures, preview(data, UPLOAD_PREVIEW_SIDE), *shape, captured)
 
 
 def reduce_region(data: bytes, box: Box, sizes: Collection[int]) -> Sizes:
     """Cut a box from a file just as a local search would."""
-    image = cut_region(data, box)
-    return {size: working_picture(image, size) for size in sizes}
+    return reduce_image(cut_region(data, box), sizes)
 
 
 def draw_board(pictures: Sequence[tuple[bytes | None, str]]) -> bytes:
