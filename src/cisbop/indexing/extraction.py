@@ -15,7 +15,7 @@ from cisbop.decoding.decode import decode
 from cisbop.decoding.details import Details, read_details
 from cisbop.decoding.pillow_settings import pillow_settings
 from cisbop.decoding.resizing import preview
-from cisbop.descriptors import Sizes, at_sizes, describe_batch, describe_image
+from cisbop.descriptors import Sizes, describe_batch, describe_picture, reduce_file
 from cisbop.errors import CisbopError, LibraryError, LimitError, PictureError
 from cisbop.indexing import deadline
 from cisbop.store.writer import Content
@@ -87,7 +87,7 @@ def examine(tasks: Sequence[Task], recipe: Recipe) -> list[Finding]:
 def try_recipe(recipe: Recipe) -> None:
     """Raise whatever keeps these cues from running at all."""
     cues = [*map(for_indexing, recipe.unpacked()[0])]
-    describe_image(Image.radial_gradient("L").convert("RGB"), cues, recipe.display)
+    describe_picture(Image.radial_gradient("L").convert("RGB"), cues, recipe.display)
 
 
 def open_bytes(
@@ -98,7 +98,7 @@ def open_bytes(
     if content_hash not in task.known:
         picture = decode(data)
         finding.content = Content(content_hash, len(data), picture.width, picture.height)
-        finding.pixels = at_sizes(picture.image, cues)
+        finding.pixels = reduce_file(data, picture, (cue.size for cue in cues))
     finding.details = read_details(data, sources.name_of(task.address), sidecars)
     if task.is_item:
         finding.copy = preview(data, _COPY_SIDE)
