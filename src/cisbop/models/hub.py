@@ -54,6 +54,6 @@ def _download(checkpoint: Checkpoint, *, again: bool) -> Path:
     return Path(paths[0]).parent
 
 
-def first_line(reason: Exception | str) -> str:
+def first_line(reason: BaseException) -> str:
     """The start of another library's message, to quote in a one-line error."""
     return str(reason).strip().partition("\n")[0]
