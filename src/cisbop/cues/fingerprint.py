@@ -59,6 +59,7 @@ FINGERPRINT = Cue(
     "fingerprint",
     SIDE * SIDE + 2 * TINT_SIDE * TINT_SIDE + 1,
     lambda batch: [fingerprint(pixels) for pixels in batch],
+    version=2,
     title="fingerprint",
     meaning="a tiny copy of the picture, for finding its copies",
     dtype="float16",

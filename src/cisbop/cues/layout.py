@@ -38,6 +38,7 @@ LAYOUT = Cue(
     "layout",
     len(MAPS) * CELLS**2,
     _compute,
+    version=2,
     title="layout",
     meaning="where the colours and edges lie",
     bins=["{}_row{}_column{}".format(*name) for name in product(MAPS, *[range(CELLS)] * 2)],

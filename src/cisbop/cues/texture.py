@@ -64,6 +64,7 @@ TEXTURE = Cue(
     "texture",
     len(SCALES) * len(SHAPES) * len(PLACES),
     partial(_by_scale, local_shapes),
+    version=2,
     title="texture",
     meaning="whether the detail is made of spots, streaks or edges",
     bins=["_".join(name) for name in product(SCALES, SHAPES, PLACES)],
@@ -74,6 +75,7 @@ LINES = Cue(
     "lines",
     len(SCALES) * UPRIGHT_STEPS * SLANT_STEPS,
     partial(_by_scale, local_directions),
+    version=2,
     title="lines",
     meaning="how straight the lines are and which way they run",
     bins=[

@@ -67,6 +67,7 @@ VARIETY = Cue(
     "variety",
     len(_ROWS),
     _compute,
+    version=2,
     title="variety",
     meaning="how colour and contrast vary across the picture",
     bins=["_".join(pair) for pair in combinations_with_replacement(MEASURES, 2)],
