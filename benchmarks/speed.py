@@ -1,6 +1,6 @@
 """Print the table of docs/speed.md.
 
-Usage: python -m benchmarks.speed [searching] [indexing]
+Usage: python -m benchmarks.speed [searching] [indexing] [models]
 """
 
 import importlib

@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from cisbop.descriptors import compare, describe, load
     from cisbop.evaluation import evaluate, fit
     from cisbop.export.links import link_to
+    from cisbop.indexing.item_changes import Delete, Put, SetMetadata
     from cisbop.library import Library
     from cisbop.query import Hit, Query, Region, Round
 
@@ -19,11 +20,14 @@ __version__ = "0.1.0"
 __all__ = [
     "CisbopError",
     "Cue",
+    "Delete",
     "Hit",
     "Library",
+    "Put",
     "Query",
     "Region",
     "Round",
+    "SetMetadata",
     "compare",
     "connect",
     "describe",
@@ -37,11 +41,14 @@ __all__ = [
 # Each name is imported when first used, so that a command loads only what it runs.
 _HOMES = {
     "Cue": "cues.cue",
+    "Delete": "indexing.item_changes",
     "Hit": "query",
     "Library": "library",
+    "Put": "indexing.item_changes",
     "Query": "query",
     "Region": "query",
     "Round": "query",
+    "SetMetadata": "indexing.item_changes",
     "compare": "descriptors",
     "connect": "client",
     "evaluate": "evaluation",

@@ -122,7 +122,9 @@ def _exemplar(
     """An example's vectors of `cues`. Given vectors may lack those that are not `compared`."""
     content = example.content
     if example.box:
-        content = _region(stored.read(content) if isinstance(content, int) else content, example.box)
+        content = _region(
+            stored.read(content) if isinstance(content, int) else content, example.box
+        )
     if isinstance(content, int):
         return stored.by_id(content)
     if isinstance(content, Mapping):

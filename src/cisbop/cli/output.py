@@ -45,6 +45,8 @@ def progress(doing: str, unit: str = "files") -> Iterator[Callable[[int, int], N
     from rich import progress as parts
     from rich.console import Console
 
+    from cisbop.models.hub import around_download
+
     columns = (
         parts.TextColumn(doing),
         parts.BarColumn(),
@@ -57,11 +59,23 @@ def progress(doing: str, unit: str = "files") -> Iterator[Callable[[int, int], N
         task = bar.add_task(doing, total=None, rate="")
 
         def advance(done: int, total: int) -> None:
+            if not done:  # A new stage, whose rate and time left owe nothing to the last.
+                bar.reset(task, total=total)
             speed = bar.tasks[0].speed
             rate = f"{speed:,.0f} {unit}/s" if speed else ""
             bar.update(task, completed=done, total=total, rate=rate)
 
-        yield advance
+        @contextmanager
+        def hidden() -> Iterator[None]:
+            bar.stop()
+            yield
+            bar.start()
+
+        token = around_download.set(hidden)
+        try:
+            yield advance
+        finally:
+            around_download.reset(token)
 
 
 def _cell(value: object, digits: int) -> str:

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from cisbop import limits
+from cisbop.arrays import Ints
 from cisbop.colour.display import Display
 from cisbop.errors import QueryError
 from cisbop.examples import resolve_examples
@@ -40,6 +41,8 @@ class LibrarySearch:
         self.scope = scope(view, cues, self.filter)
         stored = _StoredPictures(view, self.scope.collection)
         query, like, unlike, self.excluded = resolve_examples(query, terms, stored)
+        examples = [each.row for each in (*like, *unlike) if each.row is not None]
+        self._verify(np.append(self.scope.collection.sample, np.array(examples, np.intp)))
         self.scorer = compose(self.scope.collection, query, terms, like, unlike)
 
     def best(self, n: int) -> list[Hit]:
@@ -47,6 +50,7 @@ class LibrarySearch:
         check_count(n)
         limits.check(n, limits.RESULTS, "results")
         found = ranking.nearest(self.scorer, n + len(self.excluded), self.scope.hidden)
+        self._verify(found.rows)
         score_of = dict(zip(found.rows.tolist(), found.scores.tolist(), strict=True))
         placed = (
             (score_of[entry.row], entry.location, entry)
@@ -74,6 +78,10 @@ class LibrarySearch:
             for each in self.view.placements([*score_of], self.filter)
         )
         return int(self.scope.files[rows[~singly]].sum() + ahead + 1)
+
+    def _verify(self, rows: Ints) -> None:
+        """Refuse to answer from damaged vectors."""
+        self.view.snapshot.verify_rows(self.scope.collection.vectors, rows)
 
     def _hits(self, best: list[tuple[float, Placement]]) -> list[Hit]:
         reasons = explain(self.scorer, np.array([entry.row for _, entry in best]))

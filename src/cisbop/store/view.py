@@ -215,13 +215,7 @@ class View:
 
     def smallest_hashes(self, count: int, cues: Iterable[str] = ()) -> Ints:
         """The first rows in order of hash that some entry holds and that have all of `cues`."""
-        return self._integers(
-            """SELECT row FROM contents WHERE files > 0 AND row NOT IN (
-                SELECT row FROM gaps WHERE cue IN (SELECT value FROM json_each(?))
-            ) ORDER BY hash LIMIT ?""",
-            json.dumps(list(cues)),
-            count,
-        )
+        return np.array(catalogue.smallest_hashes(self.db, count, cues), np.intp)
 
     @property
     def _columns(self) -> Columns:

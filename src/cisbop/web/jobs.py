@@ -8,7 +8,7 @@ from typing import NamedTuple
 from cisbop.decoding.decode import decode
 from cisbop.decoding.details import read_details
 from cisbop.decoding.regions import cut_region
-from cisbop.decoding.resizing import preview, working_picture
+from cisbop.decoding.resizing import preview
 from cisbop.descriptors import Sizes, open_picture, reduce_file, reduce_image
 from cisbop.query import Box
 
