@@ -2,8 +2,10 @@
 
 import os
 import re
+from typing import Annotated
 
 from fastapi import APIRouter, Response
+from pydantic import Field
 from starlette.concurrency import run_in_threadpool
 
 from cisbop.errors import PictureError, SourceError
@@ -17,8 +19,16 @@ from cisbop.web.state import PREVIEW_SIDES, ServerState, State
 router = APIRouter(tags=["pictures"])
 
 
+class Board(SomePictures):
+    """Pictures, and the file names of those that are uploads."""
+
+    names: dict[str, Annotated[str, Field(max_length=1000)]] = Field(
+        {}, description="By an upload's id, its file's name, which the server does not know."
+    )
+
+
 @router.post("/board/sheet", **returns("image/png"))
-async def contact_sheet(state: State, board: SomePictures) -> Response:
+async def contact_sheet(state: State, board: Board) -> Response:
     """These pictures on one sheet, with their names."""
     tiles: list[tuple[bytes | None, str]] = []
     locations = await run_in_threadpool(_locations, state, board)
@@ -32,14 +42,14 @@ async def contact_sheet(state: State, board: SomePictures) -> Response:
 
 
 @router.post("/board/locations", **returns("text/plain"))
-def list_of_locations(state: State, board: SomePictures) -> Response:
-    """These pictures' locations, one a line. An upload has none."""
+def list_of_locations(state: State, board: Board) -> Response:
+    """These pictures' locations, one a line. An upload is listed by the name given for it."""
     lines = (f"{printable(location)}\n" for location in _locations(state, board) if location)
     return Response("".join(lines), media_type="text/plain")
 
 
-def _locations(state: ServerState, board: SomePictures) -> list[str | None]:
+def _locations(state: ServerState, board: Board) -> list[str | None]:
     return [
-        each.location if isinstance(each, Entry) else None
+        each.location if isinstance(each, Entry) else board.names.get(each.id)
         for each in map(state.find, board.pictures)
     ]

@@ -53,9 +53,33 @@ export function segments(name, label, choices, chosen, onChoice) {
   return h("div.segments", { role: "radiogroup", "aria-label": label }, radios);
 }
 
+/** A slider from `least` to 100. `onMove(value, isLast)` follows it. */
+export function slider(label, value, onMove, least = 0) {
+  const paint = () => element.style.setProperty("--filled", `${element.value}%`);
+  const listener = ({ type }) => {
+    paint();
+    onMove(Number(element.value), type === "change");
+  };
+  const events = { oninput: listener, onchange: listener };
+  const element = h("input", { type: "range", "aria-label": label, min: least, value, ...events });
+  paint();
+  return element;
+}
+
+/** A drop-down menu. Each option is `[value, text]`. */
+export function menu(label, options, chosen, onChoice = () => {}) {
+  const onchange = ({ target }) => onChoice(target.value);
+  const option = ([value, text]) => h("option", { value, selected: value === chosen }, text);
+  return h("select", { "aria-label": label, onchange }, options.map(option));
+}
+
+export const section = (title, ...children) => h("section", {}, h("h3", {}, title), children);
+
+export const hint = (...children) => h("p.hint", {}, children);
+
 /** Run `redraw`, and give the focus back to the control that then stands in the same place. */
 export function keepingFocus(container, redraw) {
-  const controls = () => [...container.querySelectorAll("a, button, input, select")];
+  const controls = () => [...container.querySelectorAll("a, button, input, select, [tabindex]")];
   const place = controls().indexOf(document.activeElement);
   redraw();
   if (place >= 0) (controls()[place] ?? controls().at(-1))?.focus({ preventScroll: true });
@@ -67,6 +91,6 @@ export const emptyState = (name, title, ...children) =>
 
 /** Whether a key is meant for the page, and not for a text box, a dialog or the browser. */
 export function isShortcut(event) {
-  const isTaken = event.target.closest?.("select, dialog, input[type=text], input[type=password]");
+  const isTaken = event.target.closest?.("select, dialog, [type=text], [type=search]");
   return !(isTaken || event.ctrlKey || event.metaKey || event.altKey);
 }

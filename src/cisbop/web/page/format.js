@@ -1,7 +1,9 @@
 // Numbers, names and dates as people read them.
 
+export const grouped = (number) => number.toLocaleString("en-GB");
+
 export const counted = (number, one, many = `${one}s`) =>
-  `${number.toLocaleString("en-GB")} ${number === 1 ? one : many}`;
+  `${grouped(number)} ${number === 1 ? one : many}`;
 
 export const capitalised = (text) => text.charAt(0).toUpperCase() + text.slice(1);
 
@@ -18,12 +20,23 @@ export function splitLocation(location) {
   return [location.slice(0, cut) || separator, location.slice(cut + 1)];
 }
 
-export const nameOf = ({ location }) => (location ? splitLocation(location)[1] : "your picture");
+/** A picture's file name. An upload has no location, but may have a `name`. */
+export const nameOf = ({ location, name }) =>
+  location ? splitLocation(location)[1] : (name ?? "your picture");
 
 export const dimensions = ({ width, height }) => `${width} × ${height}`;
 
 export const fileSize = (bytes) =>
   bytes < 1e6 ? `${Math.ceil(bytes / 1e3)} kB` : `${(bytes / 1e6).toFixed(1)} MB`;
 
+/** JavaScript reads a date without a time as UTC's, which is the day before in America. */
+const local = (iso) => new Date(iso.includes("T") ? iso : `${iso}T12:00`);
+
+/** The day that a picture was taken, where it was taken. */
+export const day = (iso) =>
+  local(iso.slice(0, 10)).toLocaleDateString(undefined, { dateStyle: "medium" });
+
 export const moment = (iso) =>
-  new Date(iso).toLocaleString(undefined, { dateStyle: "medium", timeStyle: "short" });
+  iso.includes("T")
+    ? local(iso).toLocaleString(undefined, { dateStyle: "medium", timeStyle: "short" })
+    : day(iso);

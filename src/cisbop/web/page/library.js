@@ -1,83 +1,98 @@
 // What the page knows of the library, kept current while the tab is in view.
 
 import * as api from "./api.js";
-import { byId, emptyState, h } from "./dom.js";
-import { counted } from "./format.js";
-import { notify, withdraw } from "./notices.js";
+import { emptyState, h } from "./dom.js";
+import { capitalised, counted, grouped } from "./format.js";
+import { notify, showProgress, withdraw } from "./notices.js";
+import { askForToken, useLinkToken } from "./sign-in.js";
 
 const POLL_MS = 2500;
+const INDEXING_POLL_MS = 1000;
 const PATIENCE_MS = 20_000;
 
 /** `status` and `offers` are the answers of /api/status and /api/cues. */
-export const library = { status: null, offers: null };
+export const library = { status: null, offers: null, isIndexing: false };
+const answers = new Map();
 
-/** Call `onChange` when the library first answers, has changed, or is back after an absence. */
-export async function watch(onChange) {
-  const fromLink = new URLSearchParams(location.hash.slice(1)).get("token");
-  if (fromLink) {
-    history.replaceState(null, "", location.pathname + location.search);
-    await api.signIn(fromLink).catch(() => {});
-  }
+/** Call `onPoll(hasChanged)` each time that the library has answered. */
+export async function watch(onPoll) {
+  await useLinkToken();
   let seen = null;
   for (;;) {
     try {
-      const status = await api.get("status", { skipped: false }, AbortSignal.timeout(PATIENCE_MS));
-      const now = JSON.stringify([status.pictures, status.indexing, status.cues]);
-      if (now !== seen) library.offers = await api.get("cues");
-      library.status = status;
-      report(status);
-      if (now !== seen) onChange();
+      const [status, progress] = await api.persist(poll);
+      const isIndexing = status.indexing || progress.indexing;
+      const now = JSON.stringify([status.pictures, status.cues, isIndexing]);
+      if (now !== seen) {
+        library.offers = await api.get("cues");
+        answers.clear();
+      }
+      Object.assign(library, { status, isIndexing });
+      withdraw("status");
+      reportIndexing(progress);
+      reportOffline(status.sources);
+      onPoll(now !== seen);
       seen = now;
     } catch (error) {
       if (!(error instanceof api.ApiError)) throw error;
-      seen = null;
-      if (error.status === 401) {
-        await askForToken();
-        continue;
-      }
-      notify("server", "problem", `${error.message}. Trying again…`);
+      notify("status", "problem", capitalised(error.message));
     }
+    await api.pause(library.isIndexing ? INDEXING_POLL_MS : POLL_MS);
     // A hidden tab gets no frames, and so asks nothing.
-    await new Promise((resolve) => setTimeout(() => requestAnimationFrame(resolve), POLL_MS));
+    await new Promise(requestAnimationFrame);
   }
 }
 
-function report({ pictures, indexing, sources }) {
-  withdraw("server");
-  byId("count").textContent = counted(pictures, "picture");
-  if (indexing) notify("indexing", "busy", "Indexing: new pictures join as they are read");
-  else withdraw("indexing");
+async function poll() {
+  const signal = AbortSignal.timeout(PATIENCE_MS);
+  try {
+    const status = await api.getOnce("status", { skipped: false }, signal);
+    return [status, await api.getOnce("progress", {}, signal)];
+  } catch (error) {
+    if (error.status !== 401) throw error;
+    await askForToken();
+    return poll();
+  }
+}
+
+function reportIndexing({ done, total, error }) {
+  if (error) notify("not-indexed", "problem", `Indexing has stopped: ${error}`);
+  else withdraw("not-indexed");
+  if (!library.isIndexing) return withdraw("indexing");
+  const amount = total ? `${grouped(done)} of ${counted(total, "picture")}` : null;
+  const text = `Indexing: ${amount ?? "new pictures join as they are read"}`;
+  showProgress("indexing", text, total ? done / total : 0);
+}
+
+function reportOffline(sources) {
   const [offline, ...others] = sources.flatMap((source) => Object.keys(source.offline));
   if (!offline) return withdraw("offline");
   const subject = others.length ? `${offline} and ${others.length} more were` : `${offline} was`;
   notify("offline", "problem", `${subject} offline when last indexed. Search still covers it.`);
 }
 
-function askForToken() {
-  const dialog = byId("sign-in");
-  dialog.oncancel = (event) => event.preventDefault();
-  dialog.showModal();
-  // A link with the token differs from this page's only after the #, and so loads nothing.
-  addEventListener("hashchange", () => location.reload(), { once: true });
-  return new Promise((resolve) => {
-    dialog.querySelector("form").onsubmit = async (event) => {
-      event.preventDefault();
-      try {
-        await api.signIn(event.target.elements.token.value.trim());
-        event.target.reset();
-        dialog.close();
-        resolve();
-      } catch (error) {
-        byId("sign-in-error").textContent =
-          error.status === 401 ? "That is not this library's token." : error.message;
-      }
-    };
-  });
+/** An answer that is kept until the library changes. `otherwise` stands in for a refusal. */
+function kept(path, parameters, otherwise) {
+  const key = JSON.stringify([path, parameters]);
+  const refused = ({ message }) => {
+    answers.delete(key);
+    notify(path, "problem", capitalised(message), 8);
+    return otherwise;
+  };
+  if (!answers.has(key)) answers.set(key, api.get(path, parameters).catch(refused));
+  return answers.get(key);
 }
+
+/** The library's years, cameras, lenses and keywords, each as `[{ value, count }]`. */
+export const facets = () =>
+  kept("facets", {}, { years: [], cameras: [], lenses: [], keywords: [], fields: [] });
+
+/** The folders directly in `under`, or without it the topmost ones. */
+export const folders = async (under) => (await kept("folders", { under }, { folders: [] })).folders;
 
 /** What every view shows while the library holds nothing. */
 export function emptyLibrary() {
-  if (library.status.indexing) {
+  if (library.isIndexing) {
     const soon = h("p", {}, "They will appear here in a moment.");
     return emptyState("picture", "Reading your pictures", soon);
   }
@@ -86,7 +101,7 @@ export function emptyLibrary() {
     "No pictures yet",
     h("p", {}, "Add a folder from a terminal. Its pictures appear here as they are read."),
     h("pre", {}, `cisbop index ~/Pictures --library "${library.status.library}"`),
-    h("p", {}, "Your files are only ever read: never changed, moved or sent anywhere."),
+    h("p", {}, "Indexing only reads your files. Nothing is sent anywhere."),
   );
 }
 

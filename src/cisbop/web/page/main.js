@@ -1,53 +1,103 @@
-// Show the view that the URL names. Each has an `element`, `show(state, how)` and `leave()`.
+// Show the view that the URL names, under the search that it holds.
+//
+// A view has an `element`, `show(state, how, query)` and `leave()`. It may have `onKey(event)`,
+// `onLibraryChange()`, a `gallery` for the large view to step through, and `hasQuery` if it
+// answers the search.
 
+import { dropStaleClicks } from "./clicks.js";
 import { byId, fill, isShortcut } from "./dom.js";
-import * as intake from "./intake.js";
+import { drawChips } from "./editors/chips.js";
+import { drawPanel } from "./editors/panel.js";
+import { drawSearchBox, focusSearchBox } from "./editors/words.js";
 import { emptyLibrary, library, watch } from "./library.js";
 import { retryPreviews } from "./pictures/preview.js";
-import { closeViewer } from "./pictures/viewer.js";
+import { drawViewer } from "./pictures/viewer.js";
+import { Query, queryFields } from "./query/query.js";
 import * as route from "./route.js";
+import * as uploads from "./uploads.js";
+import { bursts } from "./views/bursts.js";
 import { copies } from "./views/copies.js";
-import { explore } from "./views/explore.js";
 import { remember } from "./views/remember.js";
+import { search } from "./views/search.js";
 
-const VIEWS = new Map(Object.entries({ remember, copies }));
-let shown = null;
-let isStarted = false;
+const VIEWS = new Map(Object.entries({ remember, copies, bursts }));
+let view = null;
+let query = null;
+let showing = null;
 
-function show(state, how) {
-  closeViewer();
-  for (const link of document.querySelectorAll("nav [data-view]")) {
-    link.ariaCurrent = link.dataset.view === (state.view ?? "") ? "page" : null;
-  }
-  shown?.leave();
-  const view = library.status.pictures ? (VIEWS.get(state.view) ?? explore) : null;
-  if (view !== shown || !view) fill(byId("main"), view?.element ?? emptyLibrary());
-  shown = view;
-  view?.show(state, how);
+async function show(state, how) {
+  if (how.isOverlay) return drawOverlays(state);
+  const own = Symbol();
+  showing = own;
+  view?.leave();
+  if (!state.open) drawViewer(state);
+  const next = library.status.pictures ? (VIEWS.get(state.view) ?? search) : null;
+  if (next !== view || !next) fill(byId("main"), next?.element ?? emptyLibrary());
+  view = next;
+  byId("main").ariaBusy = true;
+  const asked = await Query.of(state);
+  if (showing !== own) return;
+  query = view?.hasQuery ? asked : null;
+  drawTabs(state);
+  drawSearchBox(state);
+  drawChips(query, route.current().panel);
+  if (!how.fromPanel) drawPanel(query, route.current().panel);
+  await view?.show(state, how, query);
+  if (showing !== own) return;
+  byId("main").ariaBusy = false;
+  scrollTo(0, how.scroll);
+  drawViewer(route.current(), view?.gallery);
 }
 
-/** New pictures never pull the page from under its reader: only an empty or failed view reloads. */
-function onLibraryChange() {
+function drawOverlays(state) {
+  drawChips(query, state.panel);
+  drawPanel(query, state.panel, { ifAnother: true });
+  drawViewer(state, view?.gallery);
+}
+
+/** The search goes along to each view that answers it. */
+function drawTabs(state) {
+  for (const link of document.querySelectorAll("nav [data-view]")) {
+    const target = VIEWS.get(link.dataset.view) ?? search;
+    const fields = target.hasQuery && queryFields(state);
+    link.setAttribute("href", route.href({ view: link.dataset.view, ...fields }));
+    link.ariaCurrent = target === view ? "page" : null;
+  }
+}
+
+/** New pictures never pull the page from under its reader: each view takes them in its own way. */
+function onPoll(hasChanged) {
   retryPreviews();
-  const isWanting = !shown || !library.status.pictures || shown.isWanting();
-  if (!isStarted) route.start(show);
-  else if (isWanting && !byId("viewer").open) show(route.current(), { keepPlace: true });
-  isStarted = true;
+  if (!showing) route.start(show);
+  else if (hasChanged && !(view && library.status.pictures)) route.refresh();
+  else if (hasChanged) view.onLibraryChange?.();
 }
 
 const showShortcuts = () => byId("shortcuts").showModal();
 const SHORTCUTS = {
   "?": showShortcuts,
-  o: () => intake.choose(),
-  s: () => shown === explore && route.go({ seed: route.newSeed() }),
+  "/": focusSearchBox,
+  o: uploads.choose,
+  s: () => view === search && route.go({ seed: route.newSeed() }),
 };
 
 addEventListener("keydown", (event) => {
-  if (!isShortcut(event) || event.defaultPrevented) return;
-  SHORTCUTS[event.key]?.();
-  shown?.onKey?.(event);
+  if (event.defaultPrevented || document.querySelector(":modal")) return;
+  const { open, panel } = route.current();
+  if (event.key === "Escape" && open) route.close();
+  else if (event.key === "Escape" && panel) route.showPanel(null);
+  else if (open || event.repeat || !isShortcut(event)) return;
+  else if (event.key in SHORTCUTS) {
+    event.preventDefault();
+    SHORTCUTS[event.key]();
+  } else view?.onKey?.(event);
 });
 byId("keys").addEventListener("click", showShortcuts);
 byId("skip").addEventListener("click", () => document.querySelector("main .frame")?.focus());
-intake.listen();
-watch(onLibraryChange);
+// The bar grows with the search, and whatever sticks below it needs its height.
+new ResizeObserver(([{ target }]) => {
+  document.documentElement.style.setProperty("--top", `${target.offsetHeight}px`);
+}).observe(byId("top"));
+dropStaleClicks();
+uploads.listen();
+watch(onPoll);

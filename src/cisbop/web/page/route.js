@@ -1,62 +1,124 @@
 // The page's whole state lives in its URL, so that back, reload and links work.
+// Only the scroll place is kept beside it, in the same entry of the browser's history.
 
-const TEXTS = ["view", "match", "palette", "cues", "under", "kind"];
+import { readExample, writeExample } from "./query/examples.js";
+
+const SLIDER_MS = 90;
+const SCROLL_MS = 150;
 let listener = () => {};
+let shownState = null;
+let isGoingBack = false;
 
-const asId = (text) => (/^\d{1,15}$/.test(text) ? Number(text) : text);
 const split = (text, separator) => (text ? text.split(separator) : []);
+const readIds = (text) => (text?.match(/\d{1,15}/g) ?? []).slice(0, 64).map(Number);
 
 /** A round is written as its ids between dots, with a star before each that was picked. */
-function readRound(text) {
-  const marks = split(text, ".");
-  const ids = (some) => some.map((mark) => Number(mark.replace("*", "")));
-  return { shown: ids(marks), picked: ids(marks.filter((mark) => mark.startsWith("*"))) };
-}
+const readRound = (text) => ({
+  shown: readIds(text),
+  picked: readIds(text.match(/\*\d+/g)?.join()),
+});
 
 const writeRound = ({ shown, picked }) =>
   shown.map((id) => (picked.includes(id) ? `*${id}` : id)).join(".");
 
-export function current() {
-  const given = new URLSearchParams(location.search);
+/** The state that a URL's query stands for. Any field not listed here is plain text. */
+function read(query) {
+  const given = new URLSearchParams(query);
+  const all = (name) => [...new Set(given.getAll(name).filter(Boolean))];
   return {
-    ...Object.fromEntries(TEXTS.map((name) => [name, given.get(name) || undefined])),
-    like: split(given.get("like"), ",").map(asId),
-    unlike: split(given.get("unlike"), ",").map(asId),
+    ...Object.fromEntries([...given].filter(([, value]) => value)),
+    // Links from version 0.1 open the colours as a view of their own.
+    ...(given.get("view") === "colours" && { view: undefined, panel: "colours" }),
+    like: split(given.get("like"), ",").map(readExample),
+    unlike: split(given.get("unlike"), ",").map(readExample),
+    match: given.get("match") === "any" ? "any" : undefined,
+    where: all("where"),
+    under: all("under"),
     rounds: split(given.get("rounds"), "_").map(readRound),
-    seed: Number.parseInt(given.get("seed"), 10) || undefined,
+    picked: readIds(given.get("picked")),
+    seed: readIds(given.get("seed"))[0],
   };
 }
 
-export function href({ view, like = [], unlike = [], rounds = [], ...rest }) {
-  const lists = { like: like.join(), unlike: unlike.join() };
-  const fields = { view, ...lists, ...rest, rounds: rounds.map(writeRound).join("_") };
-  const query = new URLSearchParams(Object.entries(fields).filter(([, value]) => value));
-  // These are legal in a query, and easier on the eye unescaped.
-  return `?${String(query).replace(/%(2C|3A|3D|40|2F)/g, decodeURIComponent)}`;
-}
+export const current = () => read(location.search);
 
-/** Show a state, or a URL from `href`. `how` may hold `replace`, and hints for the view. */
-export function go(target, how = {}) {
-  const url = typeof target === "string" ? target : href(target);
-  history[how.replace || url === (location.search || "?") ? "replaceState" : "pushState"](
-    null,
-    "",
-    url,
+export function href({ view, like = [], unlike = [], rounds = [], picked = [], ...rest }) {
+  const fields = {
+    view,
+    like: like.map(writeExample).join(),
+    unlike: unlike.map(writeExample).join(),
+    ...Object.fromEntries(Object.entries(rest).sort()),
+    rounds: rounds.map(writeRound).join("_"),
+    picked: picked.join("."),
+  };
+  const pairs = Object.entries(fields).flatMap(([name, value]) =>
+    [value].flat().flatMap((each) => (each ? [[name, each]] : [])),
   );
-  listener(current(), how);
+  // These are legal in a query, and easier on the eye unescaped.
+  const query = String(new URLSearchParams(pairs));
+  return `?${query.replace(/%(2C|3A|3D|40|2F|7E)/g, decodeURIComponent)}`;
 }
 
-export const change = (fields, how) => go({ ...current(), ...fields }, how);
+/** The large view and the panel lie over a view, which stays as it is while they change. */
+const beneath = (state) => href({ ...state, open: null, tab: null, panel: null });
+
+function announce(how) {
+  const state = current();
+  const before = shownState ?? state;
+  shownState = state;
+  const isOverlay = beneath(state) === beneath(before) && href(state) !== href(before);
+  listener(state, { ...how, isOverlay, scroll: history.state?.scroll ?? 0 });
+}
+
+const saveScroll = () => history.replaceState({ ...history.state, scroll: scrollY }, "");
+
+/** Show a state. `how` may hold `replace`, `keepPlace`, and hints for the view. */
+export function go(state, how = {}) {
+  saveScroll();
+  // What is asked for in the large view takes its place in the history, so Back leads to the wall.
+  const isReplaced = how.replace || history.state.canGoBack || href(state) === href(current());
+  const canGoBack = Boolean(state.open) && (history.state.canGoBack || !isReplaced);
+  const entry = { scroll: how.keepPlace ? scrollY : 0, canGoBack };
+  history[isReplaced ? "replaceState" : "pushState"](entry, "", href(state));
+  announce(how);
+}
+
+/** Change some fields, and leave the large view. */
+export const change = (fields, how) => go({ ...current(), open: null, tab: null, ...fields }, how);
+
+/** Change the search. From a view that has none, start one. */
+export const ask = (fields, how) =>
+  [undefined, "remember"].includes(current().view) ? change(fields, how) : go(fields, how);
+
+/** Show the same state anew, at the same place. */
+export const refresh = () => go(current(), { keepPlace: true });
 
 /** Put fields in the URL without showing anything anew. */
-export const note = (fields) => history.replaceState(null, "", href({ ...current(), ...fields }));
+export function note(fields) {
+  history.replaceState(history.state, "", href({ ...current(), ...fields }));
+  shownState = current();
+}
+
+export const showPanel = (panel) => change({ panel }, { replace: true, keepPlace: true });
+
+/** Open the large view on a picture, or move it on to another. */
+export const open = (id, tab) =>
+  change({ open: String(id), tab }, { replace: Boolean(current().open), keepPlace: true });
+
+/** Close the large view, just as the browser's Back would. */
+export function close() {
+  if (!history.state?.canGoBack) return change({}, { replace: true, keepPlace: true });
+  // Going back takes a moment, in which a second Escape must not go back further.
+  if (!isGoingBack) history.back();
+  isGoingBack = true;
+}
 
 export const newSeed = () => 1 + Math.floor(Math.random() * 999_999);
 
-/** The state of a new search, which keeps only the choice of cues and folder. */
+/** The state of a new search, which keeps only the filter and the choice of cues. */
 export function searchFor(fields) {
-  const { cues, under } = current();
-  return { ...fields, cues, under };
+  const { cues, where, under } = current();
+  return { cues, where, under, ...fields };
 }
 
 let isDragging = false;
@@ -68,10 +130,10 @@ export function follow(fields, isLast) {
     const wanted = pending;
     pending = null;
     if (!wanted) return;
-    change(wanted, { replace: isDragging, fromPanel: true });
+    change(wanted, { replace: isDragging, fromPanel: true, glide: true });
     isDragging = true;
   };
-  if (!pending && !isLast) setTimeout(flush, 90);
+  if (!pending && !isLast) setTimeout(flush, SLIDER_MS);
   pending = fields;
   if (isLast) {
     flush();
@@ -79,17 +141,29 @@ export function follow(fields, isLast) {
   }
 }
 
+function followLink(event) {
+  const link = event.target.closest("a[href^='?']");
+  if (!link || event.ctrlKey || event.metaKey || event.shiftKey || event.altKey) return;
+  event.preventDefault();
+  const state = read(link.search);
+  go(link.search ? { panel: current().panel, ...state } : state);
+}
+
 /** Call `onChange(state, how)` now and whenever the URL changes. */
 export function start(onChange) {
   listener = onChange;
   history.scrollRestoration = "manual";
-  addEventListener("popstate", () => listener(current(), { isReturn: true }));
-  document.addEventListener("click", (event) => {
-    const link = event.target.closest("a[href^='?']");
-    if (link && !(event.ctrlKey || event.metaKey || event.shiftKey || event.altKey)) {
-      event.preventDefault();
-      go(link.getAttribute("href"));
-    }
+  let saving;
+  addEventListener("scroll", () => {
+    clearTimeout(saving);
+    saving = setTimeout(saveScroll, SCROLL_MS);
   });
-  listener(current(), {});
+  addEventListener("beforeunload", saveScroll);
+  addEventListener("popstate", () => {
+    clearTimeout(saving);
+    isGoingBack = false;
+    announce({});
+  });
+  document.addEventListener("click", followLink);
+  announce({});
 }

@@ -3,10 +3,15 @@
 import * as api from "../api.js";
 import { h, icon, iconButton } from "../dom.js";
 import { nameOf, splitLocation } from "../format.js";
-import { notify } from "../notices.js";
+import { notify, withdraw } from "../notices.js";
+import { shares, total } from "../query/palette.js";
 import * as route from "../route.js";
 
+const WHOLE = [0, 0, 1, 1];
 const QUIET_MS = 60_000;
+/** For each note that stands in for a preview: its URL, and how to make the image anew. */
+const failed = new WeakMap();
+let turn = 0;
 let lastExplained = -QUIET_MS;
 
 /** A preview that is sharp up to `span` CSS pixels, or a note in its place if it cannot be had. */
@@ -21,9 +26,9 @@ export function image(picture, span, attributes = {}) {
     src: api.previewUrl(picture, span),
     onload: () => element.classList.add("is-loaded"),
     onerror: () => {
-      const onretry = ({ target }) => target.replaceWith(image(picture, span, attributes));
-      const note = [icon("alert"), "Offline", h("small", {}, nameOf(picture))];
-      element.replaceWith(h("span.offline", { onretry }, note));
+      const note = h("span.offline", {}, icon("alert"), "Offline", h("small", {}, nameOf(picture)));
+      failed.set(note, { url: element.src, again: () => image(picture, span, attributes) });
+      element.replaceWith(note);
       explainAbsence(picture);
     },
   });
@@ -31,9 +36,21 @@ export function image(picture, span, attributes = {}) {
   return element;
 }
 
-/** Ask again for the previews that failed, since the server or their drive may be back. */
+const isOnScreen = (element) => {
+  const { top, bottom } = element.getBoundingClientRect();
+  return bottom > 0 && top < innerHeight;
+};
+
+/** Try one of the previews that failed. If it loads, its drive or the server is back: try all. */
 export function retryPreviews() {
-  for (const note of document.querySelectorAll(".offline")) note.dispatchEvent(new Event("retry"));
+  const notes = () => [...document.querySelectorAll(".offline")].filter((note) => failed.has(note));
+  const seen = notes().filter(isOnScreen);
+  if (!seen.length) return;
+  const onload = () => {
+    withdraw("unreadable");
+    for (const note of notes()) note.replaceWith(failed.get(note).again());
+  };
+  h("img", { src: failed.get(seen[turn++ % seen.length]).url, onload });
 }
 
 async function explainAbsence(picture) {
@@ -45,16 +62,37 @@ async function explainAbsence(picture) {
   notify("unreadable", "problem", text, 15);
 }
 
-/** A picture as large as fits in its parent, in a box of its own shape. */
+/** The width over the height of a picture, or of its `region` if it has one. */
+const shapeOf = ({ width, height, region: [, , across, down] = WHOLE }) =>
+  (width * across) / (height * down);
+
+/** A picture, or its `region`, as large as fits in its parent, in a box of its own shape. */
 export function fitted(picture, span, ...over) {
-  const style = { "--aspect": picture.width / picture.height };
-  return h("span.fit", {}, h("span.fitted", { style }, image(picture, span), over));
+  const [x, y, width, height] = picture.region ?? WHOLE;
+  const [left, top] = [`${(-100 * x) / width}%`, `${(-100 * y) / height}%`];
+  const style = { left, top, width: `${100 / width}%`, height: `${100 / height}%` };
+  const clipped = h("span.clipped", {}, image(picture, span / Math.min(width, height), { style }));
+  return h(
+    "span.fit",
+    {},
+    h("span.fitted", { style: { "--aspect": shapeOf(picture) } }, clipped, over),
+  );
+}
+
+/** An example, small. One that has gone shows as a warning sign. */
+export function thumbnail(example, span = 70) {
+  if (example.gone) return h("span.thumbnail", {}, icon("alert"));
+  return h("span.thumbnail", { style: { "--aspect": shapeOf(example) } }, fitted(example, span));
 }
 
 export function paletteSearch(picture) {
   const palette = picture.palette.map(({ hex, percent }) => `${hex.slice(1)}=${percent}`).join();
-  return route.searchFor({ view: "colours", palette });
+  return route.searchFor({ palette });
 }
+
+/** The link to a new search by one picture. */
+export const searchLink = ({ id, name }, fields = {}) =>
+  route.href(route.searchFor({ like: [{ id, name }], ...fields }));
 
 /** The picture's main colours, as a link to the search for them. */
 export function strip(picture, attributes = {}) {
@@ -64,8 +102,22 @@ export function strip(picture, attributes = {}) {
   return h("a.strip", { title: "Search for these colours", ...link }, bands(picture.palette));
 }
 
-export const bands = (colours) =>
+const bands = (colours) =>
   colours.map(({ hex, percent }) => h("span", { style: { background: hex, flex: percent } }));
+
+/** The colours searched for as a bar, with what is left free hatched and each ban crossed out. */
+export function paletteBar(colours) {
+  const wanted = shares(colours);
+  const free = h("span.free", { style: { flex: Math.max(100 - total(wanted), 0) } });
+  const ban = ({ hex }) => h("span.ban", { style: { "background-color": hex } });
+  return h(
+    "span.palette-bar",
+    {},
+    bands(wanted),
+    free,
+    wanted.filter(({ percent }) => !percent).map(ban),
+  );
+}
 
 /** A location, with a button that copies it. */
 export function place(location) {

@@ -1,155 +1,148 @@
-// The large view of a picture: where it is, and why it was found.
+// The large view of the picture that the URL's `open` names, on the tab that its `tab` names.
 
 import * as api from "../api.js";
-import { button, byId, fill, h, icon, iconButton, keepingFocus, segments } from "../dom.js";
-import { counted, dimensions, fileSize, moment, nameOf, splitLocation } from "../format.js";
-import { addToBoard, reject } from "../parts/board.js";
-import { comparison, reasons } from "../parts/why.js";
+import { button, byId, fill, h, hint, icon, iconButton, keepingFocus, segments } from "../dom.js";
+import { counted, nameOf } from "../format.js";
+import { notify } from "../notices.js";
+import { readExample } from "../query/examples.js";
 import * as route from "../route.js";
-import { fitted, image, place, strip } from "./preview.js";
+import { fetchPicture } from "../uploads.js";
+import { asExample, lessLike, moreLike, searchByRegion } from "./actions.js";
+import { comparison } from "./comparison.js";
+import { details } from "./details.js";
+import { fitted, searchLink } from "./preview.js";
+import { REGION_HELP, regionEditor } from "./region.js";
+import { reasons } from "./why.js";
 
-const dialog = byId("viewer");
 const TABS = [
   { value: "details", label: "Details" },
   { value: "why", label: "Why?" },
+  { value: "region", label: "Region" },
 ];
+const dialog = byId("viewer");
+
+// A gallery is the `pictures` to step through. It may have the `query` that found them, hear
+// `onNearEnd()` and `onClose(picture)`, and give `actions(picture)` of its own.
+let opened = null;
 let viewing = null;
 
-/** Show `pictures[index]`. The list may grow while it is open, once `onNearEnd` has asked. */
-export function openViewer(pictures, index, { tab = "details", banner, onNearEnd, onClose } = {}) {
-  viewing = { pictures, index, tab, banner, onNearEnd, onClose };
-  draw();
-  dialog.showModal();
+/** Show `pictures[index]`, for a view that has no single gallery. */
+export function openViewer(pictures, index) {
+  opened = { pictures };
+  route.open(pictures[index].id);
 }
 
-export function closeViewer() {
-  viewing = null;
+/** Open, redraw or close the large view, as a state says. */
+export async function drawViewer({ open, tab = "details" }, viewGallery) {
+  if (!open) return close();
+  const { id } = readExample(open);
+  const isIt = (picture) => picture.id === id;
+  const gallery = [opened, viewGallery].find((each) => each?.pictures.some(isIt)) ?? {
+    pictures: [{ ...asExample({ id }), ...(await fetchPicture(id)) }],
+  };
+  if (route.current().open !== open) return;
+  const index = gallery.pictures.findIndex(isIt);
+  if (gallery.pictures[index].gone) {
+    notify("open", "problem", "That picture is no longer here", 6);
+    return route.close();
+  }
+  viewing = { gallery, index, tab, opener: viewing?.opener ?? document.activeElement };
+  if (index > gallery.pictures.length - 8) gallery.onNearEnd?.();
+  keepingFocus(dialog, () => fill(dialog, contents(viewing)));
+  // It is not modal, which would leave notices beneath it. The rest is made inert instead.
+  byId("page").inert = true;
+  if (!dialog.open) dialog.show();
+}
+
+function close() {
+  if (!viewing) return;
+  const { gallery, index, opener } = viewing;
+  viewing = opened = null;
+  byId("page").inert = false;
   dialog.close();
+  dialog.replaceChildren();
+  opener.focus({ preventScroll: true });
+  gallery.onClose?.(gallery.pictures[index]);
 }
 
 function step(by) {
-  if (!viewing?.pictures[viewing.index + by]) return;
-  viewing.index += by;
-  if (viewing.index > viewing.pictures.length - 8) viewing.onNearEnd?.();
-  draw();
+  const { gallery, index } = viewing;
+  const picture = gallery.pictures[index + by];
+  if (picture) route.open(picture.id, route.current().tab);
 }
 
-function showTab(tab) {
-  viewing.tab = tab;
-  draw();
-}
+const showTab = (tab) => route.open(route.current().open, tab === "details" ? null : tab);
 
-function draw() {
-  const { pictures, index, tab, banner } = viewing;
+function contents({ gallery, index, tab: wanted }) {
+  const { pictures, query } = gallery;
   const picture = pictures[index];
-  const isHit = "score" in picture;
-  const isWhy = isHit && tab === "why";
+  const tabs = TABS.filter(({ value }) => value !== "why" || "score" in picture);
+  const tab = tabs.find(({ value }) => value === wanted)?.value ?? "details";
+  const {
+    stage,
+    side,
+    buttons = actions(picture, gallery),
+  } = {
+    details: () => ({ stage: large(picture), side: details(picture) }),
+    why: () => ({ stage: comparison(picture, query), side: reasons(picture, query) }),
+    region: () => regionTab(picture),
+  }[tab]();
+  const rounds = counted(route.current().rounds.length + 1, "round");
+  const banner = wanted === "found" && h("p.banner", {}, icon("check"), `Found in ${rounds}`);
+  const tabChoice = segments("tab", "Show", tabs, tab, showTab);
+  const footer = h("footer", {}, buttons);
+  return [header(pictures, index, tab), h("div.side", {}, banner, tabChoice, side, footer), stage];
+}
+
+function header(pictures, index, tab) {
   const arrow = (name, label, by) => {
     const element = iconButton(name, label, () => step(by));
     element.ariaDisabled = !pictures[index + by];
+    element.dataset.repeats = label;
     return element;
   };
-  const close = iconButton("close", "Close", () => dialog.close());
-  close.autofocus = true;
-  const header = h(
-    "header",
-    {},
-    h("h2", {}, nameOf(picture)),
-    pictures.length > 1 && [arrow("left", "Previous", -1), arrow("right", "Next", 1)],
-    close,
-  );
-  const side = h(
-    "div.side",
-    {},
-    banner && h("p.banner", {}, icon("check"), banner),
-    isHit && segments("tab", "Show", TABS, tab, showTab),
-    isWhy ? reasons(picture) : details(picture),
-    actions(picture, isHit),
-  );
-  keepingFocus(dialog, () =>
-    fill(dialog, header, isWhy ? comparison(picture) : large(picture), side),
-  );
+  const closer = iconButton("close", "Close", route.close);
+  closer.autofocus = tab !== "region";
+  const arrows = pictures.length > 1 && [arrow("left", "Previous", -1), arrow("right", "Next", 1)];
+  return h("header", {}, h("h2", {}, nameOf(pictures[index])), arrows, closer);
 }
+
+const fullSpan = () => Math.max(innerWidth, innerHeight);
 
 /** The small preview is at hand already, and stands in until the large one has come. */
-function large(picture) {
-  const stage = fitted(picture, Math.max(innerWidth, innerHeight));
-  stage.firstChild.style.backgroundImage = `url("${api.previewUrl(picture)}")`;
-  return h("div.stage", { style: { "--most": `${Math.max(picture.width * 4, 480)}px` } }, stage);
+function large(picture, shown = fitted({ ...picture, region: undefined }, fullSpan())) {
+  shown.firstChild.style.backgroundImage = `url("${api.previewUrl(picture)}")`;
+  return h("div.stage", { style: { "--most": `${Math.max(picture.width * 4, 480)}px` } }, shown);
 }
 
-function details(picture) {
-  const facts = [
-    ["Size", `${dimensions(picture)} · ${fileSize(picture.size)}`],
-    picture.captured && ["Taken", moment(picture.captured)],
-  ].filter(Boolean);
-  const part = (title, ...children) => h("section", {}, h("h3", {}, title), children);
-  const copies = picture.copies ?? [];
-  const caution = h("p.hint", {}, "These look the same. Before deleting any, check under Copies.");
+function regionTab(picture) {
+  let region = asExample(picture)?.region;
+  const submit = () => region && searchByRegion(picture, region);
+  const search = button(".primary", submit, icon("search"), "Search by this region");
+  search.ariaDisabled = !region;
+  const editor = regionEditor(picture, fullSpan(), region, (chosen) => {
+    region = chosen;
+    search.ariaDisabled = false;
+  });
+  editor.querySelector(".region").autofocus = true;
+  editor.addEventListener("keydown", ({ key }) => key === "Enter" && submit());
+  return { stage: large(picture, editor), side: hint(REGION_HELP), buttons: search };
+}
+
+function actions(picture, gallery) {
   return [
-    picture.location && part("Location", place(picture.location), folderLink(picture)),
-    facts.map(([title, text]) => part(title, h("p", {}, text))),
-    picture.palette && part("Palette", strip(picture), swatches(picture.palette)),
-    copies.length > 0 &&
-      part(counted(copies.length, "more copy", "more copies"), copies.map(copyRow), caution),
+    gallery.actions?.(picture),
+    h("a.button.primary", { href: searchLink(picture) }, icon("search"), "Find more like this"),
+    gallery.query && button("", () => moreLike(picture), icon("plus"), "Add to search"),
+    "score" in picture && button("", () => lessLike(picture), icon("minus"), "Less like this"),
   ];
 }
 
-function folderLink({ id, location }) {
-  const [under] = splitLocation(location);
-  const href = route.href({ ...route.searchFor({ like: [id] }), under });
-  return h("a.link", { href }, "Find more like it in this folder");
-}
-
-function swatches(palette) {
-  const swatch = ({ hex, percent }) => {
-    const href = route.href(route.searchFor({ view: "colours", palette: hex.slice(1) }));
-    const dot = h("span.dot", { style: { background: hex } });
-    return h(
-      "a",
-      { href, title: "Search for this colour" },
-      dot,
-      hex,
-      h("small", {}, `${percent}%`),
-    );
-  };
-  return h("div.swatches", {}, palette.map(swatch));
-}
-
-function copyRow(copy) {
-  const facts = h("small", {}, `${dimensions(copy)} · ${fileSize(copy.size)}`);
-  const link = { href: route.href(route.searchFor({ like: [copy.id] })), title: "Search by it" };
-  return h(
-    "div.copy",
-    {},
-    h("a", link, image(copy, 60)),
-    h("div", {}, place(copy.location), facts),
-  );
-}
-
-function actions({ id }, isHit) {
-  const href = route.href(route.searchFor({ like: [id] }));
-  return h(
-    "footer",
-    {},
-    h("a.button.primary", { href }, icon("search"), "Find more like this"),
-    isHit && [
-      button("", () => addToBoard(id), icon("plus"), "Add to board"),
-      button("", () => reject(id), icon("minus"), "Less like this"),
-    ],
-  );
-}
-
 dialog.addEventListener("keydown", (event) => {
-  if (event.target.type === "radio" || event.altKey || event.ctrlKey || event.metaKey) return;
-  if (event.key === "w") showTab(viewing.tab === "why" ? "details" : "why");
-  const by = { ArrowLeft: -1, ArrowRight: 1 }[event.key];
+  const { key, target, altKey, ctrlKey, metaKey } = event;
+  if (event.defaultPrevented || altKey || ctrlKey || metaKey) return;
+  const tab = { w: "why", r: "region" }[key];
+  if (tab) showTab(viewing.tab === tab ? "details" : tab);
+  const by = target.type !== "radio" && { ArrowLeft: -1, ArrowRight: 1 }[key];
   if (by) step(by);
-});
-
-dialog.addEventListener("close", () => {
-  if (dialog.open) return;
-  viewing?.onClose?.(viewing.pictures[viewing.index]);
-  viewing = null;
-  dialog.replaceChildren();
 });

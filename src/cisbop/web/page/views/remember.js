@@ -1,171 +1,181 @@
 // "Find the picture I remember": nine pictures a round, of which the user picks the closest.
 
-import * as api from "../api.js";
-import { button, emptyState, fill, h, icon } from "../dom.js";
-import { capitalised, counted, nameOf } from "../format.js";
-import { fetchExamples } from "../parts/board.js";
-import { paletteBar, readPalette } from "../parts/picker.js";
-import { fitted, image } from "../pictures/preview.js";
-import { openViewer } from "../pictures/viewer.js";
+import { button, emptyState, fill, h, hint, icon, iconButton } from "../dom.js";
+import { capitalised, nameOf } from "../format.js";
+import { fitted, thumbnail } from "../pictures/preview.js";
 import * as route from "../route.js";
+import { fetchPicture } from "../uploads.js";
+import { leftOut, unusedParts } from "./omissions.js";
 
 const TRAIL_LENGTH = 12;
 
 const round = h("p.eyebrow", { "aria-live": "polite" });
+const notes = hint();
+const omitted = h("div.omitted");
 const nine = h("div.nine", { role: "group", "aria-label": "Pictures to pick from" });
 const trail = h("div.trail");
 const next = button(".primary", advance);
 const undo = button("", takeBack, icon("undo"), "Undo");
-const restart = button(
-  "",
-  () => route.change({ rounds: [], seed: route.newSeed() }),
-  icon("restart"),
-  "Restart",
-);
+const restart = () => route.change({ rounds: [], picked: [], seed: route.newSeed() });
+const advice = "Pick one or several, by colour, shape or mood. A wrong pick does no lasting harm.";
+const heading = h("h1", {}, "Which is closest to the picture you remember?");
 const element = h(
   "div.remember",
   {},
-  h(
-    "div.guide",
-    {},
-    round,
-    h("h1", {}, "Which is closest to the picture you remember?"),
-    h(
-      "p.muted",
-      {},
-      "Pick one or several, by colour, shape or mood. A wrong pick does no lasting harm.",
-    ),
-  ),
+  omitted,
+  h("div.guide", {}, round, heading, h("p.muted.wide-only", {}, advice), notes),
   nine,
-  h("div.controls", {}, next, undo, restart),
+  h("div.controls", {}, next, undo, button("", restart, icon("restart"), "Restart")),
   trail,
 );
+undo.dataset.repeats = "undo";
 
 let asking = new AbortController();
 /** The pictures on show, or none while the next are on their way. */
 let shown = [];
-let picked = new Set();
-let hasFailed = false;
+/** Whether those have appeared. A round rules its pictures out, so none counts before that. */
+let isSeen = false;
+
+const picks = () =>
+  route.current().picked.filter((id) => shown.some((picture) => picture.id === id));
 
 function advance() {
-  if (!shown.length) return;
-  const answered = { shown: shown.map(({ id }) => id), picked: [...picked] };
-  route.change({ rounds: [...route.current().rounds, answered] });
+  if (!isSeen) return;
+  const answered = { shown: shown.map(({ id }) => id), picked: picks() };
+  route.change({ rounds: [...route.current().rounds, answered], picked: [] });
 }
 
 function takeBack() {
   const { rounds } = route.current();
-  if (rounds.length)
-    route.change({ rounds: rounds.slice(0, -1) }, { picked: rounds.at(-1).picked });
+  if (rounds.length) route.change({ rounds: rounds.slice(0, -1), picked: rounds.at(-1).picked });
 }
 
-function toggle(index) {
-  const id = shown[index]?.id;
-  if (id !== undefined && !picked.delete(id)) picked.add(id);
+/** Pick a picture or take the pick back: by default, whichever changes it. */
+function pick(picture, isPicked = !picks().includes(picture?.id)) {
+  if (!shown.includes(picture)) return;
+  const others = picks().filter((id) => id !== picture.id);
+  route.note({ picked: isPicked ? [...others, picture.id] : others });
   showPicks();
 }
 
 function showPicks() {
+  const picked = picks();
   for (const [index, frame] of nine.querySelectorAll(".frame").entries()) {
-    frame.ariaPressed = picked.has(shown[index]?.id);
+    frame.ariaPressed = picked.includes(shown[index]?.id);
   }
-  fill(
-    next,
-    picked.size ? `Closer to ${picked.size > 1 ? "these" : "this"}` : "None is close",
-    icon("right"),
-  );
+  const label = ["None is close", "Closer to this"][picked.length] ?? "Closer to these";
+  fill(next, label, icon("right"));
+  next.ariaDisabled = !isSeen;
+}
+
+function pickAndGoOn(picture) {
+  pick(picture, true);
+  advance();
 }
 
 function candidate(picture, index) {
-  const banner = `Found in ${counted(route.current().rounds.length + 1, "round")}`;
-  const pick = {
+  const { id } = picture;
+  const frame = {
     type: "button",
     "aria-label": `Pick ${nameOf(picture)}`,
-    onclick: () => toggle(index),
-    ondblclick: () => {
-      picked.add(picture.id);
-      advance();
-    },
+    "data-repeats": `pick-${id}`,
+    onclick: () => pick(picture),
+    ondblclick: () => pickAndGoOn(picture),
   };
-  const found = { type: "button", onclick: () => openViewer([picture], 0, { banner }) };
+  const found = { type: "button", onclick: () => route.open(id, "found") };
   return h(
     "div.candidate",
-    { "data-id": picture.id },
+    { "data-id": id },
     fitted(picture, Math.min(innerWidth / 3, 420), [
-      h("button.bare.frame", pick, h("span.mark", {}, h("kbd", {}, `${index + 1}`), icon("check"))),
+      h(
+        "button.bare.frame",
+        frame,
+        h("span.mark", {}, h("kbd", {}, `${index + 1}`), icon("check")),
+      ),
+      iconButton("expand", "Large view", () => route.open(id), ".chip.enlarge"),
       h("button.chip.found", found, "That’s it"),
     ]),
   );
 }
 
-async function show(given, how) {
+async function show(state, _how, query) {
   document.title = "Remember · cisbop";
-  const state = { ...given, seed: given.seed ?? route.newSeed() };
-  route.note(state);
-  const { rounds, like, palette, cues, under, seed } = state;
+  const { rounds, seed = route.newSeed() } = state;
+  route.note({ seed });
   asking = new AbortController();
   const { signal } = asking;
-  shown = [];
-  nine.ariaBusy = true;
-  const question = { rounds, like, palette, cues, under, seed };
-  const answer = await api.post("recall", question, signal).catch((error) => ({ error }));
+  const answer = await query.ask("recall", { rounds, seed }, signal).catch((error) => ({ error }));
   if (signal.aborted) return;
   const hadFocus = nine.contains(document.activeElement);
-  [shown, picked, hasFailed] = [answer.pictures ?? [], new Set(how.picked), Boolean(answer.error)];
+  shown = answer.pictures ?? [];
   round.textContent = `Round ${rounds.length + 1}`;
-  fill(nine, shown.length ? shown.map(candidate) : noMore(answer.error));
-  nine.ariaBusy = false;
-  next.disabled = !shown.length;
+  fill(omitted, unusedParts(query));
+  fill(notes, leftOut(answer));
+  fill(nine, shown.length ? shown.map(candidate) : noMore(rounds, answer.error));
   undo.ariaDisabled = !rounds.length;
   showPicks();
   if (hadFocus) nine.querySelector(".frame")?.focus();
-  drawTrail(state, signal);
+  drawTrail(rounds, signal);
+  await Promise.allSettled([...nine.querySelectorAll("img")].map((image) => image.decode()));
+  if (signal.aborted) return;
+  isSeen = shown.length > 0;
+  showPicks();
 }
 
-function noMore(error) {
-  if (error)
+function noMore(rounds, error) {
+  const says = (text) => h("p", {}, text);
+  if (error) {
+    const again = button("", route.refresh, "Try again");
     return emptyState(
       "alert",
       "This round cannot be shown",
-      h("p", {}, capitalised(error.message)),
+      says(capitalised(error.message)),
+      again,
     );
-  const why = h("p", {}, "Undo to look at the last ones again, or restart.");
-  return emptyState("search", "You have seen every picture", why);
+  }
+  if (!rounds.length)
+    return emptyState("filter", "Nothing to show", says("No picture passes this filter."));
+  return emptyState(
+    "search",
+    "You have seen every picture",
+    says("Undo to look at the last ones again, or restart."),
+  );
 }
 
-async function drawTrail({ rounds, like, palette }, signal) {
-  const picks = rounds.flatMap((each) => each.picked).slice(-TRAIL_LENGTH);
-  const [starts, latest] = await Promise.all(
-    [like.slice(0, TRAIL_LENGTH), picks].map(fetchExamples),
-  );
+async function drawTrail(rounds, signal) {
+  const ids = rounds.flatMap(({ picked }) => picked).slice(-TRAIL_LENGTH);
+  const pictures = await Promise.all(ids.reverse().map(fetchPicture));
   if (signal.aborted) return;
-  const row = (pictures) =>
-    h(
-      "div",
-      {},
-      pictures.filter(({ gone }) => !gone).map((picture) => image(picture, 80)),
-    );
-  fill(
-    trail,
-    (like.length > 0 || palette) && [
-      h("h2", {}, "Starting from"),
-      like.length > 0 && row(starts),
-      palette && paletteBar(readPalette(palette)),
-    ],
-    picks.length > 0 && [h("h2", {}, "Your picks"), row(latest.reverse())],
+  const row = h(
+    "div",
+    {},
+    pictures.map((picture) => thumbnail(picture, 80)),
   );
+  fill(trail, ids.length > 0 && [h("h2", {}, "Your picks"), row]);
 }
 
-function onKey({ key, repeat }) {
-  if (repeat) return;
-  if (/^[1-9]$/.test(key)) toggle(key - 1);
-  ({ n: advance, u: takeBack })[key]?.();
+function onKey({ key, target }) {
+  if (/^[1-9]$/.test(key)) pick(shown[key - 1]);
+  const id = target.closest(".candidate")?.dataset.id ?? picks().at(-1) ?? shown[0]?.id;
+  ({ n: advance, u: takeBack, l: () => id && route.open(id) })[key]?.();
 }
 
 export const remember = {
   element,
+  hasQuery: true,
   show,
   onKey,
-  leave: () => asking.abort(),
-  isWanting: () => hasFailed,
+  onLibraryChange: () => shown.length || route.refresh(),
+  leave() {
+    asking.abort();
+    [shown, isSeen, next.ariaDisabled] = [[], false, true];
+  },
+  get gallery() {
+    const actions = (picture) =>
+      route.current().tab !== "found" && [
+        button("", () => pickAndGoOn(picture), icon("right"), "Closer to this"),
+        button("", () => route.open(picture.id, "found"), icon("check"), "That’s it"),
+      ];
+    return { pictures: shown, actions };
+  },
 };

@@ -1,42 +1,42 @@
 // One picture on the wall, and what can be done with it.
 
 import { h, icon, iconButton } from "../dom.js";
-import { counted, nameOf } from "../format.js";
-import { image, paletteSearch, strip } from "../pictures/preview.js";
-import { openViewer } from "../pictures/viewer.js";
+import { counted, day, nameOf } from "../format.js";
 import * as route from "../route.js";
-import { addToBoard, reject } from "./board.js";
+import { lessLike, moreLike } from "./actions.js";
+import { image, paletteSearch, searchLink, strip } from "./preview.js";
 
 /** The shape of a picture's frame. Only a sliver or a long panorama gets a margin. */
 export const aspectOf = ({ width, height }) => Math.min(Math.max(width / height, 0.45), 4);
 
 export class Tile {
-  #wall;
   #frame;
   #badge = h("button.badge", { type: "button", hidden: true, tabindex: -1 });
 
-  /** An `earlier` tile of the same picture hands over its image and palette, so neither blinks. */
-  constructor(picture, wall, earlier) {
+  /** An `earlier` tile of the same picture hands over its palette, so that it does not blink. */
+  constructor(picture, earlier) {
     const isSame = earlier?.picture.preview === picture.preview;
     this.picture = { palette: isSame ? earlier.picture.palette : null, ...picture, copies: [] };
-    this.#wall = wall;
     const link = {
-      href: route.href(route.searchFor({ like: [picture.id] })),
+      href: searchLink(picture),
       tabindex: -1,
       draggable: "false",
       "aria-label": `Find pictures like ${nameOf(picture)}`,
     };
-    this.#frame = h("a.frame", link, isSame && earlier.element.querySelector("img"));
-    this.#badge.addEventListener("click", () => this.#open("details"));
-    const parts = [this.#frame, this.#actions(), this.#badge, h("span.strip")];
+    this.#frame = h("a.frame", link, isSame && earlier.element.querySelector("img.is-loaded"));
+    this.#badge.addEventListener("click", () => route.open(picture.id));
+    const { captured } = picture;
+    const date = captured && h("time", { datetime: captured }, day(captured));
+    const caption = h("div.caption", {}, h("span.strip"), date);
+    const parts = [this.#frame, this.#actions(), this.#badge, caption];
     this.element = h("li.tile", { "data-id": picture.id }, parts);
     this.showPalette(this.picture.palette);
   }
 
   showPalette(palette) {
     this.picture.palette = palette;
-    this.#frame.style.setProperty("--tint", palette?.[0].hex ?? "transparent");
-    this.element.lastChild.replaceWith(strip(this.picture, { tabindex: -1 }));
+    this.#frame.style.setProperty("--tint", palette?.[0]?.hex ?? "transparent");
+    this.element.querySelector(".strip").replaceWith(strip(this.picture, { tabindex: -1 }));
   }
 
   get #isHit() {
@@ -44,27 +44,18 @@ export class Tile {
   }
 
   #actions() {
-    const { id } = this.picture;
-    const why = { type: "button", onclick: () => this.#open("why") };
+    const { picture } = this;
+    const why = { type: "button", onclick: () => route.open(picture.id, "why") };
     return h(
       "div.actions",
       {},
+      iconButton("plus", "Add to the search", () => moreLike(picture), ".chip.add"),
       this.#isHit && [
-        iconButton("plus", "Add to the board", () => addToBoard(id), ".chip.add"),
-        iconButton("minus", "Less like this", () => reject(id), ".chip.reject"),
+        iconButton("minus", "Less like this", () => lessLike(picture), ".chip.reject"),
         h("button.chip.why", why, "Why?"),
       ],
-      iconButton("expand", "Large view", () => this.#open("details"), ".chip.enlarge"),
+      iconButton("expand", "Large view", () => route.open(picture.id), ".chip.enlarge"),
     );
-  }
-
-  #open(tab) {
-    const wall = this.#wall;
-    openViewer(wall.pictures, wall.pictures.indexOf(this.picture), {
-      tab,
-      onNearEnd: () => wall.more(),
-      onClose: (picture) => wall.focusOn(picture),
-    });
   }
 
   addCopy(copy) {
@@ -90,13 +81,14 @@ export class Tile {
 
   /** Act on a key, and say whether it meant anything. */
   onKey({ key, target }) {
-    const { id, palette } = this.picture;
+    const { picture } = this;
     const action = {
-      " ": target === this.#frame && (() => this.#open("details")),
-      p: palette && (() => route.go(paletteSearch(this.picture))),
-      w: this.#isHit && (() => this.#open("why")),
-      "+": this.#isHit && (() => addToBoard(id)),
-      "-": this.#isHit && (() => reject(id)),
+      " ": target === this.#frame && (() => route.open(picture.id)),
+      p: picture.palette && (() => route.go(paletteSearch(picture))),
+      r: () => route.open(picture.id, "region"),
+      w: this.#isHit && (() => route.open(picture.id, "why")),
+      "+": () => moreLike(picture),
+      "-": this.#isHit && (() => lessLike(picture)),
     }[key === "=" ? "+" : key.toLowerCase()];
     if (action) action();
     return Boolean(action);
