@@ -107,7 +107,9 @@ def test_a_condition_lists_just_the_files_that_meet_it(annotated, condition):
 @given(
     where=st.lists(st.sampled_from(list(CONDITIONS)), max_size=3),
     folders=st.lists(st.sampled_from(["home", "home/garden", "work"]), max_size=2),
-    parts=st.sampled_from([{"like": 7}, {"palette": "grey"}, {"like": (1, 9), "unlike": 3}]),
+    parts=st.sampled_from(
+        [{"like": photo(7)}, {"palette": "grey"}, {"like": 1, "unlike": photo(3)}]
+    ),
     n=st.sampled_from([1, 5, 100]),
 )
 def test_a_filtered_search_is_the_whole_ranking_with_the_other_files_struck_out(
@@ -185,7 +187,7 @@ def test_folders_form_a_tree(annotated):
 
 def test_recall_shows_only_what_passes_the_filter(annotated):
     library, facts, _ = annotated
-    shown = library.recall(like=1, unlike=2, where="rating>=3")
+    shown = library.recall(like=next(iter(facts)), unlike=list(facts)[1], where="rating>=3")
     assert len(shown) == 9
     assert all(facts[entry.location].rating >= 3 for entry in shown)
 
@@ -220,7 +222,7 @@ def test_too_many_conditions_are_refused(annotated):
 
 ITEMS = {
     "a": {"price": 9.5, "in_stock": True, "sku": "007", "shape": "round", "size": "a..b"},
-    "b": {"price": 20, "in_stock": False, "sku": "7", "rating": 4.5, "note": None},
+    "b": {"price": 20, "in_stock": False, "sku": "7", "rating": 4.5},
     "c": {"price": "on request", "in_stock": "true", "sku": 7, "note": "Größe XL"},
 }
 
@@ -237,7 +239,7 @@ ITEMS = {
         ("sku=007", "a"),
         ("sku=7", "bc"),
         ({"sku": ["007", 7]}, "ac"),
-        ({"note": None}, "b"),
+        ({"note": None}, "ab"),
         ("note~GRÖSSE", "c"),
         ("size=a..b", "a"),
         ("shape=round", "a"),

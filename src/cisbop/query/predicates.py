@@ -29,7 +29,8 @@ class Predicate(NamedTuple):
     """A value passes if it is one of `values`, lies in one of `ranges`, or has `contains` in it.
 
     A value lies in a range if it meets all of the range's comparisons, and is text or a number
-    just as they are. `contains` is compared with the `folded` value. With `is_negated`, a file
+    just as they are. `contains` is looked for in the `folded` text. None among the `values` stands
+    for having no value. With `is_negated`, a file
     passes unless it has such a value.
     """
 

@@ -52,7 +52,6 @@ class MetadataColumns(NamedTuple):
 
     texts: Column
     numbers: Column
-    null_ids: Ints
 
 
 class Columns:
@@ -95,11 +94,10 @@ class Columns:
             found = db.execute(
                 "SELECT file, value FROM item_fields WHERE name = ?", (field,)
             ).fetchall()
-            texts, numbers, nulls = (
-                [pair for pair in found if isinstance(pair[1], kind)]
-                for kind in (str, int | float, type(None))
+            texts, numbers = (
+                [pair for pair in found if isinstance(pair[1], kind)] for kind in (str, int | float)
             )
-            return MetadataColumns(_of_pairs(texts), _of_pairs(numbers), _of_pairs(nulls).ids)
+            return MetadataColumns(_of_pairs(texts), _of_pairs(numbers))
 
         return self._once(("metadata", field), read)
 

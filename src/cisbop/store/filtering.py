@@ -68,18 +68,14 @@ def _apply(db: sqlite3.Connection, columns: Columns, condition: Condition) -> tu
         meets[~has_value] = len(_matching(missing, built_in)) > 0
         meets ^= built_in.is_negated
     if of_metadata:
-        texts, numbers, null_ids = columns.metadata(db, field)
-        found = [
-            _matching(texts.folded() if of_metadata.contains else texts, of_metadata),
-            _matching(numbers, of_metadata),
-            null_ids if None in of_metadata.values else null_ids[:0],
-        ]
-        has_field = _mask(size, texts.ids, numbers.ids, null_ids)
-        own = _mask(size, *found) ^ of_metadata.is_negated
-        meets, has_value = (
-            np.where(has_field, own, meets) if built_in else own,
-            has_value | has_field,
-        )
+        texts, numbers = columns.metadata(db, field)
+        has_field = _mask(size, texts.ids, numbers.ids)
+        texts = texts.folded() if of_metadata.contains else texts
+        own = _mask(size, _matching(texts, of_metadata), _matching(numbers, of_metadata))
+        own[~has_field] = None in of_metadata.values
+        own ^= of_metadata.is_negated
+        meets = np.where(has_field, own, meets) if built_in else own
+        has_value |= has_field
     return meets, has_value
 
 
