@@ -1,60 +1,79 @@
-"""A shop whose product pages show "visually similar", by asking a cisbop server.
+"""A shop whose product pages show similar products that are in stock.
 
-Usage: python examples/shop.py API_URL [PORT]   (with CISBOP_TOKEN set, if the server has one)
+    python examples/shop.py push PHOTOS SERVER          with CISBOP_WRITE_TOKEN set
+    python examples/shop.py serve PHOTOS SERVER [PORT]  with CISBOP_TOKEN set, if the server has one
 
-Only the shop's backend talks to cisbop, so visitors never see the token. Here every picture is a
-product; a real shop would map its own products to ids through /api/lookup.
+Each JPEG in the folder PHOTOS stands for a product, and its name for the product's key. SERVER is
+the URL of `cisbop serve`. After `cisbop export postgresql://...`, `serve` also takes that URL.
+Only the shop's backend talks to cisbop, so visitors never see a token or a password.
 """
 
-import os
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from html import escape
-from pathlib import PurePath
+from pathlib import Path
+from urllib.parse import quote
 
-import httpx
 import uvicorn
-from fastapi import FastAPI, HTTPException, Response
-from fastapi.responses import HTMLResponse
+from fastapi import FastAPI, HTTPException
+from fastapi.responses import FileResponse, HTMLResponse
 
-token = os.environ.get("CISBOP_TOKEN")
-cisbop = httpx.Client(
-    base_url=f"{sys.argv[1]}/api", headers={"Authorization": f"Bearer {token}"} if token else {}
-)
+import cisbop
+
+command, folder, url, *port = sys.argv[1:]
+photos = {path.stem: path for path in sorted(Path(folder).glob("*.jpg"))}
+sold_out = set(list(photos)[::3])  # A real shop would ask its own database.
+pictures = cisbop.connect(url)
 shop = FastAPI(openapi_url=None)
 
 
-def ask(method, path, **options):
-    answer = cisbop.request(method, path, **options)
-    if answer.is_client_error:
+def push(key):
+    """Call this whenever a product is saved. Repeating it does no harm."""
+    pictures.put(key, photos[key], metadata={"in_stock": key not in sold_out})
+
+
+def similar_to(key):
+    try:
+        hits = pictures.search(f"item:{key}", n=6, where={"in_stock": True})
+    except cisbop.CisbopError as error:  # The product's page must not fail for this.
+        print(error, file=sys.stderr)
+        return []
+    return [hit.key for hit in hits]
+
+
+def tile(key, height=140):
+    image = f'<img src="/photos/{quote(key)}" height="{height}" alt="{escape(key)}">'
+    return f'<a href="/products/{quote(key)}">{image}</a> '
+
+
+def page(heading, keys, above=""):
+    tiles = "".join(map(tile, keys))
+    return HTMLResponse(f"<!doctype html><title>Shop</title>{above}<h2>{heading}</h2>{tiles}")
+
+
+def known(key):
+    if key not in photos:
         raise HTTPException(404)
-    return answer.raise_for_status()
-
-
-def page(heading, pictures, above=""):
-    links = (
-        f'<a href="/products/{each["id"]}"><img src="/photos/{each["id"]}" height="140" '
-        f'alt="{escape(PurePath(each["location"]).stem)}"></a>'
-        for each in pictures
-    )
-    return HTMLResponse(
-        f"<!doctype html><title>Shop</title>{above}<h2>{heading}</h2>{' '.join(links)}"
-    )
+    return key
 
 
 @shop.get("/")
-def front():
-    return page("Products", ask("GET", "/random", params={"n": 24}).json()["pictures"])
+def front_page():
+    return page("Products", list(photos)[:24])
 
 
-@shop.get("/products/{product}")
-def product_page(product: int):
-    similar = ask("POST", "/search", json={"like": [product], "n": 6}).json()["hits"]
-    return page("Visually similar", similar, above=f'<img src="/photos/{product}" alt="">')
+@shop.get("/products/{key}")
+def product_page(key: str):
+    return page("Visually similar", similar_to(known(key)), above=tile(key, 320))
 
 
-@shop.get("/photos/{product}")
-def photo(product: int):
-    return Response(ask("GET", f"/pictures/{product}/preview").content, media_type="image/jpeg")
+@shop.get("/photos/{key}")
+def photo(key: str):
+    return FileResponse(photos[known(key)])
 
 
-uvicorn.run(shop, port=int(sys.argv[2]) if sys.argv[2:] else 8080)
+if command == "push":
+    with ThreadPoolExecutor(16) as pool:  # Writes that arrive together share one commit.
+        print(f"Pushed {len(list(pool.map(push, photos)))} products.")
+else:
+    uvicorn.run(shop, port=int(port[0]) if port else 8080)

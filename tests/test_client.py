@@ -1,6 +1,8 @@
+import json
 import shutil
 from types import SimpleNamespace
 
+import httpx
 import numpy as np
 import pytest
 from PIL import Image
@@ -28,8 +30,10 @@ def both(tmp_path_factory):
         paths[1].unlink()
         photo(78).save(paths[2])
         with (
-            Server("serve", "--library", library.folder, "--token", "sesame") as server,
-            connect(server.url, "sesame") as remote,
+            Server(
+                "serve", "--library", library.folder, "--token", "ses+ame", "--log-requests"
+            ) as server,
+            connect(server.url, "ses+ame") as remote,
         ):
             yield SimpleNamespace(**locals())
 
@@ -47,6 +51,12 @@ SEARCHES = {
     "a hit": lambda b: {"like": b.library.search(b.paths[4])[0], "exclude": [3, 4]},
     "a board": lambda b: {"like": [b.paths[3], 9], "unlike": b.paths[5], "match": "any"},
     "a palette": lambda b: {"palette": "orange=40,black", "under": b.folder / "photos" / "more"},
+    "several folders": lambda b: {"like": 5, "under": [b.folder / "photos" / "more", b.folder]},
+    "conditions": lambda b: {"like": 5, "where": ["name~1", "shape!=square", "name!==x"]},
+    "a mapping": lambda b: {"like": 5, "where": {"name": ["003.jpg", "004.jpg"]}},
+    "weights": lambda b: {"like": 5, "palette": "teal", "weights": {"palette": 3}},
+    "a region of a file": lambda b: {"like": cisbop.Region(b.paths[3], 0.1, 0.2, 0.5, 0.5)},
+    "a region of a hit": lambda b: {"like": cisbop.Region(9, 0.1, 0.2, 0.5, 0.5)},
     "a tree in a file": lambda b: {"like": b.paths[6], "cues": b.folder / "tree.json"},
 }
 
@@ -84,7 +94,43 @@ def test_status_and_previews_are_the_local_ones(both):
     assert both.remote.status() == both.library.status()
     assert len(both.remote) == len(both.library)
     entry = both.library.entry(both.paths[8])
-    assert both.remote.preview(entry.id) == both.library.preview(entry.id)
+    assert both.remote.preview(entry) == both.library.preview(entry.id)
+
+
+def test_lists_are_the_local_ones(both, monkeypatch):
+    monkeypatch.setattr("cisbop.client.remote._LIST_PAGE", 7)
+    for options in ({}, {"where": "name~1", "n": 9, "offset": 2}, {"n": 0}):
+        local = [entry._replace(row=-1, stamp=None) for entry in both.library.list(**options)]
+        assert both.remote.list(**options) == local
+
+
+def test_pictures_travel_in_the_same_request_as_their_query(both):
+    def requests():
+        lines = [line for line in both.server.output.splitlines() if line.startswith("{")]
+        return [json.loads(line)["route"] for line in lines]
+
+    both.remote.search([photo(90), photo(91)], unlike=photo(92))
+    both.remote.status()
+    assert [route for route in requests() if route != "status"][-1] == "search_with_files"
+    assert "upload" not in requests()
+
+
+def test_curl_can_send_a_picture_with_its_query(both):
+    def ask(query, **files):
+        url, headers = f"{both.server.url}/api/search/files", {"authorization": "Bearer ses+ame"}
+        return httpx.post(url, data={"query": query}, files=files, headers=headers, timeout=60)
+
+    data = (both.folder / "outside.jpg").read_bytes()
+    hits = ask('{"n": 3, "like": [5]}', like=data).json()["hits"]
+    assert [hit["id"] for hit in hits] == [hit.id for hit in both.library.search([5, data], 3)]
+    for answer, cause in [
+        (ask("{", like=data), "the query is not JSON"),
+        (ask('{"n": "many"}', like=data), "n: Input should be"),
+        (ask("{}", picture=data), "no part 'picture'"),
+        (ask("{}", like=(None, "photo.jpg")), "curl -F like=@FILE"),
+        (ask("{}"), "send a multipart form"),
+    ]:
+        assert (answer.status_code, cause in answer.json()["detail"]) == (422, True), answer.text
 
 
 def test_the_command_line_asks_a_server_with_the_token_from_the_environment(
@@ -93,15 +139,15 @@ def test_the_command_line_asks_a_server_with_the_token_from_the_environment(
     asking = ("search", both.paths[0], "--json")
     refused = run(*asking, "--server", both.server.url)
     assert (refused.code, "set CISBOP_TOKEN" in refused.err) == (1, True)
-    monkeypatch.setenv("CISBOP_TOKEN", "sesame")
+    monkeypatch.setenv("CISBOP_TOKEN", "ses+ame")
     remote = run(*asking, "--server", both.server.url, "--sheet", tmp_path / "sheet.png")
     assert remote.json == run(*asking, "--library", both.library.folder).json
     assert (tmp_path / "sheet.png").exists()
-    assert "sesame" not in both.server.output
+    assert "ses+ame" not in both.server.output
 
 
 def test_the_link_that_a_server_prints_carries_its_token(both):
-    with connect(f"{both.server.url}/#token=sesame") as remote:
+    with connect(f"{both.server.url}/#token=ses+ame") as remote:
         assert len(remote) == len(both.library)
         assert remote.url == both.server.url
 

@@ -9,6 +9,7 @@ import httpx
 import pytest
 
 from tests.browser import Server
+from tests.photos import write_photos
 
 EXAMPLES = Path(__file__).resolve().parents[1] / "examples"
 
@@ -47,27 +48,30 @@ def test_a_cue_of_ones_own_ranks(example, indexed, tmp_path):
     assert (len(lines), lines[0]) == (5, f"{indexed[1][4]}\t0.000")
 
 
-def test_the_shop_shows_the_librarys_hits_and_keeps_the_token(indexed):
-    library, _ = indexed
-    secret = {"CISBOP_TOKEN": "the-shops-own-secret"}
-    with Server("serve", "--library", library.folder, env=secret) as api:
-        command = [sys.executable, EXAMPLES / "shop.py", api.url, "0"]
-        with subprocess.Popen(command, stderr=subprocess.PIPE, text=True, env=api.env) as shop:
+def test_the_shop_pushes_its_products_and_shows_similar_ones_in_stock(tmp_path, library):
+    paths = write_photos(tmp_path / "photos", 12)
+    paths[1].rename(paths[1].with_name("001 <&#>.jpg"))
+    library.folder.mkdir()
+    secrets = {"CISBOP_TOKEN": "a-secret-to-read", "CISBOP_WRITE_TOKEN": "a-secret-to-write"}
+    with Server("serve", "--library", library.folder, env=secrets) as api:
+        shop = [sys.executable, EXAMPLES / "shop.py"]
+        subprocess.run([*shop, "push", tmp_path / "photos", api.url], env=api.env, check=True)
+        command = [*shop, "serve", tmp_path / "photos", api.url, "0"]
+        with subprocess.Popen(command, stderr=subprocess.PIPE, text=True, env=api.env) as site:
             try:
-                url = next(filter(None, (re.search(r"http://\S+", line) for line in shop.stderr)))[
-                    0
-                ]
+                (url,) = next(filter(None, (re.findall(r"http://\S+", x) for x in site.stderr)))
                 front, product, photo, absent = (
                     httpx.get(url + path, timeout=60)
-                    for path in ("/", "/products/5", "/photos/5", "/products/999")
+                    for path in ("/", "/products/001%20%3C%26%23%3E", "/photos/005", "/products/9")
                 )
             finally:
-                shop.terminate()
-    linked = [int(number) for number in re.findall(r"/products/(\d+)", product.text)]
-    assert linked == [hit.id for hit in library.search(5, n=6)]
-    assert (front.text.count("<img"), absent.status_code) == (24, 404)
-    assert photo.content == library.preview(5)
-    assert secret["CISBOP_TOKEN"] not in product.text
+                site.terminate()
+    in_stock = [hit.key for hit in library.search("item:001 <&#>", 12) if int(hit.key) % 3]
+    assert re.findall(r'/products/(\d+)"', product.text) == in_stock[:6]
+    assert (front.text.count("<img"), absent.status_code) == (12, 404)
+    assert photo.content == paths[5].read_bytes()
+    assert "<&" not in product.text
+    assert "a-secret" not in product.text
 
 
 def test_the_design_makes_a_study(run, indexed, tmp_path):

@@ -119,6 +119,22 @@ def test_a_filter_that_is_named_is_applied(indexed, tmp_path):
             np.testing.assert_allclose(frame.filter(like=f"{term.label}_"), expected, rtol=1e-6)
 
 
+def test_items_bring_their_keys_and_metadata(library, tmp_path):
+    library.index(write_photos(tmp_path / "photos", 1), workers=0)
+    library.put("=sku/1", photo(1), metadata={"price": 2.5})
+    for suffix in ("parquet", "npz", "csv"):
+        library.export(tmp_path / f"out.{suffix}", cues="lines")
+    with np.load(tmp_path / "out.npz") as arrays:
+        tables = {
+            "=sku/1": [dict(arrays), pd.read_parquet(tmp_path / "out.parquet").fillna("")],
+            "'=sku/1": [pd.read_csv(tmp_path / "out.csv", keep_default_na=False)],
+        }
+    for key, some in tables.items():
+        for table in some:
+            rows = set(zip(table["key"], table["item_metadata"], strict=True))
+            assert rows == {("", ""), (key, '{"price": 2.5}')}
+
+
 def test_the_released_library_is_exported_as_it_was_then(tmp_path):
     with cisbop.Library(copy_library(tmp_path)) as library:
         library.export(tmp_path / "export.npz", cues="thesis")
@@ -129,3 +145,14 @@ def test_the_released_library_is_exported_as_it_was_then(tmp_path):
     assert now.equals(then, check_metadata=True)
     with np.load(tmp_path / "export.npz") as now, np.load(RELEASED / "export.npz") as then:
         np.testing.assert_equal(dict(now), dict(then))
+
+
+def test_damaged_vectors_are_not_exported(library, tmp_path):
+    library.index(write_photos(tmp_path / "photos", 20), workers=0)
+    library.close()
+    (path,) = (library.folder / "vectors").glob("lines-*")
+    before = path.stat()
+    path.write_bytes(path.read_bytes()[:-2] + b"\1\2")
+    os.utime(path, ns=(before.st_atime_ns, before.st_mtime_ns))
+    with pytest.raises(CisbopError, match="cisbop check"):
+        library.export(tmp_path / "out.npz")

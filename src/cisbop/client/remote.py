@@ -3,11 +3,14 @@
 from __future__ import annotations
 
 import builtins
+import json
 from typing import Any, Self
+from urllib.parse import quote
 
 from cisbop import limits
-from cisbop.client.search_request import SearchRequest, filter_fields
-from cisbop.client.transport import Transport
+from cisbop.client.search_request import SearchRequest, file_of, filter_fields
+from cisbop.client.transport import Form, Transport
+from cisbop.indexing.item_changes import Metadata, check_key, checked_metadata
 from cisbop.query import (
     CueScore,
     Examples,
@@ -15,6 +18,7 @@ from cisbop.query import (
     Folders,
     Hit,
     Identity,
+    Picture,
     Query,
     Where,
     as_id,
@@ -89,9 +93,32 @@ class Remote:
         fields["skipped"] = [Skipped(**skipped) for skipped in fields["skipped"]]
         return Status(**fields)
 
+    def put(self, key: str, picture: Picture, metadata: Metadata | None = None) -> bool:
+        """As `Library.put`. Like the other writes, it needs the write token."""
+        path, data = _item_path(key), file_of(picture)
+        limits.check(len(data), limits.UPLOAD_BYTES, "bytes in an upload")
+        form: Form = [("picture", ("picture", data))]
+        if metadata is not None:
+            form.append(("metadata", (None, json.dumps(checked_metadata(metadata)).encode())))
+        return not self._server.ask("PUT", path, form=form)["existed"]
+
+    def set_metadata(self, key: str, metadata: Metadata) -> None:
+        """As `Library.set_metadata`."""
+        self._server.ask("PATCH", _item_path(key), checked_metadata(metadata))
+
+    def delete(self, key: str) -> bool:
+        """As `Library.delete`."""
+        return bool(self._server.ask("DELETE", _item_path(key))["existed"])
+
     def _id_at(self, location: str) -> int | None:
         found: int | None = self._server.ask("POST", "/lookup", {"locations": [location]})["ids"][0]
         return found
+
+
+def _item_path(key: str) -> str:
+    """Dots are escaped too, or the keys . and .. would be taken for steps in the path."""
+    check_key(key)
+    return f"/items/{quote(key, safe='').replace('.', '%2E')}"
 
 
 def _as_hit(fields: dict[str, Any]) -> Hit:

@@ -45,9 +45,12 @@ class ExportTable:
             raise LibraryError(f"{view.snapshot.folder} holds no pictures yet: run `cisbop index`")
         self._view, self._chosen = view, chosen
         self.columns = _all_columns(view) if cues is None else _named_columns(view, cues)
-        files = view.files_per_row([column.cue for column in self.columns.values()], chosen)
+        names = {column.cue for column in self.columns.values()}
+        files = view.files_per_row(names, chosen)
         self.pictures = int(files.sum())
         self._is_complete: Mask = files > 0
+        for start in range(0, len(files), _CHUNK):
+            view.snapshot.verify_rows(names, start + np.flatnonzero(files[start : start + _CHUNK]))
         # Programs find a CSV file's vectors by position, so only items bring further fields.
         has_items = any(entry.key is not None for chunk in self.chunks() for entry in chunk)
         self.field_names = FIELDS + ITEM_FIELDS if has_items else FIELDS

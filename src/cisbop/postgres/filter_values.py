@@ -25,11 +25,10 @@ def filter_values(entry: Entry) -> dict[str, object]:
     width, height = entry.width, entry.height
     name = os.fsencode(entry.location).decode(errors="replace").replace(os.sep, "/")
     values: dict[str, object] = {
-        "taken": entry.captured,
         "camera": folded(entry.camera or ""),
         "lens": folded(entry.lens or ""),
         "rating": entry.rating or 0,
-        "keyword": [folded(keyword) for keyword in entry.keywords],
+        "keyword": [folded(keyword) for keyword in entry.keywords] or [""],
         "shape": "landscape" if width > height else "portrait" if width < height else "square",
         "width": width,
         "height": height,
@@ -39,9 +38,12 @@ def filter_values(entry: Entry) -> dict[str, object]:
         "name": folded(name.rpartition("/")[2]),
         "key": entry.key or "",
     }
+    if entry.captured:
+        values["taken"] = entry.captured
     for field, value in (entry.metadata or {}).items():
         values[f"={field}"] = _comparable(value)
-        values[f"~{field}"] = "" if value is None else folded(str(_comparable(value)))
+        if isinstance(value, str):
+            values[f"~{field}"] = folded(value)
     return values
 
 
@@ -64,14 +66,14 @@ def inside(folder: str) -> Composable:
 def _condition(condition: Condition, metadata_fields: Collection[str]) -> Composable:
     field = condition.field
     built_in, of_metadata = predicates(condition, metadata_fields)
-    tests = [_test(f"={field}", f"~{field}", of_metadata)] if of_metadata else []
-    if built_in:
-        test = _test(field, field, built_in)
-        is_dated = SQL("filter_values ->> 'taken' IS NOT NULL")
-        tests.append(_all([test, is_dated]) if field == "taken" else test)
-    if len(tests) == 1:
-        return tests[0]
-    return SQL("CASE WHEN filter_values ? {} THEN {} ELSE {} END").format(f"={field}", *tests)
+    tests = {f"={field}": _test(f"={field}", f"~{field}", of_metadata)} if of_metadata else {}
+    tests |= {field: _test(field, field, built_in)} if built_in else {}
+    test, *otherwise = tests.values()
+    if otherwise:
+        either = SQL("CASE WHEN filter_values ? {} THEN {} ELSE {} END")
+        test = either.format(f"={field}", test, *otherwise)
+    is_dated = SQL("filter_values ?| {}::text[]").format(list(tests))
+    return _all([test, is_dated]) if field == "taken" else test
 
 
 def _test(name: str, name_of_text: str, predicate: Predicate) -> Composable:
@@ -81,6 +83,8 @@ def _test(name: str, name_of_text: str, predicate: Predicate) -> Composable:
         values = map(_comparable, predicate.values)
         wanted = [Jsonb({name: [value] if name == "keyword" else value}) for value in values]
         tests.append(SQL("filter_values @> ANY({})").format(wanted))
+    if None in predicate.values:
+        tests.append(SQL("NOT filter_values ? {}").format(name))
     if predicate.contains is not None:
         has_part = SQL(
             """EXISTS (SELECT FROM jsonb_array_elements_text(filter_values -> {}) AS word

@@ -106,8 +106,10 @@ def _batches(view: View, chosen: Filter, plan: Plan) -> Iterator[list[_Row]]:
     gaps = {cue.name: set(view.gaps(cue.name).tolist()) for cue in settings.cues}
     while batch := list(islice(entries, _BATCH)):
         records = np.empty(len(batch), settings.record)
+        places = np.array([entry.row for entry in batch])
         for cue in gaps:
-            records[cue] = view.stored_vectors(cue)[[entry.row for entry in batch]]
+            records[cue] = view.stored_vectors(cue)[places]
+        view.snapshot.verify_rows(gaps, places)
         rows = []
         for entry, record in zip(batch, records, strict=True):
             lacking = [cue for cue, without in gaps.items() if entry.row in without]

@@ -21,6 +21,7 @@ from cisbop.search import threads
 from cisbop.web import access, api, guards, jobs
 from cisbop.web.api import pictures, service
 from cisbop.web.background_indexing import BackgroundIndexer
+from cisbop.web.item_writer import ItemWriter
 from cisbop.web.monitoring import Metrics, RequestRecorder
 from cisbop.web.response_models import Refusal
 from cisbop.web.serving import static_files
@@ -63,6 +64,7 @@ def create_app(
     app.state.server = ServerState(library)
     app.state.tokens = access.Tokens(token, write_token)
     app.state.indexer = indexer or BackgroundIndexer(library)
+    app.state.item_writer = ItemWriter(library)
     app.state.metrics = Metrics(library)
     # Further requests with files wait unread, which bounds the memory and disk that they take.
     app.state.arriving = asyncio.Semaphore(_FILES_AT_ONCE)
@@ -120,6 +122,7 @@ async def _lifespan(app: FastAPI) -> AsyncIterator[None]:
         yield
     finally:
         app.state.indexer.stop()
+        app.state.item_writer.close()
         state.close()
 
 

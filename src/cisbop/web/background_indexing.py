@@ -54,8 +54,12 @@ class BackgroundIndexer:
     def _run(self) -> None:
         while not self._stopping.is_set():
             try:
-                self._finish(self._library.index(*self._sources, on_progress=self._advance))
-                return
+                self._library.watch(
+                    *self._sources,
+                    on_progress=self._advance,
+                    on_report=self._finish,
+                    stop=self._stopping,
+                )
             except (CisbopError, OSError) as error:
                 self._fail(str(error))
             except Exception:

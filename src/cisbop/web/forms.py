@@ -1,4 +1,4 @@
-"""Request bodies that carry pictures: bounded in number, and dropped when they stall."""
+"""Request bodies that carry pictures: a file alone, or a multipart form."""
 
 import asyncio
 import json
@@ -23,8 +23,12 @@ def is_form(request: Request) -> bool:
     return request.headers.get("content-type", "").lower().startswith("multipart/form-data")
 
 
-async def body_chunks(request: Request) -> AsyncGenerator[bytes, None]:
-    """The body as it arrives."""
+async def read_body(request: Request) -> bytes:
+    return b"".join([chunk async for chunk in _body_chunks(request)])
+
+
+async def _body_chunks(request: Request) -> AsyncGenerator[bytes, None]:
+    """A client that stalls must not keep others waiting for ever."""
     chunks = request.stream()
     try:
         while chunk := await asyncio.wait_for(anext(chunks, b""), _SILENCE_SECONDS):
@@ -40,7 +44,7 @@ async def read_form(request: Request, *names: str) -> AsyncIterator[FormData]:
         raise QueryError(f"send a multipart form, as curl -F does, with {', '.join(names)}")
     parser = MultiPartParser(
         request.headers,
-        body_chunks(request),
+        _body_chunks(request),
         max_files=limits.EXAMPLES + len(names),
         max_fields=len(names),
         max_part_size=_TEXT_BYTES,
