@@ -121,7 +121,7 @@ def _known_folders(library: Library, under: str | list[str] | None) -> tuple[str
     given = Filter.of(under).folders
     for folder in given:
         if not library.holds_folder(folder):
-            raise QueryError(f"no picture lies under {folder}: /api/folders lists the folders")
+            raise QueryError(f"no picture lies under {folder}: choose one of the library's folders")
     return given
 
 
