@@ -12,7 +12,7 @@ from cisbop.colour.display import LINEARISED
 from cisbop.cues.cue import Batch
 from cisbop.cues.registry import find_cue, for_indexing
 from cisbop.decoding.resizing import working_picture
-from cisbop.descriptors import describe_image, open_picture
+from cisbop.descriptors import describe_picture
 from cisbop.errors import MissingExtraError, QueryError
 from cisbop.models import pytorch
 from cisbop.models.networks import DINOV2
@@ -59,7 +59,7 @@ def test_a_released_version_still_gives_the_vectors_that_it_stored(name):
     (file,) = (RELEASED / "library" / "vectors").glob("subject-*")
     stored = np.fromfile(file, "<f2").reshape(-1, 384)
     cue = for_indexing(find_cue("subject", RELEASED_VERSION))
-    vector = describe_image(open_picture(RELEASED / "photos" / name), [cue], LINEARISED)["subject"]
+    vector = describe_picture(RELEASED / "photos" / name, [cue], LINEARISED)["subject"]
     assert cue.version == RELEASED_VERSION != find_cue("subject").version
     assert np.abs(stored - vector).max(axis=1).min() < 2e-4
 
