@@ -13,6 +13,7 @@ from PIL import Image
 
 import cisbop
 from cisbop.indexing.bounds_cache import refresh_bounds
+from cisbop.store.file_records import set_file
 from cisbop.store.writer import Content
 
 ROOT = Path(__file__).resolve().parents[1]
@@ -112,13 +113,12 @@ def _blend(store, cues, vectors, rows=1_000_000, at_once=10_000):
                 for name, each in vectors.items()
             }
             for index in range(at_once):
-                location = f"/blends/{start // at_once:03}/{start + index:07}.jpg".encode()
-                content = Content(hashlib.sha256(location).digest(), index, 192, 128, None)
+                location = f"/blends/{start // at_once:03}/{start + index:07}.jpg"
+                content = Content(hashlib.sha256(location.encode()).digest(), index, 192, 128)
                 row = writer.append(
                     content, {n: each[index].tobytes() for n, each in blends.items()}
                 )
-                insert = "INSERT INTO files VALUES (NULL, ?, ?, '0', ?, NULL, 192, 128)"
-                writer.db.execute(insert, (location, index, row))
+                set_file(writer.db, location, index, "0", row)
             writer.commit()
         refresh_bounds(writer)
 

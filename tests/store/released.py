@@ -4,7 +4,7 @@ import json
 import os
 import shutil
 import sqlite3
-from contextlib import closing
+from contextlib import closing, suppress
 from pathlib import Path
 
 RELEASED = Path(__file__).parents[1] / "released" / "0.1.0"
@@ -23,6 +23,9 @@ def copy_with_pictures(folder):
         db.create_function("moved", 1, lambda at: os.fsencode(moved(os.fsdecode(at), folder)))
         for table in ("files", "sources", "offline"):
             db.execute(f"UPDATE {table} SET location = moved(location)")
+        for location, stamp in db.execute("SELECT location, stamp FROM files"):
+            with suppress(FileNotFoundError):
+                os.utime(location, ns=(int(stamp), int(stamp)))
     return library
 
 

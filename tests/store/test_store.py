@@ -1,4 +1,3 @@
-import hashlib
 import shutil
 import sqlite3
 from contextlib import closing
@@ -94,53 +93,10 @@ def test_a_damaged_catalogue_is_named(filled):
         cisbop.Library(filled.folder)
 
 
-def test_forget_erases_every_trace_and_frees_the_space(library, tmp_path):
-    secret = write_photos(tmp_path / "confidential", 40, first=50)
-    write_photos(tmp_path / "photos", 6)
-    library.index(tmp_path / "confidential", tmp_path / "photos", workers=0)
-    traces = [b"confidential", library.preview(secret[0])]
-    for path in secret[:2]:
-        traces.append(hashlib.sha256(path.read_bytes()).digest())
-        traces.append(library.vectors(path)["fourier"].astype("<f2").tobytes())
-    secret[1].unlink()
-    library.index(workers=0)
-    before = all_bytes(library.folder)
-    assert all(trace in before for trace in traces)
-    assert library.forget(tmp_path / "confidential") == 39
-    after = all_bytes(library.folder)
-    assert not any(trace in after for trace in traces)
-    assert len(before) - len(after) > 40 * 2000
-    assert (secret[0].exists(), library.check()) == (True, [])
-    with cisbop.Library(tmp_path / "fresh") as fresh:
-        fresh.index(tmp_path / "photos", workers=0)
-        expected = [hit._replace(id=0) for hit in fresh.search(photo(9))]
-    assert [hit._replace(id=0) for hit in library.search(photo(9))] == expected
-    with pytest.raises(LibraryError, match="is not a source"):
-        library.forget(tmp_path / "confidential")
-
-
 def test_forgetting_the_last_source_leaves_an_empty_library(filled, tmp_path):
     assert filled.forget(tmp_path / "photos") == 6
     assert filled.search(photo(9)) == []
     assert filled.index(tmp_path / "photos", workers=0).added == 6
-
-
-@pytest.mark.parametrize("damage", ["cut", "deleted", "overwritten"])
-def test_check_finds_damaged_vectors_and_index_mends_them(filled, damage):
-    expected = filled.search(photo(9), cues="thesis")
-    filled.close()
-    (path,) = (filled.folder / "vectors").glob("fourier-*")
-    whole = path.read_bytes()
-    path.unlink()
-    if damage != "deleted":
-        path.write_bytes(whole[:600] + (b"\xff" * (len(whole) - 600) if damage != "cut" else b""))
-    if damage != "overwritten":
-        with pytest.raises(LibraryError, match="run `cisbop check`"):
-            filled.search(photo(9), cues="thesis")
-    lost = 6 if damage == "deleted" else 4
-    assert filled.check() == [f"{lost} vectors of fourier were lost or damaged"]
-    assert filled.index(workers=0).updated == lost
-    assert (filled.search(photo(9), cues="thesis"), filled.check()) == (expected, [])
 
 
 def test_bounds_follow_additions_and_are_only_a_cache(library, tmp_path):

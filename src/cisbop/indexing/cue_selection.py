@@ -6,7 +6,7 @@ from cisbop.cues.cue import Cue
 from cisbop.cues.registry import MODEL_FREE, default_cues, find_cue, is_known
 from cisbop.errors import LibraryError
 from cisbop.indexing.extraction import Recipe, try_recipe
-from cisbop.indexing.workers import InProcess, Workers
+from cisbop.indexing.workers import InProcess, WorkerDiedError, Workers
 from cisbop.store.array_files import StoredCue
 from cisbop.store.writer import Writer
 
@@ -46,5 +46,8 @@ def begin_cue(writer: Writer, cue: Cue) -> None:
 def try_cue(writer: Writer, cue: Cue, workers: Workers) -> None:
     """Describe one picture. A model does so where it will run, and is fetched if need be."""
     place = workers if cue.model and workers.hold_models else InProcess()
-    with writer.idle():
-        place.submit(try_recipe, Recipe.of([cue], [], writer.display))()
+    try:
+        with writer.idle():
+            place.submit(try_recipe, Recipe.of([cue], [], writer.display))()
+    except WorkerDiedError:
+        raise LibraryError(f"{cue.name} crashes the workers: give them more memory") from None

@@ -7,6 +7,7 @@ from cisbop.store import array_files, bounds_files, checksums, jpeg_files
 from cisbop.store.array_files import StoredCue
 from cisbop.store.verifier import SMALL_BYTES
 from cisbop.store.writer import Writer
+from cisbop.text import counted
 
 
 def check_catalogue(writer: Writer) -> list[str]:
@@ -20,7 +21,7 @@ def check_catalogue(writer: Writer) -> list[str]:
     true_count = "(SELECT count(*) FROM files WHERE files.row = contents.row)"
     recount = f"UPDATE contents SET files = {true_count} WHERE files != {true_count}"
     miscounted = writer.db.execute(recount).rowcount
-    return [f"{miscounted} pictures had a wrong count of their files"] if miscounted else []
+    return [f"{_subject(miscounted, 'picture')} miscounted"] if miscounted else []
 
 
 def check_vectors(writer: Writer, *, thorough: bool) -> list[str]:
@@ -38,7 +39,7 @@ def check_vectors(writer: Writer, *, thorough: bool) -> list[str]:
             writer.update(cue._replace(modified=array_files.modified(path)))
         if len(damaged):
             writer.open_gaps(name, damaged.tolist())
-            problems.append(f"{len(damaged)} vectors of {name} were lost or damaged")
+            problems.append(f"{_subject(len(damaged), 'vector', f' of {name}')} lost or damaged")
         writer.commit()
     return problems
 
@@ -67,7 +68,7 @@ def check_previews(writer: Writer) -> list[str]:
             elif not jpeg_files.read(path):
                 array_files.delete([path])
                 damaged += 1
-    return [f"{damaged} previews were damaged"] if damaged else []
+    return [f"{_subject(damaged, 'preview')} damaged"] if damaged else []
 
 
 def check_copies(writer: Writer) -> list[str]:
@@ -96,3 +97,8 @@ def pad(writer: Writer, cue: StoredCue) -> None:
     path, size = cue.path(writer.folder), writer.rows * cue.row_bytes
     if not path.exists() or path.stat().st_size < size:
         array_files.write_at(path, {}, size)
+
+
+def _subject(count: int, noun: str, qualifier: str = "") -> str:
+    """The start of a sentence, such as "2 vectors of tones were"."""
+    return f"{counted(count, noun)}{qualifier} {'was' if count == 1 else 'were'}"

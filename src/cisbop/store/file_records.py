@@ -48,6 +48,12 @@ def set_details(db: sqlite3.Connection, file: int, details: Details | None) -> b
     return True
 
 
+def count_unread(db: sqlite3.Connection) -> int:
+    """The pictures of which a migration knew only the date."""
+    query = "SELECT count(*) FROM rereads CROSS JOIN details USING (file) WHERE format IS NULL"
+    return int(db.execute(query).fetchone()[0])
+
+
 def _stored_details(db: sqlite3.Connection, file: int) -> Details | None:
     query = "SELECT captured, camera, lens, rating, format FROM details WHERE file = ?"
     for captured, camera, lens, rating, file_format in db.execute(query, (file,)).fetchall():

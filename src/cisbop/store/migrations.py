@@ -8,7 +8,6 @@ from pathlib import Path
 import numpy as np
 
 from cisbop.colour.display import LINEARISED, Display
-from cisbop.cues.registry import find_cue
 from cisbop.store import array_files, bounds_files, catalogue, checksums, schema, source_tables
 from cisbop.store.array_files import StoredCue
 
@@ -54,9 +53,10 @@ def _to_format_2(db: sqlite3.Connection, folder: Path) -> None:
     db.execute("INSERT INTO rereads (file) SELECT id FROM files")
     db.execute("INSERT INTO outdated (row) SELECT row FROM contents")
     # These now see a picture without its margins, which leaves most pictures' vectors as they are.
-    for name in ("tones", "centre", "layout", "texture", "lines", "variety", "fingerprint"):
-        relabel = "UPDATE cues SET version = ? WHERE name = ? AND version = '1'"
-        db.execute(relabel, (str(find_cue(name).version), name))
+    db.execute(
+        """UPDATE cues SET version = '2' WHERE version = '1'
+        AND name IN ('tones', 'centre', 'layout', 'texture', 'lines', 'variety', 'fingerprint')"""
+    )
     db.execute("INSERT INTO discarded (hash) SELECT hash FROM contents WHERE files = 0")
     for cue in catalogue.stored_cues(db).values():
         _cover_vectors(db, folder, cue)

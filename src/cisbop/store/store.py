@@ -70,6 +70,8 @@ class Store:
             with locks.running(folder), self._writer(folder) as writer:
                 # Windows cannot delete a file that is mapped.
                 self._snapshot = None
+                if opened := self._opened.get(os.getpid()):
+                    opened[1].unmap()
                 yield writer
 
     @contextmanager

@@ -4,7 +4,7 @@ import os
 from collections import defaultdict
 from dataclasses import dataclass
 
-from cisbop.store import catalogue, source_records
+from cisbop.store import catalogue, file_records, item_records, source_records
 from cisbop.store.store import Store
 
 
@@ -49,6 +49,10 @@ class Status:
     cues: dict[str, CueStatus]
     skipped: list[Skipped]
     indexing: bool
+    items: int = 0
+    """How many of the pictures were put under keys."""
+    unread: int = 0
+    """The pictures that have not been read since a migration, and so lack their details."""
 
 
 def read_status(store: Store) -> Status:
@@ -85,4 +89,6 @@ def read_status(store: Store) -> Status:
             },
             skipped=[Skipped(os.fsdecode(location), reason) for location, reason in skipped],
             indexing=store.is_being_written(),
+            items=item_records.count_items(db),
+            unread=file_records.count_unread(db),
         )

@@ -94,10 +94,13 @@ class Verifier:
         if time.monotonic() >= self._next_pass and self._passing.acquire(blocking=False):
             threading.Thread(target=self._pass, args=(cues,), daemon=True).start()
 
+    def unmap(self) -> None:
+        self._bounds.clear()
+
     def close(self) -> None:
         self._is_closed = True
         with self._passing:
-            self._bounds.clear()
+            self.unmap()
 
     def _pass(self, cues: Mapping[str, StoredCue]) -> None:
         started = time.thread_time()

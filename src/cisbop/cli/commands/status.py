@@ -30,6 +30,10 @@ def status(library: LibraryOption = None, as_json: JsonOption = False) -> None:
 def _rows(found: Status) -> Iterator[tuple[str, str, str]]:
     yield "library", found.library, "being indexed" if found.indexing else ""
     yield "pictures", str(found.pictures), ""
+    if found.items:
+        yield "items", str(found.items), ""
+    if found.unread:
+        yield "unread", str(found.unread), "run `cisbop index` to read their cameras and keywords"
     yield "display", found.display, ""
     yield "cues", ", ".join(found.cues), ""
     for name, cue in found.cues.items():
