@@ -15,7 +15,7 @@ from cisbop.arrays import Floats, Pixels
 from cisbop.colour.display import LINEARISED, Display, DisplayLike, find_display
 from cisbop.cues.cue import Batch, Cue
 from cisbop.cues.registry import default_cues
-from cisbop.decoding.decode import Decoded, decode, from_image, unread_file
+from cisbop.decoding.decode import Decoded, decode, from_image, image_of_array, unread_file
 from cisbop.decoding.margins import file_without_margins, without_margins
 from cisbop.decoding.resizing import working_picture
 from cisbop.errors import LimitError, PictureError, SourceError
@@ -35,7 +35,7 @@ class WorkingPictures(NamedTuple):
         return self.whole.nbytes + (self.trimmed is not self.whole) * self.trimmed.nbytes
 
 
-Sizes = Mapping[int, WorkingPictures | Pixels]
+Sizes = Mapping[int, WorkingPictures]
 """One picture at each short side that its cues want."""
 
 
@@ -86,7 +86,7 @@ def file_or_image(picture: object) -> Iterator[bytes | Image.Image]:
     elif isinstance(picture, bytes):
         yield picture
     elif isinstance(picture, np.ndarray):
-        yield _from_array(picture)
+        yield image_of_array(picture)
     elif isinstance(picture, Image.Image):
         yield unread_file(picture) or picture
     else:
@@ -135,11 +135,6 @@ def describe_picture(picture: object, cues: Sequence[Cue], display: Display) -> 
 describe_image = describe_picture
 
 
-def at_sizes(image: Image.Image, cues: Iterable[Cue]) -> Sizes:
-    """All that `cues` need of a decoded picture."""
-    return reduce_image(image, {cue.size for cue in cues})
-
-
 def reduce_file(data: bytes, decoded: Decoded, sides: Iterable[int]) -> Sizes:
     """All that cues of these sizes need of a file, of which `decoded` is ``decode(data)``."""
     return _reduced(decoded.image, file_without_margins(data, decoded), sides)
@@ -165,17 +160,7 @@ def describe_batch(
 
     @cache
     def batch(side: int, trim: bool) -> Batch:
-        given = [picture[side] for picture in pictures]
-        pairs = [WorkingPictures(p, p) if isinstance(p, np.ndarray) else p for p in given]
+        pairs = [picture[side] for picture in pictures]
         return Batch([pair.trimmed if trim else pair.whole for pair in pairs], display)
 
     return {cue.name: cue.describe(batch(cue.size, cue.trim)) for cue in cues}
-
-
-def _from_array(pixels: Pixels) -> Image.Image:
-    has_shape = pixels.ndim == 2 or (pixels.ndim == 3 and pixels.shape[2] in (3, 4))
-    if pixels.dtype != np.uint8 or not has_shape or not pixels.size:
-        raise PictureError(
-            f"pixels are uint8 (height, width, 3), not {pixels.dtype} {pixels.shape}"
-        )
-    return Image.fromarray(pixels)

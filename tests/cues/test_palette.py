@@ -5,13 +5,19 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 from PIL import ImageColor
 
+from cisbop.colour.swatches import Swatch, parse_palette
 from cisbop.cues.cue import Batch
-from cisbop.cues.palette import PALETTE, Swatch, main_colours, palette_distance, parse_palette
+from cisbop.cues.palette import PALETTE, main_colours
+from cisbop.search.palette_distance import PaletteTarget, palette_distance
 from tests.photos import photo
 
 
 def stored(*pictures):
     return PALETTE.describe(Batch([np.asarray(each) for each in pictures])).astype(np.float16)
+
+
+def distances_to(swatches, vectors):
+    return palette_distance(PaletteTarget.of(swatches), vectors)
 
 
 def bands(recipe):
@@ -46,13 +52,28 @@ def photos():
     ],
 )
 def test_order(palette, best_to_worst):
-    distances = palette_distance(parse_palette(palette), stored(*map(bands, best_to_worst)))
+    distances = distances_to(parse_palette(palette), stored(*map(bands, best_to_worst)))
     assert (np.diff(distances) > 0).all()
 
 
 def test_the_rest_is_free():
     rests = stored(*(bands(f"teal=60,{rest}=40") for rest in ("white", "yellow", "magenta")))
-    assert palette_distance(parse_palette("teal=60"), rests).max() < 0.01
+    assert distances_to(parse_palette("teal=60"), rests).max() < 0.01
+
+
+@pytest.mark.parametrize("orange", ["#ff7f00", "#f06a10", "#e8801a"])
+def test_a_ban_takes_nothing_from_a_wanted_colour_beside_it(orange):
+    picture = stored(bands(f"teal=60,{orange}=10,white=30"))
+    plain, with_ban = (
+        distances_to(parse_palette(f"teal=60,#ff7f00=10{ban}"), picture) for ban in ("", ",red=0")
+    )
+    assert with_ban == pytest.approx(plain, abs=1e-3)
+
+
+def test_a_banned_colour_does_not_stand_in_for_its_wanted_neighbour():
+    pictures = stored(*(bands(f"teal=60,{patch}=10,white=30") for patch in ("white", "#e01010")))
+    without, red = distances_to(parse_palette("teal=60,#ff7f00=10,red=0"), pictures)
+    assert red > without + 0.1
 
 
 def test_main_colours_are_the_colours_that_are_there():
@@ -73,16 +94,16 @@ def test_a_picture_is_found_by_its_own_palette_and_by_pillows(photos):
     for index in range(5):  # Each has nine rivals that are cut from the same photograph.
         reduced = pictures[index].quantize(5).convert("RGB")
         pillows = [Swatch(colour, count / (192 * 128)) for count, colour in reduced.getcolors()]
-        assert palette_distance(main_colours(vectors[index]), vectors).argmin() == index
-        assert index in np.argsort(palette_distance(pillows, vectors))[:3]
+        assert distances_to(main_colours(vectors[index]), vectors).argmin() == index
+        assert index in np.argsort(distances_to(pillows, vectors))[:3]
 
 
 def test_no_result_depends_on_its_company(photos):
     pictures, vectors = photos
     swatches = parse_palette("teal=30,tan,brown,red=0,white=5,black=5,gray,pink,navy=1")
-    alone = [palette_distance(swatches, stored(picture))[0] for picture in pictures]
-    assert palette_distance(swatches, vectors).tolist() == alone
-    assert palette_distance(swatches, vectors[:0]).shape == (0,)
+    alone = [distances_to(swatches, stored(picture))[0] for picture in pictures]
+    assert distances_to(swatches, vectors).tolist() == alone
+    assert distances_to(swatches, vectors[:0]).shape == (0,)
 
 
 @given(arrays(np.uint8, st.tuples(st.integers(1, 40), st.integers(1, 40), st.just(3))))
@@ -92,4 +113,4 @@ def test_any_picture_has_a_palette_that_can_be_searched_for(pixels):
     assert 1 <= len(shown) <= 5
     assert sum(round(100 * swatch.share) for swatch in shown) == 100
     text = ",".join(f"{swatch.hex}={swatch.share:.0%}" for swatch in shown)
-    assert 0 <= palette_distance(parse_palette(text), vectors)[0] < 0.3
+    assert 0 <= distances_to(parse_palette(text), vectors)[0] < 0.3

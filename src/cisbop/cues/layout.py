@@ -16,17 +16,31 @@ FAINT_SLOPE = 0.01
 MAPS = ("lum", "rg", "yb", "upright", "rising")
 GAINS = np.array([1, 0.7, 0.7, 0.6, 0.6], dtype=np.float32)[:, None, None]
 HALF = 0.4
+LEAST_ROOM = 1e-3  # What no normalised vector's squared length comes within of 1.
 
 
 def layout(planes: Floats, level: Floats) -> Floats:
     """Five maps of 4×4 cells, flattened. A mid-grey picture gives zeros."""
-    colours = grid(compressed(planes), CELLS)
-    colours[0] -= MID_GREY
     tensor = structure(level)
     # Weighted by slope and not by its square, so that one strong edge does not decide a cell.
     edges = grid(tensor / np.sqrt(tensor[0] + 1e-12), CELLS)
     directions = edges[1:] / (edges[0] + FAINT_SLOPE)
-    return normalised((GAINS * np.concatenate([colours, directions])).ravel(), HALF)
+    colours = colour_maps(grid(compressed(planes), CELLS))
+    return normalised(np.concatenate([colours, GAINS[3:] * directions]).ravel(), HALF)
+
+
+def colour_maps(cells: Floats) -> Floats:
+    """The first three maps, from each cell's mean compressed colour (3, 4, 4)."""
+    maps: Floats = GAINS[:3] * (cells - np.array([MID_GREY, 0, 0], np.float32)[:, None, None])
+    return maps
+
+
+def unnormalised(vectors: Floats) -> Floats:
+    """Stored vectors (n, 80) as they were before normalisation, which lets edges change colours."""
+    stored = np.asarray(vectors, dtype=np.float64)
+    room = np.fmax(1 - np.square(stored).sum(axis=1, keepdims=True), LEAST_ROOM)
+    maps: Floats = stored * (HALF / np.sqrt(room))
+    return maps
 
 
 def _compute(batch: Batch) -> list[Floats]:

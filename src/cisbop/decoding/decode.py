@@ -9,6 +9,7 @@ from typing import NamedTuple
 from PIL import Image
 
 from cisbop import limits
+from cisbop.arrays import Pixels
 from cisbop.decoding.containers import load_avif, load_heif, load_jxl
 from cisbop.decoding.formats import HEAD_BYTES, format_of
 from cisbop.decoding.jpeg import load_jpeg
@@ -17,6 +18,7 @@ from cisbop.decoding.metadata import read_metadata
 from cisbop.decoding.pillow_settings import pillow_settings
 from cisbop.decoding.raw import load_raw, load_tiff
 from cisbop.decoding.srgb import to_srgb
+from cisbop.decoding.transparency import flattened
 from cisbop.errors import CisbopError, LimitError, PictureError
 
 ENOUGH_PIXELS = 240
@@ -42,7 +44,7 @@ _SIDEWAYS = {
 class Decoded(NamedTuple):
     """A picture as it is meant to be seen, and what the catalogue keeps about it.
 
-    `image` is in mode RGB: upright, sRGB, over white and without metadata. It may be smaller than
+    `image` is in mode RGB: upright, sRGB, opaque and without metadata. It may be smaller than
     `width` and `height`, which are those of the full upright picture. `captured` is the time on
     the camera's clock, such as ``2009-06-21T14:03:59``.
     """
@@ -53,12 +55,13 @@ class Decoded(NamedTuple):
     captured: str | None
 
 
-def decode(data: bytes, at_least: int = ENOUGH_PIXELS) -> Decoded:
+def decode(data: bytes, at_least: int = ENOUGH_PIXELS, *, keep_alpha: bool = False) -> Decoded:
     """Decode at the smallest size on offer whose short side is `at_least` pixels or more.
 
+    With `keep_alpha`, a picture that has transparency comes in mode RGBA.
     Raises `PictureError` with the reason, `LimitError`, or `MissingExtraError`.
     """
-    return _decode(data, lambda _: at_least)
+    return _decode(data, lambda _: at_least, keep_alpha)
 
 
 def decode_to_span(data: bytes, long_side: int) -> Decoded:
@@ -66,32 +69,36 @@ def decode_to_span(data: bytes, long_side: int) -> Decoded:
     return _decode(data, lambda size: math.ceil(long_side * min(size) / max(size)))
 
 
-def from_image(image: Image.Image) -> Decoded:
+def from_image(image: Image.Image, *, keep_alpha: bool = False) -> Decoded:
     """Take a user's picture through the same steps as a file, and leave it as it is."""
     with _decoding("picture"):
         if data := unread_file(image):
-            return decode(data)
+            return decode(data, keep_alpha=keep_alpha)
         check_size(image.size)
         pixels = image.copy()
-        return _finish(Loaded(pixels, pixels.size, read_metadata(image)))
+        return _finish(Loaded(pixels, pixels.size, read_metadata(image)), keep_alpha)
 
 
-def _decode(data: bytes, need: Need) -> Decoded:
+def _decode(data: bytes, need: Need, keep_alpha: bool = False) -> Decoded:
     limits.check(len(data), limits.FILE_BYTES, "bytes")
     name = format_of(data)
     if name is None:
         raise PictureError("not a picture in a supported format" if data else "the file is empty")
     with _decoding(f"{name} file"):
         if name in _LOADERS:
-            return _finish(_LOADERS[name](data, need))
-        return _finish(load_reduced(Image.open(io.BytesIO(data), formats=[name]), need))
+            return _finish(_LOADERS[name](data, need), keep_alpha)
+        return _finish(load_reduced(Image.open(io.BytesIO(data), formats=[name]), need), keep_alpha)
 
 
-def _finish(loaded: Loaded) -> Decoded:
+def _finish(loaded: Loaded, keep_alpha: bool) -> Decoded:
     image, (width, height), metadata = loaded
     if not width or not height:
         raise PictureError("the picture has no pixels")
-    image = to_srgb(image, metadata.adobe_rgb)
+    image, alpha = to_srgb(image, metadata.adobe_rgb)
+    if alpha is not None and keep_alpha:
+        image.putalpha(alpha)
+    elif alpha is not None:
+        image = flattened(image, alpha)
     if metadata.turn is not None:
         image = image.transpose(metadata.turn)
     if metadata.turn in _SIDEWAYS:
@@ -117,6 +124,16 @@ def unread_file(image: Image.Image) -> bytes | None:
         return bytes(file.read())
     finally:
         file.seek(position)
+
+
+def image_of_array(pixels: Pixels) -> Image.Image:
+    """A user's array of grey, RGB or RGBA pixels as a PIL image."""
+    has_shape = pixels.ndim == 2 or (pixels.ndim == 3 and pixels.shape[2] in (3, 4))
+    if pixels.dtype != "uint8" or not has_shape or not pixels.size:
+        raise PictureError(
+            f"pixels are uint8 (height, width, 3), not {pixels.dtype} {pixels.shape}"
+        )
+    return Image.fromarray(pixels)
 
 
 @contextmanager

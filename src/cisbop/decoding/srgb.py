@@ -1,4 +1,4 @@
-"""From any mode and colour space to 8-bit sRGB over white."""
+"""From any mode and colour space to 8-bit sRGB."""
 
 import io
 from collections.abc import Callable
@@ -15,9 +15,10 @@ _GREY_MODES = {"1", "L", "LA", "La"}
 _WHITE_IS_ZERO = 0
 
 
-def to_srgb(image: Image.Image, adobe_rgb: bool = False) -> Image.Image:
-    """`image` in mode RGB. It is used up: large pictures are changed in place to save memory.
+def to_srgb(image: Image.Image, adobe_rgb: bool = False) -> tuple[Image.Image, Image.Image | None]:
+    """`image` in mode RGB, and its opacity if it has any transparency.
 
+    It is used up: large pictures are changed in place to save memory.
     `adobe_rgb` is what to assume if the picture has no usable profile of its own.
     """
     icc, nclx = image.info.get("icc_profile"), image.info.get("nclx_profile")
@@ -31,11 +32,7 @@ def to_srgb(image: Image.Image, adobe_rgb: bool = False) -> Image.Image:
         image = transform(image)
     elif space and image.mode == "RGB":
         image = image.filter(conversion(space))
-    image = _in_mode(image, "RGB")
-
-    if alpha is not None:
-        image.paste("white", mask=alpha.point(lambda level: 255 - level))
-    return image
+    return _in_mode(image, "RGB"), alpha
 
 
 def _in_mode(image: Image.Image, mode: str) -> Image.Image:
@@ -50,7 +47,8 @@ def _split_alpha(image: Image.Image) -> tuple[Image.Image, Image.Image | None]:
     if not image.has_transparency_data:
         return _in_mode(image, mode), None
     image = _in_mode(image, mode + "A")
-    return image.convert(mode), image.getchannel("A")
+    alpha = image.getchannel("A")
+    return image.convert(mode), None if alpha.getextrema()[0] == 255 else alpha
 
 
 def _eight_bit_grey(image: Image.Image) -> Image.Image:
