@@ -30,7 +30,8 @@ def scope(view: View, cues: Sequence[Cue], chosen: Filter = NO_FILTER) -> Scope:
 
     def collect() -> Collection:
         bounds = {cue.name: _bounds(view, cue) for cue in cues if cue.name in view.snapshot.bounds}
-        return Collection(vectors, view.smallest_hashes(SAMPLE_SIZE + 1, vectors), bounds)
+        sample = view.smallest_hashes(SAMPLE_SIZE + 1, vectors)
+        return Collection(vectors, sample, bounds, view.snapshot.display)
 
     def count() -> tuple[Ints, Ints]:
         files = view.files_per_row(vectors, chosen)

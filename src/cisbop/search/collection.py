@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from cisbop.arrays import Floats, Ints
+from cisbop.colour.display import LINEARISED, Display
 from cisbop.search.bounds import Bounds
 
 SAMPLE_SIZE = 1000
@@ -28,11 +29,13 @@ class Collection:
         sample: The rows with the smallest content hashes, smallest first. It holds one more
             than the reference sample needs, to stand in for the query.
         bounds: By the cue's name, for those cues that have them.
+        display: The display that the vectors were computed for.
     """
 
     vectors: Mapping[str, Floats]
     sample: Ints
     bounds: Mapping[str, Bounds] = field(default_factory=dict)
+    display: Display = LINEARISED
     _sampled: dict[str, Floats] = field(default_factory=dict, init=False, repr=False, compare=False)
 
     @classmethod

@@ -13,6 +13,7 @@ from cisbop.search.example_part import ExamplePart, UnlikePart
 from cisbop.search.palette_part import PalettePart
 from cisbop.search.parts import Part
 from cisbop.search.scoring import Scorer
+from cisbop.search.sketch_part import SketchPart
 from cisbop.search.terms import Term
 from cisbop.search.words_part import WordsPart
 
@@ -30,7 +31,7 @@ class PartKind(Protocol):
         """`value` is what the query holds for the part. With `compiled`, it may use kernels."""
 
 
-KINDS: dict[str, PartKind] = {"words": WordsPart, "palette": PalettePart}
+KINDS: dict[str, PartKind] = {"words": WordsPart, "palette": PalettePart, "sketch": SketchPart}
 
 
 def needed_cues(query: Query, terms: Sequence[Term], versions: Mapping[str, str]) -> list[Cue]:

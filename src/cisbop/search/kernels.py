@@ -47,7 +47,7 @@ def measure(metric: str, query: Floats, columns: slice) -> Callable[[Floats, Int
     """The `calibration.Measure` of the distance from `query`, in `columns`."""
     first, seen = columns.indices(len(query))[0], query[columns]
     is_euclidean = metric == "euclidean"
-    return lambda vectors, *rest: _distances(is_euclidean, seen, _bits(vectors), first, *rest)
+    return lambda vectors, *rest: _distances(is_euclidean, seen, bits(vectors), first, *rest)
 
 
 def pairwise(
@@ -56,7 +56,7 @@ def pairwise(
     """Fill `out` (rows, shown) with the distances between those rows, in float32 precision."""
     queries = np.ascontiguousarray(vectors[shown, columns], dtype=np.float32)
     first = columns.indices(vectors.shape[1])[0]
-    _pairwise(metric == "euclidean", queries, _bits(vectors), first, rows, out)
+    _pairwise(metric == "euclidean", queries, bits(vectors), first, rows, out)
 
 
 def bounds_adder(
@@ -71,7 +71,7 @@ def bounds_adder(
     for first in range(0, len(scans), _SCANS_AT_ONCE):
         some = scans[first : first + _SCANS_AT_ONCE]
         # Every length of tuple would be compiled anew, so they are all padded to one.
-        codes = (tuple(_bits(each) for _, _, each in some) * _SCANS_AT_ONCE)[:_SCANS_AT_ONCE]
+        codes = (tuple(bits(each) for _, _, each in some) * _SCANS_AT_ONCE)[:_SCANS_AT_ONCE]
         table = [(len(s.numbers), s.error, factor, s.is_euclidean) for factor, s, _ in some]
         numbers = np.concatenate([scan[:3] for _, scan, _ in some], axis=1, dtype=np.float32)
         calls.append((codes, np.array(table, dtype=np.float32), numbers))
@@ -83,7 +83,7 @@ def bounds_adder(
     return add_up
 
 
-def _bits(vectors: Floats | Codes) -> Any:
+def bits(vectors: Floats | Codes) -> Any:
     """Numba has no float16, so it travels as integers; always read-only, to compile only once."""
     numbers = vectors.view(np.uint16) if vectors.dtype == np.float16 else vectors.view()
     numbers.flags.writeable = False

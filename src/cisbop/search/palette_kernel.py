@@ -11,7 +11,7 @@ from numpy import float32
 from cisbop.arrays import Floats
 from cisbop.cues.palette import COLOURS
 from cisbop.search import palette_distance as formula
-from cisbop.search.kernels import _bits, kernel, number
+from cisbop.search.kernels import bits, kernel, number
 from cisbop.search.palette_distance import PaletteTarget
 
 _ROWS = 288  # With a power of two, the columns of a block would crowd each other out of the cache.
@@ -28,7 +28,7 @@ _FOUND, _SQUARES, _DRIFT = 0, 1, 2
 
 def bound_distances(target: PaletteTarget, vectors: Floats, out: Floats) -> None:
     """Fill `out` with a number just below each of the stored vectors' distances."""
-    _bound(target, _bits(vectors), out)
+    _bound(target, bits(vectors), out)
 
 
 @kernel

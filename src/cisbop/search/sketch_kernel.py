@@ -6,14 +6,14 @@ import numpy as np
 
 from cisbop.arrays import Floats
 from cisbop.cues.layout import HALF, LEAST_ROOM
-from cisbop.search.kernels import _bits, kernel, number
+from cisbop.search.kernels import bits, kernel, number
 
 _MARGIN = 1e-5
 
 
 def bound_distances(wanted: Floats, weights: Floats, vectors: Floats, out: Floats) -> None:
     """Fill `out` with a number just below each of the stored vectors' distances."""
-    _bound(wanted, weights, _bits(vectors), out)
+    _bound(wanted, weights, bits(vectors), out)
 
 
 @kernel

@@ -4,7 +4,7 @@ import numpy as np
 from PIL import Image
 
 from cisbop.arrays import Floats, Pixels
-from cisbop.colour.display import LINEARISED, Display
+from cisbop.colour.display import Display
 from cisbop.colour.dkl import to_dkl
 from cisbop.cues import layout
 from cisbop.cues.pooling import grid
@@ -31,8 +31,7 @@ class SketchPart(BoundedPart):
         weight: float,
         compiled: bool,
     ) -> None:
-        display = getattr(collection, "display", LINEARISED)
-        self._wanted, self._weights = _painted_maps(read_sketch(sketch), display)
+        self._wanted, self._weights = _painted_maps(read_sketch(sketch), collection.display)
         self.is_compiled = compiled
         super().__init__("sketch", collection, self.cue, in_chunks(self._distances), weight)
 

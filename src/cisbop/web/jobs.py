@@ -5,10 +5,12 @@ from collections.abc import Collection, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+from cisbop.arrays import Pixels
 from cisbop.decoding.decode import decode
 from cisbop.decoding.details import read_details
 from cisbop.decoding.regions import cut_region
 from cisbop.decoding.resizing import preview
+from cisbop.decoding.sketches import read_sketch
 from cisbop.descriptors import Sizes, open_picture, reduce_file, reduce_image
 from cisbop.query import Box
 
@@ -21,6 +23,7 @@ class Reduced(NamedTuple):
 
     sizes: Sizes
     preview: bytes
+    sketch: Pixels
     width: int
     height: int
     captured: str | None
@@ -33,7 +36,9 @@ def reduce(path: Path, sizes: Collection[int]) -> Reduced:
     pictures, shape = reduce_file(data, decoded, sizes), (decoded.width, decoded.height)
     del decoded  # A large picture is not held twice while its preview is decoded.
     captured = read_details(data, "", {}).captured
-    return Reduced(pictures, preview(data, UPLOAD_PREVIEW_SIDE), *shape, captured)
+    return Reduced(
+        pictures, preview(data, UPLOAD_PREVIEW_SIDE), read_sketch(data), *shape, captured
+    )
 
 
 def reduce_region(data: bytes, box: Box, sizes: Collection[int]) -> Sizes:

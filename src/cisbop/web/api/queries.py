@@ -99,7 +99,7 @@ def _fields(state: ServerState, request: QueryParts, exclude: Sequence[int] = ()
         "cues": request.tree,
         "like": [_example(state, each) for each in request.like],
         "unlike": [_example(state, each) for each in request.unlike],
-        "sketch": state.uploads.find(request.sketch).reduced.preview if request.sketch else None,
+        "sketch": state.uploads.find(request.sketch).reduced.sketch if request.sketch else None,
         "exclude": [*exclude, *(each for each in cut_from if isinstance(each, int))],
     }
 
