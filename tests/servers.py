@@ -29,6 +29,8 @@ class Server:
     port: int = 0
     downloads: Counter = field(default_factory=Counter)
     requests: list = field(default_factory=list)
+    most_entries: int | None = None
+    """Set it to make an FTP server cut its listings, and say so as Pure-FTPd does."""
 
 
 @contextmanager
@@ -121,6 +123,9 @@ def ftp_server(folder, *, login=None, mlsd=True, port=0):
             os.scandir(path).close()
             self.cwd = self.fs2ftp(path)
 
+        def listdir(self, path):
+            return super().listdir(path)[: served.most_entries]
+
     class Handler(FTPHandler):
         abstracted_fs = Files
         authorizer = DummyAuthorizer()
@@ -132,6 +137,11 @@ def ftp_server(folder, *, login=None, mlsd=True, port=0):
             if command == "MLSD" and not mlsd:
                 return self.respond("500 Unknown command.")
             return super().pre_process_command(line, command, argument)
+
+        def respond(self, reply, *args, **options):
+            if reply.startswith("226") and served.most_entries:
+                reply = f"226-Options: -a\r\n226 Output truncated to {served.most_entries} matches"
+            return super().respond(reply, *args, **options)
 
         def ftp_RETR(self, file):
             served.downloads[self.fs.fs2ftp(file).lstrip("/")] += 1

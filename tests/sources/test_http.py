@@ -1,12 +1,14 @@
 """Web servers that are slow, busy, odd or misleading."""
 
 import threading
+import time
+from email.utils import formatdate
 
 import pytest
 
 from cisbop import limits
 from cisbop.errors import LimitError, SourceError
-from cisbop.sources import ListedFile, Unreadable, network, open_source, read
+from cisbop.sources import ListedFile, Unreadable, http_requests, network, open_source, read
 from cisbop.sources.http_requests import new_client
 from tests.decoding.samples import write_tree
 from tests.servers import http_server
@@ -100,6 +102,26 @@ def test_a_passing_failure_is_tried_three_times(folder, fail):
             read(f"{server.url}/pub/a.jpg")
         assert len(server.requests) == 3
         assert read(f"{server.url}/pub/a.jpg") == b"pub/a.jpg"
+
+
+@pytest.mark.parametrize("as_date", [False, True])
+def test_a_pause_that_a_server_asks_for_is_kept(folder, monkeypatch, as_date):
+    def busy(handler):
+        pause = formatdate(time.time() + seconds, usegmt=True) if as_date else seconds
+        return len(server.requests) % 2 and handler.reply(429, Retry_After=pause)
+
+    pauses = []
+    monkeypatch.setattr(http_requests, "_not_before", {})
+    monkeypatch.setattr(time, "sleep", pauses.append)
+    with http_server(folder, intercept=busy) as server:
+        seconds = 40
+        assert read(f"{server.url}/pub/a.jpg") == b"pub/a.jpg"
+        assert 30 < max(pauses) <= 40
+        seconds = 3600
+        for name in ("pub/a.jpg", "pub/sub/b.jpg"):
+            with pytest.raises(SourceError, match="a pause of 60 min"):
+                read(f"{server.url}/{name}")
+    assert len(server.requests) == 3
 
 
 def test_a_silent_server_times_out(folder, monkeypatch):

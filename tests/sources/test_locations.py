@@ -22,6 +22,9 @@ from cisbop.sources import is_local, locate, open_source
         ("http://h/get?key=a.jpg", "http://h/get?key=a.jpg"),
         ("http://h/get?key=7&session=2019", "http://h/get?key=7&session=2019"),
         ("http://me:pw@h:81/a@2x.png", "http://h:81/a@2x.png"),
+        ("http://127.0.0.1:81/me@work/a.jpg", "http://127.0.0.1:81/me@work/a.jpg"),
+        ("item:../a b?/\0", "item:../a b?/\0"),
+        ("item://h/", "item://h/"),
         ("s3://bucket/a b?c#d/", "s3://bucket/a b?c#d"),
     ],
 )
@@ -68,6 +71,10 @@ def test_a_secret_goes_only_to_the_sources_own_files():
         "s3://id:hunter2@b/x",
         "http://me:/hunter2@h/a.jpg",
         "http://me:a@b/hunter2@h/a.jpg",
+        "ftp://me:2024/hunter2@h",
+        "ftp://me:2024/hunter2@photos.example.org:21",
+        "https://me:2024?hunter2@h/a.jpg",
+        "https://me:2024#hunter2@h",
     ],
 )
 def test_a_bad_location_is_refused_without_being_quoted(typed):

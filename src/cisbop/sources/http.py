@@ -13,7 +13,6 @@ from cisbop.decoding.formats import HEAD_BYTES, format_of, is_named_as_picture
 from cisbop.errors import SourceError
 from cisbop.sources import network
 from cisbop.sources.http_requests import NotFoundError, bare, checked, request
-from cisbop.sources.http_requests import new_client as new_client
 from cisbop.sources.listing import Exclusions, ListedFile, Unreadable
 from cisbop.sources.locations import canonical_path, name_of, split
 from cisbop.sources.network import Child, Folder, Retries

@@ -1,0 +1,247 @@
+"""Other drives at one path, and ordinary changes that must not be taken for one."""
+
+import os
+import shutil
+import subprocess
+import sys
+
+import pytest
+
+from cisbop.sources import file_systems
+from cisbop.store import source_records
+from tests.photos import photo, write_photos
+
+
+@pytest.fixture(params=["folders have identities", "as on a FAT card"])
+def _any_file_system(request, monkeypatch):
+    if request.param == "as on a FAT card":
+        monkeypatch.setattr(file_systems, "_created", lambda path, status: 315532800)
+
+
+on_any_file_system = pytest.mark.usefixtures("_any_file_system")
+
+
+@pytest.fixture
+def _identities(photos):
+    if not file_systems.folder_identity(str(photos)):
+        pytest.skip("needs a file system that keeps the time at which a folder was made")
+
+
+def swap(here, other):
+    here.rename(between := here.with_name("between"))
+    other.rename(here)
+    between.rename(other)
+
+
+def card(folder, count, first):
+    """With the names that any camera gives, whatever the pictures."""
+    for number, path in enumerate(write_photos(folder / "DCIM", count, first=first)):
+        path.rename(path.with_name(f"IMG_{number}.JPG"))
+    return folder
+
+
+@on_any_file_system
+def test_a_second_card_takes_nothing_from_the_first(index, library, photos, tmp_path):
+    index(photos)
+    first = list(library.entries())
+    shutil.rmtree(photos)  # On some file systems the new folder gets the same inode.
+    write_photos(photos, 2, first=10)
+    assert index() == {"added": 2, "offline": [str(photos)]}
+    assert index() == {"unchanged": 2, "offline": [str(photos)]}
+    assert list(library.entries())[:4] == first
+    assert library.forget(photos / "~offline-1") == 4
+    assert library.status().sources[0].offline == {}
+    assert index() == {"unchanged": 2}
+
+
+@on_any_file_system
+def test_cards_with_the_same_file_names_take_turns(index, library, tmp_path, held, decoded):
+    slot, other = card(tmp_path / "slot", 3, first=0), card(tmp_path / "other", 2, first=10)
+    index(slot)
+    first = list(library.entries())
+    swap(slot, other)
+    assert index() == {"added": 2, "offline": [str(slot)]}
+    assert held() == [
+        "slot/DCIM/IMG_0.JPG",
+        "slot/DCIM/IMG_1.JPG",
+        "slot/DCIM/IMG_2.JPG",
+        "slot/~offline-1/DCIM/IMG_0.JPG",
+        "slot/~offline-1/DCIM/IMG_1.JPG",
+    ]
+    swap(slot, other)
+    (slot / "DCIM" / "IMG_1.JPG").unlink()
+    assert index() == {"unchanged": 2, "removed": 1, "offline": [str(slot)]}
+    assert ([library.entry(first[n].id) for n in (0, 2)], len(decoded)) == (first[::2], 5)
+
+
+@on_any_file_system
+def test_a_picture_that_two_drives_share_does_not_make_them_one(index, library, photos, tmp_path):
+    index(photos)
+    write_photos(other := tmp_path / "other", 3, first=10)
+    shutil.copy2(photos / "000.jpg", other)
+    swap(photos, other)
+    assert (index()["offline"], len(library)) == ([str(photos)], 7)
+
+
+@on_any_file_system
+def test_a_stray_file_in_a_bare_mount_point_removes_nothing(index, photos, tmp_path):
+    index(photos)
+    (bare := tmp_path / "bare").mkdir()
+    (bare / "backup.log").write_text("the drive is not there")
+    swap(photos, bare)
+    assert index() == index() == {"offline": [str(photos)]}
+    swap(photos, bare)
+    assert index() == {"unchanged": 4}
+
+
+@on_any_file_system
+def test_a_run_that_is_stopped_on_a_second_card_loses_nothing(index, library, tmp_path):
+    slot, other = card(tmp_path / "slot", 3, first=0), card(tmp_path / "other", 3, first=10)
+    index(slot)
+    first = list(library.entries())
+    swap(slot, other)
+    with pytest.raises(ZeroDivisionError):
+        index(on_progress=lambda done, total: 1 / 0)
+    swap(slot, other)
+    assert (index(), list(library.entries())) == ({"unchanged": 3}, first)
+
+
+@on_any_file_system
+@pytest.mark.parametrize("paths", [("", "DCIM"), ("DCIM", "")])
+def test_a_second_card_may_be_indexed_by_another_of_its_folders(index, library, tmp_path, paths):
+    slot, other = card(tmp_path / "slot", 3, first=0), card(tmp_path / "other", 3, first=10)
+    index(slot / paths[0])
+    swap(slot, other)
+    assert (index(slot / paths[1])["added"], len(library)) == (3, 6)
+
+
+@on_any_file_system
+def test_a_copy_from_a_card_that_was_swapped_is_no_move(index, library, photos, tmp_path):
+    index(photos)
+    write_photos(tmp_path / "laptop", 1)
+    write_photos(tmp_path / "other", 2, first=10)
+    swap(photos, tmp_path / "other")
+    assert index(tmp_path / "laptop") == {"added": 1}
+
+
+@on_any_file_system
+def test_most_pictures_and_whole_folders_may_be_deleted(index, photos):
+    write_photos(photos / "trip", 5, first=10)
+    index(photos)
+    shutil.rmtree(photos / "trip")
+    for name in ("000.jpg", "001.jpg", "002.jpg"):
+        (photos / name).unlink()
+    assert index() == {"removed": 8, "unchanged": 1}
+
+
+@on_any_file_system
+def test_all_files_may_get_new_dates_or_names_at_once(index, library, photos, decoded):
+    index(photos)
+    ids = [entry.id for entry in library.entries()]
+    for path in photos.iterdir():
+        os.utime(path, (1, 1))
+    assert index() == {"unchanged": 4}
+    (photos / "003.jpg").unlink()
+    for path in list(photos.iterdir()):
+        path.rename(path.with_name(f"new-{path.name}"))
+    assert index() == {"moved": 3, "removed": 1}
+    assert ([entry.id for entry in library.entries()], len(decoded)) == (ids[:3], 4)
+
+
+@on_any_file_system
+def test_a_picture_that_is_a_source_by_itself_may_be_replaced(index, photos):
+    index(photos / "000.jpg")
+    photo(50).save(photos / "000.jpg")
+    assert index() == {"updated": 1}
+
+
+@pytest.mark.usefixtures("_identities")
+def test_all_pictures_in_the_very_same_folder_may_be_replaced_or_deleted(index, photos):
+    index(photos)
+    for seed, path in enumerate(photos.iterdir(), 50):
+        photo(seed).save(path)
+    assert index() == {"updated": 4}
+    for path in list(photos.iterdir()):
+        path.unlink()
+    (photos / "notes.txt").write_text("none was any good")
+    assert index() == {"removed": 4}
+
+
+@pytest.mark.usefixtures("_identities")
+def test_a_small_part_of_a_drive_on_another_is_not_that_drive(index, library, photos, tmp_path):
+    index(photos)
+    (other := tmp_path / "other").mkdir()
+    shutil.copy2(photos / "000.jpg", other)
+    swap(photos, other)
+    assert (index(), len(library)) == ({"unchanged": 1, "offline": [str(photos)]}, 4)
+
+
+@on_any_file_system
+def test_a_folder_may_be_renamed_while_a_new_one_takes_its_name(index, photos, tmp_path):
+    index(photos)
+    photos.rename(tmp_path / "last year")
+    write_photos(photos, 1, first=10)
+    assert index(photos, tmp_path / "last year") == {"added": 1, "moved": 4}
+
+
+@on_any_file_system
+@pytest.mark.skipif(sys.platform == "win32", reason="needs symbolic links")
+def test_a_linked_drive_may_be_swapped_and_its_link_removed(index, library, photos, tmp_path):
+    slot, other = card(tmp_path / "slot", 2, first=10), card(tmp_path / "other", 2, first=20)
+    (photos / "card").symlink_to(slot)
+    index(photos)
+    swap(slot, other)
+    assert index() == {"added": 2, "unchanged": 4, "offline": [str(slot)]}
+    library.forget(slot / "~offline-1")
+    (photos / "card").unlink()
+    assert index() == {"removed": 2, "unchanged": 4}
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs symbolic links")
+def test_a_linked_picture_is_kept_while_its_drive_is_away(index, photos, tmp_path):
+    for path in write_photos(tmp_path / "drive", 2, first=10):
+        (photos / path.name).symlink_to(path)
+    index(photos)
+    (tmp_path / "drive" / "010.jpg").unlink()
+    assert index() == {"removed": 1, "unchanged": 5}
+    (tmp_path / "drive").rename(tmp_path / "unplugged")
+    assert index() == {"unchanged": 4, "offline": [str(tmp_path / "drive" / "011.jpg")]}
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="mounts a file system")
+def test_cards_are_told_apart_at_a_mount_point_inside_a_source(index, library, photos):
+    (slot := photos / "slot").mkdir()
+    for first in (10, 20):
+        if subprocess.run(["mount", "-t", "tmpfs", "tmpfs", slot], capture_output=True).returncode:
+            pytest.skip("needs the right to mount")
+        try:
+            assert index(card(slot, 2, first).parent)["added"] >= 2
+        finally:
+            subprocess.run(["umount", slot], check=True)
+    (slot / "backup.log").write_text("the drive is not there")
+    assert (index(), len(library)) == ({"unchanged": 4, "offline": [str(slot)]}, 8)
+
+
+def test_a_mount_point_that_format_1_recorded_still_shelters_its_pictures(index, library, photos):
+    write_photos(photos / "nas", 2, first=10)
+    index(photos)
+    with library.store.writing() as writer:
+        update = "UPDATE sources SET identities = '{}', mounts = json_array(?)"
+        writer.db.execute(update, (str(photos / "nas"),))
+        assert source_records.known_sources(writer.db)[str(photos)].drives
+        writer.commit()
+    shutil.rmtree(photos / "nas")
+    assert index() == index() == {"unchanged": 4, "offline": [str(photos / "nas")]}
+
+
+def test_a_picture_that_is_only_in_the_cloud_is_counted_and_keeps_its_entry(
+    index, run, library, photos
+):
+    index(photos)
+    for path in list(photos.iterdir()):
+        path.rename(photos / f".{path.name}.icloud")
+    (photos / ".film.mov.icloud").write_text("stands in for a film")
+    assert (index(), len(library)) == ({"placeholders": 5}, 4)
+    outcome = run("index", "--library", library.folder, "--json")
+    assert (outcome.code, outcome.json["placeholders"]) == (0, 5)
+    assert "5 cloud placeholders" in outcome.err
