@@ -16,6 +16,10 @@ STATEMENTS = (
         UNIQUE (file, source)
     )""",
     "CREATE INDEX originals_by_source ON originals (source)",
+    """CREATE TABLE feeds (
+        source INTEGER PRIMARY KEY REFERENCES sources ON DELETE CASCADE,
+        ends_line INTEGER NOT NULL           -- whether it last ended with a line break
+    )""",
     """CREATE TABLE fed (                    -- the items that feeds have put
         file INTEGER PRIMARY KEY REFERENCES files ON DELETE CASCADE,
         picture BLOB NOT NULL,               -- the location that it was fetched from
