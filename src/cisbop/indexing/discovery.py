@@ -4,7 +4,6 @@ import os
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from pathlib import Path
-from typing import Any
 
 from cisbop.errors import LibraryError, SourceError
 from cisbop.indexing.availability import Availability, has_files, is_users_file
@@ -22,6 +21,7 @@ from cisbop.sources import (
     read,
     read_list,
 )
+from cisbop.sources.feed_files import is_feed
 from cisbop.sources.locations import enclosing, is_inside, is_local
 from cisbop.store import absences, moves
 from cisbop.store import source_records as stored
@@ -50,15 +50,16 @@ def named_sources(given: Iterable[str | os.PathLike[str]]) -> list[Source]:
 def list_sources(
     writer: Writer, survey: Survey, named: Sequence[Source], exclude: Sequence[str]
 ) -> list[Listing]:
-    """List the `named` sources, or if there are none, all known ones."""
-    by_location = _by_location(named)
+    """List the `named` sources, or if there are none, all known ones. Feeds are not listed."""
+    by_location = _by_location([each for each in named if not is_feed(each.location)])
     follow_links(writer)
     for location in by_location:
         stored.add_source(writer.db, location)
     displaced = _displaced_neighbours(survey, by_location)
     absent, listings = absences.absent_drives(writer.db), []
     for location, known in stored.known_sources(writer.db).items():
-        if named and location not in by_location and location not in displaced:
+        is_wanted = not named or location in by_location or location in displaced
+        if not is_wanted or is_feed(location):
             continue
         added = [] if location in displaced else [_as_meant(glob, location) for glob in exclude]
         excludes = _with_patterns(known.excludes, added)
@@ -125,13 +126,16 @@ def confirm_reach(survey: Survey, listings: Sequence[Listing]) -> None:
     for source, file in moves.vanished(survey.db):
         if file.row is not None:
             unlisted[source].append(file.location)
-    for listing in (each for each in listings if not each.failure):
-        source = listing.known.id
-        if moves.has_failed_reads(survey.db, source) and not has_files(listing.source):
-            listing.failure = "it went out of reach while it was being read"
-            moves.forgive_failed_reads(survey.db, source)
-        elif source in unlisted:
-            _keep_unconfirmed(listing, unlisted[source])
+    reached, lost = {each.known.id: each for each in listings if not each.failure}, []
+    with survey.writer.idle():
+        for source, listing in reached.items():
+            if moves.has_failed_reads(survey.db, source) and not has_files(listing.source):
+                listing.failure = "it went out of reach while it was being read"
+                lost.append(source)
+            elif source in unlisted:
+                _keep_unconfirmed(listing, unlisted[source])
+    for source in lost:
+        moves.forgive_failed_reads(survey.db, source)
 
 
 def _keep_unconfirmed(listing: Listing, unlisted: Sequence[str]) -> None:
@@ -150,7 +154,7 @@ def _list(writer: Writer, survey: Survey, listing: Listing) -> None:
                 listing.is_file = isinstance(found, ListedFile) and found.location == known.location
                 listing.listed = is_users_file(found)
             if isinstance(found, ListedFile):
-                yield _Unpackable(*found)
+                yield found
             elif isinstance(found, Mount):
                 listing.mounts.append(found.location)
             elif isinstance(found, Unreadable):
@@ -173,13 +177,6 @@ def _list(writer: Writer, survey: Survey, listing: Listing) -> None:
             listing.failure = "it is suddenly empty"
     if listing.failure:
         survey.discard(known.id)
-
-
-class _Unpackable(ListedFile):
-    """Until `Survey.add` takes the sidecars."""
-
-    def __iter__(self) -> Iterator[Any]:
-        return iter(self[:3])
 
 
 def _as_meant(glob: str, source: str) -> str:

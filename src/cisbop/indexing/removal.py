@@ -9,7 +9,7 @@ from cisbop.indexing.bounds_cache import refresh_bounds
 from cisbop.indexing.discovery import expand_lists, follow_links
 from cisbop.sources import locate
 from cisbop.sources.locations import is_inside
-from cisbop.store import absences, originals, source_records, upkeep
+from cisbop.store import absences, erasure, originals, source_records
 from cisbop.store.store import Store
 from cisbop.store.writer import Writer
 
@@ -49,7 +49,7 @@ def forget(store: Store, given: Sequence[str | os.PathLike[str]]) -> int:
                 f"{locations[0]} is not a source, or a folder or picture in one: "
                 "`cisbop status` lists the sources"
             )
-        upkeep.erase_orphans(writer)
+        erasure.erase_orphans(writer)
         refresh_bounds(writer)
         return sum(files.values())
 
@@ -62,7 +62,7 @@ def forget_cue(store: Store, name: str) -> None:
         if name not in optional:
             cause = f"every library has the cue {name}" if name in MODEL_FREE else f"no cue {name}"
             raise LibraryError(f"{cause}: this one can forget {', '.join(optional) or 'none'}")
-        upkeep.drop_cue(writer, name)  # type: ignore[attr-defined]
+        erasure.drop_cue(writer, name)
 
 
 def _clear_offline(writer: Writer, forgotten: Sequence[str]) -> bool:

@@ -6,10 +6,10 @@ import os
 import threading
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
-from typing import TYPE_CHECKING, Any, cast
+from typing import TYPE_CHECKING, Any
 
 from cisbop.errors import LibraryError
-from cisbop.library.base import LibraryBase, Location
+from cisbop.library.base import Location
 from cisbop.library.updating import Updating
 from cisbop.sources import Source
 
@@ -21,7 +21,7 @@ class _StoppedError(Exception):
     """Ends a run that is under way. What it has committed stays."""
 
 
-class SourceManagement(LibraryBase):
+class SourceManagement(Updating):
     """A part of `Library`."""
 
     def watch(
@@ -30,9 +30,6 @@ class SourceManagement(LibraryBase):
         on_progress: OnProgress = lambda done, total: None,
         on_report: Callable[[Report], None] = lambda report: None,
         stop: threading.Event | None = None,
-        exclude: str | Sequence[str] = (),
-        workers: int | None = None,
-        scheduler: str | None = None,
         **options: Any,
     ) -> None:
         """Index the sources, and again whenever they change. Unfinished files are waited for.
@@ -42,8 +39,7 @@ class SourceManagement(LibraryBase):
             on_progress: As for `index`, in each run.
             on_report: Called after each run with its report, which covers the changed sources.
             stop: Set it to make this method return, also in the middle of a run.
-            exclude, workers, scheduler: As for `index`.
-            options: The other keywords of `index`, such as `cues`, for the first run.
+            options: The other keywords of `index`. `cues` and `reread` apply to the first run.
         """
         from cisbop.indexing.discovery import named_sources
         from cisbop.indexing.watching import Watcher
@@ -60,15 +56,9 @@ class SourceManagement(LibraryBase):
             on_progress(done, total)
 
         def index(changed: list[Source]) -> Report:
-            report = cast(Updating, self).index(
-                changed,
-                exclude=exclude,
-                workers=workers,
-                scheduler=scheduler,
-                on_progress=advance,
-                **options,
-            )
-            options.clear()
+            report = self.index(changed, on_progress=advance, **options)
+            for once in ("cues", "reread"):
+                options.pop(once, None)
             on_report(report)
             return report
 

@@ -1,14 +1,11 @@
 """Feeds: spreadsheets with a key, a picture and any metadata for each item."""
 
 import re
-import unicodedata
 from collections.abc import Container, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple, TypeAlias
 from urllib.parse import urljoin
-
-import numpy as np
 
 from cisbop.errors import SourceError
 from cisbop.sources.locations import is_local, name_of, scheme_of
@@ -50,8 +47,8 @@ class Feed(NamedTuple):
 
 def is_feed(location: str) -> bool:
     """Whether a source is named as a feed is."""
-    is_folder = is_local(location) and Path(location).is_dir()
-    return name_of(location).lower().endswith(_SUFFIXES) and not is_folder
+    is_named = name_of(location).lower().endswith(_SUFFIXES)
+    return is_named and not (is_local(location) and Path(location).is_dir())
 
 
 def parse_feed(data: bytes, location: str) -> Feed:

@@ -18,7 +18,7 @@ from cisbop.sources.locations import relative_path
 TIMEOUT = 30.0
 PAUSES = (0.2, 1.0)  # Seconds before each further attempt.
 BUSY = {408, 429, 500, 502, 503, 504}  # The HTTP statuses that deserve one.
-_FAILURES_IN_A_ROW = 12
+FAILURES_IN_A_ROW = 12
 _DEEPEST = 64
 # Caddy and Pure-FTPd stop at 10,000 entries, and count some that they do not show.
 _CUT_LENGTHS = range(9_990, 10_001)
@@ -50,7 +50,7 @@ class Retries:
 
     def run(self, request: Callable[[], _T]) -> _T:
         """The result of the first attempt that works."""
-        if self._failures >= _FAILURES_IN_A_ROW:
+        if self._failures >= FAILURES_IN_A_ROW:
             raise TransientError("the server has stopped answering")
         pauses = list(PAUSES)
         while True:

@@ -54,11 +54,13 @@ def last_file_id(db: sqlite3.Connection) -> int:
     return int(found[0]) if found else 0
 
 
-def add_source(db: sqlite3.Connection, location: str) -> None:
+def add_source(db: sqlite3.Connection, location: str) -> int:
+    """The id of the source at a location, which is added if it is new."""
+    at = os.fsencode(location)
     db.execute(
-        "INSERT OR IGNORE INTO sources (location, settled) VALUES (?, ?)",
-        (os.fsencode(location), last_file_id(db)),
+        "INSERT OR IGNORE INTO sources (location, settled) VALUES (?, ?)", (at, last_file_id(db))
     )
+    return int(db.execute("SELECT id FROM sources WHERE location = ?", (at,)).fetchone()[0])
 
 
 def remove_source(db: sqlite3.Connection, source: int) -> None:

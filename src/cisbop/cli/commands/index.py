@@ -65,10 +65,16 @@ def index(
 ) -> None:
     """Add pictures to the library, or bring it up to date. Your files are only ever read."""
     given = [read_list(sys.stdin.buffer.read()) if each == "-" else each for each in sources or ()]
-    options: dict[str, Any] = {"cues": cues, "exclude": exclude or ()} | (
-        {"reread": True} if reread else {}
-    )
-    options |= {"workers": workers, "scheduler": scheduler}
+    options: dict[str, Any] = {
+        "cues": cues,
+        "exclude": exclude or (),
+        "reread": reread,
+        "workers": workers,
+        "scheduler": scheduler,
+        "on_backfill": lambda names: say(
+            f"The pictures can be searched now. Computing {', '.join(names)}."
+        ),
+    }
     with Library(library, display) as opened:
         if watch:
             _watch(opened, given, options, as_json)
@@ -114,7 +120,7 @@ def _remarks(report: Report) -> list[str]:
     if report.placeholders:
         unread = counted(report.placeholders, "cloud placeholder")
         remarks.append(f"left {unread} unread: download them to have them indexed")
-    return remarks
+    return [*remarks, *report.notes]
 
 
 def _print_counts(report: Report, as_json: bool) -> None:
