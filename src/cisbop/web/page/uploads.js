@@ -81,13 +81,11 @@ export function listen() {
     if (files.length) take([...files], { folders: foldersIn(items) });
   });
   const zone = byId("dropzone");
-  addEventListener("dragover", (event) => {
+  const onDrag = (event) => {
     if (!event.dataTransfer.types.includes("Files")) return;
     event.preventDefault();
-    zone.hidden = false;
-  });
-  zone.addEventListener("dragleave", () => {
-    zone.hidden = true;
-  });
+    zone.hidden = event.type === "dragleave" && !event.relatedTarget;
+  };
+  for (const type of ["dragenter", "dragover", "dragleave"]) addEventListener(type, onDrag);
   addEventListener("drop", onDrop);
 }
