@@ -39,6 +39,6 @@ function onMouse(event) {
 export function dropStaleClicks() {
   for (const type of ["mousedown", "click", "dblclick"]) addEventListener(type, onMouse, true);
   const isHeld = ({ repeat, key, target }) =>
-    repeat && !key.startsWith("Arrow") && key !== "Tab" && target.matches("a, button");
+    repeat && (key === "Enter" || key.length === 1) && target.matches("a, button");
   addEventListener("keydown", (event) => isHeld(event) && drop(event), true);
 }

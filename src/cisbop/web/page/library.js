@@ -22,8 +22,9 @@ export async function watch(onPoll) {
     try {
       const [status, progress] = await api.persist(poll);
       const isIndexing = status.indexing || progress.indexing;
-      const now = JSON.stringify([status.pictures, status.cues, isIndexing]);
-      if (now !== seen) {
+      // An empty library is shown differently while it is being indexed.
+      const now = JSON.stringify([status.pictures || isIndexing, status.cues]);
+      if (now !== seen || isIndexing !== library.isIndexing) {
         library.offers = await api.get("cues");
         answers.clear();
       }

@@ -8,7 +8,7 @@ import { dropStaleClicks } from "./clicks.js";
 import { byId, fill, isShortcut } from "./dom.js";
 import { drawChips } from "./editors/chips.js";
 import { drawPanel } from "./editors/panel.js";
-import { drawSearchBox, focusSearchBox } from "./editors/words.js";
+import { drawSearchBox, focusSearchBox } from "./editors/search-box.js";
 import { emptyLibrary, library, watch } from "./library.js";
 import { retryPreviews } from "./pictures/preview.js";
 import { drawViewer } from "./pictures/viewer.js";
@@ -41,7 +41,7 @@ async function show(state, how) {
   drawTabs(state);
   drawSearchBox(state);
   drawChips(query, route.current().panel);
-  if (!how.fromPanel) drawPanel(query, route.current().panel);
+  if (!how.keepPanel) drawPanel(query, route.current().panel);
   await view?.show(state, how, query);
   if (showing !== own) return;
   byId("main").ariaBusy = false;

@@ -72,7 +72,10 @@ function announce(how) {
 
 const saveScroll = () => history.replaceState({ ...history.state, scroll: scrollY }, "");
 
-/** Show a state. `how` may hold `replace`, `keepPlace`, and hints for the view. */
+/**
+ * Show a state. `how` may ask to `replace` the history's entry, to `keepPlace` on the page, to
+ * `keepPanel` as it is drawn, to `glide` pictures to their new places, and to `focus` the first.
+ */
 export function go(state, how = {}) {
   saveScroll();
   // What is asked for in the large view takes its place in the history, so Back leads to the wall.
@@ -130,7 +133,7 @@ export function follow(fields, isLast) {
     const wanted = pending;
     pending = null;
     if (!wanted) return;
-    change(wanted, { replace: isDragging, fromPanel: true, glide: true });
+    change(wanted, { replace: isDragging, keepPanel: true, glide: true });
     isDragging = true;
   };
   if (!pending && !isLast) setTimeout(flush, SLIDER_MS);

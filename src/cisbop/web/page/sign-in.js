@@ -33,8 +33,6 @@ export async function useLinkToken() {
 export function askForToken() {
   dialog.oncancel = (event) => event.preventDefault();
   dialog.showModal();
-  // A link with the token differs from this page's only after the #, and so loads nothing.
-  addEventListener("hashchange", () => location.reload(), { once: true });
   return new Promise((resolve) => {
     dialog.querySelector("form").onsubmit = async (event) => {
       event.preventDefault();
@@ -51,3 +49,6 @@ export function askForToken() {
     };
   });
 }
+
+// A link with a token may differ from this page's only after the #, and then loads nothing.
+addEventListener("hashchange", () => location.hash.startsWith("#token=") && location.reload());

@@ -10,7 +10,7 @@ import { readPalette } from "../query/palette.js";
 import { drawSketch, readSketch } from "../query/sketch.js";
 import * as route from "../route.js";
 import { choose } from "../uploads.js";
-import { focusSearchBox } from "./words.js";
+import { focusSearchBox } from "./search-box.js";
 
 /** More examples than this on one side share a chip. */
 const MOST_APART = 3;

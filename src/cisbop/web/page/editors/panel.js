@@ -2,11 +2,11 @@
 
 import { byId, fill, h, iconButton, keepingFocus } from "../dom.js";
 import * as route from "../route.js";
-import { colourEditor } from "./colours.js";
-import { exampleEditor } from "./examples.js";
-import { filterEditor } from "./filter.js";
-import { sketchEditor } from "./sketch.js";
-import { weightEditor } from "./weights.js";
+import { colourEditor } from "./colour-editor.js";
+import { exampleEditor } from "./example-editor.js";
+import { filterEditor } from "./filter-editor.js";
+import { sketchEditor } from "./sketch-editor.js";
+import { weightEditor } from "./weight-editor.js";
 
 /** Each panel's title, and the function from a query to its contents. */
 const PANELS = new Map([

@@ -1,6 +1,7 @@
 // A picture on which a box is dragged, with a mouse, a finger or the keys.
 
 import { h } from "../dom.js";
+import { ARROWS, pointIn, within } from "../pointing.js";
 import { fitted } from "./preview.js";
 
 export const REGION_HELP =
@@ -9,9 +10,7 @@ export const REGION_HELP =
 const LEAST = 0.04;
 const STEP = 0.02;
 const MIDDLE = [0.25, 0.25, 0.5, 0.5];
-const STEPS = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], ArrowDown: [0, 1] };
 
-const within = (value, least, most) => Math.min(Math.max(value, least), most);
 const rounded = (value) => Math.round(value * 1000) / 1000;
 
 /** The nearest region that lies in the picture and is not too small to search by. */
@@ -60,26 +59,22 @@ export function regionEditor(picture, span, region, onChange) {
     region = shown;
     onChange(region);
   };
-  const pointOf = ({ clientX, clientY }) => {
-    const { left, top, width, height } = surface.getBoundingClientRect();
-    return [within((clientX - left) / width, 0, 1), within((clientY - top) / height, 0, 1)];
-  };
   const events = {
     onpointerdown: (event) => {
       if (event.button) return;
-      drag = { start: event, regionAt: dragFrom(pointOf(event), event.target, shown) };
+      drag = { start: event, regionAt: dragFrom(pointIn(surface, event), event.target, shown) };
       surface.setPointerCapture(event.pointerId);
     },
     onpointermove: (event) => {
       // A click that slips by a pixel or two is no drag.
       const isDragged = drag && Math.hypot(event.x - drag.start.x, event.y - drag.start.y) > 4;
-      if (isDragged) show(drag.regionAt(pointOf(event)));
+      if (isDragged) show(drag.regionAt(pointIn(surface, event)));
     },
     onlostpointercapture: finish,
     onkeydown: (event) => {
-      if (!(event.key in STEPS) || event.altKey) return;
+      if (!(event.key in ARROWS) || event.altKey) return;
       event.preventDefault();
-      const step = STEPS[event.key].map((direction) => direction * STEP);
+      const step = ARROWS[event.key].map((direction) => direction * STEP);
       show(shown ? (event.shiftKey ? resized : moved)(shown, ...step) : MIDDLE);
     },
     onkeyup: finish,

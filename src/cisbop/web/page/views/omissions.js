@@ -1,7 +1,7 @@
 // What a search leaves out: parts that cannot be used just now, and pictures that cannot be judged.
 
 import { button, fill, h, icon } from "../dom.js";
-import { filtersFor, wordsOffer } from "../editors/words.js";
+import { filtersFor, wordsOffer } from "../editors/search-box.js";
 import { counted, listed, nameOf } from "../format.js";
 import { describeCondition } from "../query/conditions.js";
 import { withoutExample } from "../query/examples.js";

@@ -14,7 +14,7 @@ const MOST_RESULTS = 10_000;
 const NOTHING = { pictures: [], next: null };
 
 const wall = new Wall();
-const title = h("h1.unseen");
+const title = h("h1.unseen", { "aria-live": "polite" });
 const summary = h("div.summary-row");
 const outcome = h("div");
 const update = button(".primary.update", route.refresh, icon("restart"), "Update the results");
@@ -101,15 +101,15 @@ function drawSummary(order, page, state) {
 
 function nothingFound({ isFiltered }, error) {
   const says = (text) => h("p", {}, text);
+  const unfilter = () => route.change({ where: [], under: [] });
+  const lift = isFiltered && button("", unfilter, "Remove the filter");
   if (error) {
     const restart = h("a.button", { href: "?" }, "Start again");
-    const buttons = h("div", {}, button("", route.refresh, "Try again"), restart);
+    const buttons = h("div", {}, button("", route.refresh, "Try again"), lift || restart);
     return emptyState("alert", "This search cannot run", says(capitalised(error.message)), buttons);
   }
-  if (!isFiltered)
-    return emptyState("search", "Nothing to show", says("There is no other picture yet."));
-  const lift = button("", () => route.change({ where: [], under: [] }), "Remove the filter");
-  return emptyState("filter", "Nothing to show", says("No picture passes this filter."), lift);
+  const why = isFiltered ? "No picture passes this filter." : "There is no other picture yet.";
+  return emptyState("search", "Nothing to show", says(why), lift);
 }
 
 /** Random pictures go on at the end. A sorted wall would shift, so it waits to be asked. */
@@ -120,7 +120,7 @@ function onLibraryChange() {
     wall.takeInNewPictures();
   } else if (wall.pictures.length && !(query.lacksWords && library.offers.words.ready)) {
     update.hidden = false;
-  } else if (query) route.refresh();
+  } else if (query) route.go(route.current(), { keepPlace: true, keepPanel: true });
 }
 
 export const search = {

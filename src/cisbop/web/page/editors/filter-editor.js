@@ -5,7 +5,7 @@ import { capitalised, grouped } from "../format.js";
 import { facets } from "../library.js";
 import { OPERATORS, readCondition, withChoice, withCondition } from "../query/conditions.js";
 import * as route from "../route.js";
-import { folderTree } from "./folders.js";
+import { folderTree } from "./folder-tree.js";
 
 const MOST_LISTED = 12;
 const SHAPES = ["landscape", "portrait", "square"];

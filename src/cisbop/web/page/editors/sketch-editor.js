@@ -1,12 +1,12 @@
 // A small canvas for patches of colour, painted with a pointer or the keys.
 
 import { button, fill, h, hint, icon, keepingFocus } from "../dom.js";
+import { ARROWS, pointIn, within } from "../pointing.js";
 import { COLUMNS, drawSketch, ROWS, readSketch, writeSketch } from "../query/sketch.js";
 import * as route from "../route.js";
 import { otherColour, swatches } from "./swatches.js";
 
 const BRUSH_RADIUS = 2.1;
-const STEPS = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], ArrowDown: [0, 1] };
 
 /** The brush's colour, which is "" for the eraser, and its place in cells. */
 const brush = { hex: "#8fb8e6", x: COLUMNS / 2, y: ROWS / 2 };
@@ -15,10 +15,8 @@ const brush = { hex: "#8fb8e6", x: COLUMNS / 2, y: ROWS / 2 };
 function paintTo(cells, x, y) {
   const steps = Math.ceil(Math.hypot(x - brush.x, y - brush.y)) || 1;
   for (let step = 0; step <= steps; step++) {
-    const [across, down] = [
-      [brush.x, x],
-      [brush.y, y],
-    ].map(([a, b]) => a + ((b - a) * step) / steps);
+    const across = brush.x + ((x - brush.x) * step) / steps;
+    const down = brush.y + ((y - brush.y) * step) / steps;
     for (const index of cells.keys()) {
       const [column, row] = [(index % COLUMNS) + 0.5, Math.floor(index / COLUMNS) + 0.5];
       if (Math.hypot(column - across, row - down) < BRUSH_RADIUS) cells[index] = brush.hex;
@@ -40,19 +38,18 @@ function canvasFor(cells) {
     const sketch = writeSketch(cells);
     if (sketch !== (route.current().sketch ?? "")) route.follow({ sketch }, true);
   };
-  const placeOf = ({ clientX, clientY }) => {
-    const { left, top, width, height } = canvas.getBoundingClientRect();
-    return [((clientX - left) / width) * COLUMNS, ((clientY - top) / height) * ROWS];
+  const placeOf = (event) => {
+    const [x, y] = pointIn(canvas, event);
+    return [x * COLUMNS, y * ROWS];
   };
   const onkeydown = (event) => {
     const isDab = event.key === " " || event.key === "Enter";
-    const [across, down] = STEPS[event.key] ?? [0, 0];
+    const [across, down] = ARROWS[event.key] ?? [0, 0];
     if (!(isDab || across || down)) return;
     event.preventDefault();
-    const within = (value, most) => Math.min(Math.max(value, 0), most);
     moveTo(
-      within(brush.x + across, COLUMNS),
-      within(brush.y + down, ROWS),
+      within(brush.x + across, 0, COLUMNS),
+      within(brush.y + down, 0, ROWS),
       isDab || event.shiftKey,
     );
   };
