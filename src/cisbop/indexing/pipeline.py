@@ -9,6 +9,7 @@ from cisbop.indexing.backfill import backfill
 from cisbop.indexing.bounds_cache import refresh_bounds
 from cisbop.indexing.cue_selection import adopt_cues
 from cisbop.indexing.discovery import confirm_reach, list_sources, named_sources
+from cisbop.indexing.feeds import FeedSync
 from cisbop.indexing.maintenance import finish_run
 from cisbop.indexing.new_files import read_new_files
 from cisbop.indexing.reconcile import Reconciliation
@@ -60,6 +61,10 @@ def index(
             confirm_reach(survey, listings)
             Reconciliation(survey, listings, report, added_after).run()
             report.skipped = [Skipped(*skipped) for skipped in survey.skipped()]
+            feeds = FeedSync(
+                writer, report, reread=reread, workers=workers, on_progress=on_progress
+            )
+            feeds.run(named)
             refresh_bounds(writer)
             backfill(
                 survey,

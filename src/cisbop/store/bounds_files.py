@@ -2,6 +2,7 @@
 
 import io
 import sqlite3
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -35,10 +36,14 @@ def load(db: sqlite3.Connection, folder: Path, cue: StoredCue) -> StoredBounds:
     """Verify and map the bounds. Raises `DamagedBoundsError` or `FileNotFoundError`."""
     packed, numbers = read_coder(db, folder, cue)
     path, blocks = paths(folder, cue)[1], -(-cue.coded // BLOCK_ROWS)
-    if len(checksums.damaged_rows(db, path, numbers * BLOCK_ROWS, blocks)):
+    try:
+        codes = array_files.map_array(path, np.dtype(np.uint8), (blocks, numbers, BLOCK_ROWS))
+    except ValueError:
+        raise DamagedBoundsError from None
+    found = partial(checksums.compute, codes, numbers * BLOCK_ROWS)
+    if len(checksums.differing(db, path.name, blocks, found)):
         raise DamagedBoundsError
-    shape = (blocks, numbers, BLOCK_ROWS)
-    return StoredBounds(packed, array_files.map_array(path, np.dtype(np.uint8), shape))
+    return StoredBounds(packed, codes)
 
 
 def read_coder(db: sqlite3.Connection, folder: Path, cue: StoredCue) -> tuple[Floats, int]:

@@ -7,6 +7,7 @@ place. So a row that differs from its checksum is damaged, whatever writers are 
 import hashlib
 import json
 import sqlite3
+from collections.abc import Callable
 from functools import cache
 from pathlib import Path
 from typing import Any, TypeAlias
@@ -25,12 +26,14 @@ Sums: TypeAlias = NDArray[np.uint32]
 
 
 def compute(data: bytes | NDArray[Any], row_bytes: int) -> Sums:
-    """Each row's 16-bit words times fixed odd numbers, summed modulo 2**32.
+    """Each row's words times fixed odd numbers, summed modulo 2**32.
 
     Such a multilinear hash notices every change to one word, and nearly every other. Unlike a CRC
-    it takes one NumPy call for any number of rows.
+    it takes one NumPy call for any number of rows. Words have 16 bits, which mixes better, but
+    rows of whole kilobytes take 32, which is quicker: every search verifies the blocks of bounds.
     """
-    words = np.frombuffer(data, "<u2").reshape(-1, row_bytes // 2)
+    word = np.dtype("<u2" if row_bytes % 1024 else "<u4")
+    words = np.frombuffer(data, word).reshape(-1, row_bytes // word.itemsize)
     sums: Sums = np.einsum("ij,j->i", words, _multipliers(words.shape[1])) + np.uint32(1)
     return sums
 
@@ -78,10 +81,15 @@ def of_file(path: Path, row_bytes: int, count: int) -> Sums:
 
 def damaged_rows(db: sqlite3.Connection, path: Path, row_bytes: int, count: int) -> Ints:
     """Those of a file's first `count` rows that are changed or cut off."""
-    stored = read(db, path.name, count)
-    rows = np.flatnonzero((stored != of_file(path, row_bytes, count)) & (stored != UNCOVERED))
+    return differing(db, path.name, count, lambda: of_file(path, row_bytes, count))
+
+
+def differing(db: sqlite3.Connection, file: str, count: int, found: Callable[[], Sums]) -> Ints:
+    """The covered rows whose stored checksums are not those `found` afterwards."""
+    stored = read(db, file, count)
+    rows = np.flatnonzero((stored != found()) & (stored != UNCOVERED))
     # A writer may have uncovered and rewritten some of them since.
-    return rows[read_some(db, path.name, rows) == stored[rows]] if len(rows) else rows
+    return rows[read_some(db, file, rows) == stored[rows]] if len(rows) else rows
 
 
 def _read_pages(db: sqlite3.Connection, file: str, pages: list[int]) -> Sums:

@@ -52,7 +52,7 @@ def check_bounds(writer: Writer) -> list[str]:
             bounds_files.load(writer.db, writer.folder, cue)
         except FileNotFoundError:
             writer.drop_bounds(cue.name)
-        except (bounds_files.DamagedBoundsError, ValueError):
+        except bounds_files.DamagedBoundsError:
             writer.drop_bounds(cue.name)
             problems.append(f"the search bounds of {cue.name} were damaged")
     return problems

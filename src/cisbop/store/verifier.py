@@ -23,6 +23,8 @@ from cisbop.store.bounds_files import DamagedBoundsError, StoredBounds
 
 SMALL_BYTES = 4_000_000
 _FIRST_PASS_SECONDS = 3.0
+_LOOKS_BEFORE_A_PASS = 100
+_ROWS_SINGLY = 50_000
 _PAUSE_PER_PASS = 300
 
 
@@ -41,6 +43,8 @@ class Verifier:
         self._sound: dict[str, int | None] = {}
         """The vector files that were verified in full, with their modification times then."""
         self._damaged: dict[str, int] = {}
+        self._seen_rows: dict[str, set[int]] = {}
+        self._looks = 0
         self._bounds: dict[str, tuple[object, StoredBounds | None]] = {}
         self._next_pass = time.monotonic() + _FIRST_PASS_SECONDS
         self._passing, self._is_closed = threading.Lock(), False
@@ -56,15 +60,17 @@ class Verifier:
             )
 
     def verify_rows(self, cue: StoredCue, vectors: Floats, rows: Ints) -> None:
-        """`require_sound`, after a look at these rows unless the whole file has had one."""
-        if cue.file in self._sound or not len(rows):
+        """`require_sound`, after a look at those of `rows` that have not had one."""
+        if cue.file in self._sound:
             return
-        with self._borrow() as db:
-            stored = checksums.read_some(db, cue.file, rows)
-        found = checksums.compute(vectors[rows], cue.row_bytes)
-        if np.any((stored != found) & (stored != checksums.UNCOVERED)):
-            self._verify(cue)
-            self.require_sound(cue)
+        seen = self._seen_rows.setdefault(cue.file, set())
+        if len(rows) <= _ROWS_SINGLY:
+            new = np.array([*set(rows.tolist()) - seen], np.intp)
+            if not len(new) or self._are_sound(cue, vectors, new):
+                seen.update(new.tolist())
+                return
+        self._verify(cue)
+        self.require_sound(cue)
 
     def bounds(self, cue: StoredCue, *, afresh: bool = False) -> StoredBounds | None:
         """A cue's bounds, unless they are missing or damaged. A search is exact without them."""
@@ -75,7 +81,7 @@ class Verifier:
         try:
             with self._borrow() as db:
                 bounds = bounds_files.load(db, self.folder, cue)
-        except (FileNotFoundError, ValueError):
+        except FileNotFoundError:
             bounds = None
         except DamagedBoundsError:
             logging.getLogger("cisbop").warning(
@@ -105,7 +111,7 @@ class Verifier:
     def _pass(self, cues: Mapping[str, StoredCue]) -> None:
         started = time.thread_time()
         try:
-            for cue in cues.values():
+            for cue in sorted(cues.values(), key=lambda cue: cue.file not in self._seen_rows):
                 # What cannot be read here is reported by the search that needs it.
                 with suppress(OSError, sqlite3.Error):
                     if not self._is_closed:
@@ -116,6 +122,15 @@ class Verifier:
             pause = max(_FIRST_PASS_SECONDS, _PAUSE_PER_PASS * (time.thread_time() - started))
             self._next_pass = time.monotonic() + pause
             self._passing.release()
+
+    def _are_sound(self, cue: StoredCue, vectors: Floats, rows: Ints) -> bool:
+        self._looks += 1
+        if self._looks == _LOOKS_BEFORE_A_PASS:
+            self._next_pass = 0
+        with self._borrow() as db:
+            stored = checksums.read_some(db, cue.file, rows)
+        found = checksums.compute(vectors[rows], cue.row_bytes)
+        return bool(np.all((stored == found) | (stored == checksums.UNCOVERED)))
 
     def _is_in_doubt(self, cue: StoredCue) -> bool:
         path = cue.path(self.folder)
@@ -147,6 +162,7 @@ class Verifier:
         else:
             self._damaged.pop(cue.file, None)
             self._sound[cue.file] = modified
+            self._seen_rows.pop(cue.file, None)
         # Other processes are spared the work, or are warned.
         if (verdict := None if damaged else modified) != cue.modified:
             with suppress(sqlite3.OperationalError), self._between_writes() as db:
