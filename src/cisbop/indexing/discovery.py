@@ -52,7 +52,7 @@ def list_sources(
 ) -> list[Listing]:
     """List the `named` sources, or if there are none, all known ones. Feeds are not listed."""
     by_location = _by_location([each for each in named if not is_feed(each.location)])
-    follow_links(writer)
+    aliases = follow_links(writer)
     for location in by_location:
         stored.add_source(writer.db, location)
     displaced = _displaced_neighbours(survey, by_location)
@@ -65,7 +65,7 @@ def list_sources(
         excludes = _with_patterns(known.excludes, added)
         if excludes != known.excludes:
             stored.set_excludes(writer.db, known.id, excludes)
-        source = open_source(location) if is_local(location) else Source(location)
+        source = Source(aliases.get(location, location))
         listing = Listing(by_location.get(location, source), known, excludes)
         _list(writer, survey, listing)
         if not listing.failure:
@@ -111,13 +111,20 @@ def _by_location(named: Sequence[Source]) -> dict[str, Source]:
     return found
 
 
-def follow_links(writer: Writer) -> None:
-    """A source whose folder has been replaced by a link to it is known by its real path."""
-    known = stored.known_sources(writer.db)
+def follow_links(writer: Writer) -> dict[str, str]:
+    """Rename each source whose path has become a link to its real path.
+
+    Returns the real paths of those that keep their name, since that path is a source already.
+    """
+    known, aliases = stored.known_sources(writer.db), {}
     for location, source in list(known.items()):
-        if is_local(location) and (real := locate(location)) not in known:
+        real = locate(location) if is_local(location) else location
+        if real not in known:
             known[real] = source
             stored.set_location(writer.db, source.id, real)
+        elif real != location:
+            aliases[location] = real
+    return aliases
 
 
 def confirm_reach(survey: Survey, listings: Sequence[Listing]) -> None:

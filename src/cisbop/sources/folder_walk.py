@@ -24,7 +24,7 @@ from cisbop.sources.listing import (
     Unreadable,
     is_clutter,
 )
-from cisbop.sources.local import listed_file, readable_files, reason, single_file
+from cisbop.sources.local import listed_file, readable_sidecars, reason, single_file
 
 # The files that mark a library, a study, and a folder of spare copies.
 _OUR_FOLDERS = (("catalogue.sqlite", "vectors"), ("study.json", "plan.npz"), (MOVED_MARK,))
@@ -36,7 +36,7 @@ class _OpenFolder(NamedTuple):
     relative: str
     """Its path from the source, ending in a slash."""
     entries: "os._ScandirIterator[str]"
-    sidecars: dict[tuple[str, str], ListedFile]
+    sidecars: dict[str, ListedFile]
 
 
 def walk(root: str, exclusions: Exclusions, skip: Collection[str]) -> Iterator[Found]:
@@ -152,17 +152,19 @@ class _Walk:
                 if entry.name.lower().endswith(sidecars.SUFFIXES)
                 and not self.exclusions.match(relative + entry.name)
             ]
-        candidates = sidecars.by_location(readable_files(paths))
+        candidates = readable_sidecars(paths)
         self.entered.append(_OpenFolder(folder, relative, os.scandir(folder), candidates))
 
     def _file(
-        self, entry: os.DirEntry[str], candidates: dict[tuple[str, str], ListedFile]
+        self, entry: os.DirEntry[str], candidates: dict[str, ListedFile]
     ) -> ListedFile | Placeholder | None:
         name = entry.name
         if name[0] == "." and name.endswith(_ICLOUD_STUB):
             return Placeholder(entry.path.removesuffix(name) + name[1 : -len(_ICLOUD_STUB)])
         if name.startswith(RESOURCE_FORK):
             return None
+        if candidates and (seen := candidates.get(name.lower())) and seen.location == entry.path:
+            return seen
         status = entry.stat()
         if is_placeholder(status):
             return Placeholder(entry.path)
@@ -170,7 +172,7 @@ class _Walk:
             status = os.stat(entry.path)
         file = listed_file(entry.path, status)
         if candidates:
-            file = sidecars.attach(file, candidates)
+            file = sidecars.attach(file, name, candidates)
         if status.st_nlink < 2:
             return file
         self._hold(file, status)

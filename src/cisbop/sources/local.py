@@ -46,7 +46,13 @@ def single_file(path: str, status: os.stat_result) -> ListedFile | Placeholder:
         for stem, _, suffix in (each.rpartition(".") for each in sidecars.sidecar_names(name))
         for spelling in (suffix, suffix.upper())
     ]
-    return sidecars.attach(listed_file(path, status), sidecars.by_location(readable_files(paths)))
+    return sidecars.attach(listed_file(path, status), name, readable_sidecars(paths))
+
+
+def readable_sidecars(paths: Iterable[str]) -> dict[str, ListedFile]:
+    """Those of one folder's possible sidecars that can be read, as `sidecars.attach` takes them."""
+    files = readable_files(paths)
+    return sidecars.by_name((file.location.rpartition(os.sep)[2], file) for file in files)
 
 
 def readable_files(paths: Iterable[str]) -> Iterator[ListedFile]:

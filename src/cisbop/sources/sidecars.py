@@ -1,16 +1,17 @@
 """Finding the files beside a picture that describe it: XMP, and Google Takeout's JSON."""
 
 import re
+from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 
 from cisbop.decoding.formats import is_named_as_picture
 from cisbop.sources.listing import ListedFile
-from cisbop.sources.locations import name_of, separator
+from cisbop.sources.locations import name_of
 
 SUFFIXES = (".xmp", ".json")
 
 _TAKEOUT_LENGTH = 46  # Takeout cuts a name to this length, and then adds any number and ".json".
-_TAKEOUT_COPY = re.compile(r"(.*?)(?:-edited)?(\(\d+\))?(\.[^.]*)", re.IGNORECASE | re.DOTALL)
+_TAKEOUT_COPY = re.compile(r"(?=[-(])(?:-edited)?(\(\d+\))?(\.\w+)\Z", re.IGNORECASE)
 
 
 def sidecar_names(name: str) -> list[str]:
@@ -19,28 +20,25 @@ def sidecar_names(name: str) -> list[str]:
         return []
     names = [f"{name.rpartition('.')[0]}.xmp", f"{name}.xmp", *_takeout_names(name, "")]
     # Takeout describes IMG-edited.jpg in IMG.jpg.json, and IMG(1).jpg in IMG.jpg(1).json.
-    if (copy := _TAKEOUT_COPY.fullmatch(name)) and copy[1] + copy[3] != name:
-        names += _takeout_names(copy[1] + copy[3], copy[2] or "")
-    return list(dict.fromkeys(names))
+    if copy := _TAKEOUT_COPY.search(name):
+        names += _takeout_names(name[: copy.start()] + copy[2], copy[1] or "")
+    return [*dict.fromkeys(names)]
 
 
 def _takeout_names(name: str, number: str) -> list[str]:
-    stems = (name, f"{name}.supplemental-metadata")
-    return [f"{each}{number}.json" for stem in stems for each in (stem, stem[:_TAKEOUT_LENGTH])]
+    stems = [name, f"{name}.supplemental-metadata"]
+    stems += [stem[:_TAKEOUT_LENGTH] for stem in stems if len(stem) > _TAKEOUT_LENGTH]
+    return [f"{stem}{number}.json" for stem in stems]
 
 
-def by_location(files: Iterable[ListedFile]) -> dict[tuple[str, str], ListedFile]:
-    """Those of `files` that may be sidecars, by their folder and their name in lower case."""
-    found = {}
-    for file in sorted(file for file in files if file.location.lower().endswith(SUFFIXES)):
-        found[_folder(file.location), name_of(file.location).lower()] = file
-    return found
+def by_name(named: Iterable[tuple[str, ListedFile]]) -> dict[str, ListedFile]:
+    """The possible sidecars in one folder, given with their names, by their name in lower case."""
+    return {name.lower(): file for name, file in sorted(named)}
 
 
-def attach(file: ListedFile, candidates: Mapping[tuple[str, str], ListedFile]) -> ListedFile:
-    """`file` with its sidecars among `candidates`, and with their state added to its stamp."""
-    folder, names = _folder(file.location), sidecar_names(name_of(file.location).lower())
-    found = [candidates[folder, name] for name in names if (folder, name) in candidates]
+def attach(file: ListedFile, name: str, candidates: Mapping[str, ListedFile]) -> ListedFile:
+    """The file called `name`, with its sidecars and with their state added to its stamp."""
+    found = [candidates[each] for each in sidecar_names(name.lower()) if each in candidates]
     if not found:
         return file
     states = "".join(f"\t{each.size}\t{each.stamp}" for each in found)
@@ -49,9 +47,18 @@ def attach(file: ListedFile, candidates: Mapping[tuple[str, str], ListedFile]) -
 
 
 def attach_all(files: Sequence[ListedFile], others: Iterable[ListedFile] = ()) -> list[ListedFile]:
-    """Each of `files` with the sidecars that it has among them, or among `others`."""
-    candidates = by_location([*files, *others])
-    return [attach(file, candidates) for file in files] if candidates else list(files)
+    """Each of a server's `files` with the sidecars that it has among them, or among `others`."""
+    folders = defaultdict(list)
+    for file in (*files, *others):
+        if file.location.lower().endswith(SUFFIXES):
+            folders[_folder(file)].append((name_of(file.location), file))
+    candidates = {folder: by_name(named) for folder, named in folders.items()}
+    return [
+        attach(file, name_of(file.location), near)
+        if (near := candidates.get(_folder(file)))
+        else file
+        for file in files
+    ]
 
 
 def own_stamp(stamp: str) -> str:
@@ -59,5 +66,5 @@ def own_stamp(stamp: str) -> str:
     return stamp.partition("\t")[0]
 
 
-def _folder(location: str) -> str:
-    return location.rpartition(separator(location))[0]
+def _folder(file: ListedFile) -> str:
+    return file.location.rpartition("/")[0]
