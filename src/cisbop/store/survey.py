@@ -7,6 +7,7 @@ import json
 import os
 import sys
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import nullcontext
 from itertools import islice
 from typing import NamedTuple
 
@@ -37,14 +38,14 @@ class Survey:
         self.db.execute("CREATE TEMP TABLE listed (source, location, size, stamp, sidecars)")
         self.db.execute("CREATE TEMP TABLE reported (row INTEGER PRIMARY KEY)")
 
-    def add(self, source: int, files: Iterator[ListedFile]) -> None:
-        """List a source's files, while other writers may go on.
+    def add(self, source: int, files: Iterator[ListedFile], *, is_quick: bool = False) -> None:
+        """List a source's files. Other writers may go on meanwhile, unless that `is_quick`.
 
         This is most of what a run without changes adds to its walk. Many rows a statement, and
         bytearrays, for which sqlite3 seeks no adapter, halve it.
         """
         encoding, errors = sys.getfilesystemencoding(), sys.getfilesystemencodeerrors()
-        with self.writer.idle():
+        with nullcontext() if is_quick else self.writer.idle():
             while values := [
                 value
                 for file in islice(files, _ROWS_A_STATEMENT)
