@@ -52,7 +52,7 @@ def bgr_profile():
     return profile.replace(b"rXYZ", b"????").replace(b"bXYZ", b"rXYZ").replace(b"????", b"bXYZ")
 
 
-def dng(image, preview, orientation=1):
+def dng(image, preview, orientation=1, date="2011:02:03 04:05:06", **preview_options):
     """A RAW file whose sensor saw `image`. As from a camera, its first page is `preview`."""
     light = (np.asarray(image) / 255) ** 2.2 * 65535
     mosaic = light[..., 1].copy()
@@ -61,7 +61,7 @@ def dng(image, preview, orientation=1):
     camera = [
         (271, "s", 0, "Test"),
         (274, "H", 1, orientation),
-        (36867, "s", 0, "2011:02:03 04:05:06"),
+        (36867, "s", 0, date),
         (50706, "B", 4, (1, 4, 0, 0)),
         (50721, "2i", 9, [part for value in xyz_to_srgb for part in (value, 10000)]),
         (50728, "2I", 3, (1,) * 6),
@@ -69,7 +69,8 @@ def dng(image, preview, orientation=1):
     pattern = [(33421, "H", 2, (2, 2)), (33422, "B", 4, (0, 1, 1, 2))]
     file = io.BytesIO()
     with tifffile.TiffWriter(file) as writer:
-        writer.write(np.asarray(preview), subfiletype=1, subifds=1, extratags=camera)
+        first_page = {"subfiletype": 1, "subifds": 1, "extratags": camera}
+        writer.write(np.asarray(preview), **first_page, **preview_options)
         writer.write(mosaic.astype(np.uint16), photometric="cfa", extratags=pattern)
     return file.getvalue()
 

@@ -1,4 +1,6 @@
 import io
+import os
+import struct
 import subprocess
 import sys
 import warnings
@@ -163,6 +165,29 @@ def test_a_raw_file_with_a_tiny_preview_is_developed(at_least, size):
     image = decode(dng(scene, photo(1, (96, 64)), orientation=6), at_least).image
     assert image.size == size
     assert difference(image, scene.rotate(270, expand=True)) < 20
+
+
+@pytest.mark.parametrize("zone", ["PST8", "JST-9"])
+def test_a_raw_file_without_a_date_has_none_in_any_time_zone(zone, tmp_path):
+    data = dng(photo(0, (768, 512)), photo(1, (384, 256)), date="", compression="jpeg")
+    (tmp_path / "a.dng").write_bytes(data)
+    script = (
+        "import sys; from cisbop.decoding import decode, details;"
+        "data = open(sys.argv[1], 'rb').read(); picture = decode.decode(data);"
+        "print(picture.image.width, picture.captured, details.read_details(data, '', {}).captured)"
+    )
+    command, environment = [sys.executable, "-c", script, tmp_path / "a.dng"], {"TZ": zone}
+    printed = subprocess.check_output(command, text=True, env=os.environ | environment)
+    assert printed.split() == ["384", "None", "None"]
+
+
+def test_a_bmp_with_its_channels_in_an_odd_order_decodes():
+    pixels = np.asarray(PHOTO.convert("RGBX"))[::-1, :, [3, 1, 0, 2]].tobytes()
+    header = struct.pack("<IiiHHI20x3I", 40, 192, 128, 1, 32, 3, 0xFF0000, 0xFF00, 0xFF000000)
+    data = b"BM" + struct.pack("<I4xI", 66 + len(pixels), 66) + header + pixels
+    assert decode(data).image.tobytes() == PHOTO.tobytes()
+    with pytest.raises(PictureError, match="cut off"):
+        decode(data[:-100])
 
 
 def test_a_cut_off_raw_file_does_not_pass_as_its_thumbnail():

@@ -14,21 +14,13 @@ from tests.conftest import DATA
 
 NOTES = DATA / "formats" / "expected.json"
 EXPECTED = json.loads(NOTES.read_text(encoding="utf-8")) if NOTES.exists() else {"absent": {}}
-# These are marked `hard`, and no call of Pillow or its plugins gets them right.
+# These are marked `hard`, and no library that cisbop uses reads them.
 OUT_OF_REACH = {
-    "avif-samples/kimono.crop.avif",
     "avif-samples/plum-blossom-small.profile0.8bpc.yuv420.alpha-full.avif",
     "avif-samples/plum-blossom-small.profile0.8bpc.yuv420.alpha-full.monochrome.avif",
     "avif-samples/plum-blossom-small.profile0.8bpc.yuv420.alpha-limited.avif",
     "avif-samples/star-8bpc-with-alpha.avifs",
-    "generated/cmyk_noprofile.jpg",
-    "generated/float_rgb.tif",
-    "generated/float_rgb_linear_icc.tif",
-    "generated/p3_nclx.avif",
-    "jxl-conformance/alpha_premultiplied.jxl",
     "jxl-conformance/cmyk_layers.jxl",
-    "libavif/colors_hdr_rec2020.avif",
-    "pillow/rgb32bf.bmp",
 }
 
 
@@ -62,5 +54,8 @@ def test_a_file_gives_its_expected_result(data, name):
     assert error <= expected["tolerance"]
 
 
-def test_only_hard_files_are_left_out(data):
-    assert all(EXPECTED[name]["hard"] for name in OUT_OF_REACH)
+@pytest.mark.parametrize("name", sorted(OUT_OF_REACH))
+def test_a_hard_file_that_cannot_be_got_right_is_refused(data, name):
+    assert EXPECTED[name]["hard"]
+    with pytest.raises(PictureError, match=r"not supported|CMYK"):
+        decode((data / "formats" / "files" / name).read_bytes())

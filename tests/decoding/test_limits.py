@@ -59,6 +59,38 @@ def test_a_huge_picture_file_is_refused_and_a_huge_video_passed_over_unread(tmp_
     assert megabytes < 200
 
 
+SHORT_OF_MEMORY = """
+import resource, sys, psutil, pillow_heif, pillow_jxl
+from cisbop.decoding.decode import decode
+from cisbop.errors import PictureError
+limit = psutil.Process().memory_info().vms + 20_000_000
+resource.setrlimit(resource.RLIMIT_AS, (limit, limit))
+for path in sys.argv[1:]:
+    try:
+        decode(open(path, "rb").read())
+    except PictureError as error:
+        print(type(error.__cause__).__name__, error)
+"""
+
+
+def test_too_little_memory_is_not_taken_for_damage(tmp_path):
+    kinds = {
+        "AVIF": {"speed": 10},
+        "HEIF": {"enc_params": {"preset": "ultrafast"}},
+        "JPEG": {"progressive": True, "subsampling": 0},
+        "JXL": {"effort": 1},
+        "PNG": {},
+        "TIFF": {"compression": "packbits"},
+        "WEBP": {"method": 0},
+    }
+    for kind, options in kinds.items():
+        (tmp_path / kind).write_bytes(saved(Image.new("RGB", (3000, 2000)), kind, **options))
+    command = [sys.executable, "-c", SHORT_OF_MEMORY, *(tmp_path / kind for kind in kinds)]
+    assert subprocess.check_output(command, text=True).splitlines() == [
+        f"MemoryError there is not enough memory to decode this {kind} file" for kind in kinds
+    ]
+
+
 def test_a_200_megapixel_jpeg_decodes_in_little_memory(tmp_path):
     (tmp_path / "a.jpg").write_bytes(saved(Image.new("RGB", (16_320, 12_240), "teal"), "JPEG"))
     outcomes, megabytes = capped(tmp_path / "a.jpg")

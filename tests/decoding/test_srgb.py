@@ -1,7 +1,9 @@
+import imagecodecs
 import numpy as np
 import pytest
-from PIL import Image, ImageCms
+from PIL import Image, ImageCms, PngImagePlugin
 
+from cisbop.colour import tone_curves
 from cisbop.decoding.decode import decode, from_image
 from tests.decoding.samples import bgr_profile, difference, exif, saved, srgb_profile, tiff
 from tests.photos import photo
@@ -49,10 +51,40 @@ def test_adobe_rgb_from_a_camera_needs_no_profile():
     assert max(green[0], green[2]) < 20
 
 
-def test_display_p3_named_by_a_heif_file_needs_no_profile():
+def with_codes(kind, colour, primaries, curve):
+    """A file of one colour, which names its space by the codes of ITU-T H.273."""
+    image = Image.new("RGB", (64, 64), colour)
+    if kind == "AVIF":
+        codes = {"primaries": primaries, "transfer": curve, "numthreads": 1}
+        return bytes(imagecodecs.avif_encode(np.asarray(image), 100, **codes))
+    if kind == "HEIF":
+        nclx = {"color_primaries": primaries, "transfer_characteristics": curve}
+        return saved(image, kind, quality=-1, matrix_coefficients=6, **nclx)
+    if kind == "JPEG":
+        tag = b"cicp" + bytes([0, 0, 0, 0, primaries, curve, 0, 1])
+        return saved(image, kind, quality=100, icc_profile=bytes(132) + tag)
+    chunks = PngImagePlugin.PngInfo()
+    chunks.add(b"cICP", bytes([primaries, curve, 0, 1]))
+    return saved(image, kind, pnginfo=chunks)
+
+
+CODED_KINDS = pytest.mark.parametrize("kind", ["AVIF", "HEIF", "JPEG", "PNG"])
+
+
+@CODED_KINDS
+@pytest.mark.parametrize(("curve", "grey", "white"), [(16, 0.38, 0.58), (18, 0.38, 0.75)])
+def test_hdr_is_tone_mapped(kind, curve, grey, white):
+    # The levels of an 18% grey card and of white paper, from table 1 of ITU-R BT.2408.
+    levels = [round(255 * level) for level in (0, grey, white, 0.9)]
+    shown = [colour_of(with_codes(kind, (level,) * 3, 9, curve))[1] for level in levels]
+    assert shown[:2] == pytest.approx([0, 101], abs=4)
+    assert 230 < shown[2] < shown[3] - 5
+
+
+@CODED_KINDS
+def test_display_p3_named_by_its_code_needs_no_profile(kind):
     # The red of sRGB lies at 234, 51, 35 in Display P3.
-    nclx = {"color_primaries": 12, "transfer_characteristics": 13, "matrix_coefficients": 6}
-    data = saved(Image.new("RGB", (64, 64), (234, 51, 35)), "HEIF", quality=-1, **nclx)
+    data = with_codes(kind, (234, 51, 35), 12, 13)
     assert colour_of(data) == pytest.approx((255, 0, 0), abs=8)
 
 
@@ -96,8 +128,45 @@ def test_a_transparent_colour_becomes_white(mode, key):
     assert colour_of(saved(Image.new(mode, (16, 16)), "PNG", transparency=key)) == (255, 255, 255)
 
 
-def test_lab_and_cmyk_come_back_as_the_picture():
+def test_lab_comes_back_as_the_picture():
     srgb, lab = ImageCms.createProfile("sRGB"), ImageCms.createProfile("LAB")
     in_lab = ImageCms.profileToProfile(PHOTO, srgb, lab, outputMode="LAB")
     assert difference(decode(saved(in_lab, "TIFF")).image, PHOTO) < 2
-    assert difference(decode(saved(PHOTO.convert("CMYK"), "JPEG")).image, PHOTO) < 2
+
+
+@pytest.mark.parametrize("kind", ["JPEG", "TIFF"])
+@pytest.mark.parametrize(
+    ("inks", "colour"),
+    [
+        ((0, 0, 0, 0), (255, 255, 255)),
+        ((255, 0, 0, 0), (0, 174, 239)),
+        ((0, 255, 255, 0), (237, 28, 36)),
+        ((0, 0, 0, 128), (145, 143, 143)),
+    ],
+)
+def test_cmyk_without_a_profile_looks_as_in_print(kind, inks, colour):
+    assert colour_of(saved(Image.new("CMYK", (16, 16), inks), kind)) == pytest.approx(colour, abs=2)
+
+
+@pytest.mark.parametrize("dtype", ["f2", "f4"])
+@pytest.mark.parametrize("planar", [False, True])
+def test_float_rgb_is_read_with_its_profile_or_as_srgb(dtype, planar):
+    def file(samples, **options):
+        samples = np.moveaxis(samples, -1, 0) if planar else samples
+        layout = {"photometric": "rgb", "planarconfig": "separate" if planar else "contig"}
+        return tiff(samples.astype(dtype), compression="zlib", **layout, **options)
+
+    codes = np.asarray(PHOTO) / 255
+    primaries = [0.64, 0.33, 1, 0.3, 0.6, 1, 0.15, 0.06, 1]
+    linear = imagecodecs.cms_profile(
+        "rgb", whitepoint=[0.3127, 0.329, 1], primaries=primaries, gamma=1.0
+    )
+    assert difference(decode(file(codes)).image, PHOTO) < 0.5
+    assert difference(decode(file(tone_curves.srgb(codes), iccprofile=linear)).image, PHOTO) < 0.5
+
+
+@pytest.mark.parametrize(("extra", "level"), [("unassalpha", 0.4), ("assocalpha", 0.2)])
+def test_float_rgb_keeps_its_transparency(extra, level):
+    samples = np.full((16, 16, 4), [level] * 3 + [0.5], np.float32)
+    data = tiff(samples, photometric="rgb", extrasamples=[extra])
+    assert colour_of(data) == pytest.approx((178,) * 3, abs=1)

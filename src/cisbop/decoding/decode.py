@@ -2,22 +2,27 @@
 
 import io
 import math
+import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from typing import NamedTuple
 
 from PIL import Image
 
 from cisbop import limits
 from cisbop.arrays import Pixels
-from cisbop.decoding.containers import load_avif, load_heif, load_jxl
 from cisbop.decoding.formats import HEAD_BYTES, format_of
+from cisbop.decoding.heif import load_avif, load_heif
 from cisbop.decoding.jpeg import load_jpeg
-from cisbop.decoding.loader import CUT_OFF, Loaded, Need, check_size, load_reduced
+from cisbop.decoding.jxl import load_jxl
+from cisbop.decoding.loader import CUT_OFF, Loaded, Need, check_size
 from cisbop.decoding.metadata import read_metadata
 from cisbop.decoding.pillow_settings import pillow_settings
-from cisbop.decoding.raw import load_raw, load_tiff
+from cisbop.decoding.raw import load_raw
+from cisbop.decoding.simple_formats import load_bmp, load_png, load_webp, load_with_pillow
 from cisbop.decoding.srgb import to_srgb
+from cisbop.decoding.tiff import load_tiff
 from cisbop.decoding.transparency import flattened
 from cisbop.errors import CisbopError, LimitError, PictureError
 
@@ -27,12 +32,16 @@ ENOUGH_PIXELS = 240
 # The other allowed formats need nothing but Pillow's own plugin.
 _LOADERS: dict[str, Callable[[bytes, Need], Loaded]] = {
     "AVIF": load_avif,
+    "BMP": load_bmp,
     "HEIF": load_heif,
     "JPEG": load_jpeg,
     "JXL": load_jxl,
+    "PNG": load_png,
     "RAW": load_raw,
     "TIFF": load_tiff,
+    "WEBP": load_webp,
 }
+_OUT_OF_MEMORY = re.compile("MemoryError|out of memory|bad_alloc", re.IGNORECASE)
 _SIDEWAYS = {
     Image.Transpose.ROTATE_90,
     Image.Transpose.ROTATE_270,
@@ -85,9 +94,8 @@ def _decode(data: bytes, need: Need, keep_alpha: bool = False) -> Decoded:
     if name is None:
         raise PictureError("not a picture in a supported format" if data else "the file is empty")
     with _decoding(f"{name} file"):
-        if name in _LOADERS:
-            return _finish(_LOADERS[name](data, need), keep_alpha)
-        return _finish(load_reduced(Image.open(io.BytesIO(data), formats=[name]), need), keep_alpha)
+        load = _LOADERS.get(name, partial(load_with_pillow, name))
+        return _finish(load(data, need), keep_alpha)
 
 
 def _finish(loaded: Loaded, keep_alpha: bool) -> Decoded:
@@ -146,9 +154,11 @@ def _decoding(what: str) -> Iterator[None]:
         raise
     except Image.DecompressionBombError as error:
         raise LimitError(f"the picture is past the limit of {limits.PIXELS:,} pixels") from error
-    except MemoryError as error:
-        raise PictureError(f"there is not enough memory to decode this {what}") from error
     except Exception as error:
+        if isinstance(error, MemoryError) or _OUT_OF_MEMORY.search(repr(error)):
+            # Indexing tells by this cause that the file is worth another try.
+            cause = f"there is not enough memory to decode this {what}"
+            raise PictureError(cause) from MemoryError()
         if "truncated" in str(error).lower():
             raise PictureError(CUT_OFF) from error
         raise PictureError(f"the {what} is damaged, or of a kind that is not supported") from error

@@ -10,8 +10,9 @@ from typing import NamedTuple
 from PIL.ExifTags import Base
 
 from cisbop.decoding.dates import date_in_name, date_in_tag, date_in_takeout
-from cisbop.decoding.embedded import Embedded, ignoring_damage, read_embedded
+from cisbop.decoding.embedded import Embedded, read_embedded
 from cisbop.decoding.formats import format_of
+from cisbop.decoding.metadata import ignoring_damage
 from cisbop.decoding.pillow_settings import pillow_settings
 from cisbop.decoding.tiff_tags import is_raw_tiff
 from cisbop.decoding.xmp import read_xmp

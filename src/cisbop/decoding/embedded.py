@@ -1,8 +1,7 @@
 """Finding a file's EXIF, XMP and IPTC blocks in each format, without decoding any pixels."""
 
 import io
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Callable, Mapping
 from typing import Any
 
 from PIL import Image, PngImagePlugin
@@ -10,6 +9,7 @@ from PIL.ExifTags import IFD, Base
 from PIL.JpegImagePlugin import JpegImageFile
 
 from cisbop.decoding.boxes import box_content
+from cisbop.decoding.metadata import ignoring_damage
 from cisbop.decoding.tiff_tags import first_page_tags
 
 _IPTC_KEYWORDS = (2, 25)
@@ -55,17 +55,6 @@ def read_embedded(data: bytes, kind: str) -> Embedded:
         with ignoring_damage():
             read(data, found)
     return found
-
-
-@contextmanager
-def ignoring_damage() -> Iterator[None]:
-    """Parsers raise nearly every kind of exception on damaged metadata, which spoils no picture."""
-    try:
-        yield
-    except MemoryError:
-        raise
-    except Exception:
-        return
 
 
 def _jpeg(data: bytes, found: Embedded) -> None:

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
+import numpy as np
 from PIL import Image
 
 from cisbop import limits
@@ -13,6 +14,7 @@ Need = Callable[[Size], int]
 """From the size of a full picture to the least short side that will do."""
 
 CUT_OFF = "the file is cut off"
+_BYTES_A_PIXEL = 12  # About the most that a decoder takes.
 
 
 class Loaded(NamedTuple):
@@ -28,12 +30,21 @@ def check_size(size: Size) -> None:
     limits.check(size[0] * size[1], limits.PIXELS, "pixels")
 
 
+def check_memory(size: Size) -> None:
+    """Raise `MemoryError` if a picture of this size may not fit. No memory is actually touched."""
+    np.empty((*size, _BYTES_A_PIXEL), np.uint8)
+
+
 def load_reduced(image: Image.Image, need: Need) -> Loaded:
     """Decode a freshly opened `image` at the smallest size on offer that meets the `need`."""
     full_size = image.size
     check_size(full_size)
     side = max(1, need(full_size))
     reduced = image.draft(None, (side, side))
-    image.load()
+    try:
+        image.load()
+    except Exception:
+        check_memory(full_size)  # Most decoders report too little memory as a damaged file.
+        raise
     # Some formats know their true size only now.
     return Loaded(image, full_size if reduced else image.size, read_metadata(image))

@@ -1,7 +1,7 @@
 """What EXIF says about a picture: which way is up, when it was taken, and its colour space."""
 
-from collections.abc import Callable, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from typing import NamedTuple
 
 from PIL import Image
@@ -31,6 +31,17 @@ class Metadata(NamedTuple):
     adobe_rgb: bool = False
 
 
+@contextmanager
+def ignoring_damage() -> Iterator[None]:
+    """Parsers raise nearly every kind of exception on damaged metadata, which spoils no picture."""
+    try:
+        yield
+    except MemoryError:
+        raise
+    except Exception:
+        return
+
+
 def read_metadata(image: Image.Image) -> Metadata:
     """The metadata of `image`, once it is loaded: HEIF and TIFF turn themselves as they load.
 
@@ -41,9 +52,9 @@ def read_metadata(image: Image.Image) -> Metadata:
 
 
 def from_exif(read: Callable[[], Image.Exif], dates: Sequence[Base] = CAPTURE_DATES) -> Metadata:
-    """As much as makes sense of what `read` returns: damaged EXIF spoils no picture."""
+    """As much as makes sense of what `read` returns. The first valid one of `dates` counts."""
     turn, captured, adobe_rgb = Metadata()
-    with suppress(Exception):
+    with ignoring_damage():
         exif = read()
         turn = _TURNS.get(exif.get(Base.Orientation, 1))
         tags = exif.get_ifd(IFD.Exif)

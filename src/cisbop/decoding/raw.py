@@ -1,4 +1,4 @@
-"""Loading camera RAW files, and the TIFF files that most of them look like."""
+"""Loading camera RAW files."""
 
 import io
 from typing import TYPE_CHECKING
@@ -7,9 +7,9 @@ from PIL import Image
 from PIL.ExifTags import Base
 
 from cisbop.decoding.jpeg import load_jpeg
-from cisbop.decoding.loader import CUT_OFF, Loaded, Need, check_size, load_reduced
+from cisbop.decoding.loader import Loaded, Need, check_size
 from cisbop.decoding.metadata import CAPTURE_DATES, Metadata, from_exif
-from cisbop.decoding.tiff_tags import first_page_tags, is_raw_tiff
+from cisbop.decoding.tiff_tags import first_page_tags
 from cisbop.errors import PictureError
 
 if TYPE_CHECKING:
@@ -29,23 +29,6 @@ _TURNS = {
 }
 
 
-def load_tiff(data: bytes, need: Need) -> Loaded:
-    """The first page, unless that is only the thumbnail of a RAW file."""
-    from PIL.TiffImagePlugin import TiffImageFile
-
-    if is_raw_tiff(data):
-        return load_raw(data, need)
-    image = TiffImageFile(io.BytesIO(data))
-    check_size(image.size)
-    # libtiff would find this out too, but writes to standard error when it does.
-    starts = image.tag_v2.get(Base.StripOffsets) or image.tag_v2.get(Base.TileOffsets, ())
-    lengths = image.tag_v2.get(Base.StripByteCounts) or image.tag_v2.get(Base.TileByteCounts, ())
-    ends = map(sum, zip(starts, lengths, strict=False))
-    if image.use_load_libtiff and max(ends, default=0) > len(data):
-        raise PictureError(CUT_OFF)
-    return load_reduced(image, need)
-
-
 def load_raw(data: bytes, need: Need) -> Loaded:
     """The camera's own preview where that is large enough, or else the developed sensor data."""
     import rawpy
@@ -53,6 +36,8 @@ def load_raw(data: bytes, need: Need) -> Loaded:
     with rawpy.RawPy() as raw:
         try:
             raw.open_buffer(io.BytesIO(data))
+        except rawpy.LibRawUnsufficientMemoryError as error:
+            raise MemoryError from error
         except rawpy.LibRawError as error:
             raise PictureError("the RAW file is damaged, or from an unknown camera") from error
         sizes = raw.sizes
@@ -76,6 +61,8 @@ def _preview(raw: "RawPy", side: int) -> Image.Image | None:
         if isinstance(stored, bytes):
             return load_jpeg(stored, lambda _: side).image
         return _from_array(stored)
+    except rawpy.LibRawUnsufficientMemoryError as error:
+        raise MemoryError from error
     except (rawpy.LibRawError, PictureError, OSError, SyntaxError):
         return None
 

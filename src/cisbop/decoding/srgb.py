@@ -1,14 +1,17 @@
 """From any mode and colour space to 8-bit sRGB."""
 
 import io
-from collections.abc import Callable
+import re
+from collections.abc import Callable, Mapping
 from functools import lru_cache
 from itertools import product
 
+import numpy as np
 from PIL import Image
 from PIL.ExifTags import Base
 
-from cisbop.colour.rgb_spaces import ADOBE_RGB, conversion, nclx_space
+from cisbop.colour.inks import printed
+from cisbop.colour.rgb_spaces import ADOBE_RGB, Space, coded_space, conversion
 
 _Transform = Callable[[Image.Image], Image.Image]
 _GREY_MODES = {"1", "L", "LA", "La"}
@@ -21,18 +24,30 @@ def to_srgb(image: Image.Image, adobe_rgb: bool = False) -> tuple[Image.Image, I
     It is used up: large pictures are changed in place to save memory.
     `adobe_rgb` is what to assume if the picture has no usable profile of its own.
     """
-    icc, nclx = image.info.get("icc_profile"), image.info.get("nclx_profile")
+    icc = image.info.get("icc_profile")
+    icc = icc if isinstance(icc, bytes) else b""
+    space = _named_space(icc, image.info.get("nclx_profile"), adobe_rgb)
     if image.mode[0] in "IF":
         image = _eight_bit_grey(image)
     image, alpha = _split_alpha(image)
 
-    transform = _icc_transform(icc, image.mode) if isinstance(icc, bytes) else None
-    space = nclx_space(nclx) if nclx else ADOBE_RGB if adobe_rgb else None
-    if transform:
+    # LittleCMS would clip the highlights of HDR.
+    if icc and not (space and space.is_hdr) and (transform := _icc_transform(icc, image.mode)):
         image = transform(image)
-    elif space and image.mode == "RGB":
-        image = image.filter(conversion(space))
+    elif image.mode == "CMYK":
+        image = printed(image)
+    elif space and image.mode != "LAB":
+        image = _in_mode(image, "RGB").filter(conversion(space))
     return _in_mode(image, "RGB"), alpha
+
+
+def _named_space(icc: bytes, nclx: Mapping[str, int] | None, adobe_rgb: bool) -> Space | None:
+    """The space that the file names by code: in its profile's tag `cicp`, or else beside it."""
+    if codes := re.search(rb"cicp\0{4}([^\0].)", icc, re.DOTALL):
+        return coded_space(*codes[1])
+    if nclx:
+        return coded_space(nclx["color_primaries"], nclx["transfer_characteristics"])
+    return ADOBE_RGB if adobe_rgb else None
 
 
 def _in_mode(image: Image.Image, mode: str) -> Image.Image:
@@ -53,8 +68,6 @@ def _split_alpha(image: Image.Image) -> tuple[Image.Image, Image.Image | None]:
 
 def _eight_bit_grey(image: Image.Image) -> Image.Image:
     """Scale 16-bit, 32-bit or float grey, which Pillow's `convert` would clip to white."""
-    import numpy as np
-
     tiff_tags = getattr(image, "tag_v2", {})
     levels = np.nan_to_num(np.array(image, np.float32), copy=False, posinf=0, neginf=0)
     key = image.info.get("transparency")
