@@ -65,7 +65,9 @@ def report_cost(targets):
         print(f"{cue.name}: {own / len(batch) * 1e3:.3f} ms a picture, {own / peer:.2f} × pHash")
     vectors = np.resize(PALETTE.describe(batch).astype(np.float16), (25, 4000, PALETTE.length))
     swatches = main_colours(vectors[0, 0])
-    seconds = cpu_seconds(lambda: [palette_distance(PaletteTarget.of(swatches), chunk) for chunk in vectors])
+    seconds = cpu_seconds(
+        lambda: [palette_distance(PaletteTarget.of(swatches), chunk) for chunk in vectors]
+    )
     print(f"{len(swatches)} colours against 100,000 pictures: {seconds * 1e3:.0f} ms on one core")
 
 

@@ -100,7 +100,7 @@ def scored_share(library, preset, queries):
         scorers = [
             LibrarySearch(view, cisbop.Query((query,), cues=preset)).scorer for query in queries
         ]
-        shares = [ranking.nearest(scorer, TOP).scored / len(library) for scorer in scorers]
+        shares = [len(ranking.nearest(scorer, TOP).scored) / len(library) for scorer in scorers]
     return f"{np.median(shares):.2%} (95th percentile {np.percentile(shares, 95):.2%})"
 
 

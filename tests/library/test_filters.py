@@ -12,6 +12,7 @@ import cisbop
 from cisbop.errors import LimitError, QueryError
 from tests.decoding.samples import exif
 from tests.photos import photo
+from tests.store.released import RELEASED
 
 CAMERAS = ["Canon EOS 5D", "NIKON D90", 'Émile\'s 100% "box"', None]
 KEYWORDS = ["beach", "Café", "'; DROP TABLE files; --"]
@@ -258,3 +259,11 @@ def shop(tmp_path_factory):
         for seed, (key, metadata) in enumerate(ITEMS.items()):
             library.put(key, photo(seed), metadata=metadata)
         yield library
+
+
+def test_an_older_library_says_that_its_details_are_yet_to_be_read(run, tmp_path):
+    folder = shutil.copytree(RELEASED / "library", tmp_path / "library")
+    done = run("list", "--where", "camera~5D", "--library", folder)
+    assert "yet to be read: run `cisbop index`" in done.err
+    assert run("list", "--where", "shape=portrait", "--library", folder).err == ""
+    assert len(run("list", "--where", "taken=2019", "--library", folder, "--json").json) == 2

@@ -106,7 +106,7 @@ def test_results_equal_the_plain_scans(
 
 def test_bounds_spare_most_rows_their_exact_score():
     scorer = Scorer.of_example(collection("varied"), resolve(CUES), outsider(75))
-    assert nearest(scorer, 10).scored < ROWS / 5
+    assert len(nearest(scorer, 10).scored) < ROWS / 5
 
 
 def test_threads_share_a_scan_without_changing_it(monkeypatch):

@@ -43,4 +43,4 @@ def test_results_equal_the_plain_scans(kind, compiled, monkeypatch):
 
 
 def test_bounds_spare_most_rows_their_exact_score(monkeypatch):
-    assert nearest(scorer("varied", False, monkeypatch), 10).scored < ROWS / 10
+    assert len(nearest(scorer("varied", False, monkeypatch), 10).scored) < ROWS / 10

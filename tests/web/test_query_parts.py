@@ -51,7 +51,7 @@ def test_folders_and_facets_are_the_librarys(site, api):
     }
     assert api.get("/folders", params={"under": "/nowhere"}).status_code == 422
     assert api.post("/list", json={"under": ["/nowhere"]}).status_code == 422
-    assert api.get("/facets").json()["formats"] == [{"value": "jpeg", "count": len(site.library)}]
+    assert api.get("/facets").json()["formats"] == [{"value": "JPEG", "count": len(site.library)}]
 
 
 def test_a_region_is_cut_as_the_library_cuts_it(site, api):

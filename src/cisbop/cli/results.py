@@ -11,6 +11,7 @@ import typer
 
 from cisbop.cli.output import say
 from cisbop.errors import CisbopError
+from cisbop.library.browsing import PictureCount
 from cisbop.text import counted, printable
 
 PathsOption = Annotated[bool, typer.Option("--paths", help="Print only the locations, one a line.")]
@@ -72,9 +73,12 @@ def make_links(folder: Path, locations: Sequence[str]) -> None:
         say(f"left out {counted(len(locations) - made, 'picture')} without a file on this machine")
 
 
-def say_undated(undated: int) -> None:
-    if undated:
-        say(f"left out {counted(undated, 'picture')} without a capture date")
+def say_left_out(count: PictureCount) -> None:
+    if count.undated:
+        say(f"left out {counted(count.undated, 'picture')} without a capture date")
+    if count.unread:
+        unread = counted(count.unread, "picture")
+        say(f"the details of {unread} are yet to be read: run `cisbop index`")
 
 
 def print_for_people(

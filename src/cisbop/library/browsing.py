@@ -32,6 +32,8 @@ class PictureCount(NamedTuple):
 
     pictures: int
     undated: int
+    unread: int
+    """The pictures whose details the filter needs, and that `index` has yet to read."""
 
 
 class Browsing(LibraryBase):
@@ -76,8 +78,9 @@ class Browsing(LibraryBase):
     def count(self, where: Where = None, under: Folders = None) -> PictureCount:
         """How many pictures pass a filter, and how many it leaves out for having no date."""
         with self.store.reading() as view:
-            selection = view.selection(view.located(Filter.of(under, where)))
-        return PictureCount(len(selection.rows), selection.undated)
+            chosen = view.located(Filter.of(under, where))
+            selection = view.selection(chosen)
+            return PictureCount(len(selection.rows), selection.undated, view.unread(chosen))
 
     def facets(self) -> Facets:
         """The library's years, cameras, lenses, keywords and formats, with their counts."""

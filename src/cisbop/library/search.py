@@ -50,7 +50,7 @@ class LibrarySearch:
         check_count(n)
         limits.check(n, limits.RESULTS, "results")
         found = ranking.nearest(self.scorer, n + len(self.excluded), self.scope.hidden)
-        self._verify(found.rows)
+        self._verify(found.scored)
         score_of = dict(zip(found.rows.tolist(), found.scores.tolist(), strict=True))
         placed = (
             (score_of[entry.row], entry.location, entry)
@@ -67,7 +67,8 @@ class LibrarySearch:
         if entry.id not in among - self.excluded or not self.scope.files[entry.row]:
             return None
         (score,) = self.scorer.scores(np.array([entry.row]))
-        rows, scores, _ = ranking.within(self.scorer, score, self.scope.hidden)
+        rows, scores, scored = ranking.within(self.scorer, score, self.scope.hidden)
+        self._verify(scored)
         # Rows that tie, or have an excluded entry, are counted entry by entry.
         barred = list(self.view.rows_of(self.excluded).values())
         singly = (scores == score) | np.isin(rows, barred)

@@ -162,6 +162,9 @@ def _of_metadata(condition: Condition) -> Predicate:
     return Predicate(tuple(dict.fromkeys([text, spelled])), ranges, is_negated=operator == "!=")
 
 
+DETAIL_FIELDS = {"taken", "camera", "lens", "rating", "keyword", "format"}
+"""The fields that come from a picture's metadata, which an older library has yet to read."""
+
 FIELDS: dict[str, Callable[[Condition], Predicate]] = {
     "taken": partial(_of_ordered, extent=_period),
     "camera": _of_text,

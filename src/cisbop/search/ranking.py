@@ -15,11 +15,11 @@ _STRIDE = 256
 
 
 class Ranked(NamedTuple):
-    """Rows in no order with their scores, and how many rows had to be scored to find them."""
+    """Rows in no order with their scores, and all the rows that were scored to find them."""
 
     rows: Ints
     scores: Floats
-    scored: int
+    scored: Ints
 
 
 def nearest(scorer: Scorer, n: int, hidden: Ints = NO_ROWS) -> Ranked:
@@ -38,14 +38,14 @@ def nearest(scorer: Scorer, n: int, hidden: Ints = NO_ROWS) -> Ranked:
     if len(rest):
         rows, scores = np.concatenate([rows, rest]), np.concatenate([scores, scorer.scores(rest)])
     best = scores <= _nth(scores, n)
-    return Ranked(rows[best], scores[best], len(rows))
+    return Ranked(rows[best], scores[best], rows)
 
 
 def within(scorer: Scorer, score: float, hidden: Ints = NO_ROWS) -> Ranked:
     """Every row, but for those `hidden`, whose score is at most `score`."""
     rows = np.flatnonzero(lower_bounds(scorer, hidden) <= score)
     scores = scorer.scores(rows)
-    return Ranked(rows[scores <= score], scores[scores <= score], len(rows))
+    return Ranked(rows[scores <= score], scores[scores <= score], rows)
 
 
 def lower_bounds(scorer: Scorer, hidden: Ints = NO_ROWS) -> Floats:

@@ -12,10 +12,12 @@ from cisbop.arrays import Floats, Ints
 from cisbop.cues.cue import Cue
 from cisbop.errors import LibraryError, QueryError
 from cisbop.query.conditions import NO_FILTER, Filter
+from cisbop.query.predicates import DETAIL_FIELDS
 from cisbop.sources.locations import locate
 from cisbop.store import catalogue, facets
 from cisbop.store.columns import Columns
 from cisbop.store.facets import Facets, FolderSummary
+from cisbop.store.file_records import count_unread
 from cisbop.store.filtering import Selection, select, span
 from cisbop.store.snapshot import Snapshot
 
@@ -149,6 +151,11 @@ class View:
     def selection(self, chosen: Filter) -> Selection:
         """The pictures that pass a filter. It is kept until the library changes."""
         return self.snapshot.remember(chosen, lambda: select(self.db, self._columns, chosen))
+
+    def unread(self, chosen: Filter) -> int:
+        """The pictures whose details are yet to be read, if the filter asks about details."""
+        asks = any(condition.field in DETAIL_FIELDS for condition in chosen.conditions)
+        return self.snapshot.remember("unread", lambda: count_unread(self.db)) if asks else 0
 
     def facets(self) -> Facets:
         return self.snapshot.remember("facets", lambda: facets.read_facets(self.db))

@@ -82,7 +82,7 @@ class Result(Picture):
 class Results:
     """A page of hits. `next` is the offset of the next page, if there is one.
 
-    `lacking` pictures were left out because they wait for one of the cues, and `undated` ones
+    `lacking` pictures were left out because `index` has yet to read them, and `undated` ones
     because the filter asks for a date.
     """
 
@@ -102,9 +102,10 @@ class Pictures:
 
 @dataclass(kw_only=True)
 class ListedPictures(Pictures):
-    """A page of the `total` pictures that pass a filter. `undated` is as for a search."""
+    """A page of the `total` pictures that pass a filter. The rest is as for a search."""
 
     total: int
+    lacking: int
     undated: int
 
 

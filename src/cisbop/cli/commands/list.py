@@ -40,7 +40,7 @@ def list_pictures(
         if not entries:
             say("no picture passes the filter" if where else "the library holds no pictures")
         if where and isinstance(opened, Library):
-            results.say_undated(opened.count(where, under).undated)
+            results.say_left_out(opened.count(where, under))
         if link_to:
             results.make_links(link_to, locations)
         if as_json:

@@ -174,7 +174,7 @@ def _explain_absences(library: Library, query: Query, hits: list[Hit]) -> None:
         left_out = counted(waiting, "picture")
         say(f"left out {left_out} whose cues are still to come: `cisbop index` computes them")
     if query.where:
-        results.say_undated(library.count(query.where, query.under).undated)
+        results.say_left_out(library.count(query.where, query.under))
 
 
 def _draw(path: Path, query: Query, hits: list[Hit], library: "Library | RemoteLibrary") -> None:

@@ -42,7 +42,7 @@ def search(state: State, request: Search) -> Response:
     hits = library.search(query, min(end + 1, limits.RESULTS))
     page = _page(library, hits[:end], request)
     onward = end if len(hits) > end else None
-    return Json(Results(page, onward, library.lacking(query), _undated(library, request)))
+    return Json(Results(page, onward, **_left_out(library, query)))
 
 
 @router.post("/recall", response_model=RecallRound)
@@ -55,11 +55,10 @@ def recall(state: State, request: Recall) -> Response:
     rounds = [Round(tuple(each.shown), tuple(each.picked)) for each in request.rounds]
     entries = library.recall(rounds, **_fields(state, request), n=request.n, seed=request.seed)
     # Any example makes a query need the cues that the rounds are judged by.
-    lacking = library.lacking(
-        Query((0,), cues=request.tree, under=request.under, where=request.where)
+    query = Query((0,), cues=request.tree, under=request.under, where=request.where)
+    return Json(
+        RecallRound(serialisation.coloured(library, entries), None, **_left_out(library, query))
     )
-    pictures = serialisation.coloured(library, entries)
-    return Json(RecallRound(pictures, lacking=lacking, undated=_undated(library, request)))
 
 
 @router.post("/list", response_model=ListedPictures)
@@ -67,11 +66,13 @@ def list_pictures(state: State, request: Browse) -> Response:
     """The pictures that pass a filter, newest first."""
     library, end = state.library, request.offset + request.n
     under = _known_folders(library, request.under)
-    total, undated = library.count(request.where, under)
+    total, undated, unread = library.count(request.where, under)
     entries = library.list(request.where, under, n=request.n, offset=request.offset)
     pictures = serialisation.coloured(library, entries)
     return Json(
-        ListedPictures(pictures, end if end < total else None, total=total, undated=undated)
+        ListedPictures(
+            pictures, end if end < total else None, total=total, lacking=unread, undated=undated
+        )
     )
 
 
@@ -125,8 +126,9 @@ def _known_folders(library: Library, under: str | list[str] | None) -> tuple[str
     return given
 
 
-def _undated(library: Library, request: QueryParts) -> int:
-    return library.count(request.where, request.under).undated if request.where else 0
+def _left_out(library: Library, query: Query) -> dict[str, int]:
+    _, undated, unread = library.count(query.where, query.under) if query.where else (0, 0, 0)
+    return {"lacking": max(library.lacking(query), unread), "undated": undated}
 
 
 def _page(library: Library, hits: Sequence[Hit], request: Search) -> list[Result]:
