@@ -25,7 +25,7 @@ def test_the_chart_shows_each_slope_and_calls_simulated_votes_so():
     write(figure, io.BytesIO())
     (axes,) = figure.axes
     assert "1,200 simulated votes" in axes.get_title()
-    assert [text.get_text() for text in axes.get_legend().get_texts()] == [
+    assert [text.get_text() for text in figure.legends[0].get_texts()] == [
         "thesis: slope −0.110 (−0.130 to −0.090)",
         r"_$\x$.npz: slope 0.000",
     ]

@@ -8,7 +8,6 @@ from matplotlib.collections import PatchCollection
 from matplotlib.figure import Figure
 from matplotlib.layout_engine import ConstrainedLayoutEngine
 from matplotlib.patches import Patch, Rectangle, Wedge
-from PIL import Image
 
 from cisbop.arrays import Floats, Mask, Pixels
 from cisbop.charts.figures import INK, MUTED
@@ -16,15 +15,16 @@ from cisbop.colour.display import Display
 from cisbop.colour.dkl import dkl_matrix, to_dkl
 from cisbop.cues import chroma, fourier
 from cisbop.decoding.resizing import working_picture
-from cisbop.descriptors import describe
+from cisbop.descriptors import describe, open_picture
+from cisbop.query import Picture
 
 _PLOT_CELLS = 240
 _BACKGROUND = "#777777"
 
 
-def draw_description(image: Image.Image, display: Display) -> Figure:
+def draw_description(picture: Picture, display: Display) -> Figure:
     """The picture, its chromaticities, and its chroma, luminance and Fourier bins."""
-    vectors = describe(image, "thesis", display)
+    image, vectors = open_picture(picture), describe(picture, "thesis", display)
     figure = Figure(figsize=(12, 8.8), layout=ConstrainedLayoutEngine(h_pad=0.12))
     axes = figure.subplot_mosaic([["picture", "picture", "plane"], ["chroma", "lum", "fourier"]])
     axes["picture"].imshow(image)

@@ -9,14 +9,15 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
-from cisbop.charts.figures import INK, MUTED, PAPER
+from cisbop.charts.figures import COLOURS, GRID, INK, MUTED, PAPER
+from cisbop.charts.fonts import set_fonts
+from cisbop.charts.labels import add_legend, add_title
 
 Rank: TypeAlias = int | Literal["random"]
 
-# Okabe and Ito's colours, which stay apart for colour-blind readers. The shapes do so in print.
-COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000")
+# Shapes tell the series apart in print, as colours do on a screen.
 _SHAPES = "sD^vPXp<>"
-_GRID, _DASHES = "#e6e6e6", (0, (4, 3))
+_DASHES = (0, (4, 3))
 
 
 class Curve(NamedTuple):
@@ -42,7 +43,7 @@ def draw_preferences(curves: Sequence[Curve], title: str, note: str = "") -> Fig
     ranks = {point[0] for curve in curves for point in curve.points}
     ranks |= {curve.equal_at for curve in curves if curve.equal_at}
     numeric = sorted(rank for rank in ranks if rank != "random") or [1]
-    figure = Figure(figsize=(8, 5.6), layout="constrained", facecolor=PAPER)
+    figure = Figure(figsize=(8, 5.2), layout="constrained", facecolor=PAPER)
     axes, apart = figure.subplots(1, 2, sharey=True, width_ratios=(8, 1))
     _frame(axes, apart, numeric)
     apart.set_visible("random" in ranks)
@@ -50,11 +51,10 @@ def draw_preferences(curves: Sequence[Curve], title: str, note: str = "") -> Fig
     for at, (curve, colour, shape) in enumerate(zip(curves, cycle(COLOURS), cycle(_SHAPES))):
         _draw(axes, apart, curve, colour, shape, aside=(at + 0.5) / len(curves) - 0.5)
         keys.append(Line2D([], [], color=colour, marker=shape, mfc=PAPER, label=curve.name))
-    _reach(axes)
-    _legend(figure, keys, curves)
-    axes.set_title(title, loc="left", color=INK, fontsize=12, pad=24, parse_math=False)
-    axes.text(0, 1.03, note, transform=axes.transAxes, color=MUTED, fontsize=9, parse_math=False)
-    return figure
+    _set_rate_limits(axes, apart)
+    add_title(axes, title, note, inches=6.3)
+    add_legend(figure, keys, _explanations(curves))
+    return set_fonts(figure)
 
 
 def _frame(axes: Axes, apart: Axes, ranks: Sequence[int]) -> None:
@@ -74,13 +74,13 @@ def _frame(axes: Axes, apart: Axes, ranks: Sequence[int]) -> None:
         each.spines[["top", "right"]].set_visible(False)
         each.spines[["left", "bottom"]].set_color(MUTED)
         each.tick_params(color=MUTED, labelcolor=INK)
-        each.grid(axis="y", color=_GRID, linewidth=0.7)
+        each.grid(axis="y", color=GRID, linewidth=0.7)
         each.axhline(0.5, color=MUTED, linewidth=0.7, zorder=1.6)
         each.set_axisbelow(True)
 
 
 def _draw(axes: Axes, apart: Axes, curve: Curve, colour: str, shape: str, aside: float) -> None:
-    """Each series's marks stand `aside` a little, or they would cover the others'."""
+    """`aside` shifts the series's marks sideways, so that they do not cover the others'."""
     left, right = axes.get_xlim()
 
     def place(rank: Rank) -> tuple[Axes, float]:
@@ -103,34 +103,18 @@ def _draw(axes: Axes, apart: Axes, curve: Curve, colour: str, shape: str, aside:
         on.plot(x, 0.5, "o", color=colour, ms=7.5, zorder=3)
 
 
-def _reach(axes: Axes) -> None:
-    """Whole tenths, and never so few that noise looks like an effect."""
-    low, high = axes.dataLim.intervaly
-    bottom = max(np.floor(min(low, 0.32) * 10 - 0.1) / 10, -0.03)
-    top = min(np.ceil(max(high, 0.68) * 10 + 0.1) / 10, 1.03)
+def _set_rate_limits(axes: Axes, apart: Axes) -> None:
+    """Room for all that both axes hold, and never so little that noise looks like an effect."""
+    drawn = [*axes.dataLim.intervaly, *apart.dataLim.intervaly]
     axes.set_yticks(np.arange(11) / 10)
-    axes.set_ylim(bottom, top)
+    axes.set_ylim(min(*drawn, 0.32) - 0.03, max(*drawn, 0.68) + 0.03)
 
 
-def _legend(figure: Figure, series: list[Line2D], curves: Sequence[Curve]) -> None:
-    """The series in the first rows, and what the marks mean under them."""
-    marks = [Line2D([], [], color=MUTED, lw=1.7, label="fitted line")]
+def _explanations(curves: Sequence[Curve]) -> list[Line2D]:
+    """The legend's keys for the kinds of line and mark."""
+    keys = [Line2D([], [], color=MUTED, lw=1.7, label="fitted line")]
     if any(curve.published for curve in curves):
-        marks.append(Line2D([], [], color=MUTED, lw=1.1, ls=_DASHES, label="the thesis's line"))
+        keys.append(Line2D([], [], color=MUTED, lw=1.1, ls=_DASHES, label="the thesis's line"))
     if any(curve.equal_at for curve in curves):
-        marks.append(Line2D([], [], color=MUTED, marker="o", ls="", label="0.5 in theory"))
-    blank = Line2D([], [], ls="", label=" ")
-    keys = [*series, *[blank] * (-len(series) % 3), *marks, *[blank] * (3 - len(marks))]
-    by_column = [key for column in range(3) for key in keys[column::3]]
-    legend = figure.legend(
-        by_column,
-        [str(key.get_label()) for key in by_column],
-        loc="outside lower center",
-        ncols=3,
-        frameon=False,
-        fontsize=9.5,
-        handlelength=2.6,
-        columnspacing=2.4,
-    )
-    for text in legend.get_texts():
-        text.set(color=INK, parse_math=False)
+        keys.append(Line2D([], [], color=MUTED, marker="o", ls="", label="0.5 in theory"))
+    return keys

@@ -7,10 +7,12 @@ from typing import NamedTuple
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
 
 from cisbop.arrays import Floats, Ints
 from cisbop.charts.figures import ACCENT, INK, MUTED
-from cisbop.text import printable
+from cisbop.charts.fonts import set_fonts
+from cisbop.charts.labels import add_legend, shortened
 
 _BINS_A_SIDE = 10
 _VOTES_A_BIN = 30
@@ -31,22 +33,18 @@ class Law(NamedTuple):
 
 def draw_rank_law(laws: Sequence[Law], *, simulated: bool = False) -> Figure:
     """Each metric's binned choices, with its line through (0, 0.5) and that line's interval."""
-    figure = Figure(figsize=(7.5, 5.4), layout="constrained")
+    figure = Figure(figsize=(7.5, 5.2), layout="constrained")
     axes = figure.subplots()
     axes.axhline(0.5, color=MUTED, lw=0.6, ls=":")
     axes.axvline(0, color=MUTED, lw=0.6, ls=":")
-    for law, colour, marker in zip(laws, cycle(_COLOURS), cycle(_MARKERS)):
-        _draw(axes, law, colour, marker)
+    keys = [_draw(axes, *each) for each in zip(laws, cycle(_COLOURS), cycle(_MARKERS))]
     votes = f"{laws[0].votes.sum():,} {'simulated ' * simulated}votes"
     axes.set_title(f"Choice against the log ratio of ranks: {votes}", color=INK, fontsize=12)
     axes.set_xlabel("ranked nearer  ←  ln(its rank / the other's rank)  →  ranked further")
     axes.set(ylabel="probability that a picture is chosen", ylim=(-0.02, 1.02))
     axes.spines[["top", "right"]].set_visible(False)
-    names = [_caption(law) for law in laws]
-    legend = axes.legend(axes.lines[2::2], names, loc="upper right", framealpha=1, fontsize=9)
-    for text in legend.get_texts():
-        text.set_parse_math(False)
-    return figure
+    add_legend(figure, keys)
+    return set_fonts(figure)
 
 
 def binned_choices(log_ratios: Floats, votes: Ints) -> tuple[Floats, Floats]:
@@ -65,17 +63,22 @@ def binned_choices(log_ratios: Floats, votes: Ints) -> tuple[Floats, Floats]:
     return np.r_[-x[::-1], x], np.r_[1 - share[::-1], share]
 
 
-def _draw(axes: Axes, law: Law, colour: str, marker: str) -> None:
+def _draw(axes: Axes, law: Law, colour: str, marker: str) -> Line2D:
+    """Returns the key for the legend."""
     x, share = binned_choices(law.log_ratios, law.votes)
-    ends = np.array([-1.08, 0, 1.08]) * x[-1]
+    span = np.linspace(-1.08, 1.08, 201) * x[-1]
+
+    def line(slope: float) -> Floats:
+        return np.asarray(0.5 + slope * span).clip(0, 1)
+
     axes.plot(x, share, marker, color=colour, ms=5, mec="white", mew=0.6, zorder=3)
-    axes.plot(ends, 0.5 + law.slope * ends, color=colour, lw=1.3)
+    axes.plot(span, line(law.slope), color=colour, lw=1.3)
     if law.low is not None and law.high is not None:
-        edges = (0.5 + slope * ends for slope in (law.low, law.high))
-        axes.fill_between(ends, *edges, color=colour, alpha=0.13, lw=0)
+        axes.fill_between(span, line(law.low), line(law.high), color=colour, alpha=0.13, lw=0)
+    return Line2D([], [], color=colour, marker=marker, ms=5, lw=1.3, label=_caption(law))
 
 
 def _caption(law: Law) -> str:
-    name = printable(law.name if len(law.name) <= 32 else f"…{law.name[-31:]}")
+    name = shortened(law.name, 3.8, 9.5)
     interval = "" if law.low is None else f" ({law.low:.3f} to {law.high:.3f})"
     return f"{name}: slope " + f"{law.slope:.3f}{interval}".replace("-", "−")

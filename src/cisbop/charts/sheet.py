@@ -12,12 +12,16 @@ from matplotlib.figure import Figure
 from PIL import Image
 
 from cisbop.charts.figures import ACCENT, INK, MUTED
+from cisbop.charts.fonts import set_fonts
+from cisbop.charts.labels import shortened, wrapped
+from cisbop.colour.swatches import parse_palette
+from cisbop.decoding.regions import cut_region
 from cisbop.descriptors import open_picture
 from cisbop.errors import CisbopError
-from cisbop.query import Example, Hit, Query
+from cisbop.examples import fetch
+from cisbop.query import Example, Hit, Query, Region
 from cisbop.search.distinctiveness import Distribution
 from cisbop.sources import locate
-from cisbop.text import printable
 
 MOST_TILES = 120
 
@@ -26,12 +30,13 @@ _TILE_WIDTH, _TILE_HEIGHT, _CAPTION, _GAP, _CHART_HEIGHT = 2.0, 1.5, 0.42, 0.12,
 
 
 class Tile(NamedTuple):
-    """A picture, or None if it cannot be read just now, and the two lines below it."""
+    """A picture and the two lines below it. Without a picture, the tile shows its `text`."""
 
     image: Image.Image | None
     caption: str
     name: str
     is_query: bool = False
+    text: str = "offline"
 
 
 def draw_sheet(
@@ -39,16 +44,28 @@ def draw_sheet(
     hits: Sequence[Hit],
     preview: Callable[[int], bytes],
     distributions: Sequence[Distribution] = (),
+    id_at: Callable[[str], int | None] = lambda location: None,
 ) -> Figure:
-    """`preview` gives the JPEG of a catalogue entry. Only the first `MOST_TILES` hits are drawn."""
-    tiles = [_example_tile(example, "query", preview) for example in query.like]
-    tiles += [_example_tile(example, "unlike", preview) for example in query.unlike]
+    """A tile for each part of the query, and for the first `MOST_TILES` hits.
+
+    `preview` gives the JPEG of a catalogue entry, and `id_at` the entry at a location.
+    """
+    tiles = [
+        Tile(_opened(example, preview, id_at), role, _name(example), is_query=True)
+        for role, examples in (("query", query.like), ("unlike", query.unlike))
+        for example in examples
+    ]
+    if query.text:
+        tiles.append(Tile(None, "words", "", is_query=True, text=query.text))
+    if query.sketch is not None:
+        sketch = _opened(query.sketch, preview, id_at)
+        tiles.append(Tile(sketch, "sketch", _name(query.sketch), is_query=True))
     if query.palette:
         tiles.append(Tile(_palette_image(query.palette), "palette", query.palette, is_query=True))
     for hit in hits[:MOST_TILES]:
         shared = "" if hit.colours_shared is None else f"  ·  {hit.colours_shared:.0f}% colours"
         caption = f"{hit.rank}.  {hit.score:+.2f}{shared}"
-        tiles.append(Tile(_opened(hit.id, preview), caption, _last_part(hit.location)))
+        tiles.append(Tile(_opened(hit.id, preview, id_at), caption, _last_part(hit.location)))
     return draw_tiles(tiles, [each for each in distributions if len(each.distances) > 1])
 
 
@@ -80,24 +97,24 @@ def draw_tiles(tiles: Sequence[Tile], distributions: Sequence[Distribution] = ()
         wide, top = (width - _GAP) / chart_columns, tiles_height + row * _CHART_HEIGHT
         axes = place(column * wide + 2 * _GAP, top + 0.3, wide - 3 * _GAP, _CHART_HEIGHT - 0.8)
         _draw_distribution(axes, distribution)
-    return figure
+    return set_fonts(figure)
 
 
 def _draw_tile(axes: Axes, tile: Tile) -> None:
     axes.set(xticks=(), yticks=(), facecolor="#dcdcdc")
     axes.spines[:].set(color=ACCENT, linewidth=2, visible=tile.is_query)
     if tile.image is None:
-        axes.text(0, 0, "offline", ha="center", va="center", color=MUTED)
+        text = wrapped(tile.text, _TILE_WIDTH - 0.2, 10)
+        axes.text(0, 0, text, ha="center", va="center", color=INK if tile.is_query else MUTED)
     else:
         scale = min(_TILE_WIDTH / tile.image.width, _TILE_HEIGHT / tile.image.height)
         x, y = np.multiply(tile.image.size, scale / 2)
         axes.imshow(tile.image, extent=(-x, x, -y, y))
     axes.set(xlim=(-_TILE_WIDTH / 2, _TILE_WIDTH / 2), ylim=(-_TILE_HEIGHT / 2, _TILE_HEIGHT / 2))
-    name = printable(tile.name)
-    name = name if len(name) <= 30 else f"{name[:14]}…{name[-15:]}"
+    name = shortened(tile.name, _TILE_WIDTH, 7.5)
     lines = [(tile.caption, -0.13, 9, ACCENT if tile.is_query else INK), (name, -0.235, 7.5, MUTED)]
     for text, y, size, ink in lines:
-        axes.text(0, y, text, transform=axes.transAxes, fontsize=size, color=ink, parse_math=False)
+        axes.text(0, y, text, transform=axes.transAxes, fontsize=size, color=ink)
 
 
 def _draw_distribution(axes: Axes, distribution: Distribution) -> None:
@@ -111,23 +128,26 @@ def _draw_distribution(axes: Axes, distribution: Distribution) -> None:
     axes.spines[["left", "top", "right"]].set_visible(False)
 
 
-def _example_tile(example: Example, role: str, preview: Callable[[int], bytes]) -> Tile:
-    name = _last_part(locate(example)) if isinstance(example, str | os.PathLike) else ""
-    return Tile(_opened(example, preview), role, name, is_query=True)
+def _name(example: Example) -> str:
+    if isinstance(example, Region):
+        return f"part of {_name(example.picture) or 'a picture'}"
+    return _last_part(locate(example)) if isinstance(example, str | os.PathLike) else ""
 
 
-def _opened(example: Example, preview: Callable[[int], bytes]) -> Image.Image | None:
+def _opened(
+    example: Example, preview: Callable[[int], bytes], id_at: Callable[[str], int | None]
+) -> Image.Image | None:
     try:
-        image = open_picture(preview(example) if isinstance(example, int) else example)
+        content, _, box, _ = fetch(example, id_at)
+        image = open_picture(preview(content) if isinstance(content, int) else content)
     except CisbopError:
         return None
+    image = cut_region(image, box) if box else image
     image.thumbnail((480, 480))
     return image
 
 
 def _palette_image(palette: str) -> Image.Image:
-    from cisbop.cues.palette import parse_palette
-
     wanted = [swatch.colour for swatch in parse_palette(palette) if swatch.share != 0]
     stripes = Image.fromarray(np.array([wanted or [(220, 220, 220)]], dtype=np.uint8))
     return stripes.resize((400, 300), Image.Resampling.NEAREST)
