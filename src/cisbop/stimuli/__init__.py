@@ -1,0 +1,1 @@
+"""Choosing stimuli: their statistics, their dissimilarities, and matched sets of them."""

@@ -1,0 +1,75 @@
+"""Writing results, without replacing a file of another kind."""
+
+import csv
+import math
+import os
+import zipfile
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from cisbop.stimuli.picture_sets import StimulusError
+from cisbop.store.array_files import replacing
+from cisbop.text import printable, to_cell
+
+_MARK = b"cisbop"
+
+
+def output_path(path: str | os.PathLike[str], suffix: str) -> Path:
+    """`path`, if it has this suffix and its folder exists."""
+    file = Path(path).expanduser()
+    if file.suffix.lower() != suffix:
+        raise StimulusError(f"cannot write {file}: end its name in {suffix}")
+    if not file.parent.is_dir():
+        raise StimulusError(f"cannot write {file}: there is no folder {file.parent}")
+    return file
+
+
+def csv_path(path: str | os.PathLike[str], start: str) -> Path:
+    """`path`, unless a file is there that does not `start` as the new one will."""
+    file = output_path(path, ".csv")
+    if file.is_file() and file.stat().st_size:
+        with file.open("rb") as opened:
+            if opened.read(len(start)) != start.encode():
+                raise StimulusError(f"{file} exists, and holds something else: choose another name")
+    return file
+
+
+def npz_path(path: str | os.PathLike[str]) -> Path:
+    """`path`, unless a file is there that `write_npz` did not write."""
+    file = output_path(path, ".npz")
+    if file.is_file() and file.stat().st_size and _comment(file) != _MARK:
+        raise StimulusError(f"{file} exists, and holds something else: choose another name")
+    return file
+
+
+def write_table(file: Path, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    """CSV in UTF-8. NaN is an empty cell, and no text can be taken for a formula."""
+    with replacing(file) as draft, draft.open("w", encoding="utf-8", newline="") as opened:
+        writer = csv.writer(opened, lineterminator="\n")
+        writer.writerow(header)
+        writer.writerows(map(_cell, row) for row in rows)
+
+
+def write_npz(file: Path, arrays: Mapping[str, Any]) -> None:
+    """An archive that `numpy.load` reads. Any text may name an array."""
+    with replacing(file) as draft, zipfile.ZipFile(draft, "w") as archive:
+        archive.comment = _MARK
+        for name, array in arrays.items():
+            with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
+                np.save(member, array)
+
+
+def _cell(value: object) -> object:
+    if isinstance(value, float):
+        return "" if math.isnan(value) else f"{value:.7g}"
+    return to_cell(printable(value)) if isinstance(value, str) else value
+
+
+def _comment(file: Path) -> bytes:
+    if not zipfile.is_zipfile(file):
+        return b""
+    with zipfile.ZipFile(file) as archive:
+        return archive.comment

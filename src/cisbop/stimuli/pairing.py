@@ -1,0 +1,83 @@
+"""Choosing pairs from two pools, so that pairs are close and the two sets have equal means.
+
+The closest pairs come first, by optimal assignment. They lean towards each pool's own mean, so
+members are then exchanged, at a rising price on imbalance, until the means agree.
+"""
+
+import numpy as np
+from scipy.optimize import linear_sum_assignment
+
+from cisbop.arrays import Floats, Ints
+from cisbop.stimuli.balance import standardised_differences
+
+_PRICES = 4.0 ** np.arange(13)
+_LEAST_CANDIDATES = 500
+_GAIN = 1e-9
+
+
+def choose_pairs(cost: Floats, a: Floats, b: Floats, count: int, goal: float) -> tuple[Ints, Ints]:
+    """The members of `count` pairs in each pool, the closest pair first.
+
+    Args:
+        cost: How unlike each member of one pool is to each of the other, as (a, b).
+        a: The first pool's variables (members, variables), in standard deviations.
+        b: The second pool's.
+        count: At most the size of the smaller pool.
+        goal: The standardised difference in every variable at which the search stops.
+    """
+
+    def imbalance(pairs: tuple[Ints, Ints]) -> float:
+        return float(np.abs(standardised_differences(a[pairs[0]], b[pairs[1]])).max())
+
+    best = pairs = _closest(cost, count)
+    for price in _PRICES.tolist():
+        if imbalance(best) <= goal:
+            break
+        pairs = _exchanged(cost, a, b, *pairs, price)
+        best = min(best, pairs, key=imbalance)
+    order = np.argsort(cost[best], kind="stable")
+    return best[0][order], best[1][order]
+
+
+def _closest(cost: Floats, count: int) -> tuple[Ints, Ints]:
+    """The pairs of least total cost, among the members that have the nearest partners."""
+    most = max(_LEAST_CANDIDATES, 2 * count)
+    rows, columns = (np.argsort(cost.min(axis=axis), kind="stable")[:most] for axis in (1, 0))
+    # Free dummy partners take the members that are not wanted, but may not take each other.
+    padded = np.zeros((len(rows) + len(columns) - count,) * 2)
+    padded[: len(rows), : len(columns)] = cost[np.ix_(rows, columns)]
+    padded[len(rows) :, len(columns) :] = np.inf
+    first, second = linear_sum_assignment(padded)
+    real = (first < len(rows)) & (second < len(columns))
+    return rows[first[real]], columns[second[real]]
+
+
+def _exchanged(
+    cost: Floats, a: Floats, b: Floats, first: Ints, second: Ints, price: float
+) -> tuple[Ints, Ints]:
+    """Exchange members while that lowers the mean cost + `price` × the squared imbalance."""
+    first, second = first.copy(), second.copy()
+    sides = ((cost, a, b, first, second), (cost.T, b, a, second, first))
+    while True:
+        moves = [_best_exchange(*side, price) for side in sides]
+        side = int(moves[1][0] > moves[0][0])
+        gain, pair, newcomer = moves[side]
+        if gain <= _GAIN:
+            break
+        (first, second)[side][pair] = newcomer
+    rows, columns = linear_sum_assignment(cost[np.ix_(first, second)])
+    return first[rows], second[columns]
+
+
+def _best_exchange(
+    cost: Floats, own: Floats, other: Floats, members: Ints, partners: Ints, price: float
+) -> tuple[float, int, int]:
+    """The most that replacing one of `members` gains, in which pair, and by whom."""
+    count = len(members)
+    gap = own[members].mean(axis=0) - other[partners].mean(axis=0)
+    without, added = gap - own[members] / count, own / count
+    squares = (added**2).sum(axis=1)[:, None] + 2 * added @ without.T + (without**2).sum(axis=1)
+    gains = (cost[members, partners] - cost[:, partners]) / count + price * (gap @ gap - squares)
+    gains[members] = -np.inf
+    newcomer, pair = np.unravel_index(gains.argmax(), gains.shape)
+    return float(gains[newcomer, pair]), int(pair), int(newcomer)
