@@ -12,6 +12,8 @@ from pathlib import Path
 
 import cisbop
 from cisbop import study as studies
+from cisbop.evaluation import fit_dataset
+from cisbop.study.dataset import study_dataset
 
 COREL_5K = Path(__file__).resolve().parents[2] / "shared" / "data" / "corel5k" / "pictures"
 SLOPE, TOLERANCE, SEEDS = -0.03, 0.005, range(400)
@@ -51,6 +53,17 @@ def rejects_one_in_twenty(study):
     return all(0.02 <= share <= 0.09 for each in shares.values() for share in each.values())
 
 
+def recovers_the_weights(folder):
+    """The largest error in a weight, after simulated observers have done odd one out."""
+    truth = {"tones": 0.5, "layout": 0.3, "lines": 0.2}
+    study = studies.create(folder / "odd", "odd-one-out", folder / "library", trials=300)
+    studies.simulate(study, 20, cues=",".join(f"{cue}={share}" for cue, share in truth.items()))
+    weights = fit_dataset(study_dataset(study), "look").weights
+    print(f"\nOdd one out: 20 simulated observers, 300 trials each, choosing by {truth}")
+    print(f"  fitted from look: {weights}")
+    return max(abs(weight - truth.get(cue, 0)) for cue, weight in weights.items())
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("pictures", nargs="?", default=COREL_5K, help="2,001 or more")
@@ -61,6 +74,7 @@ def main():
             "created in under a minute": in_time,
             f"each slope within {TOLERANCE}": recovers_the_slope(study),
             "each test rejects for 2 to 9%": rejects_one_in_twenty(study),
+            "each weight within 0.06": recovers_the_weights(Path(folder)) <= 0.06,
         }
     if missed := [target for target, reached in met.items() if not reached]:
         sys.exit(f"missed: {'; '.join(missed)}")

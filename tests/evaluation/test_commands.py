@@ -73,7 +73,7 @@ def test_a_study_is_evaluated_and_its_votes_called_simulated(run, study):
 
 
 def test_a_study_leads_to_weights(run, study, tmp_path):
-    outcome = run("fit", study, "--cues", "thesis", "-o", tmp_path / "weights.json", "--json")
+    outcome = run("fit", study, "--cues", "chroma,fourier=9", "-o", tmp_path / "w.json", "--json")
     assert outcome.json["weights"]["chroma"] > 0.5
     assert "simulated" in outcome.err
 

@@ -6,8 +6,17 @@ import numpy as np
 import pytest
 
 from cisbop.errors import JudgmentError, QueryError
-from cisbop.evaluation import Dataset, Labels, Pairs, Triplets, evaluate_dataset, fit_dataset
-from cisbop.evaluation.fitting import _held_out_weights, _Problem
+from cisbop.evaluation import (
+    Dataset,
+    Labels,
+    OddOnesOut,
+    Pairs,
+    Triplets,
+    evaluate_dataset,
+    fit_dataset,
+)
+from cisbop.evaluation.fit_problems import FitProblem
+from cisbop.evaluation.fitting import _held_out_weights
 from cisbop.evaluation.similarity import Similarity
 from cisbop.search.collection import Collection
 
@@ -26,7 +35,7 @@ def world():
 def voted(world, count=6000, sharpness=3):
     random = np.random.default_rng(1)
     query, x, y = np.transpose([random.choice(SIZE, 3, replace=False) for _ in range(count)])
-    truth = Similarity.of(world.collection, TRUTH)
+    truth = Similarity.of(world, TRUTH)
     margin = truth.scores(query, y) - truth.scores(query, x)
     chosen, other = np.where(sharpness * margin > random.logistic(size=count), [x, y], [y, x])
     return replace(world, judgments=Triplets(query, chosen, other, np.ones(count, int)))
@@ -34,7 +43,7 @@ def voted(world, count=6000, sharpness=3):
 
 def rated(world, sign=1):
     a, b = np.triu_indices(SIZE, 1)
-    similarity = np.exp(-sign * Similarity.of(world.collection, TRUTH).scores(a, b))
+    similarity = np.exp(-sign * Similarity.of(world, TRUTH).scores(a, b))
     return replace(world, judgments=Pairs(a, b, similarity))
 
 
@@ -65,7 +74,7 @@ def test_the_starting_weights_score_as_in_an_evaluation(world):
 def test_no_judgment_is_tested_with_a_fit_that_saw_its_pictures(world, by_query):
     dataset = replace(voted(world, 500), by_query=by_query)
     # A learner whose weights are a record of the pictures that it saw.
-    telltale = _Problem(lambda seen: seen / seen.sum(), None)
+    telltale = FitProblem(lambda seen: seen / seen.sum(), None)
     weights = _held_out_weights(telltale, dataset, np.zeros(SIZE), np.random.default_rng(0))
     assert not weights[np.arange(500), dataset.units].any()
     assert np.mean(weights.any(axis=1)) > 0.98
@@ -101,3 +110,14 @@ def test_ranks_in_a_larger_library_are_estimated_from_its_sample(world):
     assert estimated.find(TRUTH, "rank-law slope").value == pytest.approx(slope, rel=0.05)
     assert "estimated" in estimated.notes[0]
     assert not exact.notes
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_a_few_random_votes_leave_the_starting_weights(world, seed):
+    random = np.random.default_rng(seed)
+    rows = np.transpose([random.choice(SIZE, 3, replace=False) for _ in range(20)])
+    kind = (Triplets, OddOnesOut)[seed % 2]
+    dataset = replace(world, judgments=kind(*rows, np.ones(20, int)))
+    fitted = fit_dataset(dataset, "luminance=3,fourier:all", resamples=0)
+    assert (list(fitted.weights.values()), fitted.supported) == ([0.75, 0.25], False)
+    assert "kept the starting weights" in fitted.held_out.notes[0]

@@ -1,5 +1,6 @@
 import unicodedata
 
+import numpy as np
 import pytest
 
 from cisbop.errors import CisbopError
@@ -67,3 +68,12 @@ def test_without_counts_each_row_is_one_vote(read):
 def test_a_fault_is_named(read, lines, message):
     with pytest.raises(CisbopError, match=message):
         read(*lines)
+
+
+@pytest.mark.parametrize("odd", [("B.jpg", "sub/d", "a.jpg"), ("2", "3", "1")])
+def test_the_odd_one_is_given_by_its_name_or_its_place(read, odd):
+    rows = [f"a,b,sub/d,{cell},{count}" for count, cell in enumerate(odd, 1)]
+    votes, _ = read("a,b,c,odd,count", *rows)
+    assert np.transpose(votes).tolist() == [[1, 2, 0, 1], [2, 0, 1, 2], [0, 1, 2, 3]]
+    with pytest.raises(CisbopError, match=r"line 3: odd 'c\.png' is none of"):
+        read("a,b,c,odd", "a,b,sub/d,a", "a,b,sub/d,c.png")

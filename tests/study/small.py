@@ -38,5 +38,7 @@ def take_part(answers, participant, trials=TOTAL, attentive=True):
     for trial in range(1, trials + 1):
         top, left, right = answers.pictures(observer, trial)
         chose_left = (left == top) == attentive if top in (left, right) else trial % 3 == 0
-        answers.record(observer, trial, Answer(chose_left, 800.5 + 40 * trial, "key", focus_lost=0))
+        answers.record(
+            observer, trial, Answer(2 - chose_left, 800.5 + 40 * trial, "key", focus_lost=0)
+        )
     return observer

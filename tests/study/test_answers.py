@@ -20,7 +20,7 @@ def test_whatever_is_sent_the_first_answer_to_the_next_trial_stands(study, sent)
         participant = f"p{len(answers.progress())}"
         observer = answers.enrol(participant, "secret")
         for trial, chose_left in sent:
-            answers.record(observer, trial, Answer(chose_left))
+            answers.record(observer, trial, Answer(2 - chose_left))
             if trial == len(expected) + 1:
                 expected.append("left" if chose_left else "right")
     assert [t.chosen_side for t in stored_trials(study) if t.participant == participant] == expected
@@ -50,6 +50,6 @@ def test_the_table_says_what_was_on_the_screen(study):
 def test_a_newer_store_is_refused(study):
     Answers(study).close()
     with closing(sqlite3.connect(study.folder / "answers.sqlite")) as db:
-        db.execute("PRAGMA user_version = 2")
-    with pytest.raises(StudyError, match="format 2: upgrade"):
+        db.execute("PRAGMA user_version = 3")
+    with pytest.raises(StudyError, match="format 3: upgrade"):
         Answers(study)

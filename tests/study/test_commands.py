@@ -1,5 +1,5 @@
 from cisbop.query import cue_tree
-from cisbop.study.design.specification import weights
+from cisbop.study.design.study_terms import weights
 from cisbop.study.run.answers import Answers
 from tests.study.small import take_part
 
@@ -61,7 +61,7 @@ def test_expected_failures_are_one_line(run, study, tmp_path):
     study.stimulus(3).unlink()
     for arguments, cause in [
         (("create", tmp_path / "new", "--design", "exp9"), "no design 'exp9'"),
-        (("create", tmp_path / "new", "--design", "exp1"), "index"),
+        (("create", tmp_path / "new", "--design", "exp1"), "no library"),
         (("serve", tmp_path), "is no study"),
         (("serve", study.folder, "--port", 0), "00003.jpg is missing"),
         (("analyse", tmp_path / "absent.csv"), "cannot read"),

@@ -59,7 +59,7 @@ def test_copies_are_never_a_querys_match_nor_both_sides_of_a_trial(library, tmp_
         create(tmp_path / "greedy", TINY, library, trials=24)
 
 
-def test_stimuli_are_upright_at_one_size_and_carry_no_metadata(library, tmp_path):
+def test_stimuli_are_upright_never_enlarged_and_carry_no_metadata(library, tmp_path):
     (tmp_path / "photos").mkdir()
     exif = Image.Exif()
     exif.update({0x0112: 6, 0x013B: "A. Photographer"})
@@ -72,7 +72,7 @@ def test_stimuli_are_upright_at_one_size_and_carry_no_metadata(library, tmp_path
     study = create(tmp_path / "study", TINY, library, size=96)
     for picture in range(len(study.pictures)):
         with Image.open(study.stimulus(picture)) as stimulus:
-            assert stimulus.size == (64, 96)
+            assert stimulus.size == ((64, 96) if int(study.pictures[picture][0]) % 2 else (32, 48))
             assert not {"exif", "icc_profile", "comment"} & stimulus.info.keys()
 
 
@@ -131,10 +131,11 @@ def test_an_empty_folder_is_filled_and_a_full_one_is_left_alone(indexed, tmp_pat
 @pytest.mark.parametrize(
     ("change", "cause"),
     [
-        (lambda fields: fields.update(format=2), "has format 2: upgrade"),
+        (lambda fields: fields.update(format=3), "has format 3: upgrade"),
         (lambda fields: fields.pop("pictures"), "is damaged"),
         (lambda fields: fields["design"].update(trials=20), "were changed"),
-        (lambda fields: fields["cues"].update(fourier="0"), "version 0 of the cue fourier"),
+        (lambda fields: fields.update(format=0), "is damaged: there is no format 0"),
+        (lambda fields: fields["cues"].pop("fourier"), "keeps no fourier: choose from chroma"),
     ],
 )
 def test_a_study_that_cannot_be_trusted_is_refused(study, change, cause):

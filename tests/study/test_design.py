@@ -2,7 +2,8 @@ import pytest
 
 from cisbop.errors import StudyError
 from cisbop.query import cue_tree
-from cisbop.study.design.specification import find_design, weights
+from cisbop.study.design.design_files import find_design
+from cisbop.study.design.study_terms import weights
 
 TOML = """trials = 30
 [[series]]
@@ -30,7 +31,7 @@ def test_the_designs_of_the_thesis_have_its_conditions():
         design = find_design(name)
         assert pairs(design) == [(cues, r, 200) for cues in sets for r in ranks if r != 200]
         assert {condition.distractor_cues for condition in design.conditions} == {"chroma"}
-        assert (design.trials, design.size) == (900, 512)
+        assert (design.trials, design.size) == (900, None)
 
 
 def test_one_rank_is_left_out_only_where_it_is_one_picture():
@@ -42,18 +43,15 @@ def test_one_rank_is_left_out_only_where_it_is_one_picture():
     assert ranks("thesis", "chroma") == [1, 5]
 
 
-@pytest.mark.parametrize(("encoding", "newline"), [("utf-8", "\n"), ("utf-8-sig", "\r\n")])
+@pytest.mark.parametrize(
+    ("encoding", "newline"),
+    [("utf-8", "\n"), ("utf-8-sig", "\r\n"), ("utf-16", "\r\n"), ("cp1252", "\r\n")],
+)
 def test_a_file_is_read_as_editors_save_it(tmp_path, encoding, newline):
     (tmp_path / "d.toml").write_text(TOML, encoding, newline=newline)
     design = find_design(tmp_path / "d.toml", trials=None, seed=7)
     assert pairs(design) == [("fourier", rank, 200) for rank in (1, 20, "random")]
     assert (design.trials, design.seed, design.texts.title) == (30, 7, "¿Qué año?")
-
-
-def test_another_encoding_is_refused_rather_than_guessed(tmp_path):
-    (tmp_path / "d.toml").write_text(TOML, "cp1252")
-    with pytest.raises(StudyError, match="save it as UTF-8"):
-        find_design(tmp_path / "d.toml")
 
 
 def test_fitted_weights_are_read_from_beside_the_file_and_kept(tmp_path):
@@ -85,6 +83,9 @@ def test_only_a_design_with_the_thesis_series_is_compared_with_it():
         ("[[series]]\nranks = 5", "write a list"),
         ("[[series]]\nranks = [200]", "a rank other than its distractor's"),
         ('[[series]]\ncues = "chroma=x"', "not a number"),
+        ('[[series]]\nembeddings = "net.npz"', 'write cues = "FILE.npz"'),
+        ('task = "odd-one-out"\nbase = "exp1"\nmouse_buttons = true', "remove"),
+        ('task = "odd-one-out"\n[[series]]\nranks = [1]', "random triplets: remove ranks"),
         ("[[series]]\n[[series]]", "two series are called 'chroma'"),
     ],
 )

@@ -4,7 +4,7 @@ from scipy import optimize, special, stats
 
 from cisbop.study.analysis.rates import Choices
 from cisbop.study.analysis.regression import fit_conditions
-from cisbop.study.design.specification import find_design
+from cisbop.study.design.design_files import find_design
 
 CONDITIONS = find_design("exp2").conditions
 SERIES = np.repeat(np.arange(3), 5)

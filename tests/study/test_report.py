@@ -1,12 +1,17 @@
+from pathlib import Path
+
 import numpy as np
 import pytest
 
+import cisbop
 from cisbop.charts.preferences import draw_preferences
 from cisbop.study import analyse
-from cisbop.study.analysis.html_report import curves
-from cisbop.study.design.specification import find_design
+from cisbop.study.analysis.rank_sections import curves
+from cisbop.study.design.design_files import find_design
+from cisbop.study.run.answers import Answers
 from cisbop.study.run.trial_csv import write_csv
 from cisbop.study.run.trials import Trial
+from tests.study.small import take_part
 
 PUBLISHED = {
     "exp1": (9, [(0.49, -0.022), (0.68, -0.032), (0.80, -0.027)], [1, 200, "random"]),
@@ -21,7 +26,12 @@ def rehearsed(design, folder):
     common = {"simulated": True, "kind": "main", "design": design, "display": "srgb"}
     with (folder / "answers.csv").open("w") as file:
         trials = (
-            Trial(f"s{n % 5}", chose_target=random.random() < 0.5, **common, **each._asdict())
+            Trial(
+                participant=f"s{n % 5}",
+                chose_target=random.random() < 0.5,
+                **common,
+                **each._asdict(),
+            )
             for n in range(40)
             for each in find_design(design).conditions
         )
@@ -58,3 +68,28 @@ def test_the_figure_draws_the_data_and_keeps_random_apart(tmp_path):
     fit = analysis.fits[0]
     ends = pytest.approx(fit.a + fit.b * np.log([2, 2000]))
     assert any(line.get_ydata() == ends for line in axes.lines)
+
+
+def test_the_report_names_the_distractor_and_accounts_for_every_observer(study, tmp_path):
+    with Answers(study) as answers:
+        take_part(answers, "whole")
+        take_part(answers, "stopped", trials=12)
+        take_part(answers, "practised", trials=1)
+        take_part(answers, "careless", attentive=False)
+    analysis = analyse(study)
+    page = analysis.report(tmp_path).read_text("utf-8")
+    assert "2 of 4 observers" in page
+    assert analysis.methods.startswith(
+        "4 observers took part: 2 included (of whom 1 did not finish), 1 excluded for passing less "
+        "than 75% of the catch trials and 1 who stopped before the main trials."
+    )
+    for state in ("finished", "unfinished", "no main trials", "excluded"):
+        assert page.count(f"<td>{state}</td>") == 1
+    assert "<td>the picture at rank 10 by chroma</td>" in page
+    assert "rank 1, 4 or 40 by thesis, or a random picture; the distractor was" in analysis.methods
+    assert f"cisbop {cisbop.__version__}" in page
+
+
+def test_the_citation_names_this_version():
+    text = (Path(__file__).resolve().parents[2] / "CITATION.cff").read_text("utf-8")
+    assert f"\nversion: {cisbop.__version__}\n" in text

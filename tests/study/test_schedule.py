@@ -2,7 +2,7 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from cisbop.study.design.specification import find_design
+from cisbop.study.design.design_files import find_design
 from cisbop.study.run.schedule import Kind, draw_schedule
 
 
@@ -34,5 +34,5 @@ def test_order_sides_and_conditions_are_drawn_for_each_observer():
     assert (first.query == second.query).mean() < 0.02
     by_query = [each.condition[np.argsort(each.query)] for each in (first, second)]
     assert np.equal(*by_query).mean() < 0.12
-    assert 0.4 < (first.target_left == second.target_left).mean() < 0.6
-    assert 0.4 < (first.target_left[1:] == first.target_left[:-1]).mean() < 0.6
+    assert 0.4 < (first.arrangement == second.arrangement).mean() < 0.6
+    assert 0.4 < (first.arrangement[1:] == first.arrangement[:-1]).mean() < 0.6

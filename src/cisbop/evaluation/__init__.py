@@ -2,7 +2,7 @@
 
 from cisbop.evaluation.agreement import evaluate, evaluate_dataset
 from cisbop.evaluation.fitting import Fit, fit, fit_dataset
-from cisbop.evaluation.judgments import Dataset, Labels, Pairs, Triplets
+from cisbop.evaluation.judgments import Dataset, Labels, OddOnesOut, Pairs, Triplets
 from cisbop.evaluation.loading import load_dataset
 from cisbop.evaluation.results import Evaluation, Result
 
@@ -11,6 +11,7 @@ __all__ = [
     "Evaluation",
     "Fit",
     "Labels",
+    "OddOnesOut",
     "Pairs",
     "Result",
     "Triplets",

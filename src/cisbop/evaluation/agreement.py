@@ -7,11 +7,12 @@ from cisbop.errors import QueryError
 from cisbop.evaluation import scores
 from cisbop.evaluation.bootstrap import RESAMPLES, Statistics, summarise
 from cisbop.evaluation.embeddings import Embeddings, named_embeddings, outside_metric
-from cisbop.evaluation.judgments import Dataset, Labels, Pairs, Triplets
+from cisbop.evaluation.judgments import Dataset, Labels, OddOnesOut, Pairs, Triplets
 from cisbop.evaluation.loading import load_dataset
 from cisbop.evaluation.results import Evaluation, RankedVotes
-from cisbop.evaluation.similarity import CueSets, Similarity, named_cue_sets
+from cisbop.evaluation.similarity import Similarity, both_ways, without_each
 from cisbop.indexing.report import OnProgress
+from cisbop.stimuli.cue_sets import CueSets, named_cue_sets
 
 
 def evaluate(
@@ -29,7 +30,7 @@ def evaluate(
 
     Args:
         pictures: The folder that the judgments' names are relative to.
-        judgments: A CSV file of labels, rated pairs or triplets.
+        judgments: A CSV file of labels, rated pairs, triplets or odd ones out.
         cues: One set of cues or a list of them. With no embeddings, the default preset.
         embeddings: Files with one vector a picture, or ``{title: {picture: vector}}``.
         display: The screen that the pictures were seen on.
@@ -53,7 +54,7 @@ def evaluate_dataset(
 ) -> Evaluation:
     """`evaluate`, on pictures that have been described already."""
     metrics = {
-        name: Similarity.of(dataset.collection, tree, on_progress)
+        name: Similarity.of(dataset, tree, on_progress)
         for name, tree in named_cue_sets(sets_to_score(cues, embeddings)).items()
     }
     outside = named_embeddings(embeddings)
@@ -92,7 +93,9 @@ def _score(
         case Labels() as labels:
             return scores.of_labels(labels, metric), None
         case Pairs() as pairs:
-            return scores.of_pairs(pairs, scores.both_ways(pairs, metric.scores)), None
+            return scores.of_pairs(pairs, both_ways(pairs.a, pairs.b, metric.scores)), None
+        case OddOnesOut() as odd:
+            return scores.of_odd_ones_out(odd.votes, without_each(odd[:3], metric.scores)), None
         case Triplets(votes=votes) as triplets:
             margins, log_ratios = scores.margins_and_ratios(triplets, metric, _population(dataset))
             if not ranked:
@@ -109,5 +112,5 @@ def _notes(dataset: Dataset) -> list[str]:
     if isinstance(judged, Triplets) and not scores.ranks_are_exact(judged, size, population):
         return [f"ranks among {population:,} pictures are estimated from the reference sample"]
     if isinstance(judged, Labels) and (alone := size - len(judged.queries)):
-        return [f"pictures with a label of their own are searched, but ask nothing: {alone:,}"]
+        return [f"pictures whose label no other has are searched, but are no queries: {alone:,}"]
     return []

@@ -13,7 +13,7 @@ from numpy.typing import ArrayLike, NDArray
 from cisbop.arrays import Floats, Ints
 from cisbop.cues.cue import Batch, Cue
 from cisbop.errors import JudgmentError, import_extra
-from cisbop.evaluation.judgments import Dataset, Triplets
+from cisbop.evaluation.judgments import Dataset, OddOnesOut, Triplets
 from cisbop.evaluation.names import Names, fold
 from cisbop.evaluation.similarity import Similarity
 from cisbop.indexing.report import OnProgress
@@ -26,6 +26,7 @@ Embedding: TypeAlias = File | Mapping[str, ArrayLike]
 Embeddings: TypeAlias = File | Sequence[File] | Mapping[str, Embedding]
 """One file, several, or embeddings by the names that they are to have in results."""
 
+SUFFIXES = (".npz", ".parquet")
 _NAMES = ("names", "name", "picture", "pictures", "location")
 _VECTORS = ("vectors", "vector", "embeddings", "embedding")
 
@@ -47,22 +48,33 @@ def outside_metric(
     """
     needed: Ints = np.arange(len(dataset.names))
     sample = dataset.collection.sample
-    if dataset.population and isinstance(judged := dataset.judgments, Triplets):
-        needed = sample = np.unique([judged.query, judged.chosen, judged.other])
-    wanted = [dataset.names[row] for row in needed.tolist()]
+    if dataset.population and isinstance(judged := dataset.judgments, Triplets | OddOnesOut):
+        needed = sample = np.unique(judged[:3])
+    found = read_embedding(title, embedding, [dataset.names[row] for row in needed.tolist()])
+    vectors = np.zeros((len(dataset.names), found.shape[1]), np.float32)
+    vectors[needed] = found
+    term = given_term(title, "embedding", vectors)
+    return Similarity(Collection({term.cue.name: vectors}, sample), [term], on_progress)
+
+
+def read_embedding(
+    title: str, embedding: Embedding, wanted: Sequence[str], root: str = ""
+) -> Floats:
+    """The vectors of the `wanted` pictures, whose names are relative to `root`."""
     try:
         names, given = _read(embedding)
-        found = _checked(given, len(names), _rows(names, wanted), wanted)
+        within = [name.removeprefix(root) for name in names]
+        return _checked(given, len(names), _rows(within, wanted), wanted)
     except OSError as error:
         reason = os.strerror(error.errno) if error.errno else error
         raise JudgmentError(f"cannot read {title}: {reason}") from error
     except (ValueError, TypeError, EOFError, zipfile.BadZipFile) as error:
         raise JudgmentError(f"{title}: {error}") from error
-    cue = Cue("embedding", found.shape[1], _computed_elsewhere)
-    vectors = np.zeros((len(dataset.names), cue.length), cue.dtype)
-    vectors[needed] = found
-    collection = Collection({cue.name: vectors}, sample)
-    return Similarity(collection, [Term(cue.name, cue, EVERYTHING, cue.metric, 1.0)], on_progress)
+
+
+def given_term(label: str, key: str, vectors: Floats, metric: str = "euclidean") -> Term:
+    """A term for vectors that were computed elsewhere, and that a collection holds under `key`."""
+    return Term(label, Cue(key, vectors.shape[1], _computed_elsewhere), EVERYTHING, metric, 1.0)
 
 
 def _computed_elsewhere(batch: Batch) -> NoReturn:

@@ -1,43 +1,56 @@
 """Fitting cue weights to judgments, and testing them on pictures that the fit has not seen."""
 
 import os
-from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
-from typing import NamedTuple
 
 import numpy as np
 
-from cisbop.arrays import Floats, Ints, Mask
+from cisbop.arrays import Floats
 from cisbop.colour.display import LINEARISED, DisplayLike
 from cisbop.errors import JudgmentError, QueryError
-from cisbop.evaluation import losses, scores
-from cisbop.evaluation.bootstrap import RESAMPLES, Statistics, generator, summarise
-from cisbop.evaluation.judgments import Dataset, Labels, Pairs, Triplets
+from cisbop.evaluation import scores
+from cisbop.evaluation.bootstrap import RESAMPLES, generator, summarise
+from cisbop.evaluation.fit_problems import FitProblem, fit_problem
+from cisbop.evaluation.judgments import Dataset
 from cisbop.evaluation.loading import load_dataset
-from cisbop.evaluation.results import Evaluation
-from cisbop.evaluation.similarity import Similarity, named_cue_sets
+from cisbop.evaluation.results import Evaluation, Result
+from cisbop.evaluation.similarity import Similarity
 from cisbop.indexing.report import OnProgress
 from cisbop.query import cue_tree
-from cisbop.query.cue_tree import Cues, Node
+from cisbop.query.cue_tree import Cues, Node, Tree
+from cisbop.stimuli.cue_sets import named_cue_sets
 
 FITTED = "fitted"
 _SPLITS = 20
-_TRAINING_QUERIES = 1000
-_RIGHT_A_QUERY, _WRONG_A_QUERY = 10, 100
+_GRADED = (
+    "on held-out votes the fitted weights agree at least as often, and raise the correlation of "
+    "scores with choices by {0.value:.3f} ({0.low:.3f} to {0.high:.3f})"
+)
+_UNSUPPORTED = (
+    "kept the starting weights, since fitted ones are not clearly better on held-out judgments"
+)
+# The fewest draws that can tell whether the fitted weights are better.
+_ENOUGH_RESAMPLES = 200
 
 
 @dataclass(frozen=True)
 class Fit:
-    """Weights fitted to all the judgments, and what such weights score on held-out pictures.
+    """The weights to use, and the test that decided them.
 
     Attributes:
-        cues: The weighted cues, which any search takes.
+        cues: The weighted cues, which any search takes: `learned` if that is `supported`, and
+            otherwise the starting weights.
         held_out: The results of the starting weights and of ``fitted``, and their difference.
+        learned: The weights that suit all the judgments best.
+        supported: Whether the fitted weights are clearly better on held-out judgments.
     """
 
     cues: Node
     held_out: Evaluation
+    learned: Node
+    supported: bool
 
     @property
     def weights(self) -> dict[str, float]:
@@ -49,15 +62,6 @@ class Fit:
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write a query file, which `--cues` takes."""
         cue_tree.write(self.cues, query_file(path))
-
-
-class _Problem(NamedTuple):
-    """One kind of judgment, as the fit sees it."""
-
-    learn: Callable[[Mask], Floats]
-    """From the pictures that may be seen to weights."""
-    test: Callable[[Floats], Statistics]
-    """From weights for each judgment, (judgments, terms), to the measures."""
 
 
 def fit(
@@ -85,31 +89,36 @@ def fit_dataset(
 ) -> Fit:
     """`fit`, on pictures that have been described already."""
     ((name, tree),) = named_cue_sets([cues]).items()
-    metric, random = Similarity.of(dataset.collection, tree, on_progress), generator(seed)
+    metric, random = Similarity.of(dataset, tree, on_progress), generator(seed)
     if len(metric.terms) < 2:
         raise QueryError(f"{name} is a single cue, and weights need two or more")
     start = np.array([term.weight for term in metric.terms])
-    problem = _problem(dataset, metric, start, random)
-    weights = problem.learn(np.ones(len(dataset.names), dtype=bool))
-    if not weights.any():
+    problem = fit_problem(dataset, metric, start, random)
+    learned = problem.learn(np.ones(_unit_count(dataset), dtype=bool))
+    unseen = _held_out_weights(problem, dataset, start, random)
+    candidates = {name: np.broadcast_to(start, unseen.shape), FITTED: unseen}
+    tested = {title: problem.test(weights) for title, weights in candidates.items()}
+    summarised = partial(summarise, units=dataset.units, seed=seed, simulated=dataset.simulated)
+    results = summarised(tested, scores.of_voters(dataset.judgments), resamples=resamples)
+    decide = partial(summarised, voters={}, resamples=max(resamples, _ENOUGH_RESAMPLES))
+    main = Evaluation(results if resamples >= _ENOUGH_RESAMPLES else decide(tested))
+    if not learned.any() and (high := main[name].high) is not None and high < problem.chance:
         raise JudgmentError(
             f"no cue of {name} agrees with these judgments: check that they say which pictures "
             "are more alike, not less"
         )
-    unseen = _held_out_weights(problem, dataset, start, random)
-    given = np.broadcast_to(start, unseen.shape)
-    results = summarise(
-        {name: problem.test(given), FITTED: problem.test(unseen)},
-        scores.of_voters(dataset.judgments),
-        dataset.units,
-        seed=seed,
-        resamples=resamples,
-        simulated=dataset.simulated,
-    )
-    leaves = zip(cue_tree.flatten(tree), weights.round(3).tolist(), strict=True)
+    gain, notes = main[f"{FITTED} - {name}"], [*dataset.notes]
+    supported = bool(learned.any()) and _is_clear(gain)
+    if learned.any() and not supported and gain.value >= 0 and problem.graded:
+        graded = {title: {"": problem.graded(weights)} for title, weights in candidates.items()}
+        if supported := _is_clear(gain := decide(graded)[-1]):
+            notes.append(_GRADED.format(gain))
+    notes += [] if supported else [_UNSUPPORTED]
     return Fit(
-        Node(tuple(replace(leaf, weight=weight) for leaf, weight in leaves)),
-        Evaluation(results, dataset.notes, simulated=dataset.simulated),
+        _weighted(tree, learned if supported else start),
+        Evaluation(results, notes, simulated=dataset.simulated),
+        _weighted(tree, learned if learned.any() else start),
+        supported,
     )
 
 
@@ -128,81 +137,32 @@ def query_file(path: str | os.PathLike[str]) -> Path:
     return file
 
 
+def _is_clear(gain: Result) -> bool:
+    return gain.low is not None and gain.low > 0
+
+
+def _weighted(tree: Tree, weights: Floats) -> Node:
+    leaves = zip(cue_tree.flatten(tree), weights.round(3).tolist(), strict=True)
+    return Node(tuple(replace(leaf, weight=weight) for leaf, weight in leaves))
+
+
+def _unit_count(dataset: Dataset) -> int:
+    return max(len(dataset.names), int(dataset.units.max()) + 1)
+
+
 def _held_out_weights(
-    problem: _Problem, dataset: Dataset, start: Floats, random: np.random.Generator
+    problem: FitProblem, dataset: Dataset, start: Floats, random: np.random.Generator
 ) -> Floats:
     """For each judgment, the mean weights of the fits that saw none of its pictures.
 
     The pictures are halved many times. Each half is fitted alone, and serves the judgments that
     lie wholly in the other. The few judgments that never do keep the starting weights.
     """
-    units = dataset.units
+    units, count = dataset.units, _unit_count(dataset)
     sums = np.zeros((units.shape[1], len(start)))
     for _ in range(_SPLITS):
-        first_half = random.permutation(len(dataset.names)) % 2 == 0
+        first_half = random.permutation(count) % 2 == 0
         for seen in (first_half, ~first_half):
             sums[~seen[units].any(axis=0)] += problem.learn(seen)
     totals = sums.sum(axis=1, keepdims=True)
     return np.where(totals > 0, sums / np.maximum(totals, 1), start)
-
-
-def _problem(
-    dataset: Dataset, metric: Similarity, start: Floats, random: np.random.Generator
-) -> _Problem:
-    match dataset.judgments:
-        case Labels() as labels:
-            return _of_labels(labels, metric, start, random)
-        case Pairs() as pairs:
-            return _of_pairs(pairs, metric, start)
-        case Triplets() as triplets:
-            return _of_triplets(triplets, dataset.units, metric, start)
-
-
-def _of_labels(
-    labels: Labels, metric: Similarity, start: Floats, random: np.random.Generator
-) -> _Problem:
-    """A sample of the searches is enough to fit a few weights, and keeps the fit small."""
-    queries = random.permutation(labels.queries)[:_TRAINING_QUERIES]
-    rows = np.array([_right_and_wrong(labels, query, random) for query in queries])
-    z = metric.z(queries.repeat(rows.shape[1]), rows.ravel()).reshape(*rows.shape, -1)
-    right = labels.classes[rows] == labels.classes[queries, None]
-
-    def learn(seen: Mask) -> Floats:
-        usable = seen[rows] & seen[queries, None]
-        return losses.weights_from_classes(z, usable & right, usable & ~right, start)
-
-    def test(weights: Floats) -> Statistics:
-        own = dict(zip(labels.queries.tolist(), weights, strict=True))
-        return scores.of_labels(labels, metric, lambda query: metric.weighted(own[query]))
-
-    return _Problem(learn, test)
-
-
-def _right_and_wrong(labels: Labels, query: int, random: np.random.Generator) -> Ints:
-    same = labels.classes == labels.classes[query]
-    right, wrong = np.flatnonzero(same), np.flatnonzero(~same)
-    return np.concatenate(
-        [random.choice(right[right != query], _RIGHT_A_QUERY), random.choice(wrong, _WRONG_A_QUERY)]
-    )
-
-
-def _of_pairs(pairs: Pairs, metric: Similarity, start: Floats) -> _Problem:
-    z = scores.both_ways(pairs, metric.z)
-
-    def learn(seen: Mask) -> Floats:
-        rows = seen[pairs.a] & seen[pairs.b]
-        return losses.weights_from_ratings(z[rows], pairs.similarity[rows], start)
-
-    return _Problem(learn, lambda weights: scores.of_pairs(pairs, (z * weights).sum(axis=1)))
-
-
-def _of_triplets(triplets: Triplets, units: Ints, metric: Similarity, start: Floats) -> _Problem:
-    query, chosen, other, votes = triplets
-    nearer, further = np.split(metric.z(np.r_[query, query], np.r_[chosen, other]), 2)
-    margins = further - nearer
-
-    def learn(seen: Mask) -> Floats:
-        rows = seen[units].all(axis=0)
-        return losses.weights_from_votes(margins[rows], votes[rows], start)
-
-    return _Problem(learn, lambda weights: scores.of_triplets(votes, (margins * weights).sum(1)))

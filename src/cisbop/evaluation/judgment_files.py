@@ -1,4 +1,4 @@
-"""The three kinds of judgment file. The header tells which one it is."""
+"""The kinds of judgment file. The header tells which one it is."""
 
 import os
 import unicodedata
@@ -9,7 +9,7 @@ import numpy as np
 
 from cisbop.arrays import Ints, Mask
 from cisbop.errors import JudgmentError
-from cisbop.evaluation.judgments import Judgments, Labels, Pairs, Triplets
+from cisbop.evaluation.judgments import Judgments, Labels, OddOnesOut, Pairs, Triplets
 from cisbop.evaluation.names import PictureFolder
 from cisbop.spreadsheets import Header, Table, read_table
 
@@ -117,18 +117,47 @@ def _pairs(file: JudgmentFile) -> Pairs:
 
 
 def _triplets(file: JudgmentFile) -> Triplets:
+    (query, chosen, other), votes = _votes(file, ["query", "chosen", "other"])
+    return Triplets(query, chosen, other, votes)
+
+
+def _odd_ones_out(file: JudgmentFile) -> OddOnesOut:
+    shown, votes = _votes(file, ["a", "b", "c"])
+    places = (_odd_places(file, shown) + np.arange(3)[:, None]) % 3
+    odd, a, b = np.take_along_axis(shown, places, axis=0)
+    return OddOnesOut(odd, a, b, votes)
+
+
+def _votes(file: JudgmentFile, columns: Sequence[str]) -> tuple[Ints, Ints]:
+    """The pictures in these columns, and each row's count."""
     counted = "count" in file.table
     if counted:
         file.leave_out(file.table.missing("count"), "has no value for count")
-    query, chosen, other = file.pictures(["query", "chosen", "other"])
-    votes = file.table.counts("count") if counted else np.ones_like(query)
+    pictures = file.pictures(columns)
+    votes = file.table.counts("count") if counted else np.ones_like(pictures[0])
     if not votes.any():
         raise JudgmentError(f"{file.table.path}: every count is 0")
-    return Triplets(query, chosen, other, votes)
+    return pictures, votes
+
+
+def _odd_places(file: JudgmentFile, shown: Ints) -> Ints:
+    """Which of a row's three pictures is odd. The whole column names pictures, or else columns."""
+    cells, place = file.table.texts("odd"), {name: at for at, name in enumerate(file.names)}
+    found = {cell: file.folder.find(cell) for cell in set(cells)}
+    odd = [place.get(found[cell][0], -1) if len(found[cell]) == 1 else -1 for cell in cells]
+    is_odd = shown == odd
+    if is_odd.any(axis=0).all():
+        return np.asarray(is_odd.argmax(axis=0))
+    for columns in (["a", "b", "c"], ["1", "2", "3"]):
+        if all(cell.lower() in columns for cell in found):
+            return np.array([columns.index(cell.lower()) for cell in cells])
+    row = int(is_odd.any(axis=0).argmin())
+    raise file.table.error(row, f"odd {cells[row]!r} is none of this row's pictures a, b and c")
 
 
 _READERS: dict[Header, Callable[[JudgmentFile], Judgments]] = {
     ("picture", "label"): _labels,
     ("a", "b", "similarity"): _pairs,
     ("query", "chosen", "other"): _triplets,
+    ("a", "b", "c", "odd"): _odd_ones_out,
 }

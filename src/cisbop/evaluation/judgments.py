@@ -1,6 +1,6 @@
 """Judgments, and the pictures that they are about, ready to score."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple, TypeAlias
 
@@ -8,7 +8,9 @@ import numpy as np
 
 from cisbop.arrays import Floats, Ints
 from cisbop.colour.display import LINEARISED, Display
+from cisbop.query.cue_tree import Cues
 from cisbop.search.collection import Collection
+from cisbop.search.terms import Term, resolve
 
 
 class Labels(NamedTuple):
@@ -39,7 +41,21 @@ class Triplets(NamedTuple):
     votes: Ints
 
 
-Judgments: TypeAlias = Labels | Pairs | Triplets
+class OddOnesOut(NamedTuple):
+    """`votes` people found that the row `odd` differs from the rows `a` and `b`."""
+
+    odd: Ints
+    a: Ints
+    b: Ints
+    votes: Ints
+
+    @property
+    def questions(self) -> Ints:
+        """A number from 0 for each set of three pictures."""
+        return np.unique(np.sort(self[:3], axis=0).T, axis=0, return_inverse=True)[1]
+
+
+Judgments: TypeAlias = Labels | Pairs | Triplets | OddOnesOut
 
 
 @dataclass(frozen=True)
@@ -51,11 +67,13 @@ class Dataset:
         names: The picture in each row.
         judgments: They name pictures by their rows.
         display: What the vectors were computed for.
-        by_query: Whether triplets are resampled and held out by whole queries, not by pictures.
+        by_query: Whether votes are resampled and held out by their question, not by its pictures.
+            The question is the query, or for odd one out the set of three.
         simulated: Whether the votes come from simulated observers.
         population: The size of the library that the reference sample was drawn from, if the
             collection is only a part of it. Ranks are then estimates of the ranks in that library.
         notes: What the user should know, such as rows that were left out.
+        terms_of: How the names of cues are understood. A study knows some of its own.
     """
 
     collection: Collection
@@ -66,10 +84,11 @@ class Dataset:
     simulated: bool = False
     population: int | None = None
     notes: Sequence[str] = ()
+    terms_of: Callable[[Cues], list[Term]] = resolve
 
     @property
     def units(self) -> Ints:
-        """What is resampled and held out: each judgment's rows, as (1 to 3, judgments)."""
+        """What is resampled and held out: rows or questions, as (1 to 3, judgments)."""
         match self.judgments:
             case Labels() as labels:
                 return labels.queries[None]
@@ -77,3 +96,5 @@ class Dataset:
                 return np.array([a, b])
             case Triplets(query, chosen, other):
                 return np.array([query] if self.by_query else [query, chosen, other])
+            case OddOnesOut() as votes:
+                return np.array([votes.questions] if self.by_query else votes[:3])

@@ -1,8 +1,6 @@
 """From a folder of pictures and a judgment file to a dataset. No library is involved."""
 
 import os
-from contextlib import closing
-from itertools import chain
 
 import numpy as np
 
@@ -11,12 +9,10 @@ from cisbop.errors import JudgmentError
 from cisbop.evaluation.judgment_files import read_judgments
 from cisbop.evaluation.judgments import Dataset
 from cisbop.evaluation.names import PictureFolder
-from cisbop.evaluation.similarity import CueSets, cues_of
-from cisbop.indexing.dispatch import batch_size, examined
-from cisbop.indexing.extraction import Task
-from cisbop.indexing.pipeline import choose_workers
 from cisbop.indexing.report import OnProgress
 from cisbop.search.collection import Collection
+from cisbop.stimuli.cue_sets import CueSets, cues_of
+from cisbop.stimuli.measurements import read_vectors
 
 
 def load_dataset(
@@ -39,16 +35,12 @@ def load_dataset(
     judged, file = read_judgments(judgments, folder)
     total, hashes = len(file.names), []
     vectors = {cue.name: np.empty((total, cue.length), cue.dtype) for cue in wanted}
-    tasks = [Task(str(folder.path.absolute() / name)) for name in file.names]
-    with closing(choose_workers(workers, None)) as pool:
-        step = batch_size(total, pool)
-        batches = (tasks[start : start + step] for start in range(0, total, step))
-        for row, finding in enumerate(chain.from_iterable(examined(batches, wanted, screen, pool))):
-            if not finding.hash:
-                cause = finding.skipped or "not a picture in a format that cisbop reads"
-                raise file.table.error(file.first_rows[row], f"{file.names[row]}: {cause}")
-            hashes.append(finding.hash)
-            for name, stored in vectors.items():
-                stored[row] = np.frombuffer(finding.vectors[name], stored.dtype.newbyteorder("<"))
-            on_progress(row + 1, total)
+    locations = [str(folder.path.absolute() / name) for name in file.names]
+    for row, reading in enumerate(read_vectors(locations, wanted, screen, workers)):
+        if reading.problem:
+            raise file.table.error(file.first_rows[row], f"{file.names[row]}: {reading.problem}")
+        hashes.append(reading.hash)
+        for name, stored in vectors.items():
+            stored[row] = reading.numbers[name]
+        on_progress(row + 1, total)
     return Dataset(Collection.of(vectors, hashes), file.names, judged, screen, notes=file.notes)

@@ -1,7 +1,7 @@
 """Non-negative weights for z-values, from votes, ratings or classes.
 
-Each fit is convex. It leans towards the weights that it starts from, by as much as a few dozen
-judgments would, so that a small file cannot lead far astray. Its weights sum to 1, or are all 0.
+Each fit is convex. A penalty keeps it near the starting weights where the judgments say little.
+Its weights sum to 1, or are all 0.
 """
 
 from collections.abc import Callable
@@ -25,6 +25,25 @@ def weights_from_votes(margins: Floats, votes: measures.Weights, start: Floats) 
         margin = margins @ weights
         surprise = np.logaddexp(0, -margin)
         return float(surprise @ votes), (np.expm1(-surprise) * votes) @ margins
+
+    return _minimise(loss, start)
+
+
+def weights_from_odd_ones(without: Floats, votes: measures.Weights, start: Floats) -> Floats:
+    """The softmax loss of keeping one pair of three together (Hebart et al. 2020).
+
+    `without` is (3, votes, terms): the z-values of the pair that is left without each picture,
+    the one that was voted odd first.
+    """
+    from scipy.special import log_softmax
+
+    if not votes.any():
+        return np.zeros_like(start)
+
+    def loss(weights: Floats) -> tuple[float, Floats]:
+        logs = log_softmax(-without @ weights, axis=0)
+        gradient = votes @ without[0] - np.tensordot(np.exp(logs) * votes, without)
+        return -float(logs[0] @ votes), gradient
 
     return _minimise(loss, start)
 

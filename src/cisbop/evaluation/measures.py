@@ -72,6 +72,15 @@ def agreement(chosen: Floats, other: Floats, weights: Weights | None = None) -> 
     return mean((1 + np.sign(other - chosen)) / 2, weights)
 
 
+def predicted_odd(without: Floats) -> Floats:
+    """1 for the odd one of each three pictures and 0 for the others. Tied pictures share the 1.
+
+    `without` is (3, triplets): the score of the pair that is left without each picture.
+    """
+    closest = without == without.min(axis=0)
+    return np.asarray(closest / closest.sum(axis=0))
+
+
 def ranks(scores: Floats, sample: Floats, total: int) -> Floats:
     """The rank from 1 of each of `scores` among `total` pictures, with mean ranks for ties.
 

@@ -8,7 +8,7 @@ import numpy as np
 from cisbop.arrays import Floats, Ints
 from cisbop.evaluation import measures, results
 from cisbop.evaluation.bootstrap import Statistics
-from cisbop.evaluation.judgments import Judgments, Labels, Pairs, Triplets
+from cisbop.evaluation.judgments import Judgments, Labels, OddOnesOut, Pairs, Triplets
 from cisbop.evaluation.similarity import Similarity
 
 # Exact ranks cost queries × pictures. Past this, ranks come from the reference sample.
@@ -53,17 +53,42 @@ def of_triplets(votes: Ints, margins: Floats, log_ratios: Floats | None = None) 
     return statistics
 
 
+def of_odd_ones_out(votes: Ints, without: Floats) -> Statistics:
+    """From the scores of the pairs that `without_each` leaves."""
+    agrees = measures.predicted_odd(without)[0]
+    return {results.AGREEMENT: lambda weights: measures.mean(agrees, weights * votes)}
+
+
 def of_voters(judgments: Judgments) -> Statistics:
     """How well people agree with each other, if they answered any question more than once."""
     if isinstance(judgments, Pairs):
         return _of_raters(judgments)
     if isinstance(judgments, Labels):
         return {}
+    if isinstance(judgments, OddOnesOut):
+        return _of_odd_voters(judgments)
     rows, majority, minority = measures.tally(*judgments)
     split = majority, minority
     statistics: Statistics = {
         results.TWO_VOTERS: lambda weights: measures.voter_agreement(*split, weights[rows]),
         results.MAJORITY: lambda weights: measures.majority_agreement(*split, weights[rows]),
+    }
+    return statistics if len(rows) else {}
+
+
+def _of_odd_voters(judged: OddOnesOut) -> Statistics:
+    question = judged.questions
+    rows = np.unique(question, return_index=True)[1]
+    place = (judged.odd > judged.a).astype(np.intp) + (judged.odd > judged.b)
+    counts = np.bincount(3 * question + place, judged.votes, 3 * len(rows)).reshape(-1, 3)
+    repeated = counts.sum(axis=1) > 1
+    rows, counts = rows[repeated], counts[repeated]
+    votes = counts.sum(axis=1)
+    couples = votes * (votes - 1)
+    agreeing, majority = (counts * (counts - 1)).sum(axis=1) / couples, counts.max(axis=1) / votes
+    statistics: Statistics = {
+        results.TWO_VOTERS: lambda weights: measures.mean(agreeing, couples * weights[rows]),
+        results.MAJORITY: lambda weights: measures.mean(majority, votes * weights[rows]),
     }
     return statistics if len(rows) else {}
 
@@ -81,12 +106,6 @@ def _of_raters(pairs: Pairs) -> Statistics:
     x, y = np.concatenate([first, second]), np.concatenate([second, first])
     correlation = partial(measures.spearman_of_levels, level[x], level[y])
     return {results.TWO_RATERS: lambda weights: correlation(weights[x])}
-
-
-def both_ways(pairs: Pairs, measure: Callable[[Ints, Ints], Floats]) -> Floats:
-    """The mean of a to b and b to a. They differ, as each query has a scale of its own."""
-    there, back = np.split(measure(np.r_[pairs.a, pairs.b], np.r_[pairs.b, pairs.a]), 2)
-    return (there + back) / 2
 
 
 def ranks_are_exact(triplets: Triplets, size: int, population: int) -> bool:

@@ -1,24 +1,18 @@
 """What is being evaluated: some cues or an outside embedding, scored by the search engine."""
 
-import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from typing import TypeAlias
 
 import numpy as np
 
 from cisbop.arrays import Floats, Ints
-from cisbop.cues.cue import Cue
 from cisbop.errors import QueryError
+from cisbop.evaluation.judgments import Dataset
 from cisbop.indexing.report import OnProgress
-from cisbop.query import cue_tree
-from cisbop.query.cue_tree import Cues, Tree
+from cisbop.query.cue_tree import Cues
 from cisbop.search.collection import Collection
 from cisbop.search.scoring import Scorer
-from cisbop.search.terms import Term, resolve
-
-CueSets: TypeAlias = Cues | list[Cues] | tuple[Cues, ...]
-"""One set of cues, or a list of sets to compare."""
+from cisbop.search.terms import Term
 
 
 @dataclass(frozen=True)
@@ -31,13 +25,13 @@ class Similarity:
 
     @classmethod
     def of(
-        cls, collection: Collection, cues: Cues, on_progress: OnProgress = lambda done, total: None
+        cls, dataset: Dataset, cues: Cues, on_progress: OnProgress = lambda done, total: None
     ) -> "Similarity":
-        terms = resolve(cues)
+        terms = dataset.terms_of(cues)
         for term in terms:
-            if term.cue.name not in collection.vectors:
+            if term.cue.name not in dataset.collection.vectors:
                 raise QueryError(f"these pictures were not described by {term.cue.name}")
-        return cls(collection, terms, on_progress)
+        return cls(dataset.collection, terms, on_progress)
 
     def weighted(self, weights: Floats) -> "Similarity":
         """The same terms with other weights."""
@@ -71,22 +65,13 @@ class Similarity:
         return z
 
 
-def named_cue_sets(cues: CueSets) -> dict[str, Tree]:
-    """Each set's tree, by the name that it has in results."""
-    sets = cues if isinstance(cues, list | tuple) else [cues]
-    return {_name(each): cue_tree.parse(each) for each in sets}
+def both_ways(a: Ints, b: Ints, measure: Callable[[Ints, Ints], Floats]) -> Floats:
+    """The mean of a to b and b to a. They differ, as each query has a scale of its own."""
+    there, back = np.split(measure(np.r_[a, b], np.r_[b, a]), 2)
+    return (there + back) / 2
 
 
-def cues_of(cues: CueSets) -> list[Cue]:
-    """The distinct cues that some sets compare."""
-    trees = named_cue_sets(cues).values()
-    return list({term.cue.name: term.cue for tree in trees for term in resolve(tree)}.values())
-
-
-def _name(cues: Cues) -> str:
-    if cues is None:
-        return cue_tree.DEFAULT_PRESET
-    if isinstance(cues, str | os.PathLike):
-        return os.fspath(cues)
-    leaves = cue_tree.flatten(cue_tree.parse(cues))
-    return ",".join(f"{leaf.label}={leaf.weight:.6g}" for leaf in leaves)
+def without_each(triplets: Sequence[Ints], measure: Callable[[Ints, Ints], Floats]) -> Floats:
+    """`both_ways` for the pair that is left when each of three pictures is taken out: (3, ...)."""
+    a, b, c = triplets
+    return np.array(np.split(both_ways(np.r_[b, a, a], np.r_[c, c, b], measure), 3))

@@ -8,10 +8,23 @@ if TYPE_CHECKING:
     from cisbop.study.analysis.power import power
     from cisbop.study.design.creation import create
     from cisbop.study.design.folder import Study, open_study
+    from cisbop.study.run.participants import reset, status, withdraw
     from cisbop.study.run.simulation import simulate
     from cisbop.study.run.trial_csv import export
 
-__all__ = ["Analysis", "Study", "analyse", "create", "export", "open_study", "power", "simulate"]
+__all__ = [
+    "Analysis",
+    "Study",
+    "analyse",
+    "create",
+    "export",
+    "open_study",
+    "power",
+    "reset",
+    "simulate",
+    "status",
+    "withdraw",
+]
 
 # Each name is imported when first used, so that serving a study loads no statistics.
 _HOMES = {
@@ -22,7 +35,10 @@ _HOMES = {
     "export": "run.trial_csv",
     "open_study": "design.folder",
     "power": "analysis.power",
+    "reset": "run.participants",
     "simulate": "run.simulation",
+    "status": "run.participants",
+    "withdraw": "run.participants",
 }
 
 if not TYPE_CHECKING:

@@ -7,42 +7,49 @@ from collections.abc import Sequence
 import numpy as np
 
 from cisbop.cues.cue import Cue
-from cisbop.cues.registry import find_cue
-from cisbop.evaluation.judgments import Dataset, Triplets
+from cisbop.evaluation.judgments import Dataset, OddOnesOut, Triplets
 from cisbop.study.analysis.screening import screen
 from cisbop.study.design.folder import Study, is_study, open_study
-from cisbop.study.run.trials import of_one_origin, stored_trials
+from cisbop.study.run.trials import AnsweredTrial, OddTrial, of_one_origin, stored_trials
 
 __all__ = ["is_study", "study_dataset"]
 
 
-def study_dataset(folder: Study | str | os.PathLike[str], cues: Sequence[Cue | str]) -> Dataset:
-    """The main trials that `analyse` would count, as votes on triplets, with vectors of `cues`.
+def study_dataset(
+    folder: Study | str | os.PathLike[str], cues: Sequence[Cue | str] = ()
+) -> Dataset:
+    """The main trials that `analyse` would count, as votes, with every metric of the study.
 
     The reference sample is the library's, so that weights fitted here suit a search there.
+    It is an error if the study lacks one of `cues`.
     """
     study = open_study(folder)
-    collection = study.collection([find_cue(c) if isinstance(c, str) else c for c in cues])
+    for cue in cues:
+        study.terms(cue if isinstance(cue, str) else cue.name)
     trials, notes = of_one_origin(stored_trials(study), simulated=False)
     observers, kept = screen(trials)
     if excluded := [observer.participant for observer in observers if observer.excluded]:
         notes.append(f"Excluded by the catch trials: {', '.join(excluded)}.")
     row = {name: number for number, name in enumerate(study.pictures)}
-    votes = Counter(
-        (row[t.query], row[t.target], row[t.distractor])
-        if t.chose_target
-        else (row[t.query], row[t.distractor], row[t.target])
-        for own in kept
-        for t in own
-    )
-    unnamed = ["(reference sample)"] * (len(collection) - len(row))
+    votes = Counter(tuple(row[name] for name in _vote(trial)) for own in kept for trial in own)
+    kind = OddOnesOut if study.design.is_odd_one_out else Triplets
+    unnamed = ["(reference sample)"] * (len(study.collection) - len(row))
     return Dataset(
-        collection,
+        study.collection,
         [*study.pictures, *unnamed],
-        Triplets(*np.array([(*triplet, count) for triplet, count in votes.items()]).T),
+        kind(*np.array([(*vote, count) for vote, count in votes.items()]).T),
         study.display,
         by_query=True,
         simulated=trials[0].simulated,
         population=study.library_size,
         notes=notes,
+        terms_of=study.terms,
     )
+
+
+def _vote(trial: AnsweredTrial) -> Sequence[str]:
+    """The pictures in the order of `OddOnesOut` or of `Triplets`."""
+    if isinstance(trial, OddTrial):
+        return sorted(trial.pictures, key=lambda name: (name != trial.odd, name))
+    query, target, distractor = trial.pictures
+    return (query, target, distractor) if trial.passed else (query, distractor, target)

@@ -2,6 +2,7 @@
 
 import json
 import re
+import shutil
 from contextlib import ExitStack
 
 import pytest
@@ -271,3 +272,82 @@ def test_the_redirect_waits_for_the_last_answer_to_be_saved(serve, page):
     page.context.set_offline(False)
     page.wait_for_url(done)
     assert len(sides(study)) == 8
+
+
+def test_odd_one_out_runs_from_consent_to_report(serve, page, run):
+    settings = {"task": "odd-one-out", "series": [{"cues": "look"}], "size": None, "trials": 6}
+    study, server = serve(**settings, texts={"title": "{trials} Fragen"})
+    page.goto(f"{server.url}/?Participant=S09%E2%80%8B")
+    expect(page.get_by_role("heading")).to_have_text("6 Fragen")
+    expect(page).to_have_title("6 Fragen")
+    press(page, "I agree")
+    press(page, "Start")
+    for number, side in enumerate(["up", "left", "right"], 1):
+        choose(page, number, side)
+    shows(page, 4)
+    assert page.locator("#top img").bounding_box()["width"] == 192
+    page.reload()
+    expect(page.get_by_text("press the ↑, ← or → key")).to_be_visible()
+    press(page, "Continue")
+    for number, side in enumerate(["top", "top", "right"], 4):
+        shows(page, number)
+        page.click(f"#{side}")
+    expect(page.get_by_text("all your answers are saved")).to_be_visible()
+    assert sides(study) == ["top", "left", "right", "top", "top", "right"]
+    found = run("study", "analyse", study.folder, "--json").json
+    assert (found["observers"][0]["participant"], found["trials"]) == ("S09", 6)
+    page.goto((study.folder / "report" / "report.html").as_uri())
+    expect(page.get_by_role("heading", name="Agreement with the observers")).to_be_visible()
+
+
+def test_declining_after_a_reset_offers_to_erase_and_a_code_is_never_left(serve, page, run):
+    away = "http://127.0.0.1:9/elsewhere"
+    study, server = serve(completion_code="C0DE", completion_url=away, decline_url=away)
+    page.route(away, lambda route: route.fulfill(body="elsewhere"))
+    page.clock.install()
+    begin(page, server)
+    for number in range(1, 9):
+        choose(page, number)
+    expect(page.get_by_text("C0DE")).to_be_visible()
+    page.clock.run_for(60_000)
+    page.wait_for_timeout(300)
+    expect(page.get_by_role("link", name="Return to")).to_have_attribute("href", away)
+
+    run("study", "reset", study.folder, "ann")
+    page.reload()
+    press(page, "No, thank you")
+    expect(page.get_by_text("are still kept")).to_be_visible()
+    assert len(sides(study)) == 8
+    press(page, "Erase my answers")
+    expect(page.get_by_text("have been erased")).to_be_visible()
+    assert sides(study) == []
+
+
+def test_trouble_is_named_for_what_it_is_and_never_covers_a_trial(serve, page):
+    study, server = serve()
+    page.tolerated += [OFFLINE, "status of 410", "status of 422"]
+    page.goto(f"{server.url}/?participant=a%07b")
+    expect(page.get_by_text("id in your link cannot be used")).to_be_visible()
+    page.goto(f"{server.url}/?id=ann")
+    expect(page.get_by_text("link has no participant id")).to_be_visible()
+
+    page.route("**/api/trials/2/*", lambda route: route.abort())
+    begin(page, server)
+    shows(page, 1)
+    expect(page.locator("#offline")).not_to_have_attribute("hidden", "")
+    expect(page.locator("#offline")).to_be_hidden()
+    page.unroute("**/api/trials/2/*")
+    page.keyboard.press("ArrowUp")
+    choose(page, 1)
+    shows(page, 2)
+
+    held = []
+    page.route("**/api/answers*", lambda route: held.append(route), times=1)
+    choose(page, 2)
+    expect(page.get_by_text("No connection")).to_be_visible(timeout=15_000)
+    shutil.rmtree(study.folder / "stimuli")
+    held[0].continue_()
+    choose(page, 3)
+    expect(page.get_by_text("missing or damaged")).to_be_visible()
+    expect(page.locator("#offline")).to_be_hidden()
+    assert sides(study) == ["left"] * 3

@@ -1,8 +1,9 @@
 import json
 import sqlite3
+import struct
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
-from dataclasses import replace
+from dataclasses import asdict, replace
 
 import httpx
 import pytest
@@ -59,7 +60,7 @@ def test_an_answer_sent_twice_counts_once(new_browser, study):
     consent(ann, "ann")
     assert answer(ann, 1, "left").json() == answer(ann, 1, "right").json() == {"answered": 1}
     (stored,) = stored_trials(study)
-    assert stored._asdict().items() >= {"chosen_side": "left", **SEEN}.items()
+    assert asdict(stored).items() >= {"chosen_side": "left", **SEEN}.items()
 
 
 def test_nothing_that_is_sent_tells_the_target(new_browser, study):
@@ -123,7 +124,7 @@ def test_bad_input_is_refused_and_stores_nothing(new_browser, study):
     assert ann.post("/api/consent", json={"participant": "a"}, headers=foreign).status_code == 403
     assert consent(ann, "ann", study_id="x" * 5000).status_code == 413
     consent(ann, "ann")
-    for wrong in ({"side": "up"}, {"reaction_ms": -1}, {"shown_px": 10**30}, {"input": "=1"}):
+    for wrong in ({"side": "top"}, {"reaction_ms": -1}, {"shown_px": 10**30}, {"input": "=1"}):
         assert answer(ann, 1, **wrong).status_code == 422
     body = json.dumps({"trial": 1, "side": "left", **SEEN, "reaction_ms": float("nan")})
     as_json = {"content-type": "application/json"}
@@ -184,3 +185,37 @@ def test_fifty_observers_at_once_lose_no_answer(study):
         for number in range(50)
         for trial in range(1, TOTAL + 1)
     )
+
+
+def test_a_withdrawal_leaves_no_trace_while_the_server_runs(new_browser, study, run):
+    ann, bob = new_browser(), new_browser()
+    consent(bob, "bob")
+    consent(ann, "ann-7f3", session_id="session-9c1")
+    for trial in range(1, 9):
+        answer(ann, trial, reaction_ms=4321.125)
+        answer(bob, trial)
+    first = [trial.query for trial in stored_trials(study) if trial.observer == 2]
+    run("study", "analyse", study.folder, "--min-catch", 0)
+    assert "8 answers" in run("study", "withdraw", study.folder, "ann-7f3").err
+    kept = b"".join(path.read_bytes() for path in study.folder.rglob("*") if path.is_file())
+    for trace in (b"ann-7f3", b"session-9c1", struct.pack(">d", 4321.125)):
+        assert trace not in kept
+    assert answer(ann, 9).status_code == 403
+    assert answer(bob, 9).json() == {"answered": 9}
+    assert "no participant" in run("study", "withdraw", study.folder, "ann-7f3").err
+    consent(ann, "cat")
+    for trial in range(1, 9):
+        answer(ann, trial)
+    assert [trial.query for trial in stored_trials(study) if trial.observer == 3] not in ([], first)
+
+
+def test_only_a_browser_that_could_carry_on_may_erase(new_browser, study):
+    ann, other = new_browser(), new_browser()
+    consent(ann, "ann\u200b")
+    answer(ann, 1)
+    other.params = {"participant": "ann"}
+    assert other.get("/api/earlier").json() == {"kept": True, "erasable": False}
+    assert other.post("/api/withdrawal").status_code == 403
+    assert len(stored_trials(study)) == 1
+    assert [ann.post("/api/withdrawal").status_code for _ in range(2)] == [200, 200]
+    assert not stored_trials(study)

@@ -12,7 +12,7 @@ from cisbop.errors import QueryError
 
 if TYPE_CHECKING:
     from cisbop.evaluation import Dataset, Evaluation
-    from cisbop.evaluation.similarity import CueSets
+    from cisbop.stimuli.cue_sets import CueSets
 
 app = typer.Typer()
 
@@ -24,7 +24,7 @@ JudgmentsArgument = Annotated[
     typer.Argument(
         metavar="JUDGMENTS.csv",
         help="With the columns picture,label or a,b,similarity or query,chosen,other "
-        "(and perhaps count). A study has its own.",
+        "or a,b,c,odd. Votes may have a count. A study has its own.",
     ),
 ]
 SeedOption = Annotated[int, typer.Option(min=0, metavar="N", help="Seeds the resampling.")]
@@ -82,14 +82,13 @@ def open_dataset(
 ) -> "Dataset":
     """The dataset that the arguments of `evaluate` and `fit` name."""
     from cisbop.evaluation import load_dataset
-    from cisbop.evaluation.similarity import cues_of
 
     if judgments is None:
         from cisbop.study.dataset import is_study, study_dataset
 
         if not is_study(pictures):
             raise typer.BadParameter(f"{pictures} is no study: name a file of judgments after it")
-        dataset = study_dataset(pictures, cues_of(cues))
+        dataset = study_dataset(pictures)
         if display and find_display(display) != dataset.display:
             raise QueryError(f"the study's display is {dataset.display.name}: leave out --display")
         return dataset

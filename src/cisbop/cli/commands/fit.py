@@ -38,7 +38,7 @@ def fit(
     say(f"wrote {target} for --cues{', from simulated votes' * dataset.simulated}: {weights}")
     if as_json:
         held_out = [result._asdict() for result in fitted.held_out]
-        print_json({"weights": fitted.weights, "held_out": held_out})
+        print_json({"weights": fitted.weights, "held_out": held_out, "supported": fitted.supported})
     else:
-        say(f"on held-out {'queries' if dataset.by_query else 'pictures'}:")
+        say(f"on held-out {'questions' if dataset.by_query else 'pictures'}:")
         evaluate.print_results(fitted.held_out)

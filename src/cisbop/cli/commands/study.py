@@ -1,36 +1,28 @@
 """`cisbop study`."""
 
-import io
-import sys
-from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
 from cisbop import study as studies
-from cisbop.cli.options import CUES_HELP, JsonOption, LibraryOption, UnderOption
+from cisbop.cli.options import FoldersOption, JsonOption, LibraryOption
 from cisbop.cli.output import print_json, print_table, progress, say
+from cisbop.cli.study_results import Folder, analyse, export, simulate
 from cisbop.text import counted
 
-if TYPE_CHECKING:
-    from cisbop.study import Analysis
-
 app = typer.Typer()
-study = typer.Typer(no_args_is_help=True, help="Run the thesis's 2AFC experiments on people.")
+study = typer.Typer(no_args_is_help=True, help="Test similarity metrics on people.")
 app.add_typer(study, name="study")
 
-Folder = Annotated[Path, typer.Argument(metavar="DIR", help="The study's folder.")]
-SimulatedOption = Annotated[
-    bool,
-    typer.Option("--simulated", help="Take the simulated answers even though there are people's."),
-]
+Participant = Annotated[str, typer.Argument(metavar="PARTICIPANT", help="Their id.")]
 
 
 @study.command()
 def create(
     folder: Folder,
     design: Annotated[
-        str, typer.Option(metavar="D", help="poster, exp1, exp2, exp3, or a TOML file.")
+        str,
+        typer.Option(metavar="D", help="poster, exp1, exp2, exp3, odd-one-out, or a TOML file."),
     ],
     trials: Annotated[
         int | None, typer.Option(metavar="N", help="Trials an observer. Default: 900.")
@@ -39,12 +31,12 @@ def create(
         int | None, typer.Option(metavar="N", help="Catch trials besides. Default: none.")
     ] = None,
     size: Annotated[
-        int | None, typer.Option(metavar="PX", help="The stimuli's long side. Default: 512.")
+        int | None, typer.Option(metavar="PX", help="The largest long side. Default: 1024.")
     ] = None,
     seed: Annotated[
         int | None, typer.Option(metavar="N", help="What all draws follow from. Default: 0.")
     ] = None,
-    under: UnderOption = None,
+    under: FoldersOption = None,
     library: LibraryOption = None,
 ) -> None:
     """Draw a study from the library into a new folder. Options replace the design's settings."""
@@ -60,11 +52,20 @@ def create(
             size=size,
             seed=seed,
         )
-    conditions = counted(len(made.design.conditions), "condition")
+    trials_text = counted(made.design.trials, "trial")
+    kind = (
+        "of odd one out"
+        if made.design.is_odd_one_out
+        else f"in {counted(len(made.conditions), 'condition')}"
+    )
     say(
-        f"Created {folder}: {counted(made.design.trials, 'trial')} in {conditions}, "
+        f"Created {folder}: {trials_text} {kind}, "
         f"showing {len(made.pictures):,} of {made.library_size:,} pictures"
     )
+    if made.reduced:
+        say(f"Reduced {counted(made.reduced, 'picture')} to {made.long_side:,} px: see --size")
+    for name, file in made.design.embeddings.items():
+        say(f"For `evaluate`, `fit` and `simulate`, {file} is --cues {name}")
 
 
 @study.command()
@@ -98,10 +99,7 @@ def serve(
 @study.command()
 def status(folder: Folder, as_json: JsonOption = False) -> None:
     """List the observers and how far each has come."""
-    from cisbop.study.run.answers import Answers
-
-    with Answers(studies.open_study(folder)) as answers:
-        everyone = answers.progress()
+    everyone = studies.status(folder)
     if as_json:
         print_json([observer._asdict() for observer in everyone])
         return
@@ -113,123 +111,19 @@ def status(folder: Folder, as_json: JsonOption = False) -> None:
 
 
 @study.command()
-def reset(
-    folder: Folder, participant: Annotated[str, typer.Argument(metavar="PARTICIPANT")]
-) -> None:
+def reset(folder: Folder, participant: Participant) -> None:
     """Let an observer carry on in another browser. Their answers are kept."""
-    from cisbop.study.run.answers import Answers
-
-    with Answers(studies.open_study(folder)) as answers:
-        answers.reset(participant)
+    studies.reset(folder, participant)
     say(f"The next browser that consents as {participant} carries on where they stopped")
 
 
 @study.command()
-def simulate(
-    folder: Folder,
-    observers: Annotated[int, typer.Option(min=1, metavar="N")] = 20,
-    slope: Annotated[
-        float, typer.Option(metavar="B", help="The change in preference for each unit of ln(rank).")
-    ] = -0.03,
-    cues: Annotated[
-        str, typer.Option(metavar="CUES", help=f"What the observers go by. {CUES_HELP}")
-    ] = "chroma",
-    seed: Annotated[int, typer.Option(min=0, metavar="N")] = 0,
-    power: Annotated[
-        int | None,
-        typer.Option(
-            min=1,
-            metavar="RUNS",
-            help="Store nothing; print how often each test finds p < 0.05 in this many runs.",
-        ),
-    ] = None,
-    as_json: JsonOption = False,
-) -> None:
-    """Rehearse with simulated observers, in place of any earlier simulated ones."""
-    who = counted(observers, "simulated observer")
-    if power is None:
-        studies.simulate(folder, observers, slope, cues=cues, seed=seed)
-        say(f"Stored the answers of {who}, choosing by {cues}. They are never pooled with people's")
-        if as_json:
-            print_json({"simulated": True, "observers": observers, "slope": slope, "seed": seed})
-        return
-    with progress("Simulating", "runs") as on_progress:
-        seeds = range(seed, seed + power)
-        shares = studies.power(
-            folder, observers, slope, cues=cues, seeds=seeds, on_progress=on_progress
-        )
-    say(f"{counted(power, 'run')} of {who} at slope {slope:g}, choosing by {cues}")
-    if as_json:
-        print_json(shares)
-    else:
-        print_table(("test", "share with p < 0.05"), shares.items())
+def withdraw(folder: Folder, participant: Participant) -> None:
+    """Erase an observer and their answers for good. The server may be running."""
+    answers = counted(studies.withdraw(folder, participant), "answer")
+    say(f"Erased {participant} and {answers}, and any report in {folder} that listed them")
+    say("Exports, backups and reports elsewhere are unchanged: replace them")
 
 
-@study.command()
-def export(
-    folder: Folder,
-    output: Annotated[
-        Path | None,
-        typer.Option("--output", "-o", metavar="OUT.csv", help="Default: standard output."),
-    ] = None,
-    simulated: SimulatedOption = False,
-) -> None:
-    """Write the answers as CSV, one row a trial."""
-    if output is None and isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(encoding="utf-8")
-    for note in studies.export(folder, output or sys.stdout, simulated=simulated):
-        say(note)
-
-
-@study.command()
-def analyse(
-    source: Annotated[
-        Path, typer.Argument(metavar="DIR|CSV", help="A study's folder, or its exported answers.")
-    ],
-    output: Annotated[
-        Path | None,
-        typer.Option(
-            "--output",
-            "-o",
-            metavar="DIR",
-            help="Where the report goes. Default: report in the study, or NAME-report by the CSV.",
-        ),
-    ] = None,
-    min_catch: Annotated[
-        float,
-        typer.Option(
-            min=0,
-            max=1,
-            metavar="SHARE",
-            help="Exclude observers who pass less of the catch trials.",
-        ),
-    ] = 0.75,
-    simulated: SimulatedOption = False,
-    as_json: JsonOption = False,
-) -> None:
-    """Fit preference to log rank, and write a report with the thesis's figure."""
-    analysis = studies.analyse(source, simulated=simulated, min_catch=min_catch)
-    if as_json:
-        print_json(analysis.to_json())
-    else:
-        rows = [(f.series, f.b, f.a, f.r, f.p, f.slope.low, f.slope.high) for f in analysis.fits]
-        print_table(("series", "b", "a", "r", "p", "b, 95% from", "to"), rows, digits=4)
-        say("As in the thesis, r and p rest on a series's few rates. The interval uses all trials")
-    _remark_on(analysis)
-    name = "report-simulated" if analysis.simulated else "report"
-    default = source / name if source.is_dir() else source.with_name(f"{source.stem}-{name}")
-    say(f"Report: {analysis.report(output or default)}")
-
-
-def _remark_on(analysis: "Analysis") -> None:
-    from cisbop.study.analysis.formatting import verdict
-
-    for difference in analysis.differences:
-        say(f"Do the series differ in {difference.of}? {verdict(difference.test)}")
-    for observer in analysis.excluded:
-        passed = f"{observer.catch_passed} of {observer.catch_trials}"
-        say(f"Excluded {observer.participant}: passed {passed} catch trials")
-    for note in analysis.notes:
-        say(note)
-    if analysis.simulated:
-        say("These answers are simulated: they check the analysis and replicate no human result")
+for command in (simulate, export, analyse):
+    study.command()(command)

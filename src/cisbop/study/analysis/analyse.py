@@ -2,24 +2,44 @@
 
 import os
 from collections.abc import Hashable, Iterable, Sequence
+from importlib.metadata import version
 from pathlib import Path
+from statistics import median_low
+from typing import Any
 
 import numpy as np
 
 from cisbop.arrays import Ints
 from cisbop.errors import StudyError
-from cisbop.study.analysis.findings import Findings
+from cisbop.study.analysis.findings import Distractor, Findings
+from cisbop.study.analysis.methods import methods_paragraph
+from cisbop.study.analysis.predictions import between_observers, score_predictions
 from cisbop.study.analysis.rates import Choices
 from cisbop.study.analysis.regression import fit_conditions
 from cisbop.study.analysis.screening import MIN_CATCH, screen
 from cisbop.study.design.folder import Study, open_study
-from cisbop.study.design.specification import CUSTOM, RANDOM, Rank, RankCondition
+from cisbop.study.design.specification import (
+    CUSTOM,
+    ODD_ONE_OUT,
+    RANDOM,
+    TWO_CHOICES,
+    Rank,
+    RankCondition,
+)
 from cisbop.study.run.trial_csv import read_csv
-from cisbop.study.run.trials import Trial, of_one_origin, stored_trials
+from cisbop.study.run.trials import OddTrial, Trial, of_one_origin, stored_trials
 
 
 class Analysis(Findings):
     """What a study found, which can be written as a report."""
+
+    @property
+    def methods(self) -> str:
+        """A paragraph for the methods section of a paper."""
+        return methods_paragraph(self)
+
+    def to_json(self) -> dict[str, Any]:
+        return super().to_json() | {"methods": self.methods}
 
     def report(self, folder: str | os.PathLike[str]) -> Path:
         """Write the HTML report, and its figure as SVG and PDF. Returns the report's path."""
@@ -45,37 +65,66 @@ def analyse(
     trials, notes = of_one_origin(everything, simulated)
     observers, kept = screen(trials, min_catch)
     main = [trial for own in kept for trial in own]
-    conditions = _conditions(main)
-    place = {(each.series, each.target_rank): at for at, each in enumerate(conditions)}
-    choices = Choices(
-        np.repeat(np.arange(len(kept)), list(map(len, kept))),
-        np.array([place[trial.series, trial.target_rank or RANDOM] for trial in main]),
-        _numbered(trial.query or at for at, trial in enumerate(main)),
-        np.array([trial.chose_target for trial in main]),
-    )
-    results = fit_conditions(conditions, choices)
-    if not results.over_observers:
+    observer = np.repeat(np.arange(len(kept)), list(map(len, kept)))
+    if odd := [trial for trial in main if isinstance(trial, OddTrial)]:
+        results = _of_odd_ones(odd, observer)
+    else:
+        results = _of_ranks([trial for trial in main if isinstance(trial, Trial)], observer)
+    if not results["over_observers"]:
         notes.append(
             "One observer gave all or most answers, so the intervals take trials as independent "
             "and say nothing about other observers."
         )
+    sizes = [trial.shown_px for trial in main if trial.shown_px]
     return Analysis(
         design=main[0].design if len({trial.design for trial in main}) == 1 else CUSTOM,
         simulated=main[0].simulated,
         simulation=main[0].simulation,
         display=main[0].display,
         library_size=main[0].library_size,
+        pictures=len({name for trial in main for name in trial.pictures if name}),
+        shown_px=median_low(sizes) if sizes else None,
         trials=len(main),
-        equal_at={
+        observers=observers,
+        min_catch=min_catch,
+        notes=notes,
+        version=version("cisbop"),
+        **results,
+    )
+
+
+def _of_ranks(trials: Sequence[Trial], observer: Ints) -> dict[str, Any]:
+    conditions = _conditions(trials)
+    place = {(each.series, each.target_rank): at for at, each in enumerate(conditions)}
+    choices = Choices(
+        observer,
+        np.array([place[trial.series, trial.target_rank or RANDOM] for trial in trials]),
+        _numbered(trial.query or at for at, trial in enumerate(trials)),
+        np.array([trial.chose_target for trial in trials]),
+    )
+    example = {trial.series: trial for trial in trials}
+    return fit_conditions(conditions, choices)._asdict() | {
+        "task": TWO_CHOICES,
+        "distractors": [
+            Distractor(t.series, t.target_cues, t.distractor_cues, t.distractor_rank)
+            for t in (example[name] for name in dict.fromkeys(c.series for c in conditions))
+        ],
+        "equal_at": {
             each.series: each.distractor_rank
             for each in conditions
             if each.target_cues and each.target_cues == each.distractor_cues
         },
-        observers=observers,
-        min_catch=min_catch,
-        notes=notes,
-        **results._asdict(),
-    )
+    }
+
+
+def _of_odd_ones(trials: Sequence[OddTrial], observer: Ints) -> dict[str, Any]:
+    series = list(trials[0].predicted)
+    triplet = _numbered(frozenset(trial.pictures) for trial in trials)
+    agrees = np.array([[t.predicted[name] == t.odd for name in series] for t in trials])
+    return score_predictions(series, observer, triplet, agrees)._asdict() | {
+        "task": ODD_ONE_OUT,
+        "between_observers": between_observers(triplet.tolist(), [t.odd for t in trials]),
+    }
 
 
 def _conditions(trials: Sequence[Trial]) -> list[RankCondition]:

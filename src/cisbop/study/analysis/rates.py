@@ -99,8 +99,7 @@ def preference_rates(choices: Choices) -> Rates:
     residuals = choices.chose_target - rate[choices.condition]
     binomial = rate * (1 - rate) / np.maximum(trials - 1, 1)
     given = _sums(choices.observer, choices.condition, np.ones(len(residuals)))
-    # Someone who stopped after a few trials is not a whole observer: Kish's effective number.
-    observers = round(given.sum() ** 2 / (given.sum(axis=1) ** 2).sum())
+    observers = _effective_number(given.sum(axis=1))
     if observers < 2:
         df = len(residuals) - len(rate)
         return Rates(rate, trials, np.diag(binomial), np.zeros((len(rate),) * 2), df, False)
@@ -111,6 +110,25 @@ def preference_rates(choices: Choices) -> Rates:
     of_queries = _sums(choices.query, choices.condition, shares)
     by_query = of_queries.T @ of_queries - np.diag(np.bincount(choices.condition, shares**2))
     return Rates(rate, trials, by_observer, by_query, observers - 1, True)
+
+
+def agreement_rates(observer: Ints, triplet: Ints, agrees: Mask) -> Rates:
+    """The rates of several outcomes of the same trials. `agrees` is (trials, outcomes)."""
+    count, rate = len(agrees), agrees.mean(axis=0)
+    trials, residuals = np.full(len(rate), float(count)), agrees - rate
+    products = residuals.T @ residuals
+
+    def sums(group: Ints) -> Floats:
+        return np.column_stack([np.bincount(group, each) for each in residuals.T])
+
+    given = np.bincount(observer).astype(np.float64)
+    if (observers := _effective_number(given)) < 2:
+        independent = products / (count * max(count - 1, 1))
+        return Rates(rate, trials, independent, np.zeros_like(products), count - 1, False)
+    shifts = sums(observer) / (count - given)[:, None]
+    by_observer = shifts.T @ shifts * (len(shifts) - 1) / len(shifts)
+    by_triplet = (sums(triplet).T @ sums(triplet) - products) / count**2
+    return Rates(rate, trials, by_observer, by_triplet, observers - 1, True)
 
 
 def line_weights(x: Floats) -> Floats:
@@ -142,6 +160,11 @@ def logistic(x: Floats, rate: Floats, trials: Floats) -> tuple[Floats, Floats] |
         if np.abs(step).max() < 1e-10:
             return coefficients, gradient
     return None
+
+
+def _effective_number(trials: Floats) -> int:
+    """Kish's, from each observer's trials: one who stopped early counts only in part."""
+    return round(float(trials.sum() ** 2 / (trials**2).sum()))
 
 
 def _sums(group: Ints, condition: Ints, values: Floats) -> Floats:

@@ -68,7 +68,7 @@ class Contrast:
 
 @dataclass(frozen=True)
 class Difference:
-    """Whether the series differ in ``slope``, or in ``level``: the mean rate at shared `ranks`."""
+    """Whether the series differ in ``slope``, ``agreement``, or ``level`` at the shared `ranks`."""
 
     of: str
     test: Test | None
@@ -112,10 +112,10 @@ def fit_conditions(conditions: Sequence[RankCondition], choices: Choices) -> Inf
     differences = []
     if len(lines) > 1:
         slopes = {series: _line(by_rank)[1] for series, by_rank in lines.items()}
-        differences.append(_difference("slope", slopes, rates))
+        differences.append(difference_between("slope", slopes, rates))
     if len(picks) > 1 and (shared := sorted(set.intersection(*map(set, picks.values())))):
         levels = {name: np.mean([at[r] for r in shared], axis=0) for name, at in picks.items()}
-        differences.append(_difference("level", levels, rates, shared))
+        differences.append(difference_between("level", levels, rates, shared))
     return Inference(preferences, fits, differences, rates.clustered)
 
 
@@ -135,9 +135,10 @@ def _fit(series: str, by_rank: Mapping[int, Floats], rates: Rates) -> Regression
     return Regression(series, slope.value, intercept.value, r, p, slope, logits[0], logits[1])
 
 
-def _difference(
+def difference_between(
     of: str, weights: Mapping[str, Floats], rates: Rates, ranks: Sequence[int] = ()
 ) -> Difference:
+    """Whether the series differ in the sums of the rates that their `weights` give."""
     pairs = [
         Contrast(later, earlier, rates.estimate(weights[later] - weights[earlier]))
         for earlier, later in combinations(weights, 2)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from statistics import median
 
 from cisbop.errors import StudyError
-from cisbop.study.run.trials import CATCH, MAIN, Trial
+from cisbop.study.run.trials import CATCH, MAIN, AnsweredTrial, T
 
 MIN_CATCH = 0.75
 
@@ -26,13 +26,13 @@ class Observer:
 
 
 def screen(
-    trials: Iterable[Trial], min_catch: float = MIN_CATCH
-) -> tuple[list[Observer], list[list[Trial]]]:
+    trials: Iterable[T], min_catch: float = MIN_CATCH
+) -> tuple[list[Observer], list[list[T]]]:
     """Every observer, and the main trials of each who passed enough of the catch trials seen."""
     if not 0 <= min_catch <= 1:
         raise StudyError(f"the share of catch trials to pass is from 0 to 1, not {min_catch}")
     # A spreadsheet may turn the ids 007 and 7 into one, so the observer's number counts too.
-    own: dict[tuple[int, str], list[Trial]] = {}
+    own: dict[tuple[int, str], list[T]] = {}
     for trial in trials:
         name = " ".join(trial.participant.split())
         own.setdefault((trial.observer or 0, name), []).append(trial)
@@ -55,8 +55,10 @@ def screen(
     return observers, kept
 
 
-def _observer(trials: Sequence[Trial], main: Sequence[Trial], min_catch: float) -> Observer:
-    passed = [trial.chose_target for trial in trials if trial.kind == CATCH]
+def _observer(
+    trials: Sequence[AnsweredTrial], main: Sequence[AnsweredTrial], min_catch: float
+) -> Observer:
+    passed = [trial.passed for trial in trials if trial.kind == CATCH]
     left = [trial.chosen_side == "left" for trial in main if trial.chosen_side]
     times = [trial.reaction_ms for trial in main if trial.reaction_ms is not None]
     return Observer(

@@ -1,40 +1,33 @@
 """From a design and a library to a study's folder."""
 
 import os
-import re
 import secrets
 import shutil
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import closing, contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from cisbop.arrays import Ints, Mask
-from cisbop.cues.cue import Cue
-from cisbop.cues.registry import find_cue
-from cisbop.decoding.resizing import preview
-from cisbop.descriptors import naming, read_unchanged
-from cisbop.errors import CisbopError, StudyError
-from cisbop.indexing.pipeline import choose_workers
-from cisbop.indexing.workers import map_batches
+from cisbop.arrays import Ints
+from cisbop.errors import StudyError
 from cisbop.library import Library
-from cisbop.library.scope import scope
-from cisbop.query import Filter
-from cisbop.search.terms import resolve
-from cisbop.sources import locate
-from cisbop.store.view import Entry, View
-from cisbop.study.design.folder import PLAN, STIMULI, VECTORS, Plan, Study, stimulus_path
-from cisbop.study.design.sampling import Drawn, cue_sets, draw_queries
-from cisbop.study.design.specification import DesignLike, find_design, weights
+from cisbop.query.conditions import Filter, Folders
+from cisbop.study.design.design_files import DesignLike, find_design
+from cisbop.study.design.folder import PLAN, STIMULI, VECTORS, Plan, Study
+from cisbop.study.design.population import (
+    Population,
+    complete_cues,
+    first_entries,
+    own_metrics,
+    read_population,
+)
+from cisbop.study.design.sampling import Drawn, draw_queries, draw_triplets, predict_odd_ones
+from cisbop.study.design.stimulus_files import LARGEST_SIDE, write_stimuli
+from cisbop.study.design.study_terms import vector_key, weights
 
 Location = str | os.PathLike[str]
-_Job = tuple[Entry, int, Path]
-"""An original, the long side of its stimulus, and where that goes."""
-
-_BATCH = 16
-_WORKERS_PAY_FROM = 200
 
 
 def create(
@@ -42,7 +35,7 @@ def create(
     design: DesignLike,
     library: Library | Location | None = None,
     *,
-    under: Location | None = None,
+    under: Folders = None,
     on_progress: Callable[[int, int], None] = lambda done, total: None,
     **changes: Any,
 ) -> Study:
@@ -50,9 +43,10 @@ def create(
 
     Args:
         folder: Where it goes. It must not hold anything yet.
-        design: ``poster``, ``exp1``, ``exp2``, ``exp3``, a TOML file, or a dict like one.
+        design: ``poster``, ``exp1``, ``exp2``, ``exp3``, ``odd-one-out``, a TOML file,
+            or a dict like one.
         library: Where the pictures come from.
-        under: Use only the pictures in this folder.
+        under: Use only the pictures in this folder, or in any of these.
         on_progress: Called with the number of stimuli made and their total.
         changes: Settings that replace the design's, such as ``trials=150``.
     """
@@ -62,66 +56,59 @@ def create(
     folder, chosen = Path(folder).expanduser(), find_design(design, **changes)
     if folder.exists() and (folder.is_file() or any(folder.iterdir())):
         raise StudyError(f"{folder} exists already: name a new folder, so that nothing is lost")
-    used = {term.cue.name: term.cue for cues in cue_sets(chosen) for term in resolve(cues)}
-    within = None if under is None else locate(under)
+    library.require()
     with library.store.reading() as view:
-        folders = view.located(Filter.of(within))
-        collection, files, _ = scope(view, list(used.values()), folders)
-        entries = [entry for entry in view.entries(folders) if files[entry.row]]
-        drawn = draw_queries(chosen, collection, np.array([e.row for e in entries], dtype=int))
-        plan, rows, shown = _renumbered(drawn, collection.sample, files > 0)
-        cues = list(_complete_cues(view, rows))
+        population = read_population(view, chosen, view.located(Filter.of(under)))
+        drawn = (draw_triplets if chosen.is_odd_one_out else draw_queries)(chosen, population)
+        plan, rows, shown = _renumbered(drawn, population)
+        arrays: dict[str, Any] = plan._asdict()
+        if chosen.is_odd_one_out:
+            arrays["predictions"] = predict_odd_ones(chosen, population, drawn)
+        cues, own = list(complete_cues(view, rows)), list(own_metrics(population, rows))
         vectors: dict[str, Any] = {cue.name: view.vectors(cue)[rows] for cue in cues}
+        vectors |= {vector_key(number): numbers for number, (_, numbers) in enumerate(own)}
         display = view.snapshot.display
-    first = {entry.row: entry for entry in reversed(entries)}
+    first = first_entries(population.entries)
     originals = [first[row] for row in rows[:shown].tolist()]
-    root = _common_folder([entries[0].location, entries[-1].location])
-    study = Study(
-        folder=folder,
-        id=secrets.token_hex(6),
-        design=chosen,
-        display=display,
-        cues={cue.name: str(cue.version) for cue in cues},
-        cue_sets=[weights(each) for each in cue_sets(chosen)],
-        library_size=len(entries),
-        root=root,
-        pictures=[entry.location.removeprefix(root) for entry in originals],
-    )
     with _whole_or_not_at_all(folder) as draft:
-        _make_stimuli(originals, chosen.size, draft, on_progress)
-        np.savez(draft / PLAN, **plan._asdict())
+        size = chosen.size or LARGEST_SIDE
+        files = write_stimuli(library.folder, originals, size, draft / STIMULI, on_progress)
+        study = Study(
+            folder=folder,
+            id=secrets.token_hex(6),
+            design=chosen,
+            display=display,
+            cues={cue.name: str(cue.version) for cue in cues},
+            metrics={term.label: term.metric for term, _ in own},
+            cue_sets=[weights(each) for each in chosen.cue_sets],
+            library_size=len(population.entries),
+            root=population.root,
+            pictures=[entry.location.removeprefix(population.root) for entry in originals],
+            stimuli=[file.name for file in files],
+            long_side=max(file.long_side for file in files),
+            reduced=sum(
+                file.long_side < max(entry.width, entry.height)
+                for file, entry in zip(files, originals, strict=True)
+            ),
+        )
+        np.savez(draft / PLAN, **arrays)
         np.savez(draft / VECTORS, **vectors)
         study.write_manifest(draft)
     return study
 
 
-def _renumbered(drawn: Sequence[Drawn], sample: Ints, ranked: Mask) -> tuple[Plan, Ints, int]:
+def _renumbered(drawn: Sequence[Drawn], population: Population) -> tuple[Plan, Ints, int]:
     """The plan in the study's own numbers, each number's library row, and how many are shown."""
+    sample = population.collection.sample
     queries, pairs, ranks, randoms = map(np.array, zip(*drawn, strict=True))
     shown = dict.fromkeys(np.concatenate([queries, pairs.ravel(), randoms]).tolist())
     rows = np.array([*shown | dict.fromkeys(sample.tolist())])
     number = np.zeros(rows.max() + 1, dtype=np.int32)
     number[rows] = np.arange(len(rows))
     ranks = ranks.swapaxes(0, 1).astype(np.int32)
-    plan = Plan(
-        number[queries], number[pairs], ranks, number[randoms], number[sample], ranked[rows]
-    )
+    ranked = np.isin(rows, population.rows)
+    plan = Plan(number[queries], number[pairs], ranks, number[randoms], number[sample], ranked)
     return plan, rows, len(shown)
-
-
-def _complete_cues(view: View, rows: Ints) -> Iterator[Cue]:
-    """Every ranking cue that the library has for all `rows`, so that a fit can weigh any."""
-    for name, stored in view.snapshot.cues.items():
-        with suppress(CisbopError):  # A script's own cue, or one whose extra is not installed.
-            cue = find_cue(name)
-            usable = cue.ranks and stored.matches(cue) and name in view.snapshot.vectors
-            if usable and not np.isin(view.gaps(name), rows).any():
-                yield cue
-
-
-def _common_folder(locations: list[str]) -> str:
-    """With its last separator. It goes by characters, since a location may be a URL."""
-    return re.sub(r"[^/\\]*\Z", "", os.path.commonprefix(locations))  # noqa: RUF071
 
 
 @contextmanager
@@ -139,26 +126,3 @@ def _whole_or_not_at_all(folder: Path) -> Iterator[Path]:
             shutil.move(made, folder / made.name)
     finally:
         shutil.rmtree(draft, ignore_errors=True)
-
-
-def _make_stimuli(
-    originals: Sequence[Entry], size: int, folder: Path, on_progress: Callable[[int, int], None]
-) -> None:
-    jobs = [(entry, size, stimulus_path(folder, at)) for at, entry in enumerate(originals)]
-    batches = (jobs[start : start + _BATCH] for start in range(0, len(jobs), _BATCH))
-    done = 0
-    with closing(choose_workers(None if len(jobs) >= _WORKERS_PAY_FROM else 0, None)) as workers:
-        for made in map_batches(workers, _encode, batches, if_fatal=lambda: False):
-            if not all(made):
-                location = originals[done + made.index(False)].location
-                raise StudyError(f"{location} crashes its decoder: exclude it from the library")
-            done += len(made)
-            on_progress(done, len(jobs))
-
-
-def _encode(jobs: list[_Job]) -> list[bool]:
-    for entry, size, path in jobs:
-        data = read_unchanged(entry.location, entry.hash)
-        with naming(entry.location):
-            path.write_bytes(preview(data, size, enlarge=True))
-    return [True] * len(jobs)

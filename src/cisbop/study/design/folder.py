@@ -13,17 +13,26 @@ import numpy as np
 
 from cisbop.arrays import Ints, Mask
 from cisbop.colour.display import Display
-from cisbop.cues.cue import Cue
+from cisbop.cues.registry import is_known
 from cisbop.errors import StudyError
+from cisbop.evaluation.embeddings import given_term
+from cisbop.query.cue_tree import Cues
 from cisbop.search.collection import Collection
-from cisbop.study.design.specification import Design, checked
+from cisbop.search.terms import Term
+from cisbop.study.design.design_files import checked
+from cisbop.study.design.manifest_versions import FORMAT, upgraded
+from cisbop.study.design.specification import Design, RankCondition
+from cisbop.study.design.study_terms import leaves, resolve_with, vector_key
+from cisbop.text import decode_text
 
-FORMAT = 1
 MANIFEST, PLAN, VECTORS, STIMULI = "study.json", "plan.npz", "vectors.npz", "stimuli"
+REPORT = "report.html"
 
 
 class Plan(NamedTuple):
     """What may be shown. A picture is a row of the study's vectors, and the name of a stimulus.
+
+    For odd one out, a query and its one pair are a random triplet, and there are no ranks.
 
     Attributes:
         queries: (queries,): the design's pool, then those for practice and for catch trials.
@@ -52,10 +61,14 @@ class Study:
         design: What it asks.
         display: What its vectors were computed for.
         cues: The version of each cue whose vectors it keeps.
+        metrics: By its label, the distance of each embedding or script's cue in the design.
         cue_sets: The weights of each set of cues in `Plan.ranks`.
         library_size: The pictures that were ranked.
         root: The folder or URL that held them.
         pictures: The name of each stimulus's original within `root`.
+        stimuli: The name of each stimulus's file.
+        long_side: That of the largest stimulus, in pixels.
+        reduced: How many stimuli are smaller than their originals, if that was recorded.
     """
 
     folder: Path
@@ -63,24 +76,42 @@ class Study:
     design: Design
     display: Display
     cues: Mapping[str, str]
+    metrics: Mapping[str, str]
     cue_sets: Sequence[Mapping[str, float]]
     library_size: int
     root: str
     pictures: Sequence[str]
+    stimuli: Sequence[str]
+    long_side: int
+    reduced: int | None = None
 
     @cached_property
     def plan(self) -> Plan:
-        plan, design = Plan(**self._arrays(PLAN, Plan._fields)), self.design
-        queries = design.pool + design.practice + design.catch
-        if plan.pairs.shape[:2] != (queries, len(design.conditions)):
+        plan = Plan(**self._arrays(PLAN, Plan._fields))
+        if plan.pairs.shape[:2] != (self.design.drawn, len(self.conditions) or 1):
             raise StudyError(
                 f"the trials or series in {self.folder / MANIFEST} were changed: "
                 "change them back, or create a new study"
             )
         return plan
 
+    @cached_property
+    def conditions(self) -> list[RankCondition]:
+        return self.design.conditions
+
+    @cached_property
+    def predictions(self) -> list[list[int]]:
+        """For odd one out: which of a triplet's pictures each series takes for the odd one."""
+        return list(self._arrays(PLAN, ["predictions"])["predictions"].tolist())
+
+    @cached_property
+    def collection(self) -> Collection:
+        """The vectors of the stimuli and of the reference sample, for z-values on its scale."""
+        names = [*self.cues, *map(vector_key, range(len(self.metrics)))]
+        return Collection(self._arrays(VECTORS, names), self.plan.sample)
+
     def stimulus(self, picture: int) -> Path:
-        return stimulus_path(self.folder, picture)
+        return self.folder / STIMULI / self.stimuli[picture]
 
     def check(self) -> None:
         """Refuse a study that would fail halfway through an observer's session."""
@@ -89,21 +120,32 @@ class Study:
             if not path.is_file():
                 raise StudyError(f"{path} is missing: copy the whole of the study's folder")
 
-    def collection(self, cues: Sequence[Cue]) -> Collection:
-        """The vectors of the stimuli and of the reference sample, for z-values on its scale."""
-        for cue in cues:
-            kept = self.cues.get(cue.name)
-            if kept != str(cue.version):
-                held = f"version {kept} of the cue" if kept else "no cue"
+    def terms(self, cues: Cues) -> list[Term]:
+        """`cues` in the study's own vectors. They serve whatever version of a cue made them."""
+        vectors = self.collection.vectors
+        own = {
+            label: given_term(label, vector_key(number), vectors[vector_key(number)], metric)
+            for number, (label, metric) in enumerate(self.metrics.items())
+        }
+        usable = dict.fromkeys([*own, *filter(is_known, self.cues)])
+        for leaf in leaves(cues):
+            if leaf.label not in own and leaf.cue not in usable:
+                cause = "needs the script that registers" if leaf.cue in self.cues else "keeps no"
                 raise StudyError(
-                    f"the study {self.folder} keeps {held} {cue.name}: "
-                    f"choose from {', '.join(self.cues)}, with the cisbop that created it"
+                    f"the study {self.folder} {cause} {leaf.label}: choose from {', '.join(usable)}"
                 )
-        return Collection(self._arrays(VECTORS, [cue.name for cue in cues]), self.plan.sample)
+        terms = resolve_with(own, self.cues, cues)
+        for cue in (term.cue for term in terms):
+            if vectors[cue.name].shape[1] != cue.length:
+                raise StudyError(
+                    f"the study {self.folder} keeps version {self.cues[cue.name]} of {cue.name}, "
+                    "which this cisbop cannot compare: choose another cue"
+                )
+        return terms
 
     def write_manifest(self, folder: Path) -> None:
         fields = {name: getattr(self, name) for name in self.__dataclass_fields__}
-        fields |= {"design": self.design.model_dump(mode="json"), "display": asdict(self.display)}
+        fields |= {"design": self.design.to_json(), "display": asdict(self.display)}
         del fields["folder"]
         text = json.dumps({"format": FORMAT, **fields}, indent=2, ensure_ascii=False)
         # A file's name need not be valid text. The escape for its bytes is also JSON's.
@@ -119,26 +161,20 @@ class Study:
             ) from error
 
 
-def stimulus_path(folder: Path, picture: int) -> Path:
-    return folder / STIMULI / f"{picture:05}.jpg"
-
-
 def is_study(path: str | os.PathLike[str]) -> bool:
     """Whether `path` is a study's folder."""
     return os.path.isfile(Path(path).expanduser() / MANIFEST)  # noqa: PTH113 (it never raises)
 
 
 def open_study(study: "Study | str | os.PathLike[str]") -> Study:
-    """The study in a folder. One of a newer format is refused."""
+    """The study in a folder. One of an older format opens as it is; a newer one is refused."""
     if isinstance(study, Study):
         return study
     folder = Path(study).expanduser()
     if not is_study(folder):
         raise StudyError(f"{folder} is no study: make one with `cisbop study create`")
     try:
-        fields = json.loads((folder / MANIFEST).read_bytes())
-        if (found := fields.pop("format")) != FORMAT:
-            raise StudyError(f"the study {folder} has format {found}: upgrade cisbop to read it")
+        fields = upgraded(json.loads(decode_text((folder / MANIFEST).read_bytes())), folder)
         design = checked(fields.pop("design"), str(folder / MANIFEST))
         display = Display.from_dict(fields.pop("display"))
         return Study(folder, design=design, display=display, **fields)

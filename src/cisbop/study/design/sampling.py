@@ -1,5 +1,6 @@
-"""Drawing queries from a library, and finding each one's pictures for every condition."""
+"""Drawing a study's pictures: queries with their targets and distractors, or triplets."""
 
+import math
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from itertools import islice
@@ -9,13 +10,10 @@ import numpy as np
 
 from cisbop.arrays import Ints
 from cisbop.errors import StudyError
+from cisbop.evaluation.similarity import without_each
 from cisbop.search import threads
-from cisbop.search.collection import Collection
-from cisbop.search.scoring import Scorer
-from cisbop.search.terms import resolve
+from cisbop.study.design.population import Population
 from cisbop.study.design.specification import RANDOM, Design, Rank
-
-DEFAULT_CUES = "chroma"
 
 
 class Drawn(NamedTuple):
@@ -27,23 +25,35 @@ class Drawn(NamedTuple):
     random: int
 
 
-def cue_sets(design: Design) -> list[str]:
-    """The sets of cues that rank the design's pictures, and that of simulated observers."""
-    return list(dict.fromkeys([DEFAULT_CUES, *(cues for cues, _ in _places(design))]))
+def draw_triplets(design: Design, population: Population) -> list[Drawn]:
+    """As many different random triplets as the design needs. A picture may be in many."""
+    pictures = _distinct(population.rows)
+    if (possible := math.comb(len(pictures), 3)) < design.drawn:
+        raise StudyError(
+            f"the design needs {design.drawn:,} triplets, and {len(pictures):,} different "
+            f"pictures make {possible:,}: index more, or ask for fewer trials"
+        )
+    random, no_ranks = np.random.default_rng(design.seed), np.empty((0, 1, 2), np.intp)
+    drawn: dict[frozenset[int], Drawn] = {}
+    while len(drawn) < design.drawn:
+        a, b, c = random.choice(pictures, 3, replace=False).tolist()
+        drawn.setdefault(frozenset([a, b, c]), Drawn(a, np.array([[b, c]]), no_ranks, c))
+    return list(drawn.values())
 
 
-def draw_queries(design: Design, collection: Collection, files: Ints) -> list[Drawn]:
-    """As many usable queries as the design needs, in random order.
+def predict_odd_ones(design: Design, population: Population, drawn: Sequence[Drawn]) -> Ints:
+    """Which of each triplet's pictures each series takes for the odd one: (series, triplets)."""
+    triplets = list(np.transpose([[each.query, *each.pairs[0]] for each in drawn]))
+    metrics = [population.metrics[series.cues] for series in design.series]
+    return np.array([without_each(triplets, metric.scores).argmin(axis=0) for metric in metrics])
 
-    `files` has the row of each file to be ranked, in order of location, which breaks ties.
-    """
-    pictures = np.unique(files)
-    needed = design.pool + design.practice + design.catch
+
+def draw_queries(design: Design, population: Population) -> list[Drawn]:
+    """As many usable queries as the design needs, in random order."""
+    pictures, needed = _distinct(population.rows), design.drawn
     _check_size(design, len(pictures), needed)
-    # Drawing by location makes the study the same whatever order the library was indexed in.
-    firsts = files[np.sort(np.unique(files, return_index=True)[1])]
-    candidates = enumerate(np.random.default_rng(design.seed).permutation(firsts).tolist())
-    drawer = _Drawer(design, collection, files)
+    candidates = enumerate(np.random.default_rng(design.seed).permutation(pictures).tolist())
+    drawer = _Drawer(design, population)
     drawn: list[Drawn] = []
     with ThreadPoolExecutor(threads.cores()) as pool:
         while batch := list(islice(candidates, needed - len(drawn))):
@@ -55,6 +65,11 @@ def draw_queries(design: Design, collection: Collection, files: Ints) -> list[Dr
             "condition: index more pictures, or ask for fewer trials or ranks further apart"
         )
     return drawn
+
+
+def _distinct(rows: Ints) -> Ints:
+    """In order of location, so that the order of indexing does not change a study."""
+    return rows[np.sort(np.unique(rows, return_index=True)[1])]
 
 
 def _places(design: Design) -> Iterator[tuple[str, Rank]]:
@@ -77,15 +92,14 @@ def _check_size(design: Design, size: int, queries: int) -> None:
 
 
 class _Drawer:
-    def __init__(self, design: Design, collection: Collection, files: Ints) -> None:
-        self.seed, self.collection, self.files = design.seed, collection, files
+    def __init__(self, design: Design, population: Population) -> None:
+        self.seed, self.metrics, self.files = design.seed, population.metrics, population.rows
         self.places = list(_places(design))
-        self.terms = {cues: resolve(cues) for cues in cue_sets(design)}
 
     def draw(self, number: int, query: int) -> Drawn | None:
         """None if some condition would show one picture twice, or a rank has no picture."""
         others = self.files[self.files != query]
-        orders = {cues: self._order(query, cues, others) for cues in self.terms}
+        orders = {cues: self._order(query, cues, others) for cues in self.metrics}
         ranked = [(cues, rank) for cues, rank in self.places if rank != RANDOM]
         if any(rank > len(others) for _, rank in ranked):
             return None
@@ -103,10 +117,7 @@ class _Drawer:
         return Drawn(query, pairs, np.array(ranks), random)
 
     def _order(self, query: int, cues: str, others: Ints) -> Ints:
-        scorer = Scorer.of_example(
-            self.collection, self.terms[cues], self.collection.exemplar(query)
-        )
-        return others[np.argsort(scorer.scores()[others], kind="stable")]
+        return others[np.argsort(self.metrics[cues].scorer(query).scores()[others], kind="stable")]
 
 
 def _ranks(rows: Ints, order: Ints) -> Sequence[Sequence[int]]:

@@ -1,10 +1,5 @@
 """What a study asks: its series of conditions, its length and its words."""
 
-import difflib
-import os
-import tomllib
-from collections.abc import Mapping
-from pathlib import Path
 from typing import Annotated, Any, Literal, NamedTuple, Self, TypeAlias
 
 from pydantic import (
@@ -14,20 +9,22 @@ from pydantic import (
     Field,
     HttpUrl,
     PlainValidator,
-    ValidationError,
     model_validator,
 )
 
-from cisbop.errors import CisbopError, StudyError
+from cisbop.errors import CisbopError
 from cisbop.query import cue_tree
-from cisbop.query.cue_tree import Cues
+from cisbop.study.design.study_terms import weights
 from cisbop.study.design.texts import Texts
-from cisbop.study.design.thesis import EXPERIMENTS
 
 RANDOM: Literal["random"] = "random"
 Rank: TypeAlias = int | Literal["random"]
 
 CUSTOM = "custom"
+TWO_CHOICES, ODD_ONE_OUT = "2afc", "odd-one-out"
+DEFAULT_CUES = "chroma"
+"""What a series is ranked by, and what simulated observers go by, unless told otherwise."""
+_RANK_SETTINGS = {"ranks", "distractor", "distractor_cues"}
 _MOST_TRIALS = 100_000
 
 
@@ -39,11 +36,6 @@ def as_rank(value: object) -> Rank:
     if text.isdecimal() and int(text) > 0:
         return int(text)
     raise ValueError(f'a rank is a whole number from 1 up or "random", not {value!r}')
-
-
-def weights(cues: Cues) -> dict[str, float]:
-    """Each leaf's share, rounded, so that two ways to write one set of cues compare equal."""
-    return {leaf.label: round(leaf.weight, 9) for leaf in cue_tree.flatten(cue_tree.parse(cues))}
 
 
 def _cue_list(cues: str) -> str:
@@ -75,13 +67,13 @@ class _Section(BaseModel):
 
 
 class Series(_Section):
-    """One line of a figure: targets at several ranks against one kind of distractor."""
+    """Targets at several ranks against one kind of distractor; for odd one out, just a metric."""
 
     name: str = ""
-    cues: _Cues = "chroma"
+    cues: _Cues = DEFAULT_CUES
     ranks: tuple[_Rank, ...] = (1, 2, 20, 200, 2000, RANDOM)
     distractor: _Rank = 200
-    distractor_cues: _Cues = "chroma"
+    distractor_cues: _Cues = DEFAULT_CUES
 
     @property
     def label(self) -> str:
@@ -99,17 +91,22 @@ class Series(_Section):
 
 
 class Design(_Section):
-    """A whole study. The page on studies explains each field."""
+    """A whole study. The page on studies explains each field.
 
+    `embeddings` has the file behind each name that stands for embeddings in a series.
+    """
+
+    task: Literal["2afc", "odd-one-out"] = "2afc"
     base: str = CUSTOM
     series: tuple[Series, ...] = Field(min_length=1)
+    embeddings: dict[str, str] = {}
     trials: _Positive = 900
     queries: _Positive | None = None
     practice: _Count = 3
     catch: _Count = 0
     break_every: _Count = 100
     gap_ms: int = Field(300, ge=0, le=10_000)
-    size: int = Field(512, ge=16, le=4096)
+    size: int | None = Field(None, ge=16, le=4096)
     seed: int = Field(0, ge=0)
     mouse_buttons: bool = False
     id_parameter: str = "participant"
@@ -119,13 +116,37 @@ class Design(_Section):
     texts: Texts = Texts()
 
     @property
+    def is_odd_one_out(self) -> bool:
+        return self.task == ODD_ONE_OUT
+
+    @property
     def conditions(self) -> list[RankCondition]:
-        return [condition for series in self.series for condition in series.conditions()]
+        """Odd one out has none."""
+        ranked = () if self.is_odd_one_out else self.series
+        return [condition for series in ranked for condition in series.conditions()]
+
+    @property
+    def cue_sets(self) -> list[str]:
+        """All that rank or predict. Simulated observers go by the first, unless told otherwise."""
+        if self.is_odd_one_out:
+            return list(dict.fromkeys(series.cues for series in self.series))
+        used = (cues for c in self.conditions for cues in (c.target_cues, c.distractor_cues))
+        return list(dict.fromkeys([DEFAULT_CUES, *used]))
 
     @property
     def pool(self) -> int:
-        """The queries from which each observer's trials are drawn."""
+        """The queries or triplets from which each observer's trials are drawn."""
         return self.queries or self.trials
+
+    @property
+    def drawn(self) -> int:
+        """The pool, and the queries for practice and catch trials."""
+        return self.pool + self.practice + self.catch
+
+    def to_json(self) -> dict[str, Any]:
+        """Every setting that applies to the task."""
+        unused = _RANK_SETTINGS if self.is_odd_one_out else set()
+        return self.model_dump(mode="json", exclude={"series": {"__all__": unused}})
 
     @model_validator(mode="after")
     def _can_be_run(self) -> Self:
@@ -133,89 +154,14 @@ class Design(_Section):
         for series in self.series:
             if labels.count(series.label) > 1:
                 raise ValueError(f"two series are called {series.label!r}: give each a name")
+            if self.is_odd_one_out and (unused := series.model_fields_set & _RANK_SETTINGS):
+                raise ValueError(f"odd one out shows random triplets: remove {min(unused)}")
             if not series.conditions():
                 raise ValueError(f"{series.label} needs a rank other than its distractor's")
+        if self.is_odd_one_out and self.mouse_buttons:
+            raise ValueError("two mouse buttons cannot choose among three: remove mouse_buttons")
         if self.trials < len(self.conditions):
             raise ValueError(f"{len(self.conditions)} conditions need at least as many trials")
         if self.pool < self.trials:
             raise ValueError(f"{self.trials} trials need at least as many queries")
         return self
-
-
-DesignLike: TypeAlias = str | os.PathLike[str] | Mapping[str, Any]
-"""The name of one of the thesis's designs, a TOML file, or what such a file would hold."""
-
-
-def find_design(design: DesignLike, **changes: Any) -> Design:
-    """The design that `design` stands for, with those `changes` that are not None."""
-    source, folder = "the design", Path()
-    if isinstance(design, Mapping):
-        fields = dict(design)
-    elif design in EXPERIMENTS:
-        fields = {"base": design}
-    else:
-        path = Path(design).expanduser()
-        fields, source, folder = _read(path), str(path), path.parent
-    fields |= {name: value for name, value in changes.items() if value is not None}
-    base = fields.pop("base", None)
-    if base is not None and str(base) not in EXPERIMENTS:
-        raise StudyError(f"{source}: base is one of {', '.join(EXPERIMENTS)}, not {base!r}")
-    if isinstance(fields.get("series"), list):
-        fields["series"] = [_with_files_read(series, folder) for series in fields["series"]]
-    elif "series" not in fields:
-        if base is None:
-            raise StudyError(f'{source} needs a [[series]], or a base such as base = "exp1"')
-        fields |= {"base": base, "series": EXPERIMENTS[base].series}
-    return checked(fields, source)
-
-
-def checked(fields: Mapping[str, Any], source: str) -> Design:
-    """The design with these fields, or an error that names the first wrong one."""
-    try:
-        return Design.model_validate(fields)
-    except ValidationError as error:
-        first = error.errors()[0]
-        place = [str(part + 1) if isinstance(part, int) else part for part in first["loc"]]
-        problem = first["msg"].removeprefix("Value error, ")
-        if first["type"] == "extra_forbidden":
-            problem = _unknown(place)
-        elif first["type"] == "tuple_type":
-            problem = "write [[series]]" if place == ["series"] else "write a list, as [1, 20]"
-        raise StudyError(": ".join(filter(None, [source, " ".join(place), problem]))) from None
-
-
-def _unknown(place: list[str]) -> str:
-    sections: dict[str, type[BaseModel]] = {"series": Series, "texts": Texts}
-    section = sections.get(place[0], Design)
-    if section is not Design and place[-1] in Design.model_fields:
-        return "this setting belongs at the top, above the first [heading]"
-    close = difflib.get_close_matches(place[-1].lower(), section.model_fields, 1)
-    return f"no such setting: did you mean {close[0]}?" if close else "no such setting"
-
-
-def _read(path: Path) -> dict[str, Any]:
-    """TOML is UTF-8. A guess at any other encoding could garble the consent text unnoticed."""
-    try:
-        return tomllib.loads(path.read_text("utf-8-sig"))
-    except OSError as error:
-        known = ", ".join(EXPERIMENTS)
-        raise StudyError(f"no design {str(path)!r}: give {known} or a TOML file") from error
-    except UnicodeError as error:
-        raise StudyError(f"{path} is not in UTF-8, as TOML must be: save it as UTF-8") from error
-    except tomllib.TOMLDecodeError as error:
-        raise StudyError(f"{path} is not TOML: {error}") from error
-
-
-def _with_files_read(series: Any, folder: Path) -> Any:
-    """A query file is written out as a list of cues, so that the study does not depend on it."""
-    if not isinstance(series, Mapping):
-        return series
-    series = dict(series)
-    for key in ("distractor_cues", "cues"):
-        if str(series.get(key)).lower().endswith(".json"):
-            path = folder / Path(series[key]).expanduser()
-            leaves = cue_tree.flatten(cue_tree.read(path))
-            series[key] = ",".join(f"{leaf.label}={leaf.weight!r}" for leaf in leaves)
-            if key == "cues":
-                series.setdefault("name", path.stem)
-    return series

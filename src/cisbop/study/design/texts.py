@@ -23,6 +23,18 @@ class Texts(BaseModel):
     decline: str = "No, thank you"
     declined_title: str = "You are not taking part"
     declined: str = "Nothing about you has been recorded. You can close this page."
+    kept: str = (
+        "Answers that were given earlier under this participant id are still kept, "
+        "and will be analysed unless they are erased."
+    )
+    kept_elsewhere: str = "To have them erased, write to the researcher."
+    erase: str = "Erase my answers"
+    keep: str = "Keep them"
+    erased: str = "Your answers and your participant id have been erased. You can close this page."
+    anonymous: str = (
+        "Your link has no participant id, so you would take part under an anonymous one. "
+        "If you were given an id, check the link before you go on."
+    )
     instructions_title: str = "What to do"
     instructions: str = (
         "You will see one picture at the top and two below it. "
@@ -46,10 +58,21 @@ class Texts(BaseModel):
     resumed: str = "Your answers so far are saved, and you carry on where you stopped."
     carry_on: str = "Continue"
     offline: str = "No connection. Your answers are safe, and this page keeps trying."
+    unsaved: str = (
+        "The server cannot save just now. Your answers are safe, and this page keeps trying."
+    )
+    broken_title: str = "The study cannot go on"
+    broken: str = (
+        "One of its pictures is missing or damaged. Your answers so far are saved. "
+        "Please tell the researcher, and reload this page when it has been repaired."
+    )
+    bad_id: str = (
+        "The participant id in your link cannot be used. Ask the researcher for a new link."
+    )
     refused_title: str = "This browser cannot continue"
     refused: str = (
-        "This participant id was started in another browser, or this browser has not kept "
-        "the study's cookie.\n\n"
+        "This participant id was started in another browser or has been withdrawn, or this "
+        "browser has not kept the study's cookie.\n\n"
         "Go back to the browser that you started in, or ask the researcher to reset your id."
     )
     thanks_title: str = "Thank you"
@@ -60,3 +83,17 @@ class Texts(BaseModel):
     top_picture: str = "The picture to match"
     left_picture: str = "Left picture"
     right_picture: str = "Right picture"
+
+
+ODD_ONE_OUT_TEXTS = {
+    "title": "Which picture is the odd one out?",
+    "consent": Texts().consent.replace("between two pictures", "among three pictures"),
+    "instructions": (
+        "You will see three pictures. Choose the one that looks least like the other two.\n\n"
+        + Texts().instructions.split("\n\n")[1]
+    ),
+    "how_to_answer": "Click or tap the picture, or press the ↑, ← or → key.",
+    "question": "Which is the odd one out?",
+    "top_picture": "Top picture",
+}
+"""The defaults that differ in that task."""

@@ -10,51 +10,19 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from cisbop.arrays import Mask
+from cisbop.arrays import Ints
 from cisbop.errors import StudyError
 from cisbop.study.design.folder import Study
-from cisbop.study.run.schedule import Schedule, draw_schedule, pictures_of
+from cisbop.study.run.answer_schema import FORMAT, stored_format, upgrade
+from cisbop.study.run.schedule import ARRANGEMENTS, Schedule, draw_schedule, pictures_of
 
-FORMAT = 1
 FILE_NAME = "answers.sqlite"
-
-_SCHEMA = (
-    """CREATE TABLE observers (
-        id INTEGER PRIMARY KEY,
-        participant TEXT NOT NULL,
-        simulated INTEGER NOT NULL DEFAULT 0,
-        simulation TEXT NOT NULL DEFAULT '', -- how a simulated observer chooses
-        secret BLOB,                         -- SHA-256 of the cookie; NULL once reset
-        study_id TEXT NOT NULL DEFAULT '',   -- as the recruiting site gave them
-        session_id TEXT NOT NULL DEFAULT '',
-        consented TEXT,
-        UNIQUE (participant, simulated)
-    )""",
-    """CREATE TABLE trials (                 -- all of an observer's, written at consent
-        observer INTEGER REFERENCES observers ON DELETE CASCADE,
-        trial INTEGER,                       -- from 1
-        kind INTEGER NOT NULL,               -- 0 main, 1 practice, 2 catch
-        query INTEGER NOT NULL,              -- places in plan.npz
-        condition INTEGER NOT NULL,
-        target_left INTEGER NOT NULL,
-        chose_left INTEGER,                  -- NULL until it is answered, as is the rest
-        reaction_ms REAL,
-        input TEXT,
-        viewport_width INTEGER,
-        viewport_height INTEGER,
-        pixel_ratio REAL,
-        shown_px INTEGER,
-        focus_lost INTEGER,
-        answered TEXT,
-        PRIMARY KEY (observer, trial)
-    ) WITHOUT ROWID""",
-)
 
 
 class Answer(NamedTuple):
-    """What a page reports of one trial. `shown_px` is the pictures' long side in CSS pixels."""
+    """What a page reports of one trial. `chosen` is a position in `PLACES`."""
 
-    chose_left: bool
+    chosen: int
     reaction_ms: float | None = None
     input: str | None = None
     viewport_width: int | None = None
@@ -64,7 +32,18 @@ class Answer(NamedTuple):
     focus_lost: int | None = None
 
 
-class Progress(NamedTuple):
+class StoredTrial(NamedTuple):
+    """An answered trial. `details` has what the table of trials takes over unchanged."""
+
+    kind: int
+    query: int
+    condition: int
+    arrangement: int
+    chosen: int
+    details: dict[str, Any]
+
+
+class ObserverProgress(NamedTuple):
     """How far an observer has come."""
 
     participant: str
@@ -86,12 +65,12 @@ class Answers:
         self._lock = threading.Lock()
         with self._errors():
             self._db = sqlite3.connect(self.path, 30, isolation_level=None, check_same_thread=False)
-            self._db.executescript("PRAGMA foreign_keys = ON; PRAGMA synchronous = FULL")
-            if self._format() == 0:
-                self._create()
-            if (found := self._format()) != FORMAT:
-                self.close()
-                raise StudyError(f"{self.path} has format {found}: upgrade cisbop to read it")
+        try:
+            with self._errors():
+                self._prepare()
+        except BaseException:
+            self.close()
+            raise
 
     def __enter__(self) -> Self:
         return self
@@ -113,7 +92,10 @@ class Answers:
                 update = "UPDATE observers SET secret = ? WHERE id = ?"
                 db.execute(update, (_digest(secret), known[0]))
                 return int(known[0])
-            (earlier,) = db.execute("SELECT count(*) FROM observers WHERE NOT simulated").fetchone()
+            (earlier,) = db.execute(
+                """SELECT count(*) + (SELECT count(*) FROM withdrawn)
+                FROM observers WHERE NOT simulated"""
+            ).fetchone()
             random = np.random.default_rng([design.seed, 1, earlier])
             return _add(
                 db,
@@ -134,25 +116,54 @@ class Answers:
         """Whether some id is bound to `secret`."""
         return bool(self.select("SELECT 1 FROM observers WHERE secret = ?", _digest(secret)))
 
+    def is_open_to(self, participant: str, secret: str) -> bool | None:
+        """Whether an id is free or bound to `secret`. None if nobody has consented under it."""
+        query = "SELECT secret FROM observers WHERE participant = ? AND NOT simulated"
+        found = self.select(query, participant)
+        return found[0][0] in (None, _digest(secret)) if found else None
+
+    def erase(self, participant: str) -> int:
+        """Leave no trace of a participant in the files. Returns the number of their answers."""
+        with self._writing() as db:
+            found = db.execute(
+                """SELECT id, count(chosen) FROM observers JOIN trials ON observer = id
+                WHERE participant = ? AND NOT simulated GROUP BY id""",
+                (participant,),
+            ).fetchone()
+            if found:
+                db.execute("DELETE FROM observers WHERE id = ?", found[:1])
+                db.execute("INSERT INTO withdrawn (id) VALUES (?)", found[:1])
+        # Deleted rows linger in free pages and in the log. This also completes an erasure that
+        # was interrupted.
+        self.select("VACUUM")
+        if self.select("PRAGMA wal_checkpoint(TRUNCATE)")[0][0]:
+            raise StudyError(
+                f"another program is reading {self.path}: close it, and withdraw again"
+            )
+        if not found:
+            raise _unknown(participant)
+        return int(found[1])
+
     def reset(self, participant: str) -> None:
         """Let the next browser that consents under this id carry on with it."""
         with self._writing() as db:
             update = "UPDATE observers SET secret = NULL WHERE participant = ? AND NOT simulated"
             if not db.execute(update, (participant,)).rowcount:
-                raise StudyError(f"no participant {participant!r}: see `cisbop study status`")
+                raise _unknown(participant)
 
     def answered(self, observer: int) -> int:
         """How many trials are answered. They are always the first ones."""
-        query = "SELECT count(chose_left) FROM trials WHERE observer = ?"
+        query = "SELECT count(chosen) FROM trials WHERE observer = ?"
         return int(self.select(query, observer)[0][0])
 
     def pictures(self, observer: int, trial: int) -> tuple[int, int, int] | None:
         """The top, left and right picture of a trial, if there is such a trial."""
         columns = ", ".join(Schedule._fields)
         query = f"SELECT {columns} FROM trials WHERE observer = ? AND trial = ?"
-        for *place, target_left in self.select(query, observer, trial):
-            top, target, distractor = map(int, pictures_of(self.study.plan, *place))
-            return (top, target, distractor) if target_left else (top, distractor, target)
+        for *place, arrangement in self.select(query, observer, trial):
+            by_role = pictures_of(self.study.plan, *place)
+            top, left, right = (int(by_role[role]) for role in ARRANGEMENTS[arrangement])
+            return top, left, right
         return None
 
     def record(self, observer: int, trial: int, answer: Answer) -> None:
@@ -162,40 +173,60 @@ class Answers:
                 f"""UPDATE trials SET ({", ".join(Answer._fields)}, answered)
                     = ({", ".join("?" * len(answer))}, ?)
                 WHERE observer = ? AND trial = ? AND trial = 1 + (
-                    SELECT count(chose_left) FROM trials AS own WHERE own.observer = ?
+                    SELECT count(chosen) FROM trials AS own WHERE own.observer = ?
                 )""",
                 (*answer, _now(), observer, trial, observer),
             )
 
-    def replace_simulated(self, observers: Iterable[tuple[Schedule, Mask]], how: str) -> None:
-        """Store simulated observers, with where they chose left, in place of earlier ones."""
+    def replace_simulated(self, observers: Iterable[tuple[Schedule, Ints]], how: str) -> None:
+        """Store simulated observers, with the places that they chose, in place of earlier ones."""
         with self._writing() as db:
             db.execute("DELETE FROM observers WHERE simulated")
-            for number, (schedule, chose_left) in enumerate(observers, 1):
+            for number, (schedule, chosen) in enumerate(observers, 1):
                 name = f"simulated-{number}"
-                _add(db, schedule, chose_left, participant=name, simulated=True, simulation=how)
+                _add(db, schedule, chosen, participant=name, simulated=True, simulation=how)
 
-    def progress(self) -> list[Progress]:
+    def progress(self) -> list[ObserverProgress]:
         """Every observer, in order of arrival."""
         rows = self.select(
-            """SELECT participant, simulated, count(chose_left), count(*), consented
+            """SELECT participant, simulated, count(chosen), count(*), consented
             FROM observers JOIN trials ON observer = id GROUP BY id ORDER BY id"""
         )
-        return [Progress(name, bool(simulated), *rest) for name, simulated, *rest in rows]
+        return [ObserverProgress(name, bool(simulated), *rest) for name, simulated, *rest in rows]
+
+    def answered_trials(self) -> list[StoredTrial]:
+        """Everyone's, in order."""
+        names = ["observer", "trial", *Answer._fields[1:], "answered", "participant"]
+        names += ["simulation", "study_id", "session_id"]
+        rows = self.select(
+            f"""SELECT simulated, finished, {", ".join([*StoredTrial._fields[:5], *names])}
+            FROM observers JOIN trials ON observer = id JOIN (
+                SELECT observer AS id, count(chosen) = count(*) AS finished
+                FROM trials GROUP BY observer
+            ) USING (id)
+            WHERE chosen NOT NULL ORDER BY observer, trial"""
+        )
+        trials = []
+        for simulated, finished, *row in rows:
+            details = dict(zip(names, row[5:], strict=True))
+            details |= {"simulated": bool(simulated), "finished": bool(finished)}
+            trials.append(StoredTrial._make([*row[:5], details]))
+        return trials
 
     def select(self, query: str, *values: object) -> list[Any]:
         with self._lock, self._errors():
             return self._db.execute(query, values).fetchall()
 
-    def _format(self) -> int:
-        return int(self._db.execute("PRAGMA user_version").fetchone()[0])
-
-    def _create(self) -> None:
-        self._db.execute("PRAGMA journal_mode = WAL")
-        with self._writing() as db:
-            if self._format() == 0:
-                for statement in (*_SCHEMA, f"PRAGMA user_version = {FORMAT}"):
-                    db.execute(statement)
+    def _prepare(self) -> None:
+        for setting in ("foreign_keys = ON", "synchronous = FULL", "secure_delete = ON"):
+            self.select(f"PRAGMA {setting}")
+        found = stored_format(self._db)
+        if found > FORMAT:
+            raise StudyError(f"{self.path} has format {found}: upgrade cisbop to read it")
+        if found < FORMAT:
+            self.select("PRAGMA journal_mode = WAL")
+            with self._writing() as db:
+                upgrade(db)
 
     @contextmanager
     def _writing(self) -> Iterator[sqlite3.Connection]:
@@ -212,19 +243,27 @@ class Answers:
 
 
 def _add(
-    db: sqlite3.Connection, schedule: Schedule, chose_left: Mask | None = None, **fields: object
+    db: sqlite3.Connection, schedule: Schedule, chosen: Ints | None = None, **fields: object
 ) -> int:
+    (last,) = db.execute(
+        "SELECT max(id) FROM (SELECT id FROM observers UNION ALL SELECT id FROM withdrawn)"
+    ).fetchone()
+    fields["id"] = observer = int(last or 0) + 1
     marks = ", ".join("?" * len(fields))
     insert = f"INSERT INTO observers ({', '.join(fields)}) VALUES ({marks})"
-    observer = db.execute(insert, tuple(fields.values())).lastrowid or 0
-    choices = [None] * len(schedule.kind) if chose_left is None else chose_left.tolist()
+    db.execute(insert, tuple(fields.values()))
+    choices = [None] * len(schedule.kind) if chosen is None else chosen.tolist()
     trials = zip(*(column.tolist() for column in schedule), choices, strict=True)
     db.executemany(
-        f"""INSERT INTO trials (observer, trial, {", ".join(Schedule._fields)}, chose_left)
+        f"""INSERT INTO trials (observer, trial, {", ".join(Schedule._fields)}, chosen)
         VALUES (?, ?, ?, ?, ?, ?, ?)""",
         ((observer, number, *trial) for number, trial in enumerate(trials, 1)),
     )
     return observer
+
+
+def _unknown(participant: str) -> StudyError:
+    return StudyError(f"no participant {participant!r}: see `cisbop study status`")
 
 
 def _digest(secret: str) -> bytes:

@@ -1,13 +1,18 @@
-"""One observer's trials: which queries, in which conditions, in what order and on which sides."""
+"""One observer's trials: which queries, in which conditions, in what order and in which places."""
 
 from enum import IntEnum
 from typing import NamedTuple
 
 import numpy as np
 
-from cisbop.arrays import Ints, Mask
+from cisbop.arrays import Ints
 from cisbop.study.design.folder import Plan
 from cisbop.study.design.specification import Design
+
+PLACES = ("top", "left", "right")
+QUERY, TARGET, DISTRACTOR = range(3)
+ARRANGEMENTS = ((0, 2, 1), (0, 1, 2), (1, 0, 2), (2, 0, 1), (1, 2, 0), (2, 1, 0))
+"""The role of the picture in each place. Only odd one out goes past the first two."""
 
 
 class Kind(IntEnum):
@@ -19,29 +24,33 @@ class Kind(IntEnum):
 
 
 class Schedule(NamedTuple):
-    """Each array has one value a trial. `query` and `condition` are places in the `Plan`."""
+    """Each array has one value a trial.
+
+    `query` and `condition` are positions in the `Plan`, and `arrangement` in `ARRANGEMENTS`.
+    """
 
     kind: Ints
     query: Ints
     condition: Ints
-    target_left: Mask
+    arrangement: Ints
 
 
 def draw_schedule(design: Design, conditions: int, random: np.random.Generator) -> Schedule:
-    """Distinct queries, spread evenly over the conditions and, within each, over the sides."""
+    """Distinct queries, spread evenly over the conditions and, within each, the arrangements."""
     trials, practice, catch = design.trials, design.practice, design.catch
+    ways = len(ARRANGEMENTS) if design.is_odd_one_out else 2
     turn, place = np.divmod(random.permutation(trials), conditions)
     main = Schedule(
         np.full(trials, Kind.MAIN),
         random.permutation(design.pool)[:trials],
         random.permutation(conditions)[place],
-        (turn + place + random.integers(2)) % 2 == 0,
+        _in_turn(turn + place, ways, random),
     )
     extra = Schedule(
         np.repeat([Kind.PRACTICE, Kind.CATCH], [practice, catch]),
         design.pool + np.arange(practice + catch),
         random.integers(conditions, size=practice + catch),
-        np.concatenate([_sides(practice, random), _sides(catch, random)]),
+        np.concatenate([_in_turn(random.permutation(n), ways, random) for n in (practice, catch)]),
     )
     # Each catch trial falls somewhere in its own stretch of the session.
     stretches = (np.arange(catch) + random.random(catch)) * trials / max(catch, 1)
@@ -57,7 +66,6 @@ def pictures_of(plan: Plan, kind: Ints, query: Ints, condition: Ints) -> tuple[I
     return plan.queries[query], target, distractor
 
 
-def _sides(count: int, random: np.random.Generator) -> Mask:
-    """Balanced, so that always pressing one key fails half of the catch trials."""
-    left: Mask = (random.permutation(count) + random.integers(2)) % 2 == 0
-    return left
+def _in_turn(order: Ints, ways: int, random: np.random.Generator) -> Ints:
+    """Each arrangement equally often, so that always pressing one key fails the catch trials."""
+    return (order + random.integers(ways) + 1) % ways

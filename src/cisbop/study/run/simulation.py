@@ -7,18 +7,25 @@ from collections.abc import Iterator
 import numpy as np
 
 from cisbop import limits
-from cisbop.arrays import Floats, Mask
+from cisbop.arrays import Floats, Ints
 from cisbop.errors import StudyError
+from cisbop.evaluation.similarity import Similarity, without_each
 from cisbop.query.cue_tree import Cues
-from cisbop.search.scoring import Scorer
-from cisbop.search.terms import resolve
 from cisbop.study.design.folder import Study, open_study
-from cisbop.study.design.sampling import DEFAULT_CUES
-from cisbop.study.design.specification import weights
+from cisbop.study.design.study_terms import weights
 from cisbop.study.run.answers import Answers
-from cisbop.study.run.schedule import Kind, Schedule, draw_schedule
+from cisbop.study.run.schedule import (
+    ARRANGEMENTS,
+    DISTRACTOR,
+    TARGET,
+    Kind,
+    Schedule,
+    draw_schedule,
+)
 
 _MOST_TRIALS = 2_000_000
+# With this factor, the default slope gives observers who agree with their cues about half the time.
+_ODD_SHARPNESS = 50
 
 
 def simulate(
@@ -26,20 +33,24 @@ def simulate(
     observers: int,
     slope: float = -0.03,
     *,
-    cues: Cues = DEFAULT_CUES,
+    cues: Cues = None,
     seed: int = 0,
 ) -> None:
     """Store the answers of simulated observers, in place of any earlier simulated ones.
 
     Each prefers the target with probability 0.5 + `slope` · ln(target rank / distractor rank),
-    clipped, where `cues` rank both pictures. They skip the practice and pass every catch trial.
+    clipped, where `cues` rank both pictures: by default, ``chroma``. In odd one out, each keeps a
+    pair together with a probability proportional to exp(50 · `slope` · its score): by default, in
+    the first series. They skip the practice and pass every catch trial.
     """
     study = open_study(study)
     answered = simulated_observers(study, choice_probabilities(study, slope, cues), observers, seed)
-    how = f"slope {slope:g}, ranked by {'+'.join(weights(cues))}, seed {seed}"
+    names = "+".join(weights(study.design.cue_sets[0] if cues is None else cues))
+    how = f"slope {slope:g}, ranked by {names}, seed {seed}"
+    place_of = np.argsort(ARRANGEMENTS, axis=1)
     with Answers(study) as answers:
         answers.replace_simulated(
-            ((schedule, chose == schedule.target_left) for schedule, chose in answered), how
+            ((schedule, place_of[schedule.arrangement, roles]) for schedule, roles in answered), how
         )
 
 
@@ -49,38 +60,49 @@ def library_ranks(study: Study, cues: Cues) -> Floats:
     Those in the design's own cues were recorded. For others, the stimuli are counted, and the
     reference sample stands for the rest of the library.
     """
-    plan, terms = study.plan, resolve(cues)
+    plan = study.plan
     if weights(cues) in study.cue_sets:
         return np.asarray(plan.ranks[study.cue_sets.index(weights(cues))], dtype=np.float64)
-    collection, shown = study.collection([term.cue for term in terms]), len(study.pictures)
+    metric, shown = Similarity(study.collection, study.terms(cues)), len(study.pictures)
     stands_for = plan.ranked.astype(np.float64)
     stands_for[shown:] *= (study.library_size - shown) / max(stands_for[shown:].sum(), 1)
     ranks = np.empty(plan.pairs.shape)
     for at, query in enumerate(plan.queries.tolist()):
-        scores = Scorer.of_example(collection, terms, collection.exemplar(query)).scores()
+        scores = metric.scorer(query).scores()
         scores[query] = np.inf
         ranks[at] = 1 + (scores < scores[plan.pairs[at]][..., None]) @ stands_for
     return ranks
 
 
 def choice_probabilities(study: Study, slope: float, cues: Cues) -> Floats:
-    """The probability of choosing the target, shaped (queries, conditions)."""
+    """Of choosing the query, the target and the distractor, shaped (queries, conditions, 3)."""
     if not math.isfinite(slope):
         raise StudyError(f"the slope is a number such as -0.03, not {slope}")
+    cues = study.design.cue_sets[0] if cues is None else cues
+    if study.design.is_odd_one_out:
+        metric, plan = Similarity(study.collection, study.terms(cues)), study.plan
+        without = without_each([plan.queries, *plan.pairs[:, 0].T], metric.scores)
+        logits = _ODD_SHARPNESS * slope * without.T[:, None]
+        odds: Floats = np.exp(logits - logits.max(axis=2, keepdims=True))
+        return np.asarray(odds / odds.sum(axis=2, keepdims=True))
     ranks = library_ranks(study, cues)
-    return np.clip(0.5 + slope * np.log(ranks[..., 0] / ranks[..., 1]), 0, 1)
+    target = np.clip(0.5 + slope * np.log(ranks[..., 0] / ranks[..., 1]), 0, 1)
+    return np.stack([np.zeros_like(target), target, 1 - target], axis=2)
 
 
 def simulated_observers(
-    study: Study, preferences: Floats, count: int, seed: int
-) -> Iterator[tuple[Schedule, Mask]]:
-    """Each one's trials, and where they chose the target."""
+    study: Study, probabilities: Floats, count: int, seed: int
+) -> Iterator[tuple[Schedule, Ints]]:
+    """Each one's trials, and the role of the picture that they chose in each."""
     if count < 1 or seed < 0:
         raise StudyError("a simulation needs 1 observer or more, and a seed from 0 up")
     limits.check(count * study.design.trials, _MOST_TRIALS, "simulated trials")
     random = np.random.default_rng([study.design.seed, 2, seed])
+    right_in_catch = DISTRACTOR if study.design.is_odd_one_out else TARGET
+    bounds = probabilities.cumsum(axis=2)[..., :2]
     for _ in range(count):
-        drawn = draw_schedule(study.design, preferences.shape[1], random)
+        drawn = draw_schedule(study.design, probabilities.shape[1], random)
         schedule = Schedule._make(column[study.design.practice :] for column in drawn)
-        chance = preferences[schedule.query, schedule.condition]
-        yield schedule, (random.random(len(chance)) < chance) | (schedule.kind == Kind.CATCH)
+        draws = random.random((len(schedule.kind), 1))
+        roles = (draws >= bounds[schedule.query, schedule.condition]).sum(axis=1)
+        yield schedule, np.where(schedule.kind == Kind.CATCH, right_in_catch, roles)

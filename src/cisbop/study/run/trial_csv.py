@@ -5,6 +5,7 @@ import math
 import os
 import re
 from collections.abc import Callable, Iterable, Sequence
+from dataclasses import fields
 from functools import partial
 from pathlib import Path
 from typing import Any, TextIO
@@ -14,8 +15,31 @@ from cisbop.spreadsheets import Table, read_table
 from cisbop.store.array_files import replacing
 from cisbop.study.design.folder import Study, open_study
 from cisbop.study.design.specification import Rank, as_rank
-from cisbop.study.run.trials import KINDS, MAIN, Trial, of_one_origin, stored_trials
-from cisbop.text import printable, to_cell
+from cisbop.study.run.trials import (
+    KINDS,
+    MAIN,
+    AnsweredTrial,
+    OddTrial,
+    Trial,
+    of_one_origin,
+    stored_trials,
+)
+from cisbop.text import from_cell, printable, to_cell
+
+_WHO = ("participant", "simulated", "kind")
+_RANK_NEEDS = (*_WHO, "series", "target_rank", "chose_target")
+_ODD_NEEDS = (*_WHO, "a", "b", "c", "odd")
+_PREDICTED = "odd_by_"
+
+
+def _own_fields(kind: type[AnsweredTrial], *but: str) -> list[str]:
+    return [each.name for each in fields(kind) if each.name not in but]
+
+
+_SHARED = _own_fields(AnsweredTrial, *_WHO, "observer", "trial")
+_RANK_COLUMNS = [*_RANK_NEEDS, "observer", "trial"]
+_RANK_COLUMNS += [*_own_fields(Trial, *_RANK_COLUMNS, *_SHARED), *_SHARED]
+_ODD_COLUMNS = [*_ODD_NEEDS, "observer", "trial", *_SHARED]
 
 
 def export(
@@ -25,7 +49,9 @@ def export(
     simulated: bool = False,
 ) -> list[str]:
     """Write people's trials as CSV, or else the simulated ones. Returns notes for the user."""
-    trials, notes = of_one_origin(stored_trials(open_study(study)), simulated)
+    study = open_study(study)
+    trials, notes = of_one_origin(stored_trials(study), simulated)
+    series = [each.label for each in study.design.series if study.design.is_odd_one_out]
     if isinstance(to, str | os.PathLike):
         path = Path(to).expanduser()
         # A slip of the keyboard must not cost a picture, or the answers themselves.
@@ -36,17 +62,18 @@ def export(
                 f"{path} may hold people's answers, and this export has none: choose another name"
             )
         with replacing(path) as draft, draft.open("w", encoding="utf-8", newline="") as file:
-            write_csv(trials, file)
+            write_csv(trials, file, series)
     else:
-        write_csv(trials, to)
+        write_csv(trials, to, series)
     if not trials:
         return ["No trial has been answered yet."]
     return ["These answers are simulated."] if trials[0].simulated else notes
 
 
 def _is_expendable(path: Path) -> bool:
-    """People's answers may have no other copy here, if this study has had just a rehearsal."""
-    if not path.exists() or path.read_bytes().strip() in (b"", ",".join(Trial._fields).encode()):
+    """Whether a file is absent, or holds no more than a header or simulated answers."""
+    lines = path.read_bytes().strip().splitlines() if path.exists() else []
+    if not lines or (len(lines) == 1 and lines[0].startswith(",".join(_WHO).encode())):
         return True
     try:
         return all(trial.simulated for trial in read_csv(path))
@@ -54,11 +81,16 @@ def _is_expendable(path: Path) -> bool:
         return False
 
 
-def write_csv(trials: Iterable[Trial], file: TextIO) -> None:
-    """True and false are 1 and 0. No cell can be taken for a formula."""
+def write_csv(
+    trials: Iterable[AnsweredTrial], file: TextIO, predicting: Sequence[str] = ()
+) -> None:
+    """True and false are 1 and 0. Odd one out has a column for each series that is `predicting`."""
+    columns = _ODD_COLUMNS if predicting else _RANK_COLUMNS
     writer = csv.writer(file, lineterminator="\n")
-    writer.writerow(Trial._fields)
-    writer.writerows(map(_cell, trial) for trial in trials)
+    writer.writerow([*columns, *(_cell(_PREDICTED + series) for series in predicting)])
+    for trial in trials:
+        predicted = trial.predicted.values() if isinstance(trial, OddTrial) else ()
+        writer.writerow(map(_cell, [*(getattr(trial, name) for name in columns), *predicted]))
 
 
 def _cell(value: object) -> object:
@@ -67,25 +99,50 @@ def _cell(value: object) -> object:
     return int(value) if isinstance(value, bool) else value
 
 
-def read_csv(path: str | os.PathLike[str]) -> list[Trial]:
+def read_csv(path: str | os.PathLike[str]) -> list[AnsweredTrial]:
     """The trials in an exported file, as far as an analysis uses them."""
-    needed = tuple(name for name in Trial._fields if name not in Trial._field_defaults)
-    table = read_table(path, needed)
-    columns = {name: read(table, name) for name, read in _READERS.items() if name in table}
-    trials = [
-        Trial(**dict(zip(columns, row, strict=True))) for row in zip(*columns.values(), strict=True)
+    table = read_table(path, _RANK_NEEDS, _ODD_NEEDS)
+    kind, known = (
+        (Trial, _RANK_COLUMNS) if table.header == _RANK_NEEDS else (OddTrial, _ODD_COLUMNS)
+    )
+    columns = {
+        name: read(table, name)
+        for name, read in _READERS.items()
+        if name in table and name in known
+    }
+    if kind is OddTrial:
+        columns["predicted"] = _predictions(table)
+    trials: list[AnsweredTrial] = [
+        kind(**dict(zip(columns, row, strict=True))) for row in zip(*columns.values(), strict=True)
     ]
     seen = set()
     for row, trial in enumerate(trials):
         if trial.kind not in KINDS:
             raise table.error(row, f"kind is {', '.join(KINDS)}, not {trial.kind!r}")
-        if trial.kind == MAIN and not (trial.series and trial.target_rank):
+        if isinstance(trial, OddTrial) and trial.odd not in trial.pictures:
+            raise table.error(row, f"odd {trial.odd!r} is none of this row's pictures a, b and c")
+        if (
+            isinstance(trial, Trial)
+            and trial.kind == MAIN
+            and not (trial.series and trial.target_rank)
+        ):
             raise table.error(row, "a main trial needs its series and its target_rank")
         key = (trial.observer, trial.participant, trial.simulated, trial.trial)
         if trial.trial is not None and key in seen:
             raise table.error(row, f"trial {trial.trial} of {trial.participant} is there twice")
         seen.add(key)
     return trials
+
+
+def _predictions(table: Table) -> list[dict[str, str]]:
+    columns = {
+        from_cell(title)[len(_PREDICTED) :]: table.texts(name)
+        for name, title in table.titles.items()
+        if name.startswith(_PREDICTED)
+    }
+    if not columns:
+        raise StudyError(f"{table.path} has lost its columns {_PREDICTED}SERIES: export it again")
+    return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
 
 
 def _words(table: Table, column: str) -> list[str]:
@@ -121,10 +178,12 @@ def _wholes(table: Table, column: str, parse: Callable[[str], Rank] = int) -> li
 
 _READERS: dict[str, Callable[[Table, str], Sequence[Any]]] = {
     **dict.fromkeys(("participant", "series", "query", "display", "simulation"), Table.texts),
-    **dict.fromkeys(("target_cues", "distractor_cues"), Table.texts),
+    **dict.fromkeys(("target_cues", "distractor_cues", "target", "distractor"), Table.texts),
+    **dict.fromkeys(("a", "b", "c", "odd"), Table.texts),
     **dict.fromkeys(("kind", "chosen_side", "design"), _words),
     **dict.fromkeys(("simulated", "chose_target"), _flags),
     **dict.fromkeys(("observer", "trial", "condition", "focus_lost", "library_size"), _wholes),
+    "shown_px": _wholes,
     **dict.fromkeys(("target_rank", "distractor_rank"), partial(_wholes, parse=as_rank)),
     "finished": _flags_if_any,
     "reaction_ms": _numbers,

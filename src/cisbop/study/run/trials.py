@@ -1,38 +1,29 @@
 """The tidy table of a study: one row for each answered trial."""
 
-from collections.abc import Iterator, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any, TypeVar
 
 import numpy as np
 
 from cisbop.errors import StudyError
 from cisbop.study.design.folder import Study
 from cisbop.study.design.specification import CUSTOM, Rank
-from cisbop.study.run.answers import Answer, Answers
-from cisbop.study.run.schedule import Kind, Schedule, pictures_of
+from cisbop.study.run.answers import Answers, StoredTrial
+from cisbop.study.run.schedule import ARRANGEMENTS, PLACES, TARGET, Kind, pictures_of
 
 MAIN, PRACTICE, CATCH = KINDS = [kind.name.lower() for kind in Kind]
 
 
-class Trial(NamedTuple):
-    """A row of the table. The fields without a default are those that an analysis needs."""
+@dataclass(slots=True, kw_only=True)
+class AnsweredTrial:
+    """What is recorded in either task. The page on studies explains each column."""
 
     participant: str
     simulated: bool
     kind: str
-    series: str
-    target_rank: Rank | None
-    chose_target: bool
     observer: int = 0
     trial: int | None = None
-    condition: int | None = None
-    target_cues: str = ""
-    distractor_cues: str = ""
-    distractor_rank: Rank | None = None
-    query: str = ""
-    target: str = ""
-    distractor: str = ""
-    target_side: str = ""
     chosen_side: str = ""
     reaction_ms: float | None = None
     input: str | None = None
@@ -50,63 +41,77 @@ class Trial(NamedTuple):
     library_size: int | None = None
     simulation: str = ""
 
+    @property
+    def passed(self) -> bool:
+        """Whether the target was chosen, or in a catch trial the right answer."""
+        raise NotImplementedError
 
-def stored_trials(study: Study) -> list[Trial]:
+    @property
+    def pictures(self) -> tuple[str, str, str]:
+        raise NotImplementedError
+
+
+@dataclass(slots=True, kw_only=True)
+class Trial(AnsweredTrial):
+    """A choice between a target and a distractor."""
+
+    series: str
+    target_rank: Rank | None
+    chose_target: bool
+    condition: int | None = None
+    target_cues: str = ""
+    distractor_cues: str = ""
+    distractor_rank: Rank | None = None
+    query: str = ""
+    target: str = ""
+    distractor: str = ""
+    target_side: str = ""
+
+    @property
+    def passed(self) -> bool:
+        return self.chose_target
+
+    @property
+    def pictures(self) -> tuple[str, str, str]:
+        return self.query, self.target, self.distractor
+
+
+@dataclass(slots=True, kw_only=True)
+class OddTrial(AnsweredTrial):
+    """The odd one of the top, left and right picture, and the one that each series `predicted`."""
+
+    a: str
+    b: str
+    c: str
+    odd: str
+    predicted: dict[str, str] = field(default_factory=dict)
+
+    @property
+    def passed(self) -> bool:
+        return self.pictures.count(self.odd) == 1
+
+    @property
+    def pictures(self) -> tuple[str, str, str]:
+        return self.a, self.b, self.c
+
+
+T = TypeVar("T", bound=AnsweredTrial)
+
+
+def stored_trials(study: Study) -> list[AnsweredTrial]:
     """Every answer in a study's store, simulated or not."""
-    columns = ", ".join([*Schedule._fields, *Answer._fields, "answered"])
     with Answers(study) as answers:
-        rows = answers.select(
-            f"""SELECT id, trial, {columns}, finished,
-                participant, simulated, simulation, study_id, session_id
-            FROM observers JOIN trials ON trials.observer = id JOIN (
-                SELECT observer, count(chose_left) = count(*) AS finished
-                FROM trials GROUP BY observer
-            ) AS progress ON progress.observer = id
-            WHERE chose_left NOT NULL ORDER BY id, trial"""
-        )
-    places = np.array([row[2:5] for row in rows], dtype=int).reshape(-1, 3)
-    shown = np.transpose(pictures_of(study.plan, *places.T)).tolist()
-    return list(_as_trials(study, rows, shown))
+        rows = answers.answered_trials()
+    places = np.array([(row.kind, row.query, row.condition) for row in rows], dtype=int)
+    shown = np.transpose(pictures_of(study.plan, *places.reshape(-1, 3).T)).tolist()
+    named = ([study.pictures[picture] for picture in each] for each in shown)
+    as_trial = _odd_trial if study.design.is_odd_one_out else _rank_trial
+    return [as_trial(study, row, names) for row, names in zip(rows, named, strict=True)]
 
 
-def _as_trials(study: Study, rows: Sequence[Any], shown: list[list[int]]) -> Iterator[Trial]:
-    conditions = [
-        {"condition": number, **condition._asdict()}
-        for number, condition in enumerate(study.design.conditions, 1)
-    ]
-    no_condition: dict[str, Any] = {"series": "", "target_rank": None}
-    for row, (query, target, distractor) in zip(rows, shown, strict=True):
-        observer, trial, kind, _, condition, target_left, chose_left, *measured = row[:-6]
-        finished, participant, simulated, simulation, study_id, session_id = row[-6:]
-        yield Trial(
-            participant=participant,
-            simulated=bool(simulated),
-            kind=KINDS[kind],
-            chose_target=chose_left == target_left,
-            observer=observer,
-            trial=trial,
-            query=study.pictures[query],
-            target=study.pictures[target],
-            distractor=study.pictures[distractor],
-            target_side="left" if target_left else "right",
-            chosen_side="left" if chose_left else "right",
-            finished=bool(finished),
-            study_id=study_id,
-            session_id=session_id,
-            design=study.design.base,
-            display=study.display.name,
-            library_size=study.library_size,
-            simulation=simulation,
-            **(no_condition if kind == Kind.CATCH else conditions[condition]),
-            **dict(zip([*Answer._fields[1:], "answered"], measured, strict=True)),
-        )
-
-
-def of_one_origin(trials: Sequence[Trial], simulated: bool) -> tuple[list[Trial], list[str]]:
-    """People's trials, or simulated ones if asked for or if only they can be analysed; and notes.
-
-    A researcher who has tried the practice is no reason to set a rehearsal aside.
-    """
+def of_one_origin(trials: Sequence[T], simulated: bool) -> tuple[list[T], list[str]]:
+    """People's trials, and notes. Simulated ones are taken instead if they are asked for, or if
+    no person has answered a main trial yet."""
     origins = {trial.simulated for trial in trials if trial.kind == MAIN}
     of_people = not simulated and origins != {True}
     kept = [trial for trial in trials if trial.simulated != of_people]
@@ -115,3 +120,39 @@ def of_one_origin(trials: Sequence[Trial], simulated: bool) -> tuple[list[Trial]
     if simulated and not kept:
         raise StudyError("there are no simulated answers: run `cisbop study simulate`")
     return kept, []
+
+
+def _rank_trial(study: Study, row: StoredTrial, names: list[str]) -> AnsweredTrial:
+    target_place = ARRANGEMENTS[row.arrangement].index(TARGET)
+    condition: dict[str, Any] = {"series": "", "target_rank": None}
+    if row.kind != Kind.CATCH:
+        condition = study.conditions[row.condition]._asdict() | {"condition": row.condition + 1}
+    return Trial(
+        chose_target=row.chosen == target_place,
+        query=names[0],
+        target=names[1],
+        distractor=names[2],
+        target_side=PLACES[target_place],
+        **condition,
+        **_shared_fields(study, row),
+    )
+
+
+def _odd_trial(study: Study, row: StoredTrial, names: list[str]) -> AnsweredTrial:
+    a, b, c = shown = [names[role] for role in ARRANGEMENTS[row.arrangement]]
+    predicted = {
+        series.label: "" if row.kind == Kind.CATCH else names[roles[row.query]]
+        for series, roles in zip(study.design.series, study.predictions, strict=True)
+    }
+    odd = shown[row.chosen]
+    return OddTrial(a=a, b=b, c=c, odd=odd, predicted=predicted, **_shared_fields(study, row))
+
+
+def _shared_fields(study: Study, row: StoredTrial) -> dict[str, Any]:
+    return row.details | {
+        "kind": KINDS[row.kind],
+        "chosen_side": PLACES[row.chosen],
+        "design": study.design.base,
+        "display": study.display.name,
+        "library_size": study.library_size,
+    }

@@ -12,23 +12,29 @@ from pathlib import Path
 from typing import Annotated, Any, Literal
 
 from fastapi import Depends, FastAPI, HTTPException, Query, Request, Response
-from pydantic import BaseModel, Field, StringConstraints
+from pydantic import BaseModel, BeforeValidator, Field, StringConstraints
 
 from cisbop.errors import StudyError
 from cisbop.study.design.folder import Study
 from cisbop.study.run.answers import Answer, Answers, TakenError
+from cisbop.study.run.participants import plain_id, withdraw
+from cisbop.study.run.schedule import PLACES
 from cisbop.web import access, guards
 from cisbop.web.serving import is_loopback, static_files
 
-_PLACES = ("top", "left", "right")
+_LOG = logging.getLogger("uvicorn.error")
 _LOOKAHEAD = 3
 _BODY_BYTES = 4096
 _COOKIE_SECONDS = 180 * 24 * 3600
 # Two observers may share a browser, and the same URL gives each another answer.
 _PRIVATE = {"cache-control": "no-store"}
 
-Id = Annotated[str, StringConstraints(max_length=200, pattern=r"^\P{C}*$", strip_whitespace=True)]
-Participant = Annotated[Id, StringConstraints(min_length=1)]
+_PLAIN = BeforeValidator(lambda given: plain_id(given) if isinstance(given, str) else given)
+Id = Annotated[str, StringConstraints(max_length=200, pattern=r"^\P{C}*$"), _PLAIN]
+Participant = Annotated[
+    str, StringConstraints(min_length=1, max_length=200, pattern=r"^\P{C}*$"), _PLAIN
+]
+Place = Literal["top", "left", "right"]
 Pixels = Annotated[int, Field(ge=0, le=100_000)]
 
 
@@ -43,7 +49,7 @@ class Consent(BaseModel):
 
 class Choice(BaseModel):
     trial: int = Field(ge=1, le=1_000_000)
-    side: Literal["left", "right"]
+    side: Place
     reaction_ms: float = Field(ge=0, le=1e12)
     input: Literal["mouse", "touch", "pen", "key", "buttons"]
     viewport_width: Pixels
@@ -53,7 +59,7 @@ class Choice(BaseModel):
     focus_lost: int = Field(ge=0, le=1_000_000)
 
     def as_answer(self) -> Answer:
-        return Answer(self.side == "left", **self.model_dump(exclude={"trial", "side"}))
+        return Answer(PLACES.index(self.side), **self.model_dump(exclude={"trial", "side"}))
 
 
 def create_app(study: Study, *, any_host: bool = False, domain: str | None = None) -> FastAPI:
@@ -88,17 +94,35 @@ def create_app(study: Study, *, any_host: bool = False, domain: str | None = Non
     @app.get("/api/study")
     async def describe() -> Response:
         """Neither conditions nor completion code: anyone with the link may read this."""
-        settings = {"trials", "practice", "catch", "break_every", "gap_ms", "size", "texts"}
+        settings = {"trials", "practice", "catch", "break_every", "gap_ms", "task", "texts"}
         settings |= {"mouse_buttons", "id_parameter", "decline_url"}
         fields = design.model_dump(mode="json", include=settings)
         fields["trials"] += fields.pop("catch")
-        return guards.Json({"id": study.id, **fields})
+        return guards.Json({"id": study.id, "size": study.long_side, **fields})
 
     @app.get("/api/session")
     def session(request: Request, participant: Annotated[Participant, Query()]) -> Response:
         """How far this browser has come under an id: null until it has consented."""
         found = answers.find(participant, request.cookies.get(cookie, ""))
         return guards.Json(found and standing(found), headers=_PRIVATE)
+
+    @app.get("/api/earlier")
+    def earlier(request: Request, participant: Annotated[Participant, Query()]) -> Response:
+        """For one who declines: whether anything is kept under the id, and may be erased here."""
+        is_open = answers.is_open_to(participant, request.cookies.get(cookie, ""))
+        return guards.Json(
+            {"kept": is_open is not None, "erasable": bool(is_open)}, headers=_PRIVATE
+        )
+
+    @app.post("/api/withdrawal")
+    def withdrawal(request: Request, participant: Annotated[Participant, Query()]) -> Response:
+        """Whoever could carry on under an id may erase it."""
+        is_open = answers.is_open_to(participant, request.cookies.get(cookie, ""))
+        if is_open is False:
+            raise HTTPException(403, "this participant id was started in another browser")
+        if is_open:
+            withdraw(study, participant)
+        return guards.Json({"kept": False}, headers=_PRIVATE)
 
     @app.post("/api/consent")
     def consent(request: Request, given: Consent) -> Response:
@@ -118,18 +142,26 @@ def create_app(study: Study, *, any_host: bool = False, domain: str | None = Non
     def picture(
         number: Annotated[int, Depends(observer)],
         trial: int,
-        place: Literal["top", "left", "right"],
+        place: Place,
     ) -> Response:
         within_reach = 1 <= trial <= answers.answered(number) + _LOOKAHEAD
         pictures = answers.pictures(number, trial) if within_reach else None
         if pictures is None:
             raise HTTPException(404, "this trial is not yours to see yet")
         # Not a FileResponse: its date and ETag would tell in what order the pictures were drawn.
-        jpeg = study.stimulus(pictures[_PLACES.index(place)]).read_bytes()
-        return Response(jpeg, media_type="image/jpeg", headers=_PRIVATE)
+        path = study.stimulus(pictures[PLACES.index(place)])
+        try:
+            content = path.read_bytes()
+        except OSError as error:
+            _LOG.error("cannot read %s: %s: restore it from a copy", path, error.strerror)
+            raise HTTPException(410, "a picture of this study is missing") from error
+        kind = "image/png" if path.suffix == ".png" else "image/jpeg"
+        return Response(content, media_type=kind, headers=_PRIVATE)
 
     @app.post("/api/answers")
     def answer(number: Annotated[int, Depends(observer)], choice: Choice) -> Response:
+        if choice.side == "top" and not design.is_odd_one_out:
+            raise HTTPException(422, "the side is left or right")
         answers.record(number, choice.trial, choice.as_answer())
         reached = standing(number)
         if reached["answered"] < choice.trial:
@@ -145,7 +177,7 @@ def create_app(study: Study, *, any_host: bool = False, domain: str | None = Non
     @app.exception_handler(StudyError)
     async def unsaved(_: Request, error: StudyError) -> Response:
         """The disk has failed. The researcher hears why, and the page keeps trying."""
-        logging.getLogger("uvicorn.error").error("%s", error)
+        _LOG.error("%s", error)
         return guards.refusal(503, "the answers cannot be saved just now")
 
     return app

@@ -10,12 +10,12 @@ export function element(name, properties = {}, ...children) {
 
 export const paragraphs = (text) => text.split(/\n\s*\n/).map((part) => element("p", {}, part));
 
-/** A small drawing of a trial, with the key for each side. */
-export const sketch = () =>
+/** A small drawing of a trial, with the key for each picture that can be chosen. */
+export const sketch = (withTop) =>
   element(
     "div",
     { className: "sketch", ariaHidden: "true" },
-    ...["", "←", "→"].map((key) => element("span", {}, key)),
+    ...[withTop ? "↑" : "", "←", "→"].map((key) => element("span", {}, key)),
   );
 
 /**

@@ -29,6 +29,16 @@ export function forget(key) {
   }
 }
 
+export function forgetAll(prefix) {
+  const keys = [...volatile.keys()];
+  try {
+    keys.push(...Object.keys(localStorage));
+  } catch {
+    // Nothing was stored.
+  }
+  for (const key of keys) if (key.startsWith(prefix)) forget(key);
+}
+
 export function randomHex(bytes) {
   const values = crypto.getRandomValues(new Uint8Array(bytes));
   return Array.from(values, (value) => value.toString(16).padStart(2, "0")).join("");

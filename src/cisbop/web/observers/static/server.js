@@ -1,8 +1,9 @@
 // The server, asked until it answers. It takes a repeated request as one.
 
-import { forget, randomHex, recall, remember } from "./memory.js";
+import { forget, forgetAll, randomHex, recall, remember } from "./memory.js";
 
 const PATIENCE_MS = 30_000;
+const SILENCE_MS = 2500;
 const LONGEST_PAUSE_MS = 3000;
 const TRY_AGAIN = new Set([408, 425, 429]);
 
@@ -11,11 +12,27 @@ export class Refusal extends Error {}
 
 export const sleep = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
 
-let failing = 0;
+/** The server answers, but its disk does not. */
+class Unsaved extends Error {}
 
-function countFailing(change) {
-  failing += change;
-  document.getElementById("offline").hidden = failing === 0;
+/** The status for a picture that is missing or damaged, so that asking again would not help. */
+export const BROKEN = 410;
+
+const notice = document.getElementById("offline");
+let texts = { offline: notice.textContent, unsaved: notice.textContent };
+// For each request that is in trouble, the name of the text that explains it.
+const troubles = new Map();
+
+export function useTexts(given) {
+  texts = given;
+}
+
+function report(request, trouble) {
+  if (trouble) troubles.set(request, trouble);
+  else troubles.delete(request);
+  const [first] = troubles.values();
+  if (first) notice.textContent = texts[first];
+  notice.hidden = !first;
 }
 
 async function attempt(url, read, options) {
@@ -24,28 +41,30 @@ async function attempt(url, read, options) {
     signal: AbortSignal.timeout(PATIENCE_MS),
   });
   if (response.ok) return read(response);
-  if (response.status >= 500 || TRY_AGAIN.has(response.status)) throw new Error("not now");
   // Only our own server answers in JSON. Anything else is a proxy that has lost it.
   const { detail } = await response.json();
+  if (response.status === 503) throw new Unsaved(detail);
+  if (response.status >= 500 || TRY_AGAIN.has(response.status)) throw new Error(detail);
   throw Object.assign(new Refusal(detail), { status: response.status });
 }
 
 /** `read(response)`, however many attempts that takes. */
 async function persist(url, read, options) {
-  let counted = false;
+  const request = Symbol(url);
+  const silence = setTimeout(() => troubles.has(request) || report(request, "offline"), SILENCE_MS);
   try {
     for (let pause = 250; ; pause = Math.min(2 * pause, LONGEST_PAUSE_MS)) {
       try {
         return await attempt(url, read, options);
       } catch (error) {
         if (error instanceof Refusal) throw error;
+        report(request, error instanceof Unsaved ? "unsaved" : "offline");
       }
-      if (!counted) countFailing(+1);
-      counted = true;
       await sleep(pause);
     }
   } finally {
-    if (counted) countFailing(-1);
+    clearTimeout(silence);
+    report(request, null);
   }
 }
 
@@ -60,7 +79,9 @@ const posting = (body) => ({
 async function asImage(response) {
   const image = new Image();
   image.src = URL.createObjectURL(await response.blob());
-  await image.decode();
+  await image.decode().catch(() => {
+    throw Object.assign(new Refusal("a picture is damaged"), { status: BROKEN });
+  });
   return image;
 }
 
@@ -87,7 +108,10 @@ export class Session {
     const key = `${this.key}/secret`;
     const secret = recall(key) ?? remember(key, randomHex(32));
     const { participant } = this;
-    await persist("api/consent", asJson, posting({ participant, secret, ...recruitment }));
+    const body = posting({ participant, secret, ...recruitment });
+    const { answered } = await persist("api/consent", asJson, body);
+    // After a withdrawal the id starts again, with other trials than an unsent answer was for.
+    if (answered === 0) forgetAll(this.#unsent(""));
     const standing = await this.resume();
     if (!standing)
       throw Object.assign(new Refusal("the cookie was not kept"), {
@@ -96,6 +120,16 @@ export class Session {
     // From here on only the cookie holds it, out of every script's reach.
     forget(key);
     return standing;
+  }
+
+  /** `{ kept, erasable }`: what the server holds under this id from an earlier consent. */
+  earlier() {
+    return persist(`api/earlier?${this.query}`, asJson);
+  }
+
+  async withdraw() {
+    await persist(`api/withdrawal?${this.query}`, asJson, posting({}));
+    forgetAll(`${this.key}/`);
   }
 
   /** Resolves to the new standing once the answer is on the server's disk. */

@@ -2,7 +2,7 @@
 
 import { element, paragraphs, showCard, sketch } from "./cards.js";
 import { forget, randomHex, recall, remember } from "./memory.js";
-import { fetchStudy, Refusal, Session, sleep } from "./server.js";
+import { BROKEN, fetchStudy, Refusal, Session, sleep, useTexts } from "./server.js";
 import { prepareTrials, runTrial, showBlank } from "./trial.js";
 
 const REDIRECT_MS = 2500;
@@ -11,12 +11,16 @@ const study = await fetchStudy().catch(async (error) => {
   await showCard("This study cannot be shown", paragraphs(error.message));
 });
 const { texts } = study;
+for (const name in texts) texts[name] = texts[name].replaceAll("{trials}", study.trials);
 const total = study.practice + study.trials;
-const parameters = new URLSearchParams(location.search);
-const parameter = (name) => parameters.get(name)?.trim() ?? "";
+const parameters = [...new URLSearchParams(location.search)];
+// A link may have been typed in another case, or pasted with invisible marks.
+const plain = (text) => text.replace(/\p{Cf}/gu, "").trim();
+const folded = (name) => plain(name).toLowerCase();
+const parameter = (name) =>
+  plain(parameters.find(([key]) => folded(key) === folded(name))?.[1] ?? "");
 const givenId = parameter(study.id_parameter) || parameter("PROLIFIC_PID");
 const anonymousKey = `cisbop/${study.id}/anonymous`;
-const words = (text) => paragraphs(text.replaceAll("{trials}", study.trials));
 
 function participant() {
   return givenId || (recall(anonymousKey) ?? remember(anonymousKey, `anonymous-${randomHex(5)}`));
@@ -25,25 +29,42 @@ function participant() {
 /** The standing after consent. After a refusal it never resolves. */
 async function askConsent(session) {
   const actions = [{ label: texts.agree }, { label: texts.decline, quiet: true }];
-  if ((await showCard(texts.title, words(texts.consent), actions)) === 0) {
+  const content = paragraphs(texts.consent);
+  if (!givenId) content.push(element("p", { className: "aside" }, texts.anonymous));
+  if ((await showCard(texts.title, content, actions)) === 0) {
     return session.consent({
       study_id: parameter("STUDY_ID"),
       session_id: parameter("SESSION_ID"),
     });
   }
+  const outcome = await settleEarlierAnswers(session);
   forget(anonymousKey);
-  return showCard(texts.declined_title, words(texts.declined), leaveBy(study.decline_url));
+  const exit = leaveBy(study.decline_url, { byItself: !outcome.includes(texts.kept) });
+  return showCard(texts.declined_title, outcome.flatMap(paragraphs), exit);
 }
 
-function leaveBy(href) {
+/** Offer to erase what is kept under this id, and resolve to the texts that say what then holds. */
+async function settleEarlierAnswers(session) {
+  const { kept, erasable } = await session.earlier();
+  if (!kept) return [texts.declined];
+  const actions = [{ label: texts.erase }, { label: texts.keep, quiet: true }];
+  if (erasable && (await showCard(texts.declined_title, paragraphs(texts.kept), actions)) === 0) {
+    await session.withdraw();
+    return [texts.erased];
+  }
+  return [texts.kept, texts.kept_elsewhere];
+}
+
+/** The link to the recruiting site. It is followed `byItself` only if nothing has to be noted. */
+function leaveBy(href, { byItself }) {
   if (!href) return [];
-  setTimeout(() => location.replace(href), REDIRECT_MS);
+  if (byItself) setTimeout(() => location.replace(href), REDIRECT_MS);
   return [{ label: texts.leave, href }];
 }
 
-function instructions() {
+function howToAnswer() {
   const how = study.mouse_buttons ? texts.how_to_answer_by_buttons : texts.how_to_answer;
-  return [...words(texts.instructions), sketch(), ...words(how)];
+  return [sketch(study.task === "odd-one-out"), ...paragraphs(how)];
 }
 
 function progress(answered) {
@@ -58,15 +79,21 @@ function interlude(answered, isFirst) {
   const done = answered - study.practice;
   const carryOn = [{ label: texts.carry_on }];
   if (answered === 0) {
-    return showCard(texts.instructions_title, instructions(), [{ label: texts.start }]);
+    const content = [...paragraphs(texts.instructions), ...howToAnswer()];
+    return showCard(texts.instructions_title, content, [{ label: texts.start }]);
   }
-  if (done === 0) return showCard(texts.practised_title, words(texts.practised), carryOn);
   if (isFirst) {
-    const content = [...words(texts.resumed), ...instructions().slice(0, 1), ...progress(answered)];
+    const [task] = paragraphs(texts.instructions);
+    const content = [...paragraphs(texts.resumed), task, ...howToAnswer(), ...progress(answered)];
     return showCard(texts.resumed_title, content, carryOn);
   }
+  if (done === 0) return showCard(texts.practised_title, paragraphs(texts.practised), carryOn);
   if (done > 0 && done % study.break_every === 0) {
-    return showCard(texts.pause_title, [...words(texts.pause), ...progress(answered)], carryOn);
+    return showCard(
+      texts.pause_title,
+      [...paragraphs(texts.pause), ...progress(answered)],
+      carryOn,
+    );
   }
 }
 
@@ -102,10 +129,10 @@ async function runTrials(session, from) {
 }
 
 async function thank({ completion_code: code, completion_url: url }) {
-  const content = words(texts.thanks);
+  const content = paragraphs(texts.thanks);
   if (code)
     content.push(element("p", {}, texts.code, element("code", { className: "code" }, code)));
-  const actions = leaveBy(url);
+  const actions = leaveBy(url, { byItself: !code });
   if (!givenId && !code && !url) actions.push({ label: texts.next_observer, quiet: true });
   await showCard(texts.thanks_title, content, actions);
   forget(anonymousKey);
@@ -115,7 +142,7 @@ async function thank({ completion_code: code, completion_url: url }) {
 document.title = texts.title;
 document.documentElement.lang = texts.language;
 document.body.dir = "auto";
-document.getElementById("offline").textContent = texts.offline;
+useTexts(texts);
 prepareTrials(study);
 try {
   const session = new Session(study, participant());
@@ -123,5 +150,7 @@ try {
   await thank(await runTrials(session, standing));
 } catch (error) {
   if (!(error instanceof Refusal)) throw error;
-  showCard(texts.refused_title, words(error.status === 403 ? texts.refused : error.message));
+  const why = { 403: texts.refused, 422: texts.bad_id, [BROKEN]: texts.broken }[error.status];
+  const title = error.status === BROKEN ? texts.broken_title : texts.refused_title;
+  showCard(title, paragraphs(why ?? error.message));
 }

@@ -1,14 +1,15 @@
-// One trial: three pictures that appear together, and a choice between two (thesis Fig. 8).
+// One trial: three pictures that appear together, and the choice of one (thesis Fig. 8).
 
 const byId = (id) => document.getElementById(id);
 const [trial, stage] = [byId("trial"), byId("stage")];
 const places = ["top", "left", "right"].map(byId);
 
-const KEYS = { ArrowLeft: "left", ArrowRight: "right" };
+const KEYS = { ArrowUp: "top", ArrowLeft: "left", ArrowRight: "right" };
 const BUTTONS = { 0: "left", 2: "right" };
 
 export function prepareTrials(study) {
   stage.style.setProperty("--size", `${study.size}px`);
+  places[0].disabled = study.task !== "odd-one-out";
   trial.addEventListener("contextmenu", (event) => event.preventDefault());
 }
 
@@ -26,6 +27,8 @@ export function showBlank(prompt, number, total) {
 export async function runTrial(study, images) {
   const { top_picture, left_picture, right_picture } = study.texts;
   [top_picture, left_picture, right_picture].forEach((alt, at) => {
+    // All pictures shrink alike in a small window, and none is ever enlarged.
+    images[at].style.width = `${(100 * images[at].naturalWidth) / study.size}%`;
     places[at].replaceChildren(Object.assign(images[at], { alt }));
   });
   // A browser may drop the pixels of a picture that has waited, as over a break.
@@ -70,7 +73,9 @@ function watchFocus(listen) {
 /** A held key, or the second half of a double click, belongs to the trial before. */
 function choice(listen, onset, byMouseButtons) {
   return new Promise((resolve) => {
-    const choose = (side, input, time) => side && time >= onset && resolve({ side, input, time });
+    const choose = (side, input, time) => {
+      if (side && !byId(side).disabled && time >= onset) resolve({ side, input, time });
+    };
     let press = null;
     listen(window, "keydown", (event) => {
       if (event.repeat || event.altKey || event.ctrlKey || event.metaKey) return;
@@ -83,7 +88,7 @@ function choice(listen, onset, byMouseButtons) {
       if (!byMouseButtons || press?.input !== "mouse" || event.detail > 1) return;
       choose(BUTTONS[event.button], "buttons", event.timeStamp);
     });
-    for (const place of places.slice(1)) {
+    for (const place of places) {
       // Only a click tells a tap from a swipe, but the choice was made when it began.
       listen(place, "click", (event) => {
         if (event.detail > 1 || (byMouseButtons && press?.input === "mouse")) return;

@@ -1,0 +1,126 @@
+"""From a design's name or TOML file to a checked design."""
+
+import difflib
+import os
+import re
+import tomllib
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, TypeAlias
+
+from pydantic import BaseModel, ValidationError
+
+from cisbop.cues.registry import is_known
+from cisbop.errors import StudyError
+from cisbop.evaluation import embeddings
+from cisbop.query import cue_tree
+from cisbop.study.design.specification import ODD_ONE_OUT, Design, Series
+from cisbop.study.design.texts import ODD_ONE_OUT_TEXTS, Texts
+from cisbop.study.design.thesis import EXPERIMENTS
+from cisbop.text import decode_text
+
+_EMBEDDINGS = 'to rank by embeddings, write cues = "FILE.npz" in a [[series]]'
+
+DesignLike: TypeAlias = str | os.PathLike[str] | Mapping[str, Any]
+"""The name of a built-in design, a TOML file, or what such a file would hold."""
+
+
+def find_design(design: DesignLike, **changes: Any) -> Design:
+    """The design that `design` stands for, with those `changes` that are not None."""
+    source, folder = "the design", Path()
+    if isinstance(design, Mapping):
+        fields = dict(design)
+    elif design == ODD_ONE_OUT:
+        fields = {"task": design}
+    elif design in EXPERIMENTS:
+        fields = {"base": design}
+    else:
+        path = Path(design).expanduser()
+        fields, source, folder = _read(path), str(path), path.parent
+    fields |= {name: value for name, value in changes.items() if value is not None}
+    base = fields.pop("base", None)
+    if base is not None and str(base) not in EXPERIMENTS:
+        raise StudyError(f"{source}: base is one of {', '.join(EXPERIMENTS)}, not {base!r}")
+    if fields.get("task") == ODD_ONE_OUT:
+        fields.setdefault("series", [{"cues": cue_tree.DEFAULT_PRESET}])
+        if isinstance(texts := fields.get("texts", {}), Mapping):
+            fields["texts"] = {**ODD_ONE_OUT_TEXTS, **texts}
+    if "embeddings" in fields:
+        raise StudyError(f"{source}: {_EMBEDDINGS}")
+    if isinstance(fields.get("series"), list):
+        files = fields["embeddings"] = {}
+        fields["series"] = [_with_files_read(each, folder, files) for each in fields["series"]]
+    elif "series" not in fields:
+        if base is None:
+            raise StudyError(f'{source} needs a [[series]], or a base such as base = "exp1"')
+        fields |= {"base": base, "series": EXPERIMENTS[base].series}
+    return checked(fields, source)
+
+
+def checked(fields: Mapping[str, Any], source: str) -> Design:
+    """The design with these fields, or an error that names the first wrong one."""
+    try:
+        return Design.model_validate(fields)
+    except ValidationError as error:
+        first = error.errors()[0]
+        place = [str(part + 1) if isinstance(part, int) else part for part in first["loc"]]
+        problem = first["msg"].removeprefix("Value error, ")
+        if first["type"] == "extra_forbidden":
+            problem = _unknown(place)
+        elif first["type"] == "tuple_type":
+            problem = "write [[series]]" if place == ["series"] else "write a list, as [1, 20]"
+        raise StudyError(": ".join(filter(None, [source, " ".join(place), problem]))) from None
+
+
+def _unknown(place: list[str]) -> str:
+    if place[-1].startswith("embedding"):
+        return _EMBEDDINGS
+    sections: dict[str, type[BaseModel]] = {"series": Series, "texts": Texts}
+    section = sections.get(place[0], Design)
+    if section is not Design and place[-1] in Design.model_fields:
+        return "this setting belongs at the top, above the first [heading]"
+    close = difflib.get_close_matches(place[-1].lower(), section.model_fields, 1)
+    return f"no such setting: did you mean {close[0]}?" if close else "no such setting"
+
+
+def _read(path: Path) -> dict[str, Any]:
+    try:
+        return tomllib.loads(decode_text(path.read_bytes()))
+    except OSError as error:
+        known = ", ".join([*EXPERIMENTS, ODD_ONE_OUT])
+        raise StudyError(f"no design {str(path)!r}: give {known} or a TOML file") from error
+    except tomllib.TOMLDecodeError as error:
+        raise StudyError(f"{path} is not TOML: {error}") from error
+
+
+def _with_files_read(series: Any, folder: Path, files: dict[str, str]) -> Any:
+    """The series with names in place of its files, so that the study does not depend on them.
+
+    A query file becomes a list of cues. A file of embeddings gets a name, which joins `files`.
+    """
+    if not isinstance(series, Mapping):
+        return series
+    series = dict(series)
+    for key in ("distractor_cues", "cues"):
+        path = folder / Path(str(series.get(key))).expanduser()
+        if path.suffix.lower() == ".json":
+            leaves = cue_tree.flatten(cue_tree.read(path))
+            series[key] = ",".join(f"{leaf.label}={leaf.weight!r}" for leaf in leaves)
+        elif path.suffix.lower() in embeddings.SUFFIXES:
+            series[key] = _embedding_name(path, files)
+        else:
+            continue
+        if key == "cues":
+            series.setdefault("name", path.stem)
+    return series
+
+
+def _embedding_name(path: Path, files: dict[str, str]) -> str:
+    """The file's stem, made into a name that `--cues` can take and that nothing else has."""
+    stem = name = re.sub(r"\W+", "_", path.stem)
+    number = 1
+    while is_known(name) or name in cue_tree.PRESETS or files.get(name, str(path)) != str(path):
+        number += 1
+        name = f"{stem}_{number}"
+    files[name] = str(path)
+    return name
