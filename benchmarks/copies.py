@@ -1,116 +1,145 @@
-"""Plant 500 copies among photographs, and count what `cisbop duplicates` finds.
+"""Measure `cisbop duplicates` and `cisbop bursts` on planted copies and simulated bursts.
 
-With ``--pictures 100000`` the collection is filled up with tilted close-ups of the photographs.
-Many of those overlap, as the frames of a hand-held burst do.
+- safety: 1,000 originals with one copy each, judged once with each of the two as the older file.
+- recall: 500 edited or cropped copies among all the photographs. With ``--pictures 100000`` the
+  collection is filled up with tilted close-ups, many of which overlap.
+- screenshots: ten JPEG copies among screenshots that differ in one number.
+- bursts: simulated hand-held bursts, each with one frame that is sharper than the rest.
 """
 
 import argparse
-import json
 import os
-import subprocess
-import sys
+import shutil
 import tempfile
 import time
+from collections import Counter
 from itertools import combinations
 from pathlib import Path
 
 import numpy as np
-from PIL import Image, ImageEnhance
 
 import cisbop
+from benchmarks import planting
 from benchmarks.collections import DATA
 
 PLANTED = {"same": 300, "cropped": 200}
-FILTERS = [Image.Resampling.BILINEAR, Image.Resampling.BICUBIC, Image.Resampling.LANCZOS]
+OLD, NEW = 1.5e9, 1.6e9
 
 
-def save_copy(image, path, random, crop):
-    """Save a JPEG copy at quality 30 to 90. Each other change is made to two copies in three."""
-    if crop:
-        size = np.ceil(random.uniform(0.8, 0.97, 2) * image.size).astype(int)
-        corner = random.integers(0, image.size - size + 1)
-        image = image.crop((*corner, *(corner + size)))
-    if random.random() < 2 / 3:
-        size = np.rint(2 ** random.uniform(-1, 1) * np.array(image.size)).astype(int)
-        image = image.resize(size.tolist(), FILTERS[random.integers(3)])
-    if random.random() < 2 / 3:
-        image = ImageEnhance.Brightness(image).enhance(random.uniform(0.85, 1.15))
-    if random.random() < 2 / 3:
-        image = image.transpose(Image.Transpose(random.integers(7)))
-    image.save(path, "JPEG", quality=int(random.integers(30, 91)))
+def indexed(folder, *sources):
+    library = cisbop.Library(folder / "library")
+    library.index(*sources, workers=0)
+    return library
 
 
-def plant(originals, folder, random):
-    """The kind of each planted pair of locations."""
-    kinds = [kind for kind, count in PLANTED.items() for _ in range(count)]
-    planted = {}
-    for kind, index in zip(kinds, random.permutation(len(originals)), strict=False):
-        copy = folder / f"{kind}-{index}.jpg"
-        save_copy(Image.open(originals[index]).convert("RGB"), copy, random, kind == "cropped")
-        planted[frozenset([str(originals[index]), str(copy)])] = kind
-    return planted
+def timed(call):
+    """What `call` returns, and its CPU seconds."""
+    start = time.process_time()
+    return call(), time.process_time() - start
 
 
-def fill(originals, folder, count, random):
-    """Close-ups of one photograph differ by 3° or more, from each other and from upright."""
-    for index in range(count):
-        lap, source = divmod(index, len(originals))
-        image = Image.open(originals[source]).convert("RGB")
-        angle = np.radians(3 * (lap // 2 + 1) * (-1) ** lap)
-        turn = np.array([[np.cos(angle), -np.sin(angle)], [np.sin(angle), np.cos(angle)]])
-        turn *= random.uniform(0.45, 0.7)
-        size = np.array(image.size)
-        slack = np.maximum(size - np.abs(turn) @ size, 0)
-        corner = (size + random.uniform(-1, 1, 2) * slack - turn @ size) / 2
-        affine = np.column_stack([turn, corner]).ravel().tolist()
-        view = image.transform(image.size, Image.Transform.AFFINE, affine, FILTERS[0])
-        view.save(folder / f"view-{index}.jpg", quality=80)
+def safety(folder, random, options):
+    cases = planting.plant_lineages(folder / "made", random, options.groups, options.camera_groups)
+    library = indexed(folder, folder / "made")
+    for copy_is_newer in (True, False):
+        for case in cases:
+            for path, is_newer in ((case.original, not copy_is_newer), (case.copy, copy_is_newer)):
+                os.utime(path, (NEW if is_newer else OLD,) * 2)
+        # Each camera file serves in many groups, which must not see each other.
+        shared = {case.original.parent for case in cases}
+        groups, seconds = timed(lambda: [g for each in shared for g in library.duplicates(each)])  # noqa: B023
+        spare = {location for group in groups for location in group.spare}
+        keeper = {frozenset(group.locations): group.keep for group in groups}
+        tally = Counter()
+        for case in cases:
+            keep = keeper.get(frozenset(map(str, (case.original, case.copy))))
+            outcome = {
+                "groups": True,
+                "found": keep is not None,
+                "original kept": keep == str(case.original),
+                "copy spare": str(case.copy) in spare,
+                "original spare": str(case.original) in spare,
+            }
+            for name in (case.way, "all", *[f"lesser, {case.source}", "lesser"] * case.is_lesser):
+                tally.update({(name, key): int(value) for key, value in outcome.items()})
+            is_missed = case.is_lesser and copy_is_newer and not outcome["copy spare"]
+            if options.verbose and (is_missed or not outcome["original kept"]):
+                notes = [(g.why, g.differences) for g in groups if str(case.copy) in g.locations]
+                print(case.copy.relative_to(folder), outcome["original kept"], *notes)
+        print(f"The copy is {'newer' if copy_is_newer else 'older'} ({seconds:.0f} s CPU)")
+        print(f"{'':26}", *outcome, sep=" | ")
+        for name in sorted({name for name, _ in tally}):
+            print(f"{name:26}", *(f"{tally[name, key]:{len(key)}}" for key in outcome), sep=" | ")
 
 
-def run_command(library):
-    """The groups, and the command's wall seconds, CPU seconds and peak megabytes."""
-    command = [Path(sys.executable).with_name("cisbop"), "duplicates", "--json"]
-    start = time.perf_counter()
-    with subprocess.Popen([*command, "--library", library], stdout=subprocess.PIPE) as child:
-        groups = json.load(child.stdout)
-        _, _, usage = os.wait4(child.pid, 0)
-    megabytes = usage.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
-    return groups, time.perf_counter() - start, usage.ru_utime + usage.ru_stime, megabytes
-
-
-def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("photos", nargs="?", type=Path, default=DATA / "corel5k" / "pictures")
-    parser.add_argument("--pictures", type=int, default=0, help="fill up to this many")
-    parser.add_argument("--seed", type=int, default=0)
-    parser.add_argument("--keep", type=Path, help="work in this folder, and leave it to look at")
-    options = parser.parse_args()
-    random = np.random.default_rng(options.seed)
-    originals = sorted(options.photos.resolve().iterdir())
-    with tempfile.TemporaryDirectory() as scratch:
-        folder = (options.keep or Path(scratch)).resolve()
-        made = folder / "made"
-        made.mkdir(parents=True)
-        planted = plant(originals, made, random)
-        fill(originals, made, options.pictures - len(originals) - len(planted), random)
-        with cisbop.Library(folder / "library") as library:
-            library.index(options.photos, made)
-            count = len(library)
-        groups, wall, cpu, megabytes = run_command(folder / "library")
-
-    reported = {
-        frozenset(pair): group["kind"]
-        for group in groups
-        for pair in combinations(group["locations"], 2)
-    }
-    print(f"{count:,} pictures: {wall:.1f} s wall, {cpu:.1f} s CPU, {megabytes:,.0f} MB at most")
+def recall(folder, random, options):
+    originals, made = sorted(options.photos.resolve().iterdir()), folder / "made"
+    made.mkdir()
+    planted = planting.plant_edits(originals, made, random, PLANTED)
+    planting.fill(originals, made, options.pictures - len(originals) - len(planted), random)
+    library = indexed(folder, options.photos, made)
+    groups, seconds = timed(library.duplicates)
+    reported = {frozenset(pair): g.kind for g in groups for pair in combinations(g.locations, 2)}
+    print(f"{len(library):,} pictures: {seconds:.1f} s CPU")
     for kind, total in PLANTED.items():
         found = sum(reported.get(pair) == kind == each for pair, each in planted.items())
         print(f"{kind}: {found} of {total} found as such ({found / total:.1%})")
+    spare = {location for group in groups for location in group.spare}
+    print(f"originals that are spare: {len(spare & set(map(str, originals)))}")
     unplanted = reported.keys() - planted.keys()
     print(f"unplanted pairs, each to be looked at: {len(unplanted)} of {len(reported)}")
     for pair in sorted(unplanted, key=sorted):
         print(reported[pair], *sorted(pair))
+    for pair, kind in planted.items():
+        if options.verbose and reported.get(pair) != kind:
+            print("missed", reported.get(pair), *sorted(pair))
+
+
+def screenshots(folder, random, options):
+    for count in options.screenshots:
+        here = folder / str(count)
+        planted = planting.plant_screenshots(here / "made", random, count, copies=10)
+        groups, seconds = timed(indexed(here, here / "made").duplicates)
+        reported = {frozenset(pair) for g in groups for pair in combinations(g.locations, 2)}
+        found, wrong = len(reported & planted), len(reported - planted)
+        print(
+            f"{count:,} screenshots: {found} of 10 found, {wrong} wrong pairs, {seconds:.1f} s CPU"
+        )
+
+
+def bursts(folder, random, options):
+    planted = planting.plant_bursts(folder / "made", random, options.bursts)
+    found, seconds = timed(indexed(folder, folder / "made").bursts)
+    first = {frozenset(burst.locations): burst.locations[0] for burst in found}
+    whole = sum(frozenset(frames) in first for frames in planted)
+    right = sum(first.get(frozenset(frames)) == frames[0] for frames in planted)
+    print(f"{len(planted)} simulated bursts: {whole} found whole, {right} with the sharpest first")
+    print(f"{len(found) - whole} other groups, {seconds:.1f} s CPU")
+
+
+PARTS = {part.__name__: part for part in (safety, recall, screenshots, bursts)}
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("parts", nargs="*", default=list(PARTS), help=", ".join(PARTS))
+    parser.add_argument("--photos", type=Path, default=DATA / "corel5k" / "pictures")
+    parser.add_argument("--pictures", type=int, default=0, help="fill recall up to this many")
+    parser.add_argument("--groups", type=int, default=1000, help="for safety, in all")
+    parser.add_argument("--camera-groups", type=int, default=40, help="of whole camera files")
+    parser.add_argument("--screenshots", type=int, nargs="+", default=[10, 100, 1000])
+    parser.add_argument("--bursts", type=int, default=200)
+    parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--verbose", action="store_true", help="name each miss")
+    parser.add_argument("--keep", type=Path, help="work in this folder, and leave it to look at")
+    options = parser.parse_args()
+    with tempfile.TemporaryDirectory() as scratch:
+        for name in options.parts:
+            folder = (options.keep or Path(scratch)).resolve() / name
+            folder.mkdir(parents=True)
+            PARTS[name](folder, np.random.default_rng(options.seed), options)
+            if not options.keep:
+                shutil.rmtree(folder)
 
 
 if __name__ == "__main__":

@@ -5,6 +5,18 @@ import io
 import numpy as np
 from PIL import Image, ImageDraw, ImageEnhance, ImageFont
 
+from tests.decoding.samples import exif
+
+
+def shot(time="10:00:00", fraction="10", exposure=0.01):
+    """The EXIF of one frame."""
+    return exif(photo_tags={0x9003: f"2020:06:01 {time}", 0x9291: fraction, 0x829A: exposure})
+
+
+def with_noise(image, seed):
+    noise = np.random.default_rng(seed).normal(0, 2, (image.height, image.width, 3))
+    return Image.fromarray((np.asarray(image) + noise).round().clip(0, 255).astype(np.uint8))
+
 
 def recompressed(image, quality):
     file = io.BytesIO()

@@ -1,39 +1,25 @@
-import json
+"""Which files are listed as copies at all."""
+
 import os
 import shutil
+from pathlib import Path
 
-import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from PIL import Image
+from PIL import Image, ImageOps
 
-from cisbop import Library
-from cisbop.cli import main
-from cisbop.duplicates import find_duplicates
 from cisbop.duplicates.grouping import groups
-from tests.copying import blank_scan, brightened, page, scaled, sunset, with_bird
-from tests.decoding.samples import dng, exif, tiff
+from tests.copying import blank_scan, brightened, page, scaled, shot, sunset, with_bird
+from tests.decoding.samples import dng
 from tests.photos import photo
 
 ORIGINAL = photo(0, (384, 256))
 
 
-@pytest.fixture
-def folder(tmp_path):
-    (tmp_path / "photos").mkdir()
-    return tmp_path.resolve() / "photos"
-
-
-@pytest.fixture
-def library():
-    with Library() as opened:
-        yield opened
-
-
 def named(library, **options):
     """Each group as its kind and then its files' names, starting with the one to keep."""
-    found = find_duplicates(library.store, **options)
+    found = library.duplicates(**options)
     assert all(group.keep == group.locations[0] for group in found)
     return sorted((g.kind, *map(os.path.basename, g.locations)) for g in found)
 
@@ -47,88 +33,44 @@ def find(library, folder):
     return indexed_and_named
 
 
-def shot(time="10:00:00", fraction="10", exposure=0.01):
-    return exif(photo_tags={0x9003: f"2020:06:01 {time}", 0x9291: fraction, 0x829A: exposure})
-
-
 def test_the_three_kinds(folder, library, find):
     ORIGINAL.save(folder / "a.jpg", quality=95)
     shutil.copy2(folder / "a.jpg", folder / "a copy.jpg")
-    scaled(ORIGINAL, 0.5).save(folder / "half.jpg", quality=30)
-    brightened(ORIGINAL, 1.15).rotate(90, expand=True).save(folder / "turned.jpg", quality=60)
-    ORIGINAL.crop((60, 10, 380, 230)).save(folder / "crop.jpg")
-    ORIGINAL.crop((40, 0, 296, 256)).save(folder / "square.jpg")
+    saved = Image.open(folder / "a.jpg")
+    scaled(saved, 0.5).save(folder / "half.jpg", quality=30)
+    brightened(saved, 1.15).rotate(90, expand=True).save(folder / "turned.jpg", quality=60)
+    saved.crop((60, 10, 380, 230)).save(folder / "crop.jpg")
+    saved.crop((40, 0, 296, 256)).save(folder / "square.jpg")
     photo(1).save(folder / "other.jpg")
     before = {path: path.read_bytes() for path in folder.iterdir()}
     assert find() == [
-        ("cropped", "a.jpg", "a copy.jpg", "crop.jpg", "square.jpg"),
+        ("cropped", "a.jpg", "crop.jpg", "square.jpg"),
         ("identical", "a.jpg", "a copy.jpg"),
-        ("same", "a.jpg", "a copy.jpg", "half.jpg", "turned.jpg"),
+        ("same", "a.jpg", "half.jpg"),
+        ("same", "a.jpg", "turned.jpg"),
     ]
     assert {path: path.read_bytes() for path in folder.iterdir()} == before
-    for group in find_duplicates(library.store):
+    found = library.duplicates()
+    spare = [Path(location).name for group in found for location in group.spare]
+    assert sorted(spare) == ["a copy.jpg", "half.jpg"]
+    for group in found:
         assert group.locations == tuple(library.entry(each).location for each in group.ids)
 
 
-@pytest.mark.parametrize(
-    ("why", "keep", "spare"),
-    [
-        ("the largest", ("z.jpg", 1, {"quality": 60}), ("a.png", 0.9, {})),
-        ("has the camera's date", ("z.jpg", 1, {"exif": shot()}), ("a.png", 1, {})),
-        ("lossless", ("z.png", 1, {}), ("a.jpg", 1, {"quality": 100, "subsampling": 0})),
-        ("the least compressed", ("z.jpg", 1, {"quality": 90}), ("a.jpg", 1, {"quality": 50})),
-    ],
-)
-def test_which_to_keep(folder, library, why, keep, spare):
-    for name, factor, options in (spare, keep):
-        scaled(ORIGINAL, factor).save(folder / name, **options)
-    library.index(folder, workers=0)
-    (group,) = find_duplicates(library.store)
-    assert (group.keep, group.why) == (str(folder / keep[0]), why)
+def test_a_letterboxed_copy_is_found_and_left_for_review(folder, library, find):
+    ORIGINAL.save(folder / "plain.jpg", quality=90)
+    ImageOps.expand(ORIGINAL, (0, 200)).save(folder / "boxed.jpg", quality=90)
+    assert find() == [("same", "plain.jpg", "boxed.jpg")]
+    (group,) = library.duplicates()
+    assert (group.spare, group.differences[1]) == ((), "in other margins")
 
 
-@pytest.mark.parametrize("factor", [1.3, 2])
-def test_an_enlargement_does_not_replace_its_original(folder, library, factor):
-    original = scaled(photo(0, (460, 460)), 0.5)
-    original.save(folder / "z.jpg", quality=90)
-    os.utime(folder / "z.jpg", (1e9, 1e9))
-    scaled(original, factor).save(folder / "a.jpg", quality=80)
-    library.index(folder, workers=0)
-    (group,) = find_duplicates(library.store)
-    assert (group.keep, group.why) == (str(folder / "z.jpg"), "not enlarged")
-
-
-def test_a_sharp_original_is_kept_though_it_is_newer_than_its_reduction(folder, find):
-    original = scaled(photo(0, (460, 460)), 0.5)
-    scaled(original, 0.5).save(folder / "a.png")
-    os.utime(folder / "a.png", (1e9, 1e9))
-    original.save(folder / "z.jpg", quality=90)
-    assert find() == [("same", "z.jpg", "a.png")]
-
-
-def test_what_the_camera_wrote_yields_only_to_what_may_come_from_its_raw_file(folder, find):
-    tags = {0x9003: "2020:06:01 10:00:00", 0x927C: b"notes", 0xA002: 384, 0xA003: 256}
-    for name, factor in [("a.jpg", 1.1), ("b.jpg", 0.5), ("z.jpg", 1)]:
-        scaled(ORIGINAL, factor).save(folder / name, exif=exif(photo_tags=tags))
-    assert find() == [("same", "z.jpg", "a.jpg", "b.jpg")]
-    developed = exif(photo_tags={0x9003: tags[0x9003]})
-    photo(0, (576, 384)).save(folder / "from-raw.jpg", exif=developed)
-    assert find() == [("same", "from-raw.jpg", "a.jpg", "b.jpg", "z.jpg")]
-
-
-def test_a_16_bit_master_is_kept(folder, find):
-    ORIGINAL.save(folder / "a.tif")
-    os.utime(folder / "a.tif", (1e9, 1e9))
-    deep = np.asarray(ORIGINAL).astype(np.uint16) * 257
-    (folder / "z.tif").write_bytes(tiff(deep, photometric="rgb", compression="zlib"))
-    assert find() == [("same", "z.tif", "a.tif")]
-
-
-def test_of_equals_the_oldest_is_kept(folder, find):
-    ORIGINAL.transpose(Image.Transpose.FLIP_LEFT_RIGHT).save(folder / "a.jpg")
-    ORIGINAL.save(folder / "z.jpg")
-    os.utime(folder / "z.jpg", (1e9, 1e9))
-    assert find() == [("same", "z.jpg", "a.jpg")]
+def test_copies_are_found_among_many_screenshots_that_differ_in_one_number(folder, find):
+    for number in range(125, 155):
+        page(0, number).save(folder / f"{number}.png", compress_level=1)
+    for number in (128, 133, 150):
+        page(0, number).save(folder / f"{number}.jpg", quality=70)
+    assert find() == [("same", f"{number}.png", f"{number}.jpg") for number in (128, 133, 150)]
 
 
 def test_a_thumbnail_does_not_replace_a_large_crop(folder, find):
@@ -217,7 +159,11 @@ def test_only_present_unchanged_distinct_files_are_listed(folder, library, find,
     ORIGINAL.save(folder / "b.jpg", quality=quality)
     assert len(find()) == 1
     SINCE_INDEXING[change](folder / "b.jpg", folder / "a.jpg")
-    assert named(library) == []
+    problems = {}
+    assert named(library, on_problem=problems.__setitem__) == []
+    assert list(problems) == (
+        [] if change == "hard link" and quality == 90 else [str(folder / "b.jpg")]
+    )
 
 
 def test_a_folder_that_became_a_link_holds_no_copies(folder, library, find):
@@ -232,8 +178,9 @@ def test_a_folder_that_became_a_link_holds_no_copies(folder, library, find):
 
 
 def test_when_the_best_has_gone_the_next_is_kept(folder, library, find):
-    for name, factor in {"large.jpg": 1, "medium.jpg": 0.8, "small.jpg": 0.6}.items():
-        scaled(ORIGINAL, factor).save(folder / name)
+    ORIGINAL.save(folder / "large.jpg")
+    for name, factor in {"medium.jpg": 0.8, "small.jpg": 0.6}.items():
+        scaled(Image.open(folder / "large.jpg"), factor).save(folder / name)
     assert find() == [("same", "large.jpg", "medium.jpg", "small.jpg")]
     (folder / "large.jpg").unlink()
     assert named(library) == [("same", "medium.jpg", "small.jpg")]
@@ -248,10 +195,13 @@ def test_a_file_that_goes_during_the_run_is_not_listed(folder, library, find):
 
 
 def test_a_large_family_is_one_group(folder, find):
-    for width in range(150, 384, 8):
-        scaled(ORIGINAL, width / 384).save(folder / f"{width}.jpg", quality=width % 50 + 40)
+    ORIGINAL.save(folder / "original.jpg", quality=90)
+    for width in range(100, 240, 10):
+        scaled(Image.open(folder / "original.jpg"), width / 384).save(
+            folder / f"{width}.jpg", quality=width % 50 + 40
+        )
     ((kind, keep, *spares),) = find()
-    assert (kind, keep, len(spares)) == ("same", "382.jpg", 29)
+    assert (kind, keep, len(spares)) == ("same", "original.jpg", 14)
 
 
 @given(st.dictionaries(st.tuples(*[st.integers(0, 6)] * 2), st.sampled_from(["same", "cropped"])))
@@ -269,25 +219,26 @@ def test_whatever_the_verdicts_each_spare_matches_its_keeper_and_no_circle_forms
         assert replaced_by.get(replaced_by[row]) not in replaced_by
 
 
-def run(capsys, *arguments):
-    with pytest.raises(SystemExit) as stopped:
-        main(["duplicates", *map(str, arguments)])
-    assert stopped.value.code == 0
-    return capsys.readouterr()
-
-
-def test_the_command(folder, library, capsys):
-    assert "cisbop index" in run(capsys).err
+def test_the_command(folder, library, run):
+    command = ["duplicates", "--library", library.folder]
+    assert "there is no library" in run(*command).err
     (folder / "web").mkdir()
     large, small = folder / "a.jpg", folder / "web" / "a.jpg"
     ORIGINAL.save(large)
-    scaled(ORIGINAL, 0.5).save(small)
+    scaled(Image.open(large), 0.5).save(small)
     library.index(folder, workers=0)
 
-    (group,) = json.loads(run(capsys, "--json").out)
-    assert (group["kind"], group["keep"]) == ("same", str(large))
+    (group,) = run(*command, "--json").json
+    assert (group["kind"], group["keep"], group["spare"]) == ("same", str(large), [str(small)])
     assert group["locations"] == [str(large), str(small)]
-    printed = run(capsys)
-    assert printed.out == f"1\tsame\tkeep\t{large}\tthe largest\n1\tsame\tcopy\t{small}\t\n"
-    assert printed.err == "1 group of copies, with 1 spare file\n"
-    assert json.loads(run(capsys, "--json", "--under", folder / "web").out) == []
+    printed = run(*command)
+    assert printed.out == (
+        f"1\tsame\tkeep\t{large}\tthe original\n1\tsame\tspare\t{small}\ta smaller copy\n"
+    )
+    assert printed.err.startswith("1 group of copies: 1 spare file (")
+    assert run(*command, "--json", "--under", folder / "web").json == []
+    assert len(run(*command, "--json", "--under", folder / "web", "--under", folder).json) == 1
+    for option in ("--under", "--prefer"):
+        assert "no picture lies under" in run(*command, option, folder / "typo").err
+    large.unlink()
+    assert f"left out {large}: it is gone" in run(*command).err

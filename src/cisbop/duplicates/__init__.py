@@ -1,5 +1,1 @@
-"""Finding copies: suspects from fingerprints, and verdicts from the files themselves."""
-
-from cisbop.duplicates.finding import Copies, find_duplicates
-
-__all__ = ["Copies", "find_duplicates"]
+"""Finding copies and bursts, judging which files are spare, and moving those away and back."""

@@ -29,7 +29,7 @@ _FREQUENCY = np.hypot(*np.mgrid[:7, :7], dtype=np.float32)
 _KEPT = (_FREQUENCY > 0) & (_FREQUENCY < 6.5)
 
 _LEAST_LIKENESS = 0.88
-_SUSPECTS_EACH = 8
+SUSPECTS_EACH = 8
 _CELL_SIZE = 400
 _CELLS_EACH = 3
 
@@ -51,6 +51,11 @@ def outlines(grey: Floats) -> Floats:
 def turned_outlines(grey: Floats) -> Floats:
     """The outlines of whole pictures (n, 24, 24) in each turn, as (n, 8, 40)."""
     return _measured(grey, _turn_patterns())
+
+
+def whole_outlines(grey: Floats) -> Floats:
+    """The outlines of whole pictures (n, 24, 24) as they are, as (n, 40)."""
+    return _measured(grey, _turn_patterns()[:1])[:, 0]
 
 
 @cache
@@ -112,13 +117,13 @@ class Outlines:
         pairs = np.column_stack([wholes, parts])[np.lexsort([-likeness, wholes])]
         pairs = pairs[np.sort(np.unique(pairs @ [len(self._vectors), 1], return_index=True)[1])]
         places = np.arange(len(pairs)) - np.searchsorted(pairs[:, 0], pairs[:, 0])
-        best: Ints = pairs[places < _SUSPECTS_EACH]
+        best: Ints = pairs[places < SUSPECTS_EACH]
         return best
 
 
 def _likest(likeness: Floats, wholes: Ints, parts: Ints) -> Iterator[tuple[Ints, Ints, Floats]]:
     """The best few entries of each row as (wholes, parts, likeness), if they are high enough."""
-    for _ in range(_SUSPECTS_EACH):
+    for _ in range(SUSPECTS_EACH):
         columns = likeness.argmax(axis=1)
         best = likeness[np.arange(len(wholes)), columns]
         high = best >= _LEAST_LIKENESS

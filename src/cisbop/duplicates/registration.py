@@ -8,6 +8,7 @@ from typing import TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
+from PIL import Image
 
 from cisbop.arrays import Floats
 from cisbop.cues.resampling import WHOLE_SPAN, resampling
@@ -18,12 +19,27 @@ WHOLE = np.array([WHOLE_SPAN, WHOLE_SPAN])
 TURNS = 8
 MOST_GAIN = 1.4
 """The ratio of contrasts past which one picture is an edit, or another exposure."""
+_TRANSPOSES = [
+    *(Image.Transpose.FLIP_LEFT_RIGHT, Image.Transpose.FLIP_TOP_BOTTOM, Image.Transpose.ROTATE_180),
+    *(Image.Transpose.TRANSPOSE, Image.Transpose.ROTATE_270, Image.Transpose.ROTATE_90),
+    Image.Transpose.TRANSVERSE,
+]
 
 
 def turned(planes: NDArray[Number], turn: int) -> NDArray[Number]:
     """A view of (..., height, width) after a turn. Turns from 4 on swap the two sides."""
     planes = planes.swapaxes(-1, -2) if turn & 4 else planes
     return planes[..., :: -1 if turn & 2 else 1, :: -1 if turn & 1 else 1]
+
+
+def turned_image(image: Image.Image, turn: int) -> Image.Image:
+    """`image` after a turn."""
+    return image.transpose(_TRANSPOSES[turn - 1]) if turn else image
+
+
+def reverse_of(turn: int) -> int:
+    """The turn that undoes another. Only the two quarter turns do not undo themselves."""
+    return {5: 6, 6: 5}.get(turn, turn)
 
 
 def is_crop(window: Floats) -> bool:

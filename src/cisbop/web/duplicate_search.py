@@ -1,89 +1,152 @@
-"""The search for a library's copies, which takes minutes and so runs beside the requests."""
+"""The searches for a library's copies and bursts, which run in the background."""
 
 import threading
-from collections import Counter
+import time
+from collections.abc import Callable, Collection, Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
-from pathlib import Path
-from typing import TYPE_CHECKING, Literal
+from functools import partial
+from typing import Generic, Literal, TypeVar
 
-from cisbop.errors import CisbopError, ServerError
+from cisbop.duplicates.bursts import Burst
+from cisbop.duplicates.families import Copies
+from cisbop.duplicates.grouping import clusters
+from cisbop.duplicates.local_files import CHANGED, FileState, change_since, state_of
+from cisbop.errors import CisbopError, ServerError, SourceError
 from cisbop.library import Library
 
-if TYPE_CHECKING:
-    from cisbop.duplicates import Copies
+G = TypeVar("G", Copies, Burst)
+SearchState = Literal["unasked", "running", "done", "failed"]
 
-Stamp = tuple[int, ...] | None
+_QUICK_CHECK = 0.5  # Seconds. A check of the files that takes longer is not repeated at once.
 
 
 @dataclass
-class Findings:
+class SearchRun(Generic[G]):
     """One search, and how each file that it lists stood when it ended."""
 
-    state: Literal["unasked", "running", "done", "failed"] = "unasked"
+    state: SearchState = "unasked"
     progress: float = 0.0
     finished: str | None = None
     error: str | None = None
-    groups: "list[Copies]" = field(default_factory=list)
-    stamps: dict[str, Stamp] = field(default_factory=dict)
-    _stood: "dict[Copies, bool]" = field(default_factory=dict)
+    groups: list[G] = field(default_factory=list)
+    unread: dict[str, str] = field(default_factory=dict)
+    """The reason for each file that the search had to leave out."""
+    files: dict[str, FileState] = field(default_factory=dict)
+    _changes: dict[str, str] = field(default_factory=dict)
+    _next_check: float = 0.0
 
-    @property
-    def counts(self) -> dict[str, int]:
-        """The groups of each kind, but for those that no longer stood when last looked at."""
-        return Counter(group.kind for group in self.groups if self._stood.get(group, True))
+    def note_files(self, locations: Iterable[str]) -> None:
+        """Take these files, as they are now, for the ones that were compared."""
+        for location in locations:
+            with suppress(SourceError):
+                self.files[location] = state_of(location)
+        self.expect_changes()
 
-    def standing(self, group: "Copies") -> list[int]:
-        """The ids of a group's files that are still untouched; none unless `keep` and a copy are.
+    def note_return(self, locations: Iterable[str]) -> None:
+        """Count files again that have been moved back, unless they were edited while away."""
+        for location in self.files.keys() & set(locations):
+            with suppress(SourceError):
+                before, now = self.files[location], state_of(location)
+                if (before.size, before.modified) == (now.size, now.modified):
+                    self.files[location] = now
+        self.expect_changes()
 
-        People delete by this list, and may come back to it after they have.
-        """
-        untouched = {
-            location: entry_id
-            for location, entry_id in zip(group.locations, group.ids, strict=True)
-            if (stamp := _stamp(location)) and stamp == self.stamps[location]
-        }
-        self._stood[group] = stands = group.keep in untouched and len(untouched) > 1
-        return list(untouched.values()) if stands else []
+    def expect_changes(self) -> None:
+        """Have `changes` look at every file again, however long that took last time."""
+        self._next_check = 0
+
+    def changes(self, library: Library) -> dict[str, str | None]:
+        """Why each listed file no longer counts. None for one that has left the library."""
+        ids: dict[str, int] = {}
+        for group in self.groups:
+            ids.update(zip(group.locations, group.ids, strict=True))
+        began = time.monotonic()
+        if began >= self._next_check:
+            found = ((place, self._change(place)) for place in ids)
+            self._changes = {place: change for place, change in found if change}
+            took = time.monotonic() - began
+            self._next_check = began + 10 * took if took > _QUICK_CHECK else 0
+        entries = zip(ids, library.lookup([*ids.values()]), strict=True)
+        forgotten = [place for place, entry in entries if entry is None]
+        return {**self._changes, **dict.fromkeys(forgotten)}
+
+    def _change(self, location: str) -> str | None:
+        return change_since(location, self.files[location]) if location in self.files else CHANGED
+
+
+class BackgroundSearch(Generic[G]):
+    """At most one search at a time. `latest` is the one that runs, or else the last."""
+
+    def __init__(self) -> None:
+        self.latest: SearchRun[G] = SearchRun()
+        self.is_stopping = False
+        self._lock = threading.Lock()
+
+    def start(self, search: Callable[..., list[G]]) -> bool:
+        """False if one is running already."""
+        with self._lock:
+            if self.latest.state == "running":
+                return False
+            self.latest = SearchRun("running")
+        threading.Thread(target=self._run, args=[search], name="cisbop-copies", daemon=True).start()
+        return True
+
+    def _run(self, search: Callable[..., list[G]]) -> None:
+        run: SearchRun[G] = SearchRun("failed", error="the search broke off: see the server's log")
+        try:
+            run.groups = search(on_progress=self._advance, on_problem=run.unread.__setitem__)
+            run.note_files({location for group in run.groups for location in group.locations})
+            run.finished = datetime.now(UTC).isoformat(timespec="seconds")
+            run.state, run.progress, run.error = "done", 1.0, None
+        except CisbopError as error:
+            run.error = str(error)
+        finally:
+            self.latest = run
+
+    def _advance(self, done: int, total: int) -> None:
+        if self.is_stopping:
+            raise ServerError("the server is stopping")
+        self.latest.progress = done / max(total, 1)
 
 
 class DuplicateSearch:
-    """At most one search at a time. `findings` is the latest."""
+    """A server's two searches."""
 
     def __init__(self, library: Library) -> None:
         self._library = library
-        self._stopping = False
-        self.findings = Findings()
+        self.copies, self.bursts = BackgroundSearch[Copies](), BackgroundSearch[Burst]()
+        self.preferred: Sequence[str] = ()
+        self.changing = threading.Lock()
+        """Held while a decision, a move or an undo changes the groups."""
 
-    def start(self) -> None:
-        if self.findings.state != "running":
-            self.findings = Findings("running")
-            threading.Thread(target=self._run, name="cisbop-copies", daemon=True).start()
+    def find_copies(self, prefer: Sequence[str]) -> None:
+        if self.copies.start(partial(self._library.duplicates, prefer=prefer)):
+            self.preferred = prefer
+
+    def find_bursts(self) -> None:
+        self.bursts.start(self._library.bursts)
+
+    def judge_again(self, ids: Collection[int]) -> None:
+        """Replace the groups of these pictures, and those linked to them, after a decision."""
+        run = self.copies.latest
+        if run.state != "done":
+            return
+        links = [(group.ids[0], other) for group in run.groups for other in group.ids]
+        linked = set(ids)
+        for cluster in clusters(links):
+            members = {each for link in cluster for each in link}
+            linked |= members if members.intersection(ids) else set()
+        known = [entry.id for entry in self._library.lookup(sorted(linked)) if entry]
+        anew = self._library.duplicates(among=known, prefer=self.preferred)
+        run.note_files(location for group in anew for location in group.locations)
+        # Where the old ones were, or else where they belong, so that the page does not jump.
+        rest = [group for group in run.groups if linked.isdisjoint(group.ids)]
+        old = (at for at, group in enumerate(run.groups) if not linked.isdisjoint(group.ids))
+        before = [at for at, group in enumerate(rest, 1) if anew and group.keep < anew[0].keep]
+        place = next(old, max(before, default=0))
+        run.groups = [*rest[:place], *anew, *rest[place:]]
 
     def stop(self) -> None:
-        self._stopping = True
-
-    def _run(self) -> None:
-        outcome = Findings("failed", error="the search for copies broke off: see the server's log")
-        try:
-            groups = self._library.duplicates(on_progress=self._advance)
-            stamps = {place: _stamp(place) for group in groups for place in group.locations}
-            now = datetime.now(UTC).isoformat(timespec="seconds")
-            outcome = Findings("done", 1.0, now, None, groups, stamps)
-        except CisbopError as error:
-            outcome.error = str(error)
-        finally:
-            self.findings = outcome
-
-    def _advance(self, done: int, total: int) -> None:
-        if self._stopping:
-            raise ServerError("the server is stopping")
-        self.findings.progress = done / max(total, 1)
-
-
-def _stamp(location: str) -> Stamp:
-    try:
-        found = Path(location).lstat()
-    except OSError:
-        return None
-    return found.st_ino, found.st_size, found.st_mtime_ns, found.st_ctime_ns
+        self.copies.is_stopping = self.bursts.is_stopping = True

@@ -2,56 +2,109 @@
 
 import sys
 from dataclasses import asdict
-from typing import TYPE_CHECKING
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from cisbop.cli.options import JsonOption, LibraryOption, UnderOption
+from cisbop.cli.file_reports import say_left_out, size_in_words
+from cisbop.cli.options import FoldersOption, JsonOption, LibraryOption
 from cisbop.cli.output import print_json, print_table, progress, say
 from cisbop.library import Library
 from cisbop.sources import is_local
 from cisbop.text import counted, printable
 
 if TYPE_CHECKING:
-    from cisbop.duplicates import Copies
+    from cisbop.duplicates.families import Copies
 
 app = typer.Typer()
+
+PreferOption = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--prefer",
+        metavar="DIR",
+        help="Keep the files in this folder, and count their copies on other drives as spare.",
+    ),
+]
+MoveOption = Annotated[
+    Path | None,
+    typer.Option(
+        "--move-to",
+        metavar="DIR",
+        help="Move the spare files to this folder. `cisbop restore DIR` puts them back.",
+    ),
+]
 
 
 @app.command()
 def duplicates(
-    under: UnderOption = None, library: LibraryOption = None, as_json: JsonOption = False
+    under: FoldersOption = None,
+    prefer: PreferOption = None,
+    move_to: MoveOption = None,
+    library: LibraryOption = None,
+    as_json: JsonOption = False,
 ) -> None:
-    """List identical, resized or cropped copies, and which to keep. Nothing is deleted."""
-    with Library(library) as opened, progress("Comparing", "steps") as on_progress:
-        groups = opened.duplicates(under, on_progress)
+    """List copies, and which of them can go with nothing lost. Nothing is ever deleted."""
+    problems: dict[str, str] = {}
+    with Library(library) as opened:
+        opened.require()
+        folder = move_to and opened.check_move_folder(move_to)
+        with progress("Comparing", "steps") as on_progress:
+            groups = opened.duplicates(
+                under, on_progress, prefer=prefer, on_problem=problems.__setitem__
+            )
+        _print(groups, as_json)
         status = opened.status()
+        for source in status.sources:
+            if not is_local(source.location):
+                say(f"left out {source.location}: only local files can be shown to be distinct")
+        say_left_out(problems)
+        say(
+            _summary(groups)
+            if status.pictures
+            else "the library is empty: run `cisbop index FOLDER`"
+        )
+        if folder:
+            _move(opened, groups, folder)
+
+
+def _print(groups: "list[Copies]", as_json: bool) -> None:
     if as_json:
         print_json([asdict(group) for group in groups])
-    elif sys.stdout.isatty():
-        _print_for_people(groups)
-    else:
-        rows = (
-            (number, group.kind, "keep", location, group.why)
-            if location == group.keep
-            else (number, group.kind, "copy", location, "")
-            for number, group in enumerate(groups, 1)
-            for location in group.locations
-        )
+    elif not sys.stdout.isatty():
+        rows = ((n, g.kind, *line) for n, g in enumerate(groups, 1) for line in _lines(g))
         print_table((), rows)
-    for source in status.sources:
-        if not is_local(source.location):
-            say(f"left out {source.location}: only local files can be shown to be distinct")
-    spares = {location for group in groups for location in group.locations[1:]}
-    if status.pictures:
-        say(f"{counted(len(groups), 'group')} of copies, with {counted(len(spares), 'spare file')}")
     else:
-        say("the library is empty: run `cisbop index FOLDER`")
+        # Each location stands whole on a line, to be copied or clicked.
+        for number, group in enumerate(groups, 1):
+            print(f"{number}. {group.kind}{'' if group.spare else ', for review'}")
+            for verdict, location, note in _lines(group):
+                print(printable(f"   {verdict:6}  {location}  ({note})"))
 
 
-def _print_for_people(groups: "list[Copies]") -> None:
-    """Each location stands whole on a line, to be copied or clicked."""
-    for number, group in enumerate(groups, 1):
-        print(f"{number}. {group.kind} (kept: {group.why})")
-        for location in group.locations:
-            print(f"   {'keep' if location == group.keep else 'copy'}  {printable(location)}")
+def _lines(group: "Copies") -> list[tuple[str, str, str]]:
+    """Each file's verdict, location and reason."""
+    verdict = "spare" if group.spare else "review"
+    others = zip(group.locations[1:], group.differences[1:], strict=True)
+    return [("keep", group.keep, group.why), *((verdict, *other) for other in others)]
+
+
+def _summary(groups: "list[Copies]") -> str:
+    spares = counted(sum(len(group.spare) for group in groups), "spare file")
+    size = size_in_words(sum(group.spare_size for group in groups))
+    reviews = sum(not group.spare for group in groups)
+    return f"{counted(len(groups), 'group')} of copies: {spares} ({size}), {reviews:,} for review"
+
+
+def _move(library: Library, groups: "list[Copies]", folder: Path) -> None:
+    with progress("Moving") as on_progress:
+        report = library.move_spares(groups, folder, on_progress)
+    for location, reason in report.left.items():
+        say(f"did not move {location}: {reason}")
+    files, size = counted(len(report.locations), "file"), size_in_words(report.size)
+    say(f"moved {files} to {folder}: {size} freed, which that folder holds until you delete it")
+    if report.locations:
+        say("`cisbop restore` puts them back, and `cisbop index` brings the library up to date")
+    if report.left:
+        raise typer.Exit(1)

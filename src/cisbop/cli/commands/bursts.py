@@ -1,0 +1,37 @@
+"""`cisbop bursts`."""
+
+import sys
+from dataclasses import asdict
+
+import typer
+
+from cisbop.cli.file_reports import say_left_out
+from cisbop.cli.options import FoldersOption, JsonOption, LibraryOption
+from cisbop.cli.output import print_json, print_table, progress, say
+from cisbop.library import Library
+from cisbop.text import counted, printable
+
+app = typer.Typer()
+
+
+@app.command()
+def bursts(
+    under: FoldersOption = None, library: LibraryOption = None, as_json: JsonOption = False
+) -> None:
+    """List frames that were taken within seconds and look alike, sharpest first."""
+    problems: dict[str, str] = {}
+    with Library(library) as opened, progress("Comparing", "bursts") as on_progress:
+        opened.require()
+        found = opened.bursts(under, on_progress, on_problem=problems.__setitem__)
+    frames = [list(zip(burst.sharpness, burst.locations, strict=True)) for burst in found]
+    if as_json:
+        print_json([asdict(burst) for burst in found])
+    elif not sys.stdout.isatty():
+        print_table((), ((n, *frame) for n, burst in enumerate(frames, 1) for frame in burst))
+    else:
+        for number, burst in enumerate(frames, 1):
+            print(f"{number}. {len(burst)} frames, by sharpness")
+            for share, location in burst:
+                print(f"   {share:4.0%}  {printable(location)}")
+    say_left_out(problems)
+    say(f"{counted(len(found), 'burst')}, with {counted(sum(map(len, frames)), 'frame')}")

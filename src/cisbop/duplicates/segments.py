@@ -1,0 +1,75 @@
+"""The parts of a JPEG, PNG or WebP file that are neither its pixels nor EXIF or XMP."""
+
+import re
+from collections.abc import Iterator
+
+LabelledBytes = tuple[str, bytes]
+
+_UNKNOWN = "data of an unknown kind"
+_MARKER = re.compile(rb"\xff([^\x00\x01\xd0-\xd8\xff])")
+_END, _COMMENT, _APPLICATION = 0xD9, 0xFE, range(0xE0, 0xF0)
+# The index of a file with several pictures (MPF) is passed over, as the pictures follow the end.
+_KNOWN_SEGMENT = re.compile(rb"JFIF\0|JFXX\0|Adobe\0|Ducky|ICC_PROFILE\0|MPF\0")
+_READ_ONCE = (b"Exif\0\0", b"http://ns.adobe.com/xap/1.0/\0")
+_ENCODER_STAMP = re.compile(rb"CREATOR: gd-jpeg|Lavc\d|Created with GIMP\0?$|\0*$")
+_KNOWN_PNG = re.compile(
+    rb"IHDR|PLTE|IDAT|IEND|tRNS|gAMA|cHRM|sRGB|iCCP|pHYs|sBIT|bKGD|tIME|iDOT|eXIf|[tz]EXt|[iz]TXt"
+)
+_KNOWN_WEBP = re.compile(rb"VP8[ LX]|ALPH|ICCP|EXIF|XMP ")
+
+
+def unknown_parts(data: bytes, format_name: str) -> Iterator[LabelledBytes]:
+    """Each such part, with a label for people."""
+    if format_name == "JPEG":
+        return _jpeg_parts(data)
+    if format_name == "PNG":
+        return _png_parts(data)
+    return _webp_parts(data) if format_name == "WEBP" else iter(())
+
+
+def _jpeg_parts(data: bytes) -> Iterator[LabelledBytes]:
+    at, unread = 2, set(_READ_ONCE)
+    while marker := _MARKER.search(data, at):
+        kind, start = marker[1][0], marker.end()
+        if kind == _END:
+            yield from _trailer(data[start:])
+            return
+        at = start + int.from_bytes(data[start : start + 2])
+        content = data[start + 2 : at]
+        if signature := next(filter(content.startswith, unread), None):
+            unread.remove(signature)
+        elif kind == _COMMENT and not _ENCODER_STAMP.match(content):
+            yield "a comment", content
+        elif kind in _APPLICATION and not _KNOWN_SEGMENT.match(content):
+            yield ("other metadata" if content.startswith(b"Photoshop") else _UNKNOWN), content
+
+
+def _png_parts(data: bytes) -> Iterator[LabelledBytes]:
+    at, kind = 8, b""
+    while at < len(data) and kind != b"IEND":
+        kind, end = data[at + 4 : at + 8], at + 12 + int.from_bytes(data[at : at + 4])
+        if not _KNOWN_PNG.match(kind):
+            yield _UNKNOWN, data[at:end]
+        at = end
+    yield from _trailer(data[at:])
+
+
+def _webp_parts(data: bytes) -> Iterator[LabelledBytes]:
+    at, last = 12, 8 + int.from_bytes(data[4:8], "little")
+    while at < min(last, len(data)):
+        length = int.from_bytes(data[at + 4 : at + 8], "little")
+        end = at + 8 + length + length % 2
+        if not _KNOWN_WEBP.match(data[at : at + 4]):
+            yield _UNKNOWN, data[at:end]
+        at = end
+    yield from _trailer(data[at:])
+
+
+def _trailer(rest: bytes) -> Iterator[LabelledBytes]:
+    """What follows the picture's end: a motion photo's video, or a depth or gain map."""
+    if rest.strip(b"\0\xff\r\n"):
+        has_picture = b"\xff\xd8\xff" in rest
+        yield (
+            "a video" if b"ftyp" in rest else "a second picture" if has_picture else _UNKNOWN,
+            rest,
+        )
