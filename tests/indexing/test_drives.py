@@ -115,6 +115,15 @@ def test_a_second_card_may_be_indexed_by_another_of_its_folders(index, library, 
     assert (index(slot / paths[1])["added"], len(library)) == (3, 6)
 
 
+def test_a_later_picture_on_the_second_card_may_be_indexed_alone(index, library, tmp_path):
+    slot, other = card(tmp_path / "slot", 3, first=0), card(tmp_path / "other", 1, first=10)
+    index(slot)
+    swap(slot, other)
+    index()
+    photo(50).save(slot / "DCIM" / "IMG_1.JPG")
+    assert (index(slot / "DCIM" / "IMG_1.JPG")["added"], len(library)) == (1, 5)
+
+
 @on_any_file_system
 def test_a_copy_from_a_card_that_was_swapped_is_no_move(index, library, photos, tmp_path):
     index(photos)

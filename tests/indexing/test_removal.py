@@ -93,7 +93,7 @@ def test_a_cue_can_be_forgotten_unless_every_library_has_it(index, run, library,
     assert run("forget", "--cue", "tint", "--library", library.folder).code == 0
     assert (index(), "tint" in library.status().cues) == ({"unchanged": 4}, False)
     assert not list(library.folder.rglob("tint*"))
-    for cue, message in [("chroma", "every library has"), ("tint", "no cue tint")]:
+    for cue, message in [("chroma", "every library needs"), ("tint", "no cue tint")]:
         with pytest.raises(LibraryError, match=message):
             library.forget(cue=cue)
     for source, cue in [((), None), (photos, "tint")]:

@@ -19,7 +19,7 @@ def test_a_list_reads_the_same_however_it_was_saved(encoding, ending, quote):
 
 def test_the_output_of_find_with_null_characters_is_a_list():
     assert read_list(b"./first.jpg\0./b\x0c.jpg\0") == ["./first.jpg", "./b\x0c.jpg"]
-    assert read_list(b".\0./a.jpg\0") == [".", "./a.jpg"]
+    assert read_list(b"a\0a/b.jpg\0") == ["a", "a/b.jpg"]
 
 
 @pytest.mark.parametrize("name", ["δ.jpg", "5°.jpg"])

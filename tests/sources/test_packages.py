@@ -55,6 +55,6 @@ def test_spare_copies_that_were_moved_away_are_never_listed(tmp_path):
     write_tree(tmp_path, ["a.jpg", "spare/.cisbop-moved", "spare/trip/x.jpg"])
     with ftp_server(tmp_path) as server:
         assert names(tmp_path) == names(server.url) == ["a.jpg"]
-    for folder in ("spare", "spare/trip"):
+    for folder in ("spare", "spare/trip", "spare/trip/x.jpg"):
         with pytest.raises(SourceError, match="cisbop restore"):
             names(tmp_path / folder)

@@ -12,6 +12,7 @@ from cisbop.sources.local import readable_files
 from cisbop.sources.locations import enclosing, is_inside
 from cisbop.sources.sidecars import own_stamp
 from cisbop.store import source_records
+from cisbop.store.source_records import KnownSource
 from cisbop.store.survey import Survey
 
 # What file managers leave even in a bare mount point.
@@ -51,7 +52,7 @@ class Availability:
         self._db = survey.db
         self.sources = {each.id: each for each in source_records.known_sources(self._db).values()}
         self.is_reachable = cache(lambda source: has_files(Source(self.sources[source].location)))
-        self.is_mounted = cache(self._check_mounted)
+        self._is_mounted = cache(self._check_mounted)
 
     def is_gone(self, location: str, sources: Sequence[int]) -> bool:
         """Whether a file of these sources is certainly not there any more."""
@@ -65,13 +66,18 @@ class Availability:
             pass
         return False
 
+    def is_in_place(self, source: KnownSource) -> bool:
+        """Whether all the drives that were last listed in a source are still there."""
+        drives = {source.location: None} | source.drives
+        return all(self._is_mounted(folder, identity) for folder, identity in drives.items())
+
     def _would_show(self, source: int, location: str) -> bool:
         known = self.sources[source]
         folder = enclosing(location, known.drives) or known.location
         return (
             is_inside(location, known.location)
             and self.is_reachable(source)
-            and self.is_mounted(folder, known.drives.get(folder))
+            and self._is_mounted(folder, known.drives.get(folder))
         )
 
     def _check_mounted(self, folder: str, identity: str | None) -> bool:

@@ -55,8 +55,8 @@ def list_sources(
     aliases = follow_links(writer)
     for location in by_location:
         stored.add_source(writer.db, location)
-    displaced = _displaced_neighbours(survey, by_location)
     absent, listings = absences.absent_drives(writer.db), []
+    displaced = _displaced_neighbours(survey, by_location, absent)
     for location, known in stored.known_sources(writer.db).items():
         is_wanted = not named or location in by_location or location in displaced
         if not is_wanted or is_feed(location):
@@ -75,8 +75,10 @@ def list_sources(
     return listings
 
 
-def _displaced_neighbours(survey: Survey, named: Collection[str]) -> set[str]:
-    """The other sources that overlap the named ones, and whose drive another has replaced.
+def _displaced_neighbours(
+    survey: Survey, named: Collection[str], absent: Collection[int]
+) -> set[str]:
+    """The other sources that overlap the named ones, and have pictures on a drive that is away.
 
     They have to be listed as well, or files of the same name would overwrite their entries.
     """
@@ -91,7 +93,7 @@ def _displaced_neighbours(survey: Survey, named: Collection[str]) -> set[str]:
         location
         for location, known in others.items()
         if (location in outer or enclosing(location, named))
-        and not all(availability.is_mounted(*drive) for drive in known.drives.items())
+        and (known.id in absent or not availability.is_in_place(known))
         and availability.is_reachable(known.id)
     }
 
@@ -173,7 +175,7 @@ def _list(writer: Writer, survey: Survey, listing: Listing) -> None:
 
     known = listing.known
     try:
-        survey.add(known.id, files())
+        survey.add(known.id, files(), is_quick=os.path.isfile(known.location))  # noqa: PTH113
     except SourceError as error:
         listing.failure = str(error)
     else:

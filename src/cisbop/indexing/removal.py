@@ -60,8 +60,11 @@ def forget_cue(store: Store, name: str) -> None:
     with store.writing() as writer:
         optional = sorted(writer.cues.keys() - MODEL_FREE)
         if name not in optional:
-            cause = f"every library has the cue {name}" if name in MODEL_FREE else f"no cue {name}"
-            raise LibraryError(f"{cause}: this one can forget {', '.join(optional) or 'none'}")
+            cause = (
+                "every library needs the cue" if name in MODEL_FREE else "the library has no cue"
+            )
+            choice = f"choose from {', '.join(optional)}" if optional else "it has no optional cue"
+            raise LibraryError(f"{cause} {name}: {choice}")
         erasure.drop_cue(writer, name)
 
 

@@ -1,6 +1,7 @@
 """Feeds: spreadsheets with a key, a picture and any metadata for each item."""
 
 import re
+import unicodedata
 from collections.abc import Container, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -24,7 +25,9 @@ _TRUTHS = {
 }
 # As numbers these would lose a leading zero, a telephone number's plus, or their last digits.
 _CODE = re.compile(r"0\d+|\+\d{7,}|\d{16,}")
-_AMOUNT = re.compile(r"([$€£¥₹]?)\s*([-+−]?[\d.,'’\s]*\d)\s*([$€£¥₹]|\s[A-Z]{3}|)")
+_AMOUNT = re.compile(
+    r"([$€£¥₹]?)\s*([-+−]?[\d.,'’\s]*\d(?:[eE][-+]\d\d?)?)\s*([$€£¥₹]|\s[A-Z]{3}|)"
+)
 
 
 class FeedRow(NamedTuple):
@@ -109,7 +112,8 @@ def _numbers(table: Table, column: str, given: Sequence[str]) -> Mapping[str, Fi
     amounts = {
         cell: found
         for cell in set(cells)
-        if (found := _AMOUNT.fullmatch(cell)) and read_numbers([found[2]], comma_expected=False)
+        if (found := _AMOUNT.fullmatch(unicodedata.normalize("NFKC", cell)))
+        and read_numbers([found[2]], comma_expected=False)
     }
     currencies = {(found[1] + found[3]).strip() for found in amounts.values()} - {""}
     if not _cover(amounts, given) or len(currencies) > 1 or any(map(_CODE.fullmatch, amounts)):
@@ -117,7 +121,7 @@ def _numbers(table: Table, column: str, given: Sequence[str]) -> Mapping[str, Fi
     bare = [amounts[cell][2] if cell in amounts else "" for cell in cells]
     values = replace(table, columns={column: bare}).numbers(column).tolist()
     return {
-        cell: int(value) if value.is_integer() else value
+        cell: int(value) if value.is_integer() and abs(value) < 2**53 else value
         for cell, value in zip(cells, values, strict=True)
         if cell in amounts
     }

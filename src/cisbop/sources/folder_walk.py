@@ -7,7 +7,6 @@ import errno
 import os
 import stat
 from collections.abc import Collection, Iterator
-from pathlib import Path
 from typing import NamedTuple
 
 from cisbop.errors import SourceError
@@ -25,6 +24,7 @@ from cisbop.sources.listing import (
     is_clutter,
 )
 from cisbop.sources.local import listed_file, readable_sidecars, reason, single_file
+from cisbop.sources.locations import enclosing
 
 # The files that mark a library, a study, and a folder of spare copies.
 _OUR_FOLDERS = (("catalogue.sqlite", "vectors"), ("study.json", "plan.npz"), (MOVED_MARK,))
@@ -45,14 +45,12 @@ def walk(root: str, exclusions: Exclusions, skip: Collection[str]) -> Iterator[F
         status = os.stat(root)
     except OSError as error:
         raise SourceError(reason(error)) from error
+    if _is_moved_away(root):
+        raise SourceError("`duplicates` has moved spare copies here: `cisbop restore` undoes that")
     if stat.S_ISREG(status.st_mode):
         return iter([single_file(root, status)])
     if not stat.S_ISDIR(status.st_mode):
         raise SourceError("neither a file nor a folder")
-    if any(os.access(f"{folder}/{MOVED_MARK}", os.F_OK) for folder in (root, *Path(root).parents)):
-        raise SourceError(
-            "it holds spare copies that were moved away: `cisbop restore` undoes that"
-        )
     return _Walk(root, exclusions, skip).run()
 
 
@@ -195,7 +193,7 @@ class _Walk:
         inside = _relative(target, self.root)
         if link.name.startswith(RESOURCE_FORK) or (inside and self.exclusions.cover(inside)):
             return
-        if any(_relative(target, folder) is not None for folder in self.skip):
+        if _is_moved_away(target) or enclosing(target, self.skip):
             return
         try:
             status = os.stat(target)
@@ -223,6 +221,14 @@ class _Walk:
                 return False
             tree = parent
         return not self.exclusions.cover(self.trees[tree] + (_relative(folder, tree) or ""))
+
+
+def _is_moved_away(path: str) -> bool:
+    while not os.access(f"{path}/{MOVED_MARK}", os.F_OK):
+        path, name = os.path.split(path)
+        if not name:
+            return False
+    return True
 
 
 def _is_left_out(folder: str) -> bool:

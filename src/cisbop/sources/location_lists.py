@@ -22,9 +22,9 @@ def is_list(path: str | os.PathLike[str]) -> bool:
 def read_list(data: bytes) -> list[str]:
     """The paths and URLs in a list, ready for `open_source`: a URL keeps any secret."""
     text = decode_text(data)
-    # `find -print0` ends each name with a null. If it is one letter that does, the text is UTF-16,
-    # and its first slash would name the whole disk.
-    if re.search(r"(?:^|\0)[^.\0]\0", text):
+    # `find -print0` ends each name with a null. UTF-16 without its mark has one after each
+    # letter, and its first slash would name the whole disk.
+    if re.search(r"(?:^|\0)(?:/|.\0.)\0", text):
         raise SourceError("the list has null characters within its lines: save it as UTF-8")
     # Not splitlines(), which also splits at characters that a name may hold.
     return [location for line in re.split("[\r\n\0]", text) if (location := _location(line))]
