@@ -15,6 +15,9 @@ if TYPE_CHECKING:
     from cisbop.indexing.item_changes import Delete, Put, SetMetadata
     from cisbop.library import Library
     from cisbop.query import Hit, Query, Region, Round
+    from cisbop.stimuli.description_table import describe_all
+    from cisbop.stimuli.matched_sets import match
+    from cisbop.stimuli.matrix_set import matrix
 
 __version__ = "0.1.0"
 __all__ = [
@@ -31,10 +34,13 @@ __all__ = [
     "compare",
     "connect",
     "describe",
+    "describe_all",
     "evaluate",
     "fit",
     "link_to",
     "load",
+    "match",
+    "matrix",
     "register",
 ]
 
@@ -51,11 +57,14 @@ _HOMES = {
     "SetMetadata": "indexing.item_changes",
     "compare": "descriptors",
     "connect": "client",
+    "describe_all": "stimuli.description_table",
     "evaluate": "evaluation",
     "fit": "evaluation",
     "describe": "descriptors",
     "link_to": "export.links",
     "load": "descriptors",
+    "match": "stimuli.matched_sets",
+    "matrix": "stimuli.matrix_set",
     "register": "cues.registry",
 }
 

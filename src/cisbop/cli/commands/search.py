@@ -181,7 +181,14 @@ def _draw(path: Path, query: Query, hits: list[Hit], library: "Library | RemoteL
     from cisbop.charts.figures import save
     from cisbop.charts.sheet import draw_sheet
 
-    distributions = []
-    if len(query.like) == 1 and isinstance(library, Library):
-        distributions = library.distributions(query.like[0], cues=query.cues)
-    save(draw_sheet(query, hits, library.preview, distributions), path)
+    if not isinstance(library, Library):
+        save(draw_sheet(query, hits, library.preview), path)
+        return
+
+    def id_at(location: str) -> int | None:
+        (entry,) = library.lookup([location])
+        return entry.id if entry else None
+
+    is_single = len(query.like) == 1
+    distributions = library.distributions(query.like[0], cues=query.cues) if is_single else []
+    save(draw_sheet(query, hits, library.preview, distributions, id_at), path)
