@@ -105,6 +105,14 @@ def test_check_counts_the_damaged_rows_and_index_mends_just_those(filled, damage
     assert (filled.search(photo(9), cues="thesis"), filled.check()) == (expected, [])
 
 
+def test_the_cache_may_be_deleted(sound, folder):
+    shutil.rmtree(folder / "cache")
+    with cisbop.Library(folder) as library:
+        assert answers(library) == sound[1]
+        assert library.check() == []
+    assert len(list(folder.glob("cache/bounds/*"))) == len(list(sound[0].glob("cache/bounds/*")))
+
+
 def test_check_names_damaged_caches(run, folder):
     for kind in ("cache/bounds/tones-*.coder", "cache/bounds/lines-*.codes", "cache/previews/*/*"):
         overwrite(next(folder.glob(kind)), 20, b"\x01\xfe", silently=True)
@@ -141,11 +149,11 @@ def test_a_large_file_that_was_written_to_stops_a_search_and_index_alone_mends_i
         assert answers(library) == sound[1]
 
 
-def test_silent_damage_in_the_rows_of_an_answer_stops_a_search(sound, folder, as_if_large):
+def test_silent_damage_that_would_cost_a_hit_stops_a_search(sound, folder, as_if_large):
     with cisbop.Library(folder) as library:
         row = library.entry(sound[1][1][0][0].id).row
     path = next(folder.glob("vectors/lines-*"))
-    overwrite(path, row * (path.stat().st_size // 1030), b"\x01", silently=True)
+    overwrite(path, row * (path.stat().st_size // 1030), b"\x70" * 8, silently=True)
     with cisbop.Library(folder) as library, pytest.raises(LibraryError, match="of lines"):
         library.search(7)
 

@@ -1,20 +1,13 @@
-import shutil
 import sqlite3
+import sys
 from contextlib import closing
 
-import numpy as np
 import pytest
 
 import cisbop
 from cisbop.errors import LibraryError
-from cisbop.search.bounds import BLOCK
 from tests.photos import photo, write_photos
 from tests.store.traces import all_bytes
-
-
-def bounds_of(library):
-    with library.store.reading() as view:
-        return {name: codes.copy() for name, (_, codes) in view.snapshot.bounds.items()}
 
 
 def test_a_newer_format_is_refused_with_the_remedy(filled):
@@ -62,14 +55,31 @@ def test_a_library_that_cannot_be_written_is_searched_in_place(filled, read_only
     assert sorted(filled.folder.iterdir()) == before
 
 
+@pytest.mark.skipif(sys.platform == "win32", reason="an open folder cannot be renamed")
 def test_a_folder_that_is_swapped_for_a_new_library_is_noticed(filled, tmp_path):
-    with cisbop.Library(tmp_path / "new") as new:
-        new.index(write_photos(tmp_path / "others", 3, first=10), workers=0)
+    new = cisbop.Library(tmp_path / "new")
+    new.create()
+    assert len(new) == 0  # While it is open, its commits stay in the write-ahead log.
+    new.index(write_photos(tmp_path / "others", 3, first=10), workers=0)
     assert len(filled) == 6
     filled.folder.rename(tmp_path / "old")
     assert len(filled) == 6
     new.folder.rename(filled.folder)
     assert (len(filled), len(filled.search(1))) == (3, 2)
+    assert (filled.folder / "catalogue.sqlite-wal").stat().st_size > 0
+    new.close()
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="links need privileges")
+def test_a_link_that_comes_to_point_at_another_library_is_followed(filled, tmp_path):
+    with cisbop.Library(tmp_path / "new") as new:
+        new.put("a", photo(1))
+    (tmp_path / "current").symlink_to(filled.folder)
+    with cisbop.Library(tmp_path / "current") as library:
+        assert len(library) == 6
+        (tmp_path / "next").symlink_to(new.folder)
+        (tmp_path / "next").replace(tmp_path / "current")
+        assert (len(library), library.folder, library.delete("a")) == (1, new.folder, True)
 
 
 def test_an_old_sqlite_is_named_as_the_cause(tmp_path, monkeypatch):
@@ -97,27 +107,3 @@ def test_forgetting_the_last_source_leaves_an_empty_library(filled, tmp_path):
     assert filled.forget(tmp_path / "photos") == 6
     assert filled.search(photo(9)) == []
     assert filled.index(tmp_path / "photos", workers=0).added == 6
-
-
-def test_bounds_follow_additions_and_are_only_a_cache(library, tmp_path):
-    write_photos(tmp_path / "photos" / "a", BLOCK + 10, size=(24, 16))
-    library.index(tmp_path / "photos")
-    first = bounds_of(library)
-    write_photos(tmp_path / "photos" / "b", BLOCK, first=2000, size=(24, 16))
-    library.index()
-    for name, codes in bounds_of(library).items():
-        assert (len(first[name]), len(codes)) == (2, 3)
-        np.testing.assert_array_equal(codes[0], first[name][0])
-        np.testing.assert_array_equal(codes[1, :, :10], first[name][1, :, :10])
-    queries = [
-        cisbop.Query(like=(photo(seed, (24, 16)),), cues=cues, under=under)
-        for seed in (5000, 5001)
-        for cues in ("thesis", "look")
-        for under in (None, tmp_path / "photos" / "b")
-    ]
-    bounded = library.search_many(queries, 20)
-    library.close()
-    shutil.rmtree(library.folder / "cache")
-    assert (bounds_of(library), library.search_many(queries, 20)) == ({}, bounded)
-    assert library.check() == []
-    assert (bounds_of(library).keys(), library.search_many(queries, 20)) == (first.keys(), bounded)

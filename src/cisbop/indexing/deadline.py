@@ -26,23 +26,23 @@ def make_expendable(seconds: float) -> None:
 
 
 @contextmanager
-def fatal_after(share: float) -> Iterator[None]:
-    """End an expendable process if the block takes longer than `share` times `SECONDS`."""
+def fatal_after(factor: float) -> Iterator[None]:
+    """End an expendable process if the block takes longer than `factor` times `SECONDS`."""
     if not _is_expendable:
         yield
         return
     # Unlike a thread of ours, this timer also fires while compiled code holds the interpreter.
-    faulthandler.dump_traceback_later(share * SECONDS, exit=True, file=2)
+    faulthandler.dump_traceback_later(factor * SECONDS, exit=True, file=2)
     try:
         yield
     finally:
         faulthandler.cancel_dump_traceback_later()
 
 
-def call_within(share: float, function: Callable[[], T]) -> T:
+def call_within(factor: float, function: Callable[[], T]) -> T:
     """As `fatal_after`, but any other process leaves the call behind and raises `HungError`."""
     if _is_expendable:
-        with fatal_after(share):
+        with fatal_after(factor):
             return function()
     outcome: Future[T] = Future()
 
@@ -54,7 +54,7 @@ def call_within(share: float, function: Callable[[], T]) -> T:
 
     thread = threading.Thread(target=call, daemon=True)
     thread.start()
-    thread.join(share * SECONDS)
+    thread.join(factor * SECONDS)
     if not outcome.done():
         raise HungError
     return outcome.result()

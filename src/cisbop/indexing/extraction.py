@@ -105,6 +105,11 @@ def open_bytes(
     return finding
 
 
+def allowance(data: bytes) -> float:
+    """How many times `deadline.SECONDS` the decoding of a file may take."""
+    return 1 + len(data) / _BYTES_A_DEADLINE
+
+
 def add_vectors(findings: Sequence[Finding], cues: Sequence[Cue], display: Display) -> None:
     """Describe the decoded pictures. One on which a cue fails is skipped alone."""
     decoded = [finding for finding in findings if finding.content]
@@ -137,8 +142,8 @@ def _open(task: Task, cues: Sequence[Cue]) -> Finding:
     try:
         if (data := sources.read(task.address, only_pictures=True)) is None:
             return Finding(retry=is_remote and _may_name_anything(task.address))
-        sidecars, share = sources.read_sidecars(task.sidecars), 1 + len(data) / _BYTES_A_DEADLINE
-        return deadline.call_within(share, lambda: open_bytes(data, cues, task, sidecars))
+        sidecars = sources.read_sidecars(task.sidecars)
+        return deadline.call_within(allowance(data), lambda: open_bytes(data, cues, task, sidecars))
     except PictureError as error:
         is_passing = is_remote or isinstance(error.__cause__, MemoryError)
         return Finding(skipped=str(error), retry=is_passing)

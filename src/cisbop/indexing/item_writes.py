@@ -11,10 +11,18 @@ from typing import NamedTuple
 from cisbop import descriptors
 from cisbop.cues.registry import default_cues
 from cisbop.errors import CisbopError, LibraryError, MissingExtraError, PictureError, QueryError
+from cisbop.indexing import deadline
 from cisbop.indexing.bounds_cache import refresh_bounds
 from cisbop.indexing.cue_selection import begin_cue, held_cues
 from cisbop.indexing.dispatch import Findings, dispatch
-from cisbop.indexing.extraction import Finding, Recipe, Task, describe_findings, open_bytes
+from cisbop.indexing.extraction import (
+    Finding,
+    Recipe,
+    Task,
+    allowance,
+    describe_findings,
+    open_bytes,
+)
 from cisbop.indexing.item_changes import (
     Change,
     Delete,
@@ -54,7 +62,8 @@ def prepare(picture: object, recipe: Recipe) -> PreparedPicture:
         data = _as_bytes(picture)
         if isinstance(picture, str | os.PathLike):
             errors.enter_context(descriptors.naming(picture))
-        finding = open_bytes(data, cues, Task("", is_item=True), {})
+        with deadline.fatal_after(allowance(data)):
+            finding = open_bytes(data, cues, Task("", is_item=True), {})
     describe_findings([finding], [cue for cue in cues if not cue.model], recipe.display)
     for model in [cue for cue in cues if cue.model]:
         with suppress(MissingExtraError):  # It gets a gap, as a file would.

@@ -15,8 +15,8 @@ from cisbop.store.migrations import migrate
 class Connections:
     """A pool for one process and one catalogue file. It migrates an older format first.
 
-    A catalogue that is missing, or is of an older format and cannot be written, is stood in for
-    by one in memory.
+    If the catalogue is missing, or is of an older format and cannot be written, they lead to a
+    stand-in in memory.
     """
 
     def __init__(self, folder: Path, display: Display | None) -> None:
@@ -24,7 +24,7 @@ class Connections:
         self._idle: list[sqlite3.Connection] = []
         self._is_closed = False
         self._state = _state_of(self._path)
-        self._address = self._path.as_uri()
+        self._address = f"{self._path.as_uri()}?mode=rw"  # A reader never creates the file.
         self._sees_commits = True
         self._stand_in: sqlite3.Connection | None = None
         found = self._find_format() if self._state else 0
@@ -72,7 +72,7 @@ class Connections:
             if not (self._sees_commits and catalogue.is_read_only(error)) or self._state[-1]:
                 raise
         # SQLite makes a log even to read, unless it is told that the file stands still.
-        self._address += "?immutable=1"
+        self._address += "&immutable=1"
         self._sees_commits = False
         return self._find_format()
 

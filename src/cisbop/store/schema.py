@@ -82,7 +82,8 @@ FORMAT_2 = (
     "ALTER TABLE library ADD COLUMN reclaimable INTEGER NOT NULL DEFAULT 0",
     # The vector file's modification time in nanoseconds, when it was last known to be sound.
     "ALTER TABLE cues ADD COLUMN modified INTEGER",
-    """CREATE TABLE details (                -- by file, since names and sidecars play a part
+    # From here on, contents.captured is not used: a file's name and sidecars can give a date too.
+    """CREATE TABLE details (
         file INTEGER PRIMARY KEY REFERENCES files ON DELETE CASCADE,
         captured TEXT,                       -- ISO 8601: a date, with or without a time
         camera TEXT,

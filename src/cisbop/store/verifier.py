@@ -1,8 +1,8 @@
 """Keeping damaged vectors and bounds from a process's searches, at next to no cost to them.
 
 Bounds are verified before their first use. So is a vector file that is small, or whose
-modification time is not the one in the catalogue. That leaves the silent decay of a large file,
-which is found in the rows that a search names to `verify_rows`, and by passes in the background.
+modification time is not the one in the catalogue. That leaves the silent decay of a large file:
+a search passes the rows that it reads to `verify_rows`, and a background thread checks the rest.
 """
 
 import logging

@@ -44,8 +44,9 @@ class Writer:
         self._begin()
 
     def commit(self) -> None:
-        self._end()
-        self._begin()
+        if self._unwritten or self.db.total_changes != self._changes:
+            self._end()
+            self._begin()
 
     @contextmanager
     def idle(self) -> Iterator[None]:
@@ -142,8 +143,7 @@ class Writer:
 
     def sweep(self) -> None:
         """Commit, and delete the array files that the catalogue does not name."""
-        if self.db.total_changes != self._changes:
-            self.commit()
+        self.commit()
         kept = {
             self.folder / array_files.VECTORS: {cue.file for cue in self.cues.values()},
             self.folder / array_files.BOUNDS: {cue.bounds or "" for cue in self.cues.values()},
