@@ -78,7 +78,16 @@ def test_hdr_is_tone_mapped(kind, curve, grey, white):
     levels = [round(255 * level) for level in (0, grey, white, 0.9)]
     shown = [colour_of(with_codes(kind, (level,) * 3, 9, curve))[1] for level in levels]
     assert shown[:2] == pytest.approx([0, 101], abs=4)
-    assert 230 < shown[2] < shown[3] - 5
+    assert 235 < shown[2] < shown[3] - 5
+
+
+@pytest.mark.parametrize("curve", [16, 18])
+def test_an_hdr_gradient_stays_grey_and_without_bands(curve):
+    ramp = Image.linear_gradient("L").convert("RGB")
+    ramp.info["nclx_profile"] = {"color_primaries": 9, "transfer_characteristics": curve}
+    shown = np.asarray(from_image(ramp).image, int)[:, 0]
+    assert np.diff(shown, axis=0).min() >= -3
+    assert np.ptp(shown, axis=1).max() <= 2
 
 
 @CODED_KINDS

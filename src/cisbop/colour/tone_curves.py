@@ -41,11 +41,13 @@ def hlg(codes: Floats) -> Floats:
 
 
 def tone_mapped(light: Floats) -> Floats:
-    """Light of any strength brought below 1: unchanged up to ¾, and then ever more compressed.
+    """Light of any strength brought to about 1 at most: unchanged up to ¾, and then ever more compressed.
 
     The three channels are scaled together, which keeps the hue.
     """
-    strongest = np.fmax(light.max(axis=-1, keepdims=True), _KNEE)
+    # Nearly the strongest channel, but smooth across the greys, so that a table can follow it.
+    cubes, squares = ((light**power).sum(axis=-1, keepdims=True) for power in (3, 2))
+    strongest = np.fmax(cubes / np.fmax(squares, 1e-12), _KNEE)
     above = (strongest - _KNEE) / (1 - _KNEE)
     mapped: Floats = light * (_KNEE + (1 - _KNEE) * above / (1 + above)) / strongest
     return mapped
