@@ -1,4 +1,4 @@
-"""Does a picture's palette find it? And what do the cues palette and fingerprint cost?"""
+"""Does a picture's palette find it? And what do the cue and its searches cost?"""
 
 import argparse
 import io
@@ -12,18 +12,21 @@ import numpy as np
 from PIL import Image
 
 import cisbop
-from benchmarks.collections import DATA
+from benchmarks.collections import DATA, million
+from benchmarks.sketch import simulated
+from benchmarks.timing import alternating
+from cisbop.colour.swatches import Swatch
 from cisbop.cues.cue import Batch
 from cisbop.cues.fingerprint import FINGERPRINT
-from cisbop.cues.palette import PALETTE, Swatch, main_colours
-from cisbop.search.palette_distance import PaletteTarget, palette_distance
+from cisbop.cues.palette import PALETTE, main_colours
 
 TARGETS = 200
+TIMED, TOP = 30, 100
 
 
-def quantised(path, random, error=0, shares=True):
-    """The five colours that Pillow finds, each channel off by up to `error`."""
-    image = Image.open(path).convert("RGB").quantize(5)
+def quantised(path, random, error=0, shares=True, colours=5):
+    """The colours that Pillow finds, each channel off by up to `error`."""
+    image = Image.open(path).convert("RGB").quantize(colours)
     colours = np.reshape(image.getpalette(), (-1, 3))
     colours = np.clip(colours + random.integers(-error, error + 1, colours.shape), 0, 255)
     return [
@@ -63,24 +66,40 @@ def report_cost(targets):
     for cue in (PALETTE, FINGERPRINT):
         own = cpu_seconds(lambda cue=cue: cue.describe(batch))
         print(f"{cue.name}: {own / len(batch) * 1e3:.3f} ms a picture, {own / peer:.2f} × pHash")
-    vectors = np.resize(PALETTE.describe(batch).astype(np.float16), (25, 4000, PALETTE.length))
-    swatches = main_colours(vectors[0, 0])
-    seconds = cpu_seconds(
-        lambda: [palette_distance(PaletteTarget.of(swatches), chunk) for chunk in vectors]
-    )
-    print(f"{len(swatches)} colours against 100,000 pictures: {seconds * 1e3:.0f} ms on one core")
+
+
+def report_speed(library, targets, random):
+    """Searches by palette and by sketch against those by one example, in turns."""
+
+    def palettes(colours):
+        return [{"palette": as_text(quantised(p, random, colours=colours))} for p in targets]
+
+    queries = {
+        "one example": [{"like": int(entry)} for entry in random.integers(1, 1000, len(targets))],
+        "teal=60,#ff7f00=10,red=0": [{"palette": "teal=60,#ff7f00=10,red=0"}] * len(targets),
+        **{f"a palette of {colours}": palettes(colours) for colours in (1, 5, 8, 16)},
+        "a sketch": [{"sketch": simulated(path, random)} for path in targets],
+    }
+    searches = [lambda at, own=own: library.search(n=TOP, **own[at]) for own in queries.values()]
+    times = np.median(alternating(searches, range(len(targets)), time.process_time, turn=5), axis=1)
+    for title, seconds in zip(queries, times, strict=True):
+        print(f"{title}: {seconds * 1e3:.0f} ms of CPU, {seconds / times[0]:.1f} × one example")
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("photos", nargs="?", type=Path, default=DATA / "corel5k" / "pictures")
-    photos = parser.parse_args().photos
+    parser.add_argument("--large", type=Path, help="the library to time, instead of the million")
+    options = parser.parse_args()
+    photos = options.photos
     random = np.random.default_rng(0)
     targets = random.choice(sorted(photos.iterdir()), TARGETS, replace=False).tolist()
     with tempfile.TemporaryDirectory() as folder, cisbop.Library(folder) as library:
         library.index(photos)
         report_finding(library, targets, random)
     report_cost(targets)
+    with cisbop.Library(options.large or million()) as library:
+        report_speed(library, targets[:TIMED], random)
 
 
 if __name__ == "__main__":

@@ -132,9 +132,6 @@ def describe_picture(picture: object, cues: Sequence[Cue], display: Display) -> 
     return {name: vectors[0] for name, vectors in describe_batch([sizes], cues, display).items()}
 
 
-describe_image = describe_picture
-
-
 def reduce_file(data: bytes, decoded: Decoded, sides: Iterable[int]) -> Sizes:
     """All that cues of these sizes need of a file, of which `decoded` is ``decode(data)``."""
     return _reduced(decoded.image, file_without_margins(data, decoded), sides)

@@ -4,10 +4,8 @@ import numpy as np
 
 from cisbop.arrays import Floats, Ints, Pixels
 from cisbop.colour import oklab
-from cisbop.colour.swatches import Swatch, parse_palette
+from cisbop.colour.swatches import Swatch
 from cisbop.cues.cue import Cue
-
-__all__ = ["PALETTE", "Swatch", "main_colours", "parse_palette"]
 
 COLOURS = 16
 _ALIKE = 0.03  # Colours this near, in the units of `oklab`, are shown as one.
