@@ -86,7 +86,7 @@ def test_the_report_names_the_distractor_and_accounts_for_every_observer(study, 
     for state in ("finished", "unfinished", "no main trials", "excluded"):
         assert page.count(f"<td>{state}</td>") == 1
     assert "<td>the picture at rank 10 by chroma</td>" in page
-    assert "rank 1, 4 or 40 by thesis, or a random picture; the distractor was" in analysis.methods
+    assert "rank 1, 4 or 40 by the metric thesis, or a random picture; the" in analysis.methods
     assert f"cisbop {cisbop.__version__}" in page
 
 

@@ -25,14 +25,17 @@ def draw_heat_maps(names: Sequence[str], matrices: Mapping[str, Floats]) -> Figu
     labels = [shortened(label, 1.3, 7) for label in labels]
     extent = (-0.5, len(names) - 0.5, len(names) - 0.5, -0.5)
     for axes, (title, matrix) in zip(panels, matrices.items(), strict=True):
-        image = axes.imshow(_reduced(matrix), "magma", vmin=0, extent=extent)
+        # The diagonal's zeros would otherwise use up most of the colours.
+        cells = _reduced(matrix)
+        least = cells[~np.eye(len(cells), dtype=bool)].min()
+        image = axes.imshow(cells, "magma", vmin=0.9 * least, extent=extent)
         if labels:
             axes.set_xticks(places, labels, rotation=90)
             axes.set_yticks(places, labels)
         else:
             axes.set_xlabel("pictures in order of name, from 0", color=MUTED)
         axes.tick_params(labelsize=7, color=MUTED)
-        figure.colorbar(image, ax=axes, shrink=0.7, label="dissimilarity")
+        figure.colorbar(image, ax=axes, shrink=0.7, extend="min", label="dissimilarity")
         add_title(axes, title, f"{len(names):,} pictures", inches=5.5)
     return set_fonts(figure)
 

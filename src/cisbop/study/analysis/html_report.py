@@ -22,7 +22,7 @@ from cisbop.study.design.folder import REPORT
 from cisbop.text import counted
 
 _OWN = thesis.Experiment("Preference for the target, by its rank", "", "", [])
-_ODD = thesis.Experiment("Odd one out: how well each metric predicts the choice", "", "", [])
+_ODD = thesis.Experiment("Predicting the odd one out", "", "", [])
 _HEAD = Markup(
     '<meta charset="utf-8"><meta name="viewport" content="width=device-width, initial-scale=1">'
 )
@@ -164,7 +164,7 @@ def _subject(difference: Difference) -> str:
 
 def _observers(analysis: Findings) -> Iterator[Markup]:
     yield tag("h2", "Observers")
-    yield tag("p", observer_counts(analysis), " The trials of an unfinished observer count.")
+    yield tag("p", observer_counts(analysis))
     if analysis.excluded:
         yield tag("p", "Catch trials passed by those who are excluded:")
         failed = (

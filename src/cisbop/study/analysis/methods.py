@@ -46,9 +46,6 @@ def _observers(found: Findings) -> Iterator[str]:
     counts = [each.trials for each in found.included]
     each = f"{counts[0]:,}" if len(set(counts)) == 1 else f"a median of {median(counts):,g}"
     yield f"The analysis covers {counted(found.trials, 'trial')}, {each} for each observer."
-    if catch := max(each.catch_trials for each in found.observers):
-        which = "two pictures were identical" if found.is_odd_one_out else "the query was a choice"
-        yield f"In up to {catch:,} further catch trials each, {which}."
 
 
 def _task(found: Findings) -> Iterator[str]:
@@ -56,7 +53,7 @@ def _task(found: Findings) -> Iterator[str]:
         yield (
             "Each trial showed three pictures in a triangle on a grey background, and the observer "
             "chose the one that differed most from the other two, without a time limit. "
-            "Triplets were drawn at random, and their order and positions for each observer."
+            "Triplets were drawn at random, as were their order and the pictures' positions for each observer."
         )
     else:
         yield (
@@ -64,6 +61,9 @@ def _task(found: Findings) -> Iterator[str]:
             "the observer chose the one that looked more like the query, without a time limit. "
             "Order, sides and the assignment of queries to conditions were drawn for each observer."
         )
+    if catch := max(each.catch_trials for each in found.observers):
+        which = "two pictures were" if found.is_odd_one_out else "one option and the query were"
+        yield f"Each session also had up to {counted(catch, 'catch trial')}, in which {which} the same."
     if found.pictures:
         source = f" from a collection of {found.library_size:,}" if found.library_size else ""
         yield f"The trials used {found.pictures:,} pictures{source}."
@@ -72,10 +72,12 @@ def _task(found: Findings) -> Iterator[str]:
 
 
 def _conditions(found: Findings) -> Iterator[str]:
+    if found.distractors:
+        yield "For each query, the other pictures were ranked by similarity, the nearest first."
     for each in found.distractors:
         ranks = [c.rank for c in found.conditions if c.series == each.series]
         numeric = [f"{rank:,}" for rank in ranks if rank != RANDOM]
-        by = f" by {each.target_cues}" if each.target_cues else ""
+        by = f" by the metric {each.target_cues}" if each.target_cues else ""
         targets = [f"the picture at rank {_listed(numeric, 'or')}{by}"] * bool(numeric)
         target = ", or ".join(targets + ["a random picture"] * (RANDOM in ranks))
         where = f"In the series “{each.series}”, the" if len(found.distractors) > 1 else "The"
@@ -83,7 +85,7 @@ def _conditions(found: Findings) -> Iterator[str]:
     if found.agreements:
         names = _listed([f"“{each.series}”" for each in found.agreements])
         yield (
-            f"A metric ({names}) predicted as odd the picture outside the pair that it scored as "
+            f"Each metric ({names}) predicted as odd the picture outside the pair that it scored as "
             "most alike. We report the share of choices that it predicted, where chance is 1/3."
         )
     if found.display:
