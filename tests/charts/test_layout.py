@@ -13,9 +13,9 @@ from matplotlib.text import Text
 
 import cisbop
 from cisbop.charts import fonts
-from cisbop.charts.agreement import Share, draw_agreement
 from cisbop.charts.figures import write
 from cisbop.charts.matrices import draw_heat_maps, draw_maps
+from cisbop.charts.odd_one_out import Share, draw_agreement
 from cisbop.charts.preferences import Curve, draw_preferences
 from cisbop.charts.rank_law import Law, draw_rank_law
 from cisbop.charts.sheet import Tile, draw_sheet, draw_tiles

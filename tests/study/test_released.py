@@ -20,14 +20,14 @@ RELEASED = Path(__file__).resolve().parents[1] / "released" / "0.1.0"
 KILLED_IN_AN_UPGRADE = """
 import os, sys
 from cisbop.study import status
-from cisbop.study.run import answer_schema, answers
+from cisbop.study.run import answer_database, answer_schema
 
 def upgrade(db):
     db.execute("PRAGMA cache_size = 1")
     answer_schema.upgrade(db)
     os._exit(9)
 
-answers.upgrade = upgrade
+answer_database.upgrade = upgrade
 status(sys.argv[1])
 """
 

@@ -8,7 +8,7 @@ from pathlib import Path
 from matplotlib.figure import Figure
 
 from cisbop.charts import figures
-from cisbop.charts.agreement import Share, draw_agreement
+from cisbop.charts.odd_one_out import Share, draw_agreement
 from cisbop.charts.preferences import draw_preferences
 from cisbop.study.analysis import rank_sections
 from cisbop.study.analysis.findings import Findings

@@ -53,7 +53,7 @@ def _task(found: Findings) -> Iterator[str]:
         yield (
             "Each trial showed three pictures in a triangle on a grey background, and the observer "
             "chose the one that differed most from the other two, without a time limit. "
-            "Triplets were drawn at random, as were their order and the pictures' positions for each observer."
+            "Triplets were random. Their order and positions were drawn for each observer."
         )
     else:
         yield (
@@ -63,7 +63,7 @@ def _task(found: Findings) -> Iterator[str]:
         )
     if catch := max(each.catch_trials for each in found.observers):
         which = "two pictures were" if found.is_odd_one_out else "one option and the query were"
-        yield f"Each session also had up to {counted(catch, 'catch trial')}, in which {which} the same."
+        yield f"Each session had up to {counted(catch, 'catch trial')}, where {which} the same."
     if found.pictures:
         source = f" from a collection of {found.library_size:,}" if found.library_size else ""
         yield f"The trials used {found.pictures:,} pictures{source}."
@@ -85,7 +85,7 @@ def _conditions(found: Findings) -> Iterator[str]:
     if found.agreements:
         names = _listed([f"“{each.series}”" for each in found.agreements])
         yield (
-            f"Each metric ({names}) predicted as odd the picture outside the pair that it scored as "
+            f"Each metric ({names}) predicted as odd the picture outside the pair that it found "
             "most alike. We report the share of choices that it predicted, where chance is 1/3."
         )
     if found.display:

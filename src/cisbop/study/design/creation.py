@@ -15,7 +15,7 @@ from cisbop.errors import StudyError
 from cisbop.library import Library
 from cisbop.query.conditions import Filter, Folders
 from cisbop.study.design.design_files import DesignLike, find_design
-from cisbop.study.design.folder import PLAN, STIMULI, VECTORS, Plan, Study
+from cisbop.study.design.folder import PLAN, STIMULI, VECTORS, Study, TrialPlan
 from cisbop.study.design.population import (
     Population,
     complete_cues,
@@ -97,7 +97,7 @@ def create(
     return study
 
 
-def _renumbered(drawn: Sequence[Drawn], population: Population) -> tuple[Plan, Ints, int]:
+def _renumbered(drawn: Sequence[Drawn], population: Population) -> tuple[TrialPlan, Ints, int]:
     """The plan in the study's own numbers, each number's library row, and how many are shown."""
     sample = population.collection.sample
     queries, pairs, ranks, randoms = map(np.array, zip(*drawn, strict=True))
@@ -107,7 +107,7 @@ def _renumbered(drawn: Sequence[Drawn], population: Population) -> tuple[Plan, I
     number[rows] = np.arange(len(rows))
     ranks = ranks.swapaxes(0, 1).astype(np.int32)
     ranked = np.isin(rows, population.rows)
-    plan = Plan(number[queries], number[pairs], ranks, number[randoms], number[sample], ranked)
+    plan = TrialPlan(number[queries], number[pairs], ranks, number[randoms], number[sample], ranked)
     return plan, rows, len(shown)
 
 

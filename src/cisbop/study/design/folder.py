@@ -29,7 +29,7 @@ MANIFEST, PLAN, VECTORS, STIMULI = "study.json", "plan.npz", "vectors.npz", "sti
 REPORT = "report.html"
 
 
-class Plan(NamedTuple):
+class TrialPlan(NamedTuple):
     """What may be shown. A picture is a row of the study's vectors, and the name of a stimulus.
 
     For odd one out, a query and its one pair are a random triplet, and there are no ranks.
@@ -62,7 +62,7 @@ class Study:
         display: What its vectors were computed for.
         cues: The version of each cue whose vectors it keeps.
         metrics: By its label, the distance of each embedding or script's cue in the design.
-        cue_sets: The weights of each set of cues in `Plan.ranks`.
+        cue_sets: The weights of each set of cues in `TrialPlan.ranks`.
         library_size: The pictures that were ranked.
         root: The folder or URL that held them.
         pictures: The name of each stimulus's original within `root`.
@@ -86,8 +86,8 @@ class Study:
     reduced: int | None = None
 
     @cached_property
-    def plan(self) -> Plan:
-        plan = Plan(**self._arrays(PLAN, Plan._fields))
+    def plan(self) -> TrialPlan:
+        plan = TrialPlan(**self._arrays(PLAN, TrialPlan._fields))
         if plan.pairs.shape[:2] != (self.design.drawn, len(self.conditions) or 1):
             raise StudyError(
                 f"the trials or series in {self.folder / MANIFEST} were changed: "

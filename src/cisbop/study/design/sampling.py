@@ -17,7 +17,7 @@ from cisbop.study.design.specification import RANDOM, Design, Rank
 
 
 class Drawn(NamedTuple):
-    """One query: its rows of the library, and their ranks, shaped as in `Plan`."""
+    """One query: its rows of the library, and their ranks, shaped as in `TrialPlan`."""
 
     query: int
     pairs: Ints

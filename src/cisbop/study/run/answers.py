@@ -2,21 +2,16 @@
 
 import hashlib
 import sqlite3
-import threading
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable
 from datetime import UTC, datetime
-from typing import Any, NamedTuple, Self
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from cisbop.arrays import Ints
 from cisbop.errors import StudyError
-from cisbop.study.design.folder import Study
-from cisbop.study.run.answer_schema import FORMAT, stored_format, upgrade
+from cisbop.study.run.answer_database import AnswerDatabase
 from cisbop.study.run.schedule import ARRANGEMENTS, Schedule, draw_schedule, pictures_of
-
-FILE_NAME = "answers.sqlite"
 
 
 class Answer(NamedTuple):
@@ -57,29 +52,8 @@ class TakenError(StudyError):
     """A participant id belongs to another browser."""
 
 
-class Answers:
-    """The store of one study. Threads may share it, and processes may open it side by side."""
-
-    def __init__(self, study: Study) -> None:
-        self.study, self.path = study, study.folder / FILE_NAME
-        self._lock = threading.Lock()
-        with self._errors():
-            self._db = sqlite3.connect(self.path, 30, isolation_level=None, check_same_thread=False)
-        try:
-            with self._errors():
-                self._prepare()
-        except BaseException:
-            self.close()
-            raise
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self.close()
-
-    def close(self) -> None:
-        self._db.close()
+class Answers(AnswerDatabase):
+    """The store of one study."""
 
     def enrol(self, participant: str, secret: str, study_id: str = "", session_id: str = "") -> int:
         """Bind an id to a secret and draw its trials. Doing so again changes nothing."""
@@ -212,34 +186,6 @@ class Answers:
             details |= {"simulated": bool(simulated), "finished": bool(finished)}
             trials.append(StoredTrial._make([*row[:5], details]))
         return trials
-
-    def select(self, query: str, *values: object) -> list[Any]:
-        with self._lock, self._errors():
-            return self._db.execute(query, values).fetchall()
-
-    def _prepare(self) -> None:
-        for setting in ("foreign_keys = ON", "synchronous = FULL", "secure_delete = ON"):
-            self.select(f"PRAGMA {setting}")
-        found = stored_format(self._db)
-        if found > FORMAT:
-            raise StudyError(f"{self.path} has format {found}: upgrade cisbop to read it")
-        if found < FORMAT:
-            self.select("PRAGMA journal_mode = WAL")
-            with self._writing() as db:
-                upgrade(db)
-
-    @contextmanager
-    def _writing(self) -> Iterator[sqlite3.Connection]:
-        with self._lock, self._errors(), self._db:
-            self._db.execute("BEGIN IMMEDIATE")
-            yield self._db
-
-    @contextmanager
-    def _errors(self) -> Iterator[None]:
-        try:
-            yield
-        except sqlite3.DatabaseError as error:
-            raise StudyError(f"cannot use {self.path}: {error}") from error
 
 
 def _add(

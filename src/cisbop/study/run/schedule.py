@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from cisbop.arrays import Ints
-from cisbop.study.design.folder import Plan
+from cisbop.study.design.folder import TrialPlan
 from cisbop.study.design.specification import Design
 
 PLACES = ("top", "left", "right")
@@ -26,7 +26,7 @@ class Kind(IntEnum):
 class Schedule(NamedTuple):
     """Each array has one value a trial.
 
-    `query` and `condition` are positions in the `Plan`, and `arrangement` in `ARRANGEMENTS`.
+    `query` and `condition` are positions in the `TrialPlan`, and `arrangement` in `ARRANGEMENTS`.
     """
 
     kind: Ints
@@ -58,7 +58,9 @@ def draw_schedule(design: Design, conditions: int, random: np.random.Generator) 
     return Schedule(*(np.insert(a, before, b) for a, b in zip(main, extra, strict=True)))
 
 
-def pictures_of(plan: Plan, kind: Ints, query: Ints, condition: Ints) -> tuple[Ints, Ints, Ints]:
+def pictures_of(
+    plan: TrialPlan, kind: Ints, query: Ints, condition: Ints
+) -> tuple[Ints, Ints, Ints]:
     """The query, target and distractor of each trial."""
     is_catch = kind == Kind.CATCH
     target = np.where(is_catch, plan.queries[query], plan.pairs[query, condition, 0])
