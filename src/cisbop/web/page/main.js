@@ -21,6 +21,7 @@ import { remember } from "./views/remember.js";
 import { search } from "./views/search.js";
 
 const VIEWS = new Map(Object.entries({ remember, copies, bursts }));
+const viewOf = (state) => VIEWS.get(state.view) ?? search;
 let view = null;
 let query = null;
 let showing = null;
@@ -31,7 +32,7 @@ async function show(state, how) {
   showing = own;
   view?.leave();
   if (!state.open) drawViewer(state);
-  const next = library.status.pictures ? (VIEWS.get(state.view) ?? search) : null;
+  const next = library.status.pictures ? viewOf(state) : null;
   if (next !== view || !next) fill(byId("main"), next?.element ?? emptyLibrary());
   view = next;
   byId("main").ariaBusy = true;
@@ -58,10 +59,10 @@ function drawOverlays(state) {
 /** The search goes along to each view that answers it. */
 function drawTabs(state) {
   for (const link of document.querySelectorAll("nav [data-view]")) {
-    const target = VIEWS.get(link.dataset.view) ?? search;
+    const target = viewOf(link.dataset);
     const fields = target.hasQuery && queryFields(state);
     link.setAttribute("href", route.href({ view: link.dataset.view, ...fields }));
-    link.ariaCurrent = target === view ? "page" : null;
+    link.ariaCurrent = target === viewOf(state) ? "page" : null;
   }
 }
 

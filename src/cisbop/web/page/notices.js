@@ -30,5 +30,8 @@ export function withdraw(key) {
 /** A busy notice with a bar that is filled to `share`, from 0 to 1. */
 export function showProgress(key, text, share) {
   notify(key, "busy", text);
-  shown.get(key).element.style.setProperty("--done", `${100 * share}%`);
+  const { element } = shown.get(key);
+  // A screen reader would otherwise read out each step.
+  element.ariaLive = "off";
+  element.style.setProperty("--done", `${100 * share}%`);
 }
