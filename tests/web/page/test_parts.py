@@ -1,5 +1,7 @@
 """Words, colours, sketches and weights, alone and together."""
 
+import re
+
 import numpy as np
 from playwright.sync_api import expect
 
@@ -86,15 +88,16 @@ def test_a_sketch_is_painted_erased_and_kept_in_the_link(site, page):
     expect_hits(page, site, sketch=sky())
 
     press(page, "Paint with red")
-    for key in ("ArrowDown", "ArrowDown", "ArrowDown", "ArrowDown", "Space", "Shift+ArrowLeft"):
+    for key in ("ArrowDown", "ArrowDown", "ArrowDown", "ArrowDown", "Shift+ArrowLeft"):
         canvas.press(key)
     assert "c62f2a" in field(page, "sketch")
     page.go_back()
-    page.go_back()
+    expect(page).to_have_url(re.compile(f"{SKY_OVER_NOTHING}$"))
     page.reload()
     expect_hits(page, site, sketch=sky())
     press(page, "Eraser")
     drag(page, canvas, (0.01, 1 / 12), (0.99, 1 / 12))
+    assert field(page, "sketch") is None
     expect(chips(page)).to_have_count(0)
 
 

@@ -98,7 +98,8 @@ export const refresh = () => go(current(), { keepPlace: true });
 
 /** Put fields in the URL without showing anything anew. */
 export function note(fields) {
-  history.replaceState(history.state, "", href({ ...current(), ...fields }));
+  const url = href({ ...current(), ...fields });
+  if (url !== location.search) history.replaceState(history.state, "", url);
   shownState = current();
 }
 

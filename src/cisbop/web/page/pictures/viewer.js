@@ -40,9 +40,12 @@ export async function drawViewer({ open, tab = "details" }, viewGallery) {
   const gallery = [opened, viewGallery].find((each) => each?.pictures.some(isIt)) ?? {
     pictures: [{ ...asExample({ id }), ...(await fetchPicture(id)) }],
   };
-  if (route.current().open !== open) return;
   const index = gallery.pictures.findIndex(isIt);
-  if (gallery.pictures[index].gone) {
+  const picture = gallery.pictures[index];
+  // Straight after a reload, the wall has not fetched its palettes yet.
+  if (!picture.gone) picture.palette ??= (await fetchPicture(id)).palette;
+  if (route.current().open !== open) return;
+  if (picture.gone) {
     notify("open", "problem", "That picture is no longer here", 6);
     return route.close();
   }
