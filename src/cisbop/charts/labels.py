@@ -19,7 +19,7 @@ _MOST_LINES = 3
 
 def width(text: str, points: float) -> float:
     """Of one line in a font of this size, in inches."""
-    font = FontProperties(families(text), size=points)
+    font = FontProperties(family=families(text), size=points)
     return text_to_path.get_text_width_height_descent(text, font, False)[0] / _POINTS_AN_INCH
 
 
