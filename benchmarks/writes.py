@@ -20,6 +20,9 @@ from functools import partial
 from http.client import HTTPConnection
 from pathlib import Path
 
+import numpy as np
+import psutil
+
 import cisbop
 from benchmarks import collections
 from cisbop.errors import ServerError
@@ -84,7 +87,7 @@ class Client:
 
 
 def measure_kills(folder, paths, count, seconds):
-    """Each kill comes after an equal share of `seconds` in which the server was answering."""
+    """Each kill comes after an equal share of `seconds` in which the server was taking writes."""
     files = [path.read_bytes() for path in paths]
     clients = [Client(number, files) for number in range(count)]
     with Server("serve", "--library", folder, env=TOKENS) as server:
@@ -92,11 +95,13 @@ def measure_kills(folder, paths, count, seconds):
         with ThreadPoolExecutor(count) as pool:
             runs = [pool.submit(client.run, server.url, stop) for client in clients]
             try:
-                for _ in range(KILLS):
+                for life in range(KILLS + 1):
+                    if life:
+                        server.kill()
+                        server.start()
+                    with cisbop.connect(server.url, TOKENS["CISBOP_WRITE_TOKEN"]) as remote:
+                        remote.put("started", files[life], {"write": life})
                     time.sleep(seconds / (KILLS + 1))
-                    server.kill()
-                    server.start()
-                time.sleep(seconds / (KILLS + 1))
             finally:
                 stop.set()
         for run in runs:
@@ -132,16 +137,24 @@ def measure_push(scratch, paths, clients):
     with Server("serve", "--library", scratch / "pushed", env=TOKENS) as server:
         shares = [paths[first::clients] for first in range(clients)]
         with ThreadPoolExecutor(clients) as pool:
-            pushing = timed(list, pool.map(partial(push, server.port), shares))
+            pushing = timed(lambda: list(pool.map(partial(push, server.port), shares)))
     print(f"{len(paths):,} pictures")
-    print(f"  indexed from a folder: {indexing:.1f} s")
-    print(f"  pushed by {clients} clients: {pushing:.1f} s, {pushing / indexing:.2f}× as long")
+    print("  indexed from a folder: {:.1f} s, {:.1f} s of CPU".format(*indexing))
+    print("  pushed by {} clients: {:.1f} s, {:.1f} s of CPU".format(clients, *pushing))
+    print("  {:.2f}× as long, {:.2f}× the CPU".format(*pushing / indexing))
 
 
 def timed(function, *arguments):
-    start = time.perf_counter()
+    """The seconds taken, and the CPU time of this process and all that it has started."""
+    start = np.array([time.perf_counter(), cpu_seconds()])
     function(*arguments)
-    return time.perf_counter() - start
+    return np.array([time.perf_counter(), cpu_seconds()]) - start
+
+
+def cpu_seconds():
+    """Of the processes that are running, and of the children that each has waited for."""
+    family = [psutil.Process(), *psutil.Process().children(recursive=True)]
+    return sum(sum(process.cpu_times()[:4]) for process in family)
 
 
 def main():

@@ -57,6 +57,7 @@ SEARCHES = {
     "weights": lambda b: {"like": 5, "palette": "teal", "weights": {"palette": 3}},
     "a region of a file": lambda b: {"like": cisbop.Region(b.paths[3], 0.1, 0.2, 0.5, 0.5)},
     "a region of a hit": lambda b: {"like": cisbop.Region(9, 0.1, 0.2, 0.5, 0.5)},
+    "a sketch": lambda b: {"sketch": np.uint8([[[200, 90, 0, 255], [0, 0, 0, 0]]] * 2)},
     "a tree in a file": lambda b: {"like": b.paths[6], "cues": b.folder / "tree.json"},
 }
 

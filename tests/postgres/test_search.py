@@ -53,7 +53,7 @@ def both(postgres, tmp_path_factory):
     shutil.copy(paths[0], folder / "photos" / "twin.jpg")
     photo(400).save(folder / "outside.png")
     url = postgres.new_database()
-    with cisbop.Library(folder / "library") as library:
+    with cisbop.Library(folder / "library", display="srgb") as library:
         library.index(folder / "photos", workers=0)
         for seed in range(len(METADATA_VALUES) + 2):
             values = zip(FIELDS, METADATA_VALUES[seed:], strict=False)
@@ -75,6 +75,7 @@ SEARCHES = {
     "other cues": lambda b: {"like": 5, "cues": "chroma:hue=2,fourier:low"},
     "a palette": lambda b: {"palette": "orange=40,black", "under": [b.dated]},
     "mixed parts": lambda b: {"like": 5, "palette": "teal", "weights": {"palette": 3}},
+    "a sketch": lambda b: {"sketch": b.folder / "outside.png"},
     "nothing that passes": lambda b: {"like": 5, "where": "rating>5"},
 }
 

@@ -38,11 +38,14 @@ def search(
 ) -> list[Hit]:
     """The first `n` candidates in order of score, then of location."""
     where = catalogue.passing(query.filter)
-    resolved = resolve_examples(query, terms, _ExportedPictures(catalogue, reader, sample))
+    stored = _ExportedPictures(catalogue, reader, sample)
+    resolved = resolve_examples(query, terms, stored)
     where = without(where, resolved.excluded)
     scored: dict[int, tuple[float, str, int, Any]] = {}
     for rows in _candidates(reader, catalogue.settings, resolved, terms, where, n):
-        scored |= {each[2]: each for each in _best(rows, sample, resolved, terms, n)}
+        scored |= {
+            each[2]: each for each in _best(rows, sample, stored.display, resolved, terms, n)
+        }
     best = heapq.nsmallest(n, scored.values())
     entries = catalogue.entries([entry_id for _, _, entry_id, _ in best])
     return [
@@ -92,14 +95,19 @@ def _preset_of(terms: list[Term], settings: Settings) -> str | None:
 
 
 def _best(
-    rows: Rows, sample: Rows, resolved: ResolvedQuery, terms: Sequence[Term], n: int
+    rows: Rows,
+    sample: Rows,
+    display: Display,
+    resolved: ResolvedQuery,
+    terms: Sequence[Term],
+    n: int,
 ) -> list[tuple[float, str, int, Any]]:
     """The score, location, id and reasons of the best `n` of `rows`."""
     if not rows.ids:
         return []
     first = len(sample.ids)
     vectors = {cue: np.vstack([sample.vectors[cue], each]) for cue, each in rows.vectors.items()}
-    collection = Collection(vectors, np.arange(first))
+    collection = Collection(vectors, np.arange(first), display=display)
     scorer = compose(collection, resolved.query, terms, resolved.like, resolved.unlike)
     places = np.arange(first, len(collection))
     scores = scorer.scores(places).tolist()

@@ -114,21 +114,25 @@ async def _lifespan(app: FastAPI) -> AsyncIterator[None]:
     state: ServerState = app.state.server
     # Beyond a few more threads than cores, searches only take turns and all finish late.
     anyio.to_thread.current_default_thread_limiter().total_tokens = threads.cores() + 2
+    warming = asyncio.create_task(_warm_up(state))
     try:
-        await asyncio.gather(
-            state.previewers.run(jobs.wake), asyncio.to_thread(_warm_up, state.library)
-        )
+        # A service starts warm. A person's page opens at once, and an empty library cannot warm up.
+        if not app.state.indexer.sources and len(state.library):
+            await warming
         app.state.indexer.start()
         yield
     finally:
+        warming.cancel()
         app.state.indexer.stop()
         app.state.item_writer.close()
         state.close()
 
 
-def _warm_up(library: Library) -> None:
-    """Load the compiled kernels now, so that no visitor waits for them."""
+async def _warm_up(state: ServerState) -> None:
+    """Start a worker and load the compiled kernels, so that no visitor waits for them."""
     threads.expect_many_searches()
     with suppress(CisbopError):
-        for entry in library.random(1):
-            library.search(entry.id)
+        await state.previewers.run(jobs.wake)
+        while not (entries := await asyncio.to_thread(state.library.random, 1)):
+            await asyncio.sleep(1)
+        await asyncio.to_thread(state.library.search, entries[0].id)

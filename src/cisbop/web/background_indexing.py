@@ -35,14 +35,14 @@ class BackgroundIndexer:
         on_report: "Callable[[Report], None]" = lambda report: None,
         on_error: Callable[[str], None] = lambda cause: None,
     ) -> None:
-        self._library, self._sources = library, sources
+        self._library, self.sources = library, sources
         self._on_report, self._on_error = on_report, on_error
         self._stopping = threading.Event()
         self._thread = threading.Thread(target=self._run, name="cisbop-indexer", daemon=True)
         self.progress = Progress(indexing=bool(sources))
 
     def start(self) -> None:
-        if self._sources:
+        if self.sources:
             self._thread.start()
 
     def stop(self) -> None:
@@ -55,7 +55,7 @@ class BackgroundIndexer:
         while not self._stopping.is_set():
             try:
                 self._library.watch(
-                    *self._sources,
+                    *self.sources,
                     on_progress=self._advance,
                     on_report=self._finish,
                     stop=self._stopping,

@@ -47,7 +47,9 @@ def serve(
     ] = None,
     move_to: Annotated[
         Path | None,
-        typer.Option(metavar="DIR", help="Let the page move spare copies to this folder."),
+        typer.Option(
+            metavar="DIR", help="Let the page move spare copies to this folder, and back."
+        ),
     ] = None,
     no_open: Annotated[
         bool, typer.Option("--no-open", help="Do not open the page when a SOURCE is given.")
@@ -86,7 +88,7 @@ def serve(
             secret,
             write_token=write_token,
             indexer=BackgroundIndexer(opened, sources or [], _say_report, say),
-            move_to=move_to,
+            move_to=move_to and opened.check_move_folder(move_to),
             request_log=sys.stderr if log_requests else None,
         )
         serving.serve(application, host, port, announce)
