@@ -12,7 +12,9 @@ def decode_text(data: bytes) -> str:
     """A file's text: as its byte-order mark says, or else as UTF-8, or else as Windows-1252."""
     from bs4.dammit import UnicodeDammit
 
-    return UnicodeDammit(data, user_encodings=["utf-8", "windows-1252"]).unicode_markup or ""
+    # Latin-1 takes the five bytes that Windows-1252 leaves undefined, so that nothing is guessed.
+    encodings = ["utf-8", "windows-1252", "latin-1"]
+    return UnicodeDammit(data, user_encodings=encodings).unicode_markup or "" if data else ""
 
 
 def counted(number: int, noun: str) -> str:

@@ -29,9 +29,6 @@ DisplayOption = Annotated[
         help="linearised (the default), srgb, or a TOML file with measured primaries and gamma.",
     ),
 ]
-UnderOption = Annotated[
-    str | None, typer.Option("--under", metavar="DIR", help="Only pictures in this folder.")
-]
 FoldersOption = Annotated[
     list[str] | None,
     typer.Option("--under", metavar="DIR", help="Only pictures in this folder, or any of several."),

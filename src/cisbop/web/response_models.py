@@ -1,7 +1,6 @@
 """What the API returns. These classes are also its schema in /openapi.json."""
 
 from dataclasses import dataclass
-from typing import Literal
 
 from cisbop.store.facets import FolderSummary
 
@@ -67,7 +66,7 @@ class Score:
 
 
 @dataclass(kw_only=True)
-class Result(Picture):
+class FoundPicture(Picture):
     """A hit. Lower scores are nearer, and 0 is an average picture."""
 
     rank: int
@@ -86,7 +85,7 @@ class Results:
     because the filter asks for a date.
     """
 
-    hits: list[Result]
+    hits: list[FoundPicture]
     next: int | None
     lacking: int
     undated: int
@@ -170,25 +169,3 @@ class CueOptions:
     presets: list[PresetOption]
     cues: list[CueOption]
     words: WordsOption
-
-
-@dataclass
-class Group:
-    """Copies of one picture. The first is the one to keep, and `why` says why."""
-
-    kind: Literal["identical", "same", "cropped"]
-    why: str
-    pictures: list[Coloured]
-
-
-@dataclass
-class Duplicates:
-    """The latest search for copies: how far it is, from 0 to 1, and a page of its groups."""
-
-    state: Literal["unasked", "running", "done", "failed"]
-    progress: float
-    finished: str | None
-    error: str | None
-    counts: dict[str, int]
-    groups: list[Group]
-    next: int | None

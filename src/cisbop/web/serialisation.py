@@ -13,7 +13,7 @@ from cisbop.duplicates.candidates import same_picture_groups
 from cisbop.errors import LibraryError
 from cisbop.library import Entry, Library
 from cisbop.query import Hit
-from cisbop.web.response_models import Colour, Coloured, Picture, Result, Score
+from cisbop.web.response_models import Colour, Coloured, FoundPicture, Picture, Score
 from cisbop.web.state import AnyPicture
 from cisbop.web.uploads import Upload
 
@@ -47,8 +47,8 @@ def coloured(library: Library, pictures: Sequence[AnyPicture]) -> list[Coloured]
     ]
 
 
-def result(hit: Hit, entry: Entry, copy_of: int | None) -> Result:
-    return Result(
+def result(hit: Hit, entry: Entry, copy_of: int | None) -> FoundPicture:
+    return FoundPicture(
         **vars(picture(entry)),
         rank=hit.rank,
         score=hit.score,

@@ -5,11 +5,11 @@ from typing import Annotated
 
 import typer
 
-from cisbop.cli import results
+from cisbop.cli import result_output
 from cisbop.cli.libraries import open_library
 from cisbop.cli.options import FoldersOption, JsonOption, LibraryOption, ServerOption, WhereOption
 from cisbop.cli.output import print_json, print_table, say
-from cisbop.cli.results import LinkOption, NullOption, PathsOption, ResultLine, ShowOption
+from cisbop.cli.result_output import LinkOption, NullOption, PathsOption, ResultLine, ShowOption
 from cisbop.library import Entry, Library
 
 app = typer.Typer()
@@ -33,26 +33,26 @@ def list_pictures(
     as_json: JsonOption = False,
 ) -> None:
     """List the pictures that pass a filter, newest first."""
-    results.check_one_form(paths or null, as_json, show)
+    result_output.check_one_form(paths or null, as_json, show)
     with open_library(library, server) as opened:
         entries = opened.list(where, under, n=n)
         locations = [entry.location for entry in entries]
         if not entries:
             say("no picture passes the filter" if where else "the library holds no pictures")
         if where and isinstance(opened, Library):
-            results.say_left_out(opened.count(where, under))
+            result_output.say_left_out(opened.count(where, under))
         if link_to:
-            results.make_links(link_to, locations)
+            result_output.make_links(link_to, locations)
         if as_json:
             fields = _JSON_FIELDS.split()
             print_json([{name: getattr(entry, name) for name in fields} for entry in entries])
         elif paths or null:
-            results.print_paths(locations, null)
+            result_output.print_paths(locations, null)
         elif not sys.stdout.isatty():
             print_table((), map(_as_row, entries))
         elif entries:
             preview = opened.preview if show else None
-            results.print_for_people("taken       picture", map(_as_line, entries), preview)
+            result_output.print_for_people("taken       picture", map(_as_line, entries), preview)
 
 
 def _as_row(entry: Entry) -> list[object]:

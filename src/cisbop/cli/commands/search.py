@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
-from cisbop.cli import results
+from cisbop.cli import result_output
 from cisbop.cli.libraries import open_library
 from cisbop.cli.options import (
     CuesOption,
@@ -17,7 +17,7 @@ from cisbop.cli.options import (
     WhereOption,
 )
 from cisbop.cli.output import print_json, print_table, say
-from cisbop.cli.results import LinkOption, NullOption, PathsOption, ResultLine, ShowOption
+from cisbop.cli.result_output import LinkOption, NullOption, PathsOption, ResultLine, ShowOption
 from cisbop.library import Library
 from cisbop.query import Example, Hit, Query, Region
 from cisbop.text import counted
@@ -94,7 +94,7 @@ def search(
         raise typer.BadParameter(
             "give an example picture, --text, --palette or --sketch; `cisbop list` only filters"
         )
-    results.check_one_form(paths or null, as_json, show)
+    result_output.check_one_form(paths or null, as_json, show)
     query = Query(
         _examples(pictures or [], region or []),
         match,
@@ -114,16 +114,18 @@ def search(
         if sheet:
             _draw(sheet, query, hits, opened)
         if link_to:
-            results.make_links(link_to, [hit.location for hit in hits])
+            result_output.make_links(link_to, [hit.location for hit in hits])
         if as_json:
             print_json([_as_json(hit) for hit in hits])
         elif paths or null:
-            results.print_paths([hit.location for hit in hits], null)
+            result_output.print_paths([hit.location for hit in hits], null)
         elif not sys.stdout.isatty():
             print_table((), map(_as_row, hits), digits=4)
         elif hits:
             header = "rank  score  picture, and each cue's distance (z)"
-            results.print_for_people(header, map(_as_line, hits), opened.preview if show else None)
+            result_output.print_for_people(
+                header, map(_as_line, hits), opened.preview if show else None
+            )
 
 
 def _examples(pictures: list[str], regions: list[str]) -> tuple[Example, ...]:
@@ -174,7 +176,7 @@ def _explain_absences(library: Library, query: Query, hits: list[Hit]) -> None:
         left_out = counted(waiting, "picture")
         say(f"left out {left_out} whose cues are still to come: `cisbop index` computes them")
     if query.where:
-        results.say_left_out(library.count(query.where, query.under))
+        result_output.say_left_out(library.count(query.where, query.under))
 
 
 def _draw(path: Path, query: Query, hits: list[Hit], library: "Library | RemoteLibrary") -> None:

@@ -21,7 +21,13 @@ from cisbop.web.request_models import (
     Recall,
     Search,
 )
-from cisbop.web.response_models import FolderList, ListedPictures, RecallRound, Result, Results
+from cisbop.web.response_models import (
+    FolderList,
+    FoundPicture,
+    ListedPictures,
+    RecallRound,
+    Results,
+)
 from cisbop.web.state import ServerState, State
 
 router = APIRouter(tags=["search"])
@@ -131,7 +137,7 @@ def _left_out(library: Library, query: Query) -> dict[str, int]:
     return {"lacking": max(library.lacking(query), unread), "undated": undated}
 
 
-def _page(library: Library, hits: Sequence[Hit], request: Search) -> list[Result]:
+def _page(library: Library, hits: Sequence[Hit], request: Search) -> list[FoundPicture]:
     """A picture that has left the library since the search is left out."""
     start = max(0, request.offset - _COPIES_LIE_WITHIN) if request.copies else request.offset
     entries = {each.id: each for each in library.lookup([hit.id for hit in hits[start:]]) if each}
