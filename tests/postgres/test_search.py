@@ -82,7 +82,7 @@ SEARCHES = {
 
 @pytest.mark.parametrize("name", SEARCHES)
 def test_hits_and_their_reasons_are_the_librarys(both, name, monkeypatch):
-    monkeypatch.setattr("cisbop.postgres.queries._SCAN_ROWS", 70)
+    monkeypatch.setattr("cisbop.postgres.readers._SCAN_ROWS", 70)
     query = SEARCHES[name](both)
     assert both.database.search(**query) == both.library.search(**query)
 

@@ -13,8 +13,8 @@ from cisbop import limits
 from cisbop.decoding.resizing import preview
 from cisbop.errors import LibraryError
 from cisbop.postgres import searching, tables
-from cisbop.postgres.connection import Connections
-from cisbop.postgres.queries import Catalogue, Rows, VectorReader
+from cisbop.postgres.connection_pool import ConnectionPool
+from cisbop.postgres.readers import Catalogue, Rows, VectorReader
 from cisbop.query import (
     Examples,
     Filter,
@@ -38,7 +38,7 @@ class Database:
     """It only reads, so a replica will do. Threads may share one."""
 
     def __init__(self, url: str) -> None:
-        self._connections = Connections(url)
+        self._connections = ConnectionPool(url)
         self.url = self._connections.name
         self._samples: dict[tuple[object, ...], Rows] = {}
 

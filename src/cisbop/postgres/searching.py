@@ -14,7 +14,7 @@ from cisbop.colour.display import Display
 from cisbop.errors import QueryError, SourceError
 from cisbop.examples import ResolvedQuery, resolve_examples
 from cisbop.postgres import joined_vectors
-from cisbop.postgres.queries import Catalogue, Rows, VectorReader, among, with_hash, without
+from cisbop.postgres.readers import Catalogue, Rows, VectorReader, among, with_hash, without
 from cisbop.postgres.settings import Settings
 from cisbop.query import Hit, Query, cue_tree
 from cisbop.search.collection import Collection, Exemplar

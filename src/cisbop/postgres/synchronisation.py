@@ -15,10 +15,10 @@ from psycopg.sql import SQL, Composed, Identifier, Placeholder
 from psycopg.types.json import Jsonb
 
 from cisbop.postgres import joined_vectors, tables
-from cisbop.postgres.connection import Connection, Connections
+from cisbop.postgres.connection_pool import Connection, ConnectionPool
 from cisbop.postgres.filter_values import filter_values, storable
 from cisbop.postgres.planning import Plan, plan_export
-from cisbop.postgres.queries import ENTRY_COLUMNS
+from cisbop.postgres.readers import ENTRY_COLUMNS
 from cisbop.postgres.settings import FORMAT
 from cisbop.query.conditions import Filter
 from cisbop.query.cue_tree import Cues
@@ -48,7 +48,7 @@ def synchronise(
     store: Store, url: str, cues: Cues, chosen: Filter, on_progress: Callable[[int, int], None]
 ) -> Changes:
     """Send the rows that are new or changed, and delete those that have left the library."""
-    with closing(Connections(url)) as connections, connections.borrow() as db:
+    with closing(ConnectionPool(url)) as connections, connections.borrow() as db:
         # Exports take turns, and read the library only then, so that the last one is the newest.
         db.execute("SELECT pg_advisory_lock(%s)", [_LOCK])
         earlier = tables.read_settings(db)[1] if tables.exist(db) else None

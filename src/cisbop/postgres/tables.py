@@ -7,7 +7,7 @@ from psycopg.sql import SQL, Identifier
 from psycopg.types.json import Jsonb
 
 from cisbop.errors import ServerError
-from cisbop.postgres.connection import Connection
+from cisbop.postgres.connection_pool import Connection
 from cisbop.postgres.settings import Settings
 
 HNSW_DIMENSIONS = 4_000

@@ -18,7 +18,7 @@ from cisbop import limits
 from cisbop.errors import CisbopError
 from cisbop.library import Library
 from cisbop.search import threads
-from cisbop.web import access, api, guards, jobs
+from cisbop.web import access, api, forms, guards, jobs
 from cisbop.web.api import pictures, service
 from cisbop.web.background_indexing import BackgroundIndexer
 from cisbop.web.item_writer import ItemWriter
@@ -30,7 +30,6 @@ from cisbop.web.state import ServerState
 PAGE = Path(__file__).with_name("page")
 QUESTION_BYTES = 4_000_000
 _TAKE_FILES = ("/api/search/files", "/api/items/")
-_FILES_AT_ONCE = 16
 
 
 def create_app(
@@ -66,8 +65,7 @@ def create_app(
     app.state.indexer = indexer or BackgroundIndexer(library)
     app.state.item_writer = ItemWriter(library)
     app.state.metrics = Metrics(library)
-    # Further requests with files wait unread, which bounds the memory and disk that they take.
-    app.state.arriving = asyncio.Semaphore(_FILES_AT_ONCE)
+    app.state.search_slots = asyncio.Semaphore(forms.MOST_AT_ONCE)
     app.state.move_to = move_to
     _add_api(app, declare_token=bool(token or write_token))
     _add_page(app)

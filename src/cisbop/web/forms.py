@@ -14,6 +14,9 @@ from starlette.formparsers import MultiPartException, MultiPartParser
 from cisbop import limits
 from cisbop.errors import QueryError
 
+MOST_AT_ONCE = 16
+"""Further requests of one kind wait unread, which bounds the memory and disk that they take."""
+
 _SILENCE_SECONDS = 30
 _CHUNK_BYTES = 1 << 20
 _TEXT_BYTES = 4_000_000

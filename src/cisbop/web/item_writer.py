@@ -10,6 +10,7 @@ from cisbop.errors import CisbopError
 from cisbop.indexing.item_changes import Change, Metadata, Put, Written
 from cisbop.library import Library
 from cisbop.search import threads
+from cisbop.web import forms
 from cisbop.web.pool import WorkerPool
 
 _MOST_WORKERS = 6  # Each loads its own copy of any model.
@@ -20,6 +21,8 @@ class ItemWriter:
 
     def __init__(self, library: Library) -> None:
         self._library = library
+        self.slots = asyncio.Semaphore(forms.MOST_AT_ONCE)
+        """One is held while a picture is received and decoded."""
         self._decoders = WorkerPool(min(threads.cores(), _MOST_WORKERS))
         self._waiting: list[tuple[Change, asyncio.Future[Written]]] = []
         self._committing: asyncio.Task[None] | None = None
@@ -28,7 +31,7 @@ class ItemWriter:
         self._decoders.close()
 
     async def prepare(self, key: str, data: bytes, metadata: Metadata | None) -> Put:
-        """Decode and describe a picture in a worker, once its key and metadata are known to do."""
+        """Check the key and the metadata, then decode and describe the picture in a worker."""
         put = Put(key, None, metadata)
         preparer = await run_in_threadpool(self._library.item_preparer)
         return replace(put, picture=await self._decoders.run(preparer, data))

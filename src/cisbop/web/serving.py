@@ -19,6 +19,8 @@ from cisbop.errors import ServerError
 
 # Docker waits 10 s after SIGTERM before it kills.
 _GRACE_SECONDS = 5
+# Longer than clients and load balancers keep an idle connection, so that none reuses a closed one.
+_KEEP_ALIVE_SECONDS = 75
 
 
 def serve(app: ASGIApp, host: str, port: int, on_ready: Callable[[str], None] = print) -> None:
@@ -33,6 +35,7 @@ def serve(app: ASGIApp, host: str, port: int, on_ready: Callable[[str], None] = 
         access_log=False,
         server_header=False,
         ws="none",
+        timeout_keep_alive=_KEEP_ALIVE_SECONDS,
         timeout_graceful_shutdown=_GRACE_SECONDS,
     )
     with listen(host, port) as listener, _until_stopped():

@@ -120,6 +120,8 @@ def _say_report(report: "Report") -> None:
     counts = {name: getattr(report, name) for name in ("added", "updated", "moved", "removed")}
     if changes := [f"{count:,} {name}" for name, count in counts.items() if count]:
         say(f"Indexed: {', '.join(changes)}.")
+    if report.skipped and changes:
+        say(f"skipped {counted(len(report.skipped), 'file')}: `cisbop status` says why")
     for location, cause in report.causes.items():
         say(f"offline {location}: {cause}")
 

@@ -87,7 +87,7 @@ async def put_item(request: Request, writer: Writer, key: Key) -> Response:
 
     A form with the parts `picture` and `metadata` replaces both in one write.
     """
-    async with request.app.state.arriving:
+    async with writer.slots:
         put = await writer.prepare(key, *await _picture_and_metadata(request))
     written = await writer.write(put)
     return Json(Receipt(key, written.id, written.existed), 200 if written.existed else 201)

@@ -35,7 +35,7 @@ _FORM = {"multipart/form-data": {"schema": {"type": "object", "properties": _PAR
 )
 async def search_with_files(state: State, request: Request) -> Response:
     """As /api/search, from a form that holds the query and its pictures."""
-    async with request.app.state.arriving, forms.read_form(request, *_PARTS) as form:
+    async with request.app.state.search_slots, forms.read_form(request, *_PARTS) as form:
         fields = await forms.json_object("query", form.get("query", "{}"))
         uploads = await _receive_files(state, form)
     return await run_in_threadpool(search, state, _query(fields, uploads))

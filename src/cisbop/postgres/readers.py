@@ -1,4 +1,4 @@
-"""Questions to an export's tables, all answered from one state of them."""
+"""Reading the entries and the vectors of an export, within one transaction."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
@@ -10,7 +10,7 @@ from psycopg.sql import SQL, Composable, Composed, Identifier
 from cisbop.arrays import Floats
 from cisbop.cues.cue import Cue
 from cisbop.errors import LibraryError, QueryError
-from cisbop.postgres.connection import Connection
+from cisbop.postgres.connection_pool import Connection
 from cisbop.postgres.filter_values import filter_sql, inside, storable
 from cisbop.postgres.settings import Settings
 from cisbop.query import Filter

@@ -19,7 +19,7 @@ _DEFAULTS = {"connect_timeout": 10, "fallback_application_name": "cisbop"}
 _CONNECTIONS = 8
 
 
-class Connections:
+class ConnectionPool:
     """A few connections to one database, made when needed. Threads may share them."""
 
     def __init__(self, url: str) -> None:
