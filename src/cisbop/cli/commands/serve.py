@@ -72,7 +72,8 @@ def serve(
     write_token = os.environ.get("CISBOP_WRITE_TOKEN", "").strip() or None
 
     def announce(url: str) -> None:
-        say(f"Serving {counted(len(opened), 'picture')} from {opened.folder}. Ctrl-C stops.")
+        held = "pictures as they are indexed" if sources else counted(len(opened), "picture")
+        say(f"Serving {held} from {opened.folder}. Ctrl-C stops.")
         link = f"{url}/#token={quote(secret, safe='')}" if secret else url
         # A token of the user's own stays out of logs. One made here can be learnt no other way.
         print(url if token else link, flush=True)
