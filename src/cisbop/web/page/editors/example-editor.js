@@ -18,24 +18,24 @@ const MATCHES = [
 export function exampleEditor({ like, unlike, examples, match = "all" }) {
   const onMatch = (value) => route.change({ match: value === "any" ? value : null });
   const isAlone = like.length === 1 && examples.length === 1;
-  return [
-    isAlone ? loneExample(like[0]) : like.length > 0 && cards(like, "Pictures to resemble"),
+  const add = button(".small", choose, icon("plus"), "Add a file");
+  const downloads = examples.length > 1 && [
+    downloader(examples, "Contact sheet", "sheet", "board.png"),
+    downloader(examples, "List", "locations", "board.txt"),
+  ];
+  const board = () => [
+    like.length > 0 && cards(like, "Pictures to resemble"),
     like.length > 1 && segments("match", "Match", MATCHES, match, onMatch),
+    h("div.buttons", {}, add, downloads),
+  ];
+  return [
+    isAlone ? loneExample(like[0], add) : board(),
     unlike.length > 0 && section("Less like", cards(unlike, "Rejected pictures")),
-    h(
-      "div.buttons",
-      {},
-      button(".small", choose, icon("plus"), "Add a file"),
-      examples.length > 1 && [
-        downloader(examples, "Contact sheet", "sheet", "board.png"),
-        downloader(examples, "List", "locations", "board.txt"),
-      ],
-    ),
     hint("Press + on any picture to add it, or − for less like it."),
   ];
 }
 
-function loneExample(example) {
+function loneExample(example, add) {
   const { id, region } = example;
   const fields = (chosen) => withRegion(route.current(), id, chosen);
   const whole = button(".small", () => route.change(fields(undefined)), "Use the whole picture");
@@ -49,7 +49,7 @@ function loneExample(example) {
   return [
     h("div.lone-example", { style }, editor),
     hint(REGION_HELP),
-    h("div.buttons", {}, large, whole),
+    h("div.buttons", {}, add, large, whole),
   ];
 }
 

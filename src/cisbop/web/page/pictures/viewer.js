@@ -23,23 +23,16 @@ const dialog = byId("viewer");
 
 // A gallery is the `pictures` to step through. It may have the `query` that found them, hear
 // `onNearEnd()` and `onClose(picture)`, and give `actions(picture)` of its own.
-let opened = null;
 let viewing = null;
-
-/** Show `pictures[index]`, for a view that has no single gallery. */
-export function openViewer(pictures, index) {
-  opened = { pictures };
-  route.open(pictures[index].id);
-}
 
 /** Open, redraw or close the large view, as a state says. */
 export async function drawViewer({ open, tab = "details" }, viewGallery) {
   if (!open) return close();
   const { id } = readExample(open);
   const isIt = (picture) => picture.id === id;
-  const gallery = [opened, viewGallery].find((each) => each?.pictures.some(isIt)) ?? {
-    pictures: [{ ...asExample({ id }), ...(await fetchPicture(id)) }],
-  };
+  const gallery = viewGallery?.pictures.some(isIt)
+    ? viewGallery
+    : { pictures: [{ ...asExample({ id }), ...(await fetchPicture(id)) }] };
   const index = gallery.pictures.findIndex(isIt);
   const picture = gallery.pictures[index];
   // Straight after a reload, the wall has not fetched its palettes yet.
@@ -60,7 +53,7 @@ export async function drawViewer({ open, tab = "details" }, viewGallery) {
 function close() {
   if (!viewing) return;
   const { gallery, index, opener } = viewing;
-  viewing = opened = null;
+  viewing = null;
   byId("page").inert = false;
   dialog.close();
   dialog.replaceChildren();
