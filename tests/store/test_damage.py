@@ -143,7 +143,7 @@ def test_a_large_file_that_was_written_to_stops_a_search_and_index_alone_mends_i
 ):
     overwrite(next(folder.glob("vectors/tones-*")), 300_000, b"\xff\xff", silently=False)
     with cisbop.Library(folder) as library:
-        with pytest.raises(LibraryError, match=r"1 of the vectors of tones .* damaged"):
+        with pytest.raises(LibraryError, match="1 damaged vector of tones"):
             library.search(7)
         assert library.index(workers=0).updated == 1
         assert answers(library) == sound[1]
@@ -172,7 +172,7 @@ def test_a_process_that_keeps_running_finds_silent_damage_anywhere(
     with cisbop.Library(folder) as library:
         library.vectors(1)
         overwrite(next(folder.glob("vectors/tones-*")), 300_000, b"\xff\xff", silently=True)
-        with pytest.raises(LibraryError, match="vectors of tones"):
+        with pytest.raises(LibraryError, match="vector of tones"):
             keep_asking(library)
     # It has left word for the next run, which would not have looked.
     assert cisbop.Library(folder).index(workers=0).updated == 1
@@ -202,7 +202,7 @@ def test_a_migration_does_not_take_plain_damage_for_sound(tmp_path):
     overwrite(next(folder.glob("vectors/chroma-*")), 0, b"\xff\xff", silently=True)
     next(folder.glob("vectors/lines-*")).unlink()
     with cisbop.Library(folder) as library:
-        with pytest.raises(LibraryError, match="vectors of chroma"):
+        with pytest.raises(LibraryError, match="vector of chroma"):
             library.search(10, cues="thesis")
         assert sorted(library.check()) == [
             "1 vector of chroma was lost or damaged",

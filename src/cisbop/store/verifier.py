@@ -20,8 +20,9 @@ from cisbop.errors import LibraryError
 from cisbop.store import array_files, bounds_files, catalogue, checksums
 from cisbop.store.array_files import StoredCue
 from cisbop.store.bounds_files import DamagedBoundsError, StoredBounds
+from cisbop.text import counted
 
-SMALL_BYTES = 4_000_000
+SMALL_BYTES = 1_000_000
 _FIRST_PASS_SECONDS = 3.0
 _LOOKS_BEFORE_A_PASS = 100
 _ROWS_SINGLY = 50_000
@@ -55,8 +56,8 @@ class Verifier:
             self._verify(cue)
         if count := self._damaged.get(cue.file):
             raise LibraryError(
-                f"{count:,} of the vectors of {cue.name} in {self.folder} are damaged: "
-                "run `cisbop check` and then `cisbop index` to mend them"
+                f"{self.folder} has {counted(count, 'damaged vector')} of {cue.name}: "
+                "run `cisbop check` and then `cisbop index`"
             )
 
     def verify_rows(self, cue: StoredCue, vectors: Floats, rows: Ints) -> None:
