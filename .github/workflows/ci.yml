@@ -25,6 +25,7 @@ jobs:
       - uses: actions/setup-node@v4
         with:
           node-version: 20
+      - uses: mamba-org/setup-micromamba@v2
       - if: runner.os == 'Windows'
         run: choco install make
       - run: bash .ci/run
