@@ -3,7 +3,7 @@
 import math
 import mmap
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -74,6 +74,34 @@ def map_array(path: Path, dtype: np.dtype[Any], shape: tuple[int, ...]) -> NDArr
     with path.open("rb") as file:
         mapped = mmap.mmap(file.fileno(), size, access=mmap.ACCESS_READ)
     return np.frombuffer(mapped, dtype).reshape(shape)
+
+
+class MappedVectors:
+    """Keeps vector files mapped from one revision to the next.
+
+    A new mapping has to fault in again each page that a search touches, which takes several times
+    as long as the search.
+    """
+
+    def __init__(self) -> None:
+        self._by_file: dict[tuple[Path, int], NDArray[Any]] = {}
+
+    def of(self, folder: Path, cues: Iterable[StoredCue], rows: int) -> dict[str, NDArray[Any]]:
+        """The first `rows` vectors of each cue whose file has that many."""
+        by_file, by_cue = {}, {}
+        for cue in cues:
+            with suppress(FileNotFoundError, ValueError):
+                status = (path := cue.path(folder)).stat()
+                whole = self._by_file.get((path, status.st_ino))
+                if (present := status.st_size // cue.row_bytes) >= rows:
+                    if whole is None or len(whole) < rows:
+                        whole = cue.mapped(folder, present)
+                    by_file[path, status.st_ino], by_cue[cue.name] = whole, whole[:rows]
+        self._by_file = by_file
+        return by_cue
+
+    def clear(self) -> None:
+        self._by_file = {}
 
 
 def write_at(path: Path, pieces: dict[int, bytes], size: int = 0) -> None:

@@ -4,12 +4,12 @@ import sqlite3
 import threading
 import time
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
-from contextlib import suppress
 from pathlib import Path
 from typing import Any, TypeVar
 
 from cisbop.arrays import Floats, Ints
 from cisbop.store import array_files, bounds_files, catalogue
+from cisbop.store.array_files import MappedVectors
 from cisbop.store.bounds_files import StoredBounds
 from cisbop.store.verifier import Verifier
 
@@ -22,15 +22,14 @@ _LOOK_AGAIN_SECONDS = 0.1
 class Snapshot:
     """Maps the vector files at once, since a later revision may delete them."""
 
-    def __init__(self, db: sqlite3.Connection, verifier: Verifier, revision: int) -> None:
+    def __init__(
+        self, db: sqlite3.Connection, files: MappedVectors, verifier: Verifier, revision: int
+    ) -> None:
         self.folder, self.revision = verifier.folder, revision
         self.display = catalogue.stored_display(db)
         self.rows = catalogue.count_rows(db)
         self.cues = catalogue.stored_cues(db)
-        mapped = {}
-        for cue in self.cues.values():
-            with suppress(FileNotFoundError, ValueError):
-                mapped[cue.name] = cue.mapped(self.folder, self.rows)
+        mapped = files.of(self.folder, self.cues.values(), self.rows)
         self.is_whole = len(mapped) == len(self.cues)
         self._verifier, self._findings = verifier, verifier.findings
         self._modified: dict[Path, int | None] = {}

@@ -10,12 +10,15 @@ from pathlib import Path
 from cisbop.colour.display import Display
 from cisbop.errors import LibraryError
 from cisbop.store import catalogue, erasure, locks
+from cisbop.store.array_files import MappedVectors
 from cisbop.store.connections import Connections
 from cisbop.store.migrations import migrate
 from cisbop.store.snapshot import Snapshot
 from cisbop.store.verifier import Verifier
 from cisbop.store.view import View
 from cisbop.store.writer import Writer
+
+_ROWS_PER_SPARE = 64
 
 
 class Store:
@@ -30,6 +33,7 @@ class Store:
         self._opened: dict[int, tuple[Connections, Verifier]] = {}
         self._opening, self._editing = threading.Lock(), threading.Lock()
         self._snapshot: Snapshot | None = None
+        self._files = MappedVectors()
         with self.reading():
             pass
 
@@ -69,9 +73,7 @@ class Store:
             folder = self._claim_folder()
             with locks.running(folder), self._writer(folder) as writer:
                 # Windows cannot delete a file that is mapped.
-                self._snapshot = None
-                if opened := self._opened.get(os.getpid()):
-                    opened[1].unmap()
+                self._unmap()
                 yield writer
 
     @contextmanager
@@ -82,6 +84,7 @@ class Store:
             self._editing,
             self._writer(self._claim_folder()) as writer,
         ):
+            writer.spare_rows = writer.rows // _ROWS_PER_SPARE
             yield writer
 
     def is_being_written(self) -> bool:
@@ -90,11 +93,17 @@ class Store:
 
     def close(self) -> None:
         """Let go of the files. They are opened again when they are next needed."""
-        self._snapshot = None
+        self._unmap()
         if opened := self._opened.pop(os.getpid(), None):
             connections, verifier = opened
             verifier.close()
             connections.close()
+
+    def _unmap(self) -> None:
+        self._snapshot = None
+        self._files.clear()
+        if opened := self._opened.get(os.getpid()):
+            opened[1].unmap()
 
     def _begin_reading(self, db: sqlite3.Connection, verifier: Verifier) -> Snapshot:
         db.execute("BEGIN")
@@ -102,7 +111,7 @@ class Store:
         snapshot = self._snapshot
         if not (snapshot and snapshot.serves(verifier, revision)):
             with catalogue.storage_errors(verifier.folder, OSError):
-                snapshot = self._snapshot = Snapshot(db, verifier, revision)
+                snapshot = self._snapshot = Snapshot(db, self._files, verifier, revision)
         return snapshot
 
     @contextmanager

@@ -36,6 +36,8 @@ class Writer:
         self.display = catalogue.stored_display(db)
         self.cues: dict[str, StoredCue] = {}
         self.rows = 0
+        self.spare_rows = 0
+        """The room that a full vector file gains, so that readers need not map it at each row."""
         self._unwritten: dict[str, dict[int, bytes | None]] = defaultdict(dict)
         """By cue and row, a vector, or None for a gap."""
         db.execute("PRAGMA secure_delete = ON")
@@ -176,7 +178,8 @@ class Writer:
         path, size = cue.path(self.folder), cue.row_bytes
         was_sound = array_files.modified(path) == cue.modified is not None
         pieces = {row * size: vector or bytes(size) for row, vector in by_row.items()}
-        array_files.write_at(path, pieces)
+        is_full = not path.exists() or path.stat().st_size < self.rows * size
+        array_files.write_at(path, pieces, is_full * (self.rows + self.spare_rows) * size)
         sums = checksums.compute(b"".join(pieces.values()), size)
         sums[[vector is None for vector in by_row.values()]] = checksums.UNCOVERED
         checksums.write(self.db, cue.file, np.array([*by_row]), sums)
