@@ -138,7 +138,7 @@ class Rounding:
         return Scan(np.arange(length), query - self.low, self.step, error, True, flag=length)
 
 
-class Columns:
+class RoundedShares:
     """For intersection: every share, rounded up on a square-root scale.
 
     The distance is the sum of what the query has in excess of the picture, so the excess in the
@@ -162,7 +162,7 @@ class Columns:
         return Scan(bins, query[bins], np.full(len(bins), 1 / 255), error, False)
 
 
-Coder: TypeAlias = Projection | Rounding | Columns
+Coder: TypeAlias = Projection | Rounding | RoundedShares
 
 
 class Bounds(NamedTuple):
@@ -184,14 +184,14 @@ def fit_coder(cue: Cue, sample: Floats) -> Coder:
     """A coder for vectors like those in `sample`."""
     if cue.takes_text:
         return Rounding.fit(sample)
-    return Projection.fit(_columns(cue), sample) if cue.metric == "euclidean" else Columns()
+    return Projection.fit(_columns(cue), sample) if cue.metric == "euclidean" else RoundedShares()
 
 
 def unpack_coder(cue: Cue, packed: Floats) -> Coder:
     """The inverse of a coder's `pack`."""
     if cue.takes_text and packed.shape == (2, cue.length):
         return Rounding(*packed)
-    return Projection.unpack(_columns(cue), packed) if packed.size else Columns()
+    return Projection.unpack(_columns(cue), packed) if packed.size else RoundedShares()
 
 
 def encode_blocks(coder: Coder, vectors: Floats) -> Codes:
