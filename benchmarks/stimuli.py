@@ -103,6 +103,7 @@ def matches_wherever_possible():
         print(f"    {stage:6} median {np.median(gaps):.3f}, at most {max(gaps):.3f}")
     for names, gap in sorted(refused.items(), key=lambda each: each[1]):
         print(f"  refused {names}: no sets are closer than {gap:.3f} deviations of the pools")
+    # Where pools barely overlap, the chosen sets have about half the pools' standard deviation.
     return max(after) < TOLERANCE and all(gap > TOLERANCE / 2 for gap in refused.values())
 
 

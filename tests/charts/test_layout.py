@@ -5,8 +5,11 @@ import warnings
 
 import numpy as np
 import pytest
+from fontTools.fontBuilder import FontBuilder
+from fontTools.pens.ttGlyphPen import TTGlyphPen
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from matplotlib import font_manager
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.collections import LineCollection, PolyCollection
 from matplotlib.text import Text
@@ -80,10 +83,44 @@ def texts(figure):
     return " ".join(text.get_text() for text in figure.findobj(Text))
 
 
-@pytest.mark.parametrize("name", ["ねこ猫.jpg", "बिल्ली.jpg"])
-def test_an_installed_font_draws_the_name_itself(name):
-    if fonts.legible(name) != name:
-        pytest.skip("needs fonts for Japanese and Hindi")
+def write_font(path, characters):
+    """A font of its own family, in which each of `characters` is a triangle."""
+    pen = TTGlyphPen(None)
+    pen.moveTo((0, 0))
+    pen.lineTo((400, 700))
+    pen.lineTo((800, 0))
+    pen.closePath()
+    glyphs = dict.fromkeys([".notdef", "triangle"], pen.glyph())
+    font = FontBuilder(1000, isTTF=True)
+    font.setupGlyphOrder(list(glyphs))
+    font.setupCharacterMap(dict.fromkeys(map(ord, characters), "triangle"))
+    font.setupGlyf(glyphs)
+    font.setupHorizontalMetrics(dict.fromkeys(glyphs, (900, 0)))
+    font.setupHorizontalHeader(ascent=800, descent=-200)
+    font.setupNameTable({"familyName": path.stem, "styleName": "Regular", "psName": path.stem})
+    font.setupOS2()
+    font.setupPost()
+    font.save(path)
+    return str(path)
+
+
+@pytest.fixture
+def install(monkeypatch):
+    """Make some files the computer's only fonts."""
+    monkeypatch.setattr(font_manager.fontManager, "ttflist", [*font_manager.fontManager.ttflist])
+    fonts._installed.cache_clear()
+    yield lambda *paths: monkeypatch.setattr(font_manager, "findSystemFonts", lambda: paths)
+    fonts._installed.cache_clear()
+
+
+def test_installed_fonts_draw_the_name_itself(install, tmp_path):
+    (tmp_path / "broken.ttf").write_text("no font")
+    install(
+        write_font(tmp_path / "TestJapanese.ttf", "ねこ猫"),
+        write_font(tmp_path / "TestHindi.ttf", "बिल्ली"),
+        str(tmp_path / "broken.ttf"),
+    )
+    name = "ねこ猫 बिल्ली.jpg"
     figure = draw_tiles([Tile(photo(0), "1.", name)])
     assert name in texts(figure)
     with warnings.catch_warnings(action="error"):
@@ -91,8 +128,8 @@ def test_an_installed_font_draws_the_name_itself(name):
             write(figure, io.BytesIO(), kind)
 
 
-def test_without_a_font_a_name_is_spelled_in_latin_letters(monkeypatch, caplog):
-    monkeypatch.setattr(fonts, "_installed", list)
+def test_without_a_font_a_name_is_spelled_in_latin_letters(install, caplog):
+    install()
     fonts._warn_once.cache_clear()
     assert "neko é δ.jpg" in texts(draw_tiles([Tile(None, "1.", "ねこ é δ.jpg")]))
     assert "install one for their script" in caplog.text

@@ -1,7 +1,8 @@
 """Choosing pairs from two pools, so that pairs are close and the two sets have equal means.
 
 The closest pairs come first, by optimal assignment. They lean towards each pool's own mean, so
-members are then exchanged, at a rising price on imbalance, until the means agree.
+members are then exchanged, at a rising price on imbalance, until the means agree. Where the pools
+barely overlap, last exchanges serve the largest standardised difference alone.
 """
 
 import numpy as np
@@ -13,6 +14,8 @@ from cisbop.stimuli.balance import standardised_differences
 _PRICES = 4.0 ** np.arange(13)
 _LEAST_CANDIDATES = 500
 _GAIN = 1e-9
+# A standardised difference is reported to four places.
+_VISIBLE = 1e-4
 
 
 def choose_pairs(cost: Floats, a: Floats, b: Floats, count: int, goal: float) -> tuple[Ints, Ints]:
@@ -35,6 +38,7 @@ def choose_pairs(cost: Floats, a: Floats, b: Floats, count: int, goal: float) ->
             break
         pairs = _exchanged(cost, a, b, *pairs, price)
         best = min(best, pairs, key=imbalance)
+    best = _paired(cost, *_polished(a, b, *best, goal))
     order = np.argsort(cost[best], kind="stable")
     return best[0][order], best[1][order]
 
@@ -65,6 +69,10 @@ def _exchanged(
         if gain <= _GAIN:
             break
         (first, second)[side][pair] = newcomer
+    return _paired(cost, first, second)
+
+
+def _paired(cost: Floats, first: Ints, second: Ints) -> tuple[Ints, Ints]:
     rows, columns = linear_sum_assignment(cost[np.ix_(first, second)])
     return first[rows], second[columns]
 
@@ -81,3 +89,29 @@ def _best_exchange(
     gains[members] = -np.inf
     newcomer, pair = np.unravel_index(gains.argmax(), gains.shape)
     return float(gains[newcomer, pair]), int(pair), int(newcomer)
+
+
+def _polished(a: Floats, b: Floats, first: Ints, second: Ints, goal: float) -> tuple[Ints, Ints]:
+    """Exchange members while that lowers the largest standardised difference towards `goal`."""
+    first, second = first.copy(), second.copy()
+    while (largest := np.abs(standardised_differences(a[first], b[second])).max()) > goal:
+        after = [_largest_after(a, first, b[second]), _largest_after(b, second, a[first])]
+        side = int(after[1].min() < after[0].min())
+        if after[side].min() > largest - _VISIBLE:
+            break
+        newcomer, place = np.unravel_index(after[side].argmin(), after[side].shape)
+        (first, second)[side][place] = newcomer
+    return first, second
+
+
+def _largest_after(pool: Floats, members: Ints, others: Floats) -> Floats:
+    """The largest standardised difference once a newcomer takes a place: (pool, members)."""
+    count, largest = len(members), np.zeros((len(pool), len(members)))
+    for values, other in zip(pool.T, others.T, strict=True):
+        chosen = values[members]
+        mean = (chosen.sum() - chosen + values[:, None]) / count
+        squares = chosen @ chosen - chosen**2 + values[:, None] ** 2
+        variance = ((squares - count * mean**2) / (count - 1) + other.var(ddof=1)) / 2
+        largest = np.maximum(largest, np.abs(mean - other.mean()) / np.sqrt(variance.clip(_GAIN)))
+    largest[members] = np.inf
+    return largest
