@@ -17,6 +17,7 @@ from benchmarks import collections
 from benchmarks.timing import Row, alternating
 from cisbop.colour.display import LINEARISED
 from cisbop.cues.registry import default_cues
+from cisbop.indexing import deadline
 from cisbop.indexing.extraction import Recipe, Task, examine
 from cisbop.search.terms import resolve
 
@@ -84,16 +85,8 @@ def in_batches(paths):
     return [paths[start : start + BATCH] for start in range(0, len(paths) - BATCH, BATCH)] * 3
 
 
-def resized_copies(paths, size):
-    folder = collections.CACHE / "resized"
-    folder.mkdir(parents=True, exist_ok=True)
-    for path in paths:
-        with Image.open(path) as image:
-            image.resize(size, Image.Resampling.LANCZOS).save(folder / path.name)
-    return [folder / path.name for path in paths]
-
-
 def describing():
+    deadline.make_expendable(deadline.SECONDS)  # As a worker is.
     everything, thesis = worker(default_cues()), worker([term.cue for term in resolve("thesis")])
     full, eighth = opencv(cv2.IMREAD_COLOR), opencv(cv2.IMREAD_REDUCED_COLOR_8)
     camera = sorted((collections.DATA / "camera").glob("*.jpg"))
@@ -107,8 +100,6 @@ def describing():
     yield Row("384×256 JPEGs, `thesis` cues, CPU a picture", few, "pHash", hashed)
     yield Row("The same, all model-free cues", ours, "pHash", hashed)
     yield Row("The same", ours, "OpenCV's full decode and `calcHist`", plain)
-    few, hashed = cpu_a_picture([thesis, phash], in_batches(resized_copies(small[::4], (400, 267))))
-    yield Row("400×267 JPEGs, which cannot be halved, `thesis` cues", few, "pHash", hashed)
 
 
 def index_afresh(source, cores):

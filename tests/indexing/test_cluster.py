@@ -1,6 +1,7 @@
 """A real Dask scheduler, two worker processes and an S3 server, all on loopback."""
 
 import json
+import os
 import socket
 import subprocess
 import sys
@@ -112,3 +113,10 @@ def test_a_scheduler_that_does_not_answer_is_named(library, tmp_path, monkeypatc
         url = f"tcp://127.0.0.1:{unheard.getsockname()[1]}"
         with pytest.raises(ServerError, match="no Dask scheduler answers"):
             library.index(tmp_path, scheduler=url)
+
+
+def test_a_model_runs_on_the_clusters_workers(library, photos, tmp_path, own_cues):
+    cisbop.register(cisbop.Cue("model", 1, lambda batch: [[os.getpid()]] * len(batch), model=True))
+    with cluster(tmp_path, "--no-nanny") as (url, _):
+        assert library.index(photos, cues="model", scheduler=url).added == 4
+    assert os.getpid() not in [library.vectors(entry.id)["model"] for entry in library.entries()]

@@ -8,6 +8,7 @@ import pytest
 from PIL import Image
 
 import cisbop
+from cisbop import sources
 from cisbop.indexing import extraction
 from tests.photos import photo, write_photos
 from tests.servers import http_server
@@ -54,6 +55,17 @@ def test_a_servers_bad_answer_is_asked_for_again(index, photos, name):
         assert "added" not in index(f"{server.url}/{name}")
         rewrite_unnoticed(photos / name, whole)
         assert index() == {"added": 1}
+
+
+def test_a_download_is_asked_for_again_only_if_it_came_short(index, photos, monkeypatch):
+    (photos / "cut.jpg").write_bytes((photos / "001.jpg").read_bytes()[:900])
+    with http_server(photos) as server:
+        with monkeypatch.context() as patch:
+            read = sources.read
+            patch.setattr(sources, "read", lambda at, **how: read(at, **how)[:900])
+            assert len(index(server.url)["skipped"]) == 5
+        server.downloads.clear()
+        assert (index()["added"], server.downloads.total()) == (4, 4)
 
 
 def test_too_little_memory_is_tried_again(index, photos, monkeypatch):

@@ -13,6 +13,7 @@ from cisbop.cues.cue import Cue
 from cisbop.cues.registry import BUILT_IN, find_cue, for_indexing
 from cisbop.decoding.decode import decode
 from cisbop.decoding.details import Details, read_details
+from cisbop.decoding.formats import format_of
 from cisbop.decoding.pillow_settings import pillow_settings
 from cisbop.decoding.resizing import preview
 from cisbop.descriptors import Sizes, describe_batch, describe_picture, reduce_file
@@ -34,6 +35,7 @@ class Task:
     known: bytes = b""
     """The hashes, end to end, of contents that need no decoding."""
     size: int = 0
+    """As listed."""
     sidecars: tuple[str, ...] = field(default=(), repr=False)
     is_item: bool = False
     """Whether a reduced copy is wanted."""
@@ -138,14 +140,15 @@ def describe_findings(decoded: Sequence[Finding], cues: Sequence[Cue], display: 
 
 def _open(task: Task, cues: Sequence[Cue]) -> Finding:
     # A server under load may send a message or half a file, and call that a success.
-    is_remote = not sources.is_local(task.address)
+    is_remote, data = not sources.is_local(task.address), None
     try:
         if (data := sources.read(task.address, only_pictures=True)) is None:
             return Finding(retry=is_remote and _may_name_anything(task.address))
         sidecars = sources.read_sidecars(task.sidecars)
         return deadline.call_within(allowance(data), lambda: open_bytes(data, cues, task, sidecars))
     except PictureError as error:
-        is_passing = is_remote or isinstance(error.__cause__, MemoryError)
+        is_whole = data and len(data) == task.size and format_of(data)
+        is_passing = (is_remote and not is_whole) or isinstance(error.__cause__, MemoryError)
         return Finding(skipped=str(error), retry=is_passing)
     except CisbopError as error:
         return Finding(skipped=str(error), retry=not isinstance(error, LimitError))
