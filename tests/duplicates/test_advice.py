@@ -102,7 +102,7 @@ def test_a_slight_edit_is_not_spare(folder, library, original, edit):
     assert not any(group.spare for group in library.duplicates())
 
 
-def test_a_lossless_original_is_kept_over_its_jpeg_and_ties_with_its_equal(folder, advice):
+def test_a_lossless_original_is_kept_over_its_jpeg(folder, advice):
     SCENE.save(folder / "original.png")
     SCENE.save(folder / "copy.jpg", quality=90)
     assert advice() == (["original.png"], ["copy.jpg"])
@@ -258,3 +258,21 @@ def test_choosing_a_lesser_copy_does_not_make_the_original_spare(folder, library
     library.index(folder, workers=0)
     library.choose_keeper(folder / "small.jpg")
     assert advice() == (["small.jpg"], [])
+
+
+def test_an_enlargement_with_the_notes_and_a_new_recorded_size_is_no_camera_file(folder, advice):
+    unsized = {tag: value for tag, value in CAMERA.items() if tag < 0xA000}
+    SCENE.save(folder / "original.jpg", quality=90, exif=exif(photo_tags=unsized))
+    larger = with_noise(scaled(Image.open(folder / "original.jpg"), 2), 0)
+    resized = exif(photo_tags=CAMERA | {0xA002: 576, 0xA003: 384})
+    larger.save(folder / "larger.jpg", quality=95, exif=resized)
+    assert advice()[1] == []
+
+
+@pytest.mark.parametrize("quality", [55, 70, 85])
+def test_a_finer_save_with_a_little_noise_does_not_replace_its_source(folder, library, quality):
+    SCENE.save(folder / "original.jpg", quality=35)
+    with_noise(Image.open(folder / "original.jpg"), 0).save(folder / "finer.jpg", quality=quality)
+    os.utime(folder / "finer.jpg", (1e9, 1e9))
+    library.index(folder, workers=0)
+    assert [group.spare for group in library.duplicates()] == [()]

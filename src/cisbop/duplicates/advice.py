@@ -67,7 +67,7 @@ class Adviser:
             twins: list[Judged] = []
             for file in self.in_order(variant):
                 this = Judged(file, variant)
-                holders = (k for k in (*others, *twins) if not any(self.objections(this, k)))
+                holders = (k for k in (*others, *twins) if not self.objections(this, k))
                 judged.append(this._replace(holder=next(holders, None)))
                 if judged[-1].holder is None:
                     twins.append(judged[-1])
@@ -95,8 +95,16 @@ class Adviser:
         yield "the shortest name", -len(path.name)
         yield "the first to be put there", -file.state.changed
 
-    def objections(self, this: Judged, kept: Judged) -> Iterator[str]:
-        """The reasons why `kept` does not make `this` spare, the cheapest to find first."""
+    def objections(self, this: Judged, kept: Judged) -> list[str]:
+        """The reasons why `kept` does not make `this` spare. With none, it does."""
+        found = [*self._reasons_to_stay(this, kept)]
+        if this.variant is not kept.variant:
+            found += self._picture_losses(kept.variant, this.variant)
+        # Companions can be videos and RAW files, so they are read only where they decide.
+        beside = (self._beside(Path(each.file.location)) for each in (this, kept))
+        return found or [f"has {label}" for label in lacking(*beside)]
+
+    def _reasons_to_stay(self, this: Judged, kept: Judged) -> Iterator[str]:
         file, wishes = this.file, self._wishes
         if package := package_of(file.location):
             yield f"inside {Path(package).name}"
@@ -109,10 +117,6 @@ class Adviser:
         is_outranked = wishes.prefers(kept.file) and not wishes.prefers(file)
         if file.state.device != kept.file.state.device and not is_outranked:
             yield BACKUP
-        if this.variant is not kept.variant:
-            yield from self._picture_losses(kept.variant, this.variant)
-        beside = (self._beside(Path(each.location)) for each in (file, kept.file))
-        yield from (f"has {label}" for label in lacking(*beside))
 
     def _picture_losses_anew(self, kept: Variant, variant: Variant) -> list[str]:
         """What `kept` may lack of the picture and the embedded extras of `variant`."""

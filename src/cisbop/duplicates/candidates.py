@@ -102,7 +102,8 @@ def _agree(wholes: Fingerprints, windows: Floats, parts: Fingerprints) -> Mask:
     """Whether each part lies inside its whole, unstretched, and has the same detail."""
     heights, widths = np.diff(windows)[..., 0].T
     stretch = np.abs(wholes.aspect + np.log(widths / heights) - parts.aspect)
-    inside = (np.abs(windows - 0.5) < 0.515).all(axis=(1, 2))
+    # A crop may keep a strip of the frame that the whole picture's fingerprint leaves out.
+    inside = (np.abs(windows - 0.5) < 0.55).all(axis=(1, 2))
     seen, given = _detail(cut(wholes.grey, windows, parts.grey.shape)), _detail(parts.grey)
     power = (np.vecdot(seen, seen) + 1) * (np.vecdot(given, given) + 1)
     agree: Mask = inside & (stretch < 0.06) & (np.vecdot(seen, given) > 0.82 * np.sqrt(power))

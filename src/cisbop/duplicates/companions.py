@@ -102,9 +102,9 @@ def _is_picture(path: Path) -> bool:
 
 
 def _digest(path: Path) -> bytes:
-    """A folder, or a file that cannot be read, equals only itself."""
+    """A folder, a link, or a file that cannot be read, equals only itself."""
     with suppress(OSError):
-        if path.is_file():
+        if path.is_file() and not path.is_symlink():
             with path.open("rb") as file:
                 return hashlib.file_digest(file, "sha256").digest()
     return os.fsencode(path)

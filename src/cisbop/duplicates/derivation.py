@@ -16,6 +16,9 @@ from cisbop.arrays import Floats
 from cisbop.duplicates import quantisation
 from cisbop.duplicates.luma import Box, Luma
 
+FAR_FINER = 3
+"""At one size, a trace can be measured only where the two files' steps differ by this factor."""
+
 _FILTERS = [Resampling.LANCZOS, Resampling.BICUBIC, Resampling.BILINEAR, Resampling.HAMMING]
 _FILTERS += [Resampling.BOX, Resampling.NEAREST]
 _BLURS = (0.7, 2.0)
@@ -44,6 +47,8 @@ class Reproduction(NamedTuple):
     """The highest such figure under any filter, with nothing taken off."""
     contrast: float
     """The copy's detail as a multiple of the source's."""
+    step: float
+    """The copy's mean step at the lowest frequencies, or 0 if it has none."""
     resampler: Resampler
 
 
@@ -67,10 +72,10 @@ def reproduce(source: Image.Image, source_steps: Floats | None, copy: Luma) -> R
     best = int(np.argmin(errors))
     blurs = ([tile.filter(ImageFilter.GaussianBlur(r)) for tile in tiles[0]] for r in _BLURS)
     mixed = _best_mix([*remade, *map(transformed, blurs)], values)
-    # On one grid, the source's own steps gather its values by themselves unless they are far finer.
     telling = steps >= 3
     if source.size == copy.stored.size and source_steps is not None:
-        telling &= steps > 3 * source_steps
+        # Steps of like size gather the source's values by themselves.
+        telling &= steps > FAR_FINER * source_steps
     phases = [_phases(each, values, steps * telling) for each in (*remade, mixed)]
     lenient = steps if steps[:3].mean() >= 3 else np.fmax(steps, 3)
     return Reproduction(
@@ -79,6 +84,7 @@ def reproduce(source: Image.Image, source_steps: Floats | None, copy: Luma) -> R
         trace=max(0, float(phases[best].mean() - 3 / np.sqrt(2 * len(phases[best])))),
         most_trace=max(float(each.mean()) for each in phases),
         contrast=float(np.linalg.norm(values[:, 1:]) / (np.linalg.norm(remade[0][:, 1:]) + 1)),
+        step=float(steps.reshape(8, 8)[:3, :3].mean()),
         resampler=resamplers[best],
     )
 

@@ -18,6 +18,7 @@ from cisbop.duplicates.families import Copies, FileGroup, resolve_cluster
 from cisbop.duplicates.grouping import Pair, clusters
 from cisbop.duplicates.local_files import OnProblem, change_since, read_variant
 from cisbop.duplicates.lookalikes import closest_pairs, crowds
+from cisbop.duplicates.outlines import SUSPECTS_EACH
 from cisbop.errors import CisbopError
 from cisbop.search import threads
 from cisbop.store.view import Entry, View
@@ -91,11 +92,14 @@ def _suspects(
     count, pairs = len(files.entries), list[Pair]()
     is_looked_up, done = np.ones(count, dtype=bool), 0
     for crowd in crowds(files.fingerprints):
-        is_looked_up[crowd.stood_for] = False
+        # The odd sizes in a crowd may be one picture's copies, which need the general look-up.
+        sizes = [files.entries[row][0].width for row in crowd.stood_for]
+        _, which, counts = np.unique(sizes, return_inverse=True, return_counts=True)
+        is_looked_up[crowd.stood_for[counts[which] >= SUSPECTS_EACH]] = False
         entries = [files.entries[row] for row in crowd.rows]
-        close = closest_pairs(entries, partial(pool.map), on_problem)
+        close = closest_pairs(entries, pool.map, on_problem)
         pairs += [(int(crowd.rows[first]), int(crowd.rows[second])) for first, second in close]
-        on_progress(done := done + len(crowd.stood_for))
+        on_progress(done := count - int(is_looked_up.sum()))
     rows = np.flatnonzero(is_looked_up)
     found = likely_copies(files.fingerprints[rows], lambda more: on_progress(done + more))
     pairs += [(int(rows[match.whole]), int(rows[match.part])) for match in found]

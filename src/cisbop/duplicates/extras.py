@@ -21,7 +21,7 @@ _BOOKKEEPING = """
     NewSubfileType ImageWidth ImageLength BitsPerSample Compression PhotometricInterpretation
     FillOrder StripOffsets Orientation SamplesPerPixel RowsPerStrip StripByteCounts XResolution
     YResolution PlanarConfiguration ResolutionUnit PageNumber Software DateTime Predictor ColorMap
-    TileWidth TileLength TileOffsets TileByteCounts ExtraSamples SampleFormat JPEGTables
+    TileWidth TileLength TileOffsets TileByteCounts SampleFormat JPEGTables
     YCbCrSubSampling YCbCrPositioning ReferenceBlackWhite XMLPacket ExifOffset InterColorProfile
     GPSInfo ExifVersion ComponentsConfiguration CompressedBitsPerPixel FlashPixVersion
     ExifImageWidth ExifImageHeight ExifInteroperabilityOffset ProcessingSoftware

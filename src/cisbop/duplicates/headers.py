@@ -38,6 +38,8 @@ class Header(NamedTuple):
     """A JPEG's quantisation table for luma."""
     shot: tuple[str | None, ...] = (None, None, None)
     """Its time, fraction of a second and exposure, which tell the frames of a burst apart."""
+    recorded_pixels: int = 0
+    """The size that EXIF gives, which most programs leave as the camera wrote it."""
     has_own_size: bool = False
     """Whether it has a capture time, and still the size that was recorded with it."""
     has_notes: bool = False
@@ -101,9 +103,10 @@ def _with_camera_record(header: Header, image: Image.Image) -> Header:
     time = re.sub(r"\D", "", str(tags.get(Base.DateTimeOriginal, ""))).strip("0")
     fraction = str(tags.get(Base.SubsecTimeOriginal, "")).strip("\0 ")
     exposure = tags.get(Base.ExposureTime)
-    recorded = {tags.get(Base.ExifImageWidth), tags.get(Base.ExifImageHeight)}
+    width, height = (int(tags.get(side, 0)) for side in (Base.ExifImageWidth, Base.ExifImageHeight))
     return header._replace(
         shot=(time, fraction and fraction.ljust(9, "0"), exposure and f"{float(exposure):.1e}"),
-        has_own_size=bool(time) and recorded == set(image.size),
+        recorded_pixels=width * height,
+        has_own_size=bool(time) and {width, height} == set(image.size),
         has_notes=Base.MakerNote in tags,
     )

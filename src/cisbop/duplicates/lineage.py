@@ -7,12 +7,14 @@ most of the time, since it decides no more than which file leads a group.
 from collections.abc import Iterator
 
 from cisbop.duplicates.comparison import Comparer
+from cisbop.duplicates.derivation import FAR_FINER
 from cisbop.duplicates.local_files import Variant
 
 # Errors in grey levels. Rounding the pixels alone gives a lossless copy about 0.45.
 _EXACT, _EXACT_RESIZED, _EXACT_LOSSLESS = 0.15, 0.3, 0.55
 _CLOSE, _FAR = 1.5, 12.0
-_MOST_TRACE = 0.25
+_LEAST_TRACE, _MOST_TRACE = 0.08, 0.25
+_MOST_CONTRAST = 1.02  # Past this, the copy was sharpened.
 
 
 def is_made_from(comparer: Comparer, source: Variant, copy: Variant) -> bool:
@@ -28,12 +30,13 @@ def is_made_from(comparer: Comparer, source: Variant, copy: Variant) -> bool:
 
 
 def _is_demoted(comparer: Comparer, source: Variant, copy: Variant) -> bool:
-    """A copy of a camera's own file that has lost the notes, or the size, is not the original."""
-    if not source.header.from_camera or (copy.header.has_notes and copy.header.has_own_size):
+    """Beside a camera's own file, one that has lost the notes or the recorded size is a copy."""
+    is_reduced = copy.pixels < copy.header.recorded_pixels == source.pixels
+    if not source.header.from_camera or (copy.header.has_notes and not is_reduced):
         return False
     is_lesser = copy.pixels < source.pixels or copy.entry.size < source.entry.size
     forward = comparer.reproduction(source, copy)
-    is_sharpened = copy.pixels == source.pixels and forward.contrast > 1.02
+    is_sharpened = copy.pixels == source.pixels and forward.contrast > _MOST_CONTRAST
     return is_lesser and forward.error < _FAR and not is_sharpened
 
 
@@ -42,6 +45,8 @@ def _is_reproduced(comparer: Comparer, source: Variant, copy: Variant) -> bool:
     forward, back = comparer.reproduction(source, copy), comparer.reproduction(copy, source)
     is_resized = copy.pixels < source.pixels
     if forward.most_trace > _MOST_TRACE:
+        return False
+    if not is_resized and _may_be_a_finer_save(comparer, source, copy):
         return False
     if copy.header.lossless and not comparer.was_compressed_before(copy):
         return forward.error <= _EXACT_LOSSLESS and back.least_error > 1 + 4 * forward.least_error
@@ -53,11 +58,21 @@ def _is_reproduced(comparer: Comparer, source: Variant, copy: Variant) -> bool:
     # What follows is for programs whose work cannot be repeated exactly, and needs the dates too.
     if copy.modified <= source.modified or copy.header.lossless or back.least_error < 1:
         return False
-    if not copy.header.steps:
-        return back.trace > 0.03 and forward.contrast <= 1.02
+    if not copy.header.steps:  # WebP states no steps, but may show the trace of its source's.
+        shows_source = back.trace > _LEAST_TRACE and not comparer.was_compressed_before(source)
+        return shows_source and forward.contrast <= _MOST_CONTRAST
     error = forward.least_error if is_resized else forward.error
     has_known_noise = bool(source.header.steps) or source.header.lossless
     return has_known_noise and error <= _CLOSE and back.least_error > 5 * error
+
+
+def _may_be_a_finer_save(comparer: Comparer, source: Variant, copy: Variant) -> bool:
+    """Whether `source` could be `copy` saved again with care, which would leave no sure trace."""
+    forward, back = comparer.reproduction(source, copy), comparer.reproduction(copy, source)
+    # A true source holds what its finer steps have room for. A re-save adds only a little noise.
+    is_hollow = back.least_error < (forward.step - back.step) / 4
+    is_near = forward.step <= FAR_FINER * back.step
+    return (is_near and is_hollow) or comparer.was_compressed_before(source)
 
 
 def are_frames(comparer: Comparer, one: Variant, other: Variant) -> bool:

@@ -60,12 +60,11 @@ class Luma:
     @cached_property
     def earlier_steps(self) -> Floats | None:
         """The steps of a coarser JPEG that this file was saved from, if their trace shows."""
-        stated = self.stated_steps
-        if stated is not None and stated[:3].mean() >= _MAY_HIDE_COMPRESSION:
+        stated = np.ones(64, np.float32) if self.stated_steps is None else self.stated_steps
+        if stated[:3].mean() >= _MAY_HIDE_COMPRESSION:
             return None
         clipped = np.vstack([quantisation.blocks(self.clipped.crop(box)) for box in self.tiles])
-        found = quantisation.earlier_steps(self.values[~clipped.any(axis=1)])
-        return found if found is None or stated is None else np.fmax(found, stated)
+        return quantisation.earlier_steps(self.values[~clipped.any(axis=1)], stated)
 
     @property
     def steps(self) -> Floats | None:

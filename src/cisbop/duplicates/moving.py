@@ -2,7 +2,8 @@
 
 import errno
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from itertools import count
 from pathlib import Path
@@ -53,20 +54,19 @@ def move_spares(
     keepers = {group.keep for group in groups}
     with sole_use(folder):
         mover = _Mover(folder, roots, decisions)
-        for done, (group, at) in enumerate(spares):
-            on_progress(done, len(spares))
-            try:
-                if group.locations[at] in keepers:
-                    raise SourceError("another group keeps it")
-                mover.move_spare(group, at)
-            except (SourceError, OSError) as error:
-                if isinstance(error, OSError) and error.errno in _NO_ROOM:
-                    moved = counted(len(mover.report.locations), "file")
-                    raise SourceError(
-                        f"{folder} ran out of space after {moved}, and nothing is lost: "
-                        "make room and run this again, or undo it with `cisbop restore`"
-                    ) from error
-                mover.report.left[group.locations[at]] = reason_of(error)
+        try:
+            for done, (group, at) in enumerate(spares):
+                on_progress(done, len(spares))
+                with mover.attempt(group.locations[at]):
+                    if group.locations[at] in keepers:
+                        raise SourceError("another group keeps it")
+                    mover.move_spare(group, at)
+        except OSError as error:
+            moved = counted(len(mover.report.locations), "file")
+            raise SourceError(
+                f"{folder} ran out of space after {moved}, and nothing is lost: "
+                "make room and run this again, or undo it with `cisbop restore`"
+            ) from error
     return mover.report
 
 
@@ -87,6 +87,16 @@ class _Mover:
         self._batch = 1 + max((record.batch for record in read_journal(folder)), default=0)
         self.report = MoveReport(batch=self._batch)
 
+    @contextmanager
+    def attempt(self, location: str) -> Iterator[None]:
+        """Note a failure and go on to the next file, unless the disk is full."""
+        try:
+            yield
+        except (SourceError, OSError) as error:
+            if getattr(error, "errno", None) in _NO_ROOM:
+                raise
+            self.report.left[location] = reason_of(error)
+
     def move_spare(self, group: Copies, at: int) -> None:
         spare, keep = Path(group.locations[at]), Path(group.keep)
         kept_state = self._check(group, at)
@@ -100,7 +110,8 @@ class _Mover:
             raise SourceError(f"{keep} was to be kept, but {change}")
         self.report.add(record)
         for companion in self._companions.orphans(spare):
-            self.report.add(self._move(companion, FileFacts.of(companion)))
+            with self.attempt(str(companion)):
+                self.report.add(self._move(companion, FileFacts.of(companion)))
 
     def _check(self, group: Copies, at: int) -> FileState:
         """Raise unless the kept file still holds all that the spare does, and give its state."""

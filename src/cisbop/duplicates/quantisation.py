@@ -52,10 +52,11 @@ def decoded(values: Floats, steps: Floats) -> Floats:
     return again
 
 
-def earlier_steps(values: Floats) -> Floats | None:
+def earlier_steps(values: Floats, own_steps: Floats) -> Floats | None:
     """The steps (64,) of a compression that left its multiples in unclipped blocks (n, 64).
 
-    None if there is no such trace. A step of 3 or less cannot be detected, and is given as 3.
+    None if there is no trace coarser than the file's `own_steps`. A step of 3 or less cannot be
+    detected, and is given as 3.
     """
     levels = np.rint(np.abs(values)).clip(0, _LEVELS[-1]).astype(np.intp)
     counts = np.array([np.bincount(each, minlength=len(_LEVELS)) for each in levels.T], np.float32)
@@ -71,8 +72,8 @@ def earlier_steps(values: Floats) -> Floats | None:
         weights = counts[frequency] * multiples
         steps[frequency] = np.rint(weights @ _LEVELS / (weights @ multiples))
     # A soft picture has only small values, which fit steps of 4 or 5 by chance.
-    if np.count_nonzero((steps >= 7) & (totals >= 10)) < 2:
+    if np.count_nonzero((steps >= np.fmax(7, 2 * own_steps)) & (totals >= 10)) < 2:
         return None
     # Where everything was rounded to zero, the step is unknown but large.
     steps[totals == 0] = 2 * steps.max()
-    return steps
+    return np.fmax(steps, own_steps)

@@ -34,7 +34,7 @@ class SearchRun(Generic[G]):
     unread: dict[str, str] = field(default_factory=dict)
     """The reason for each file that the search had to leave out."""
     files: dict[str, FileState] = field(default_factory=dict)
-    _changes: dict[str, str] = field(default_factory=dict)
+    _changes: dict[str, str | None] = field(default_factory=dict)
     _next_check: float = 0.0
 
     def note_files(self, locations: Iterable[str]) -> None:
@@ -65,12 +65,12 @@ class SearchRun(Generic[G]):
         began = time.monotonic()
         if began >= self._next_check:
             found = ((place, self._change(place)) for place in ids)
-            self._changes = {place: change for place, change in found if change}
+            entries = zip(ids, library.lookup([*ids.values()]), strict=True)
+            forgotten = dict.fromkeys(place for place, entry in entries if entry is None)
+            self._changes = {place: change for place, change in found if change} | forgotten
             took = time.monotonic() - began
             self._next_check = began + 10 * took if took > _QUICK_CHECK else 0
-        entries = zip(ids, library.lookup([*ids.values()]), strict=True)
-        forgotten = [place for place, entry in entries if entry is None]
-        return {**self._changes, **dict.fromkeys(forgotten)}
+        return self._changes
 
     def _change(self, location: str) -> str | None:
         return change_since(location, self.files[location]) if location in self.files else CHANGED
