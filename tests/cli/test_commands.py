@@ -24,7 +24,10 @@ def test_index_reports_counts_and_reasons(run, tmp_path):
     done = run("index", tmp_path / "photos", "--json")
     (skipped,) = done.json["skipped"]
     counts = {"added": 3, "updated": 0, "moved": 0, "removed": 0, "unchanged": 0}
-    assert (done.code, done.json) == (0, {**counts, "skipped": [skipped], "offline": []})
+    assert (done.code, done.json) == (
+        0,
+        {**counts, "skipped": [skipped], "offline": [], "placeholders": 0},
+    )
     assert done.err == f"skipped {tmp_path / 'photos' / 'empty.jpg'}: {skipped['reason']}\n"
     assert f"skipped\t{skipped['location']}\t{skipped['reason']}\n" in run("status").out
 

@@ -53,7 +53,7 @@ def check_bounds(collection, part):
     scorer = Scorer(collection, [part])
     scores, found = scorer.scores(), ranking.nearest(scorer, 10)
     assert sorted(found.rows) == np.flatnonzero(scores <= np.sort(scores)[9]).tolist()
-    slack = (scores - scorer.lower_bounds()) / (part.weight * part.probe.scales.item())
+    slack = (scores - scorer.lower_bounds()) / (part.weight * part.calibration.scales.item())
     assert 0 <= slack.min() <= slack.max() < 0.01
 
 
@@ -61,7 +61,7 @@ def check_bounds(collection, part):
 @given(st.lists(SWATCHES, min_size=1, max_size=16).map(",".join))
 def test_a_palettes_bounds_are_close_and_leave_what_the_plain_scan_finds(photos, palette):
     part = PalettePart(photos, palette, 0.5, True)
-    if part.probe.scales.item():  # A ban that is also wanted can leave all pictures level.
+    if part.calibration.scales.item():  # A ban that is also wanted can leave all pictures level.
         check_bounds(photos, part)
 
 

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 import cisbop
 from cisbop.cues.registry import find_cue
-from cisbop.search import bounds, threads
+from cisbop.search import bounds, compilation
 from cisbop.search.collection import Collection, Exemplar
 from cisbop.search.composition import compose
 from cisbop.search.ranking import lower_bounds, nearest, within
@@ -89,7 +89,7 @@ def test_results_equal_the_plain_scans(
 
     def scorer(compiled):
         with pytest.MonkeyPatch.context() as patch:
-            patch.setattr(threads, "use_kernels", lambda rows: compiled)
+            patch.setattr(compilation, "use_kernels", lambda rows: compiled)
             return compose(rows, query, terms, like, [*map(outsider, unlike)])
 
     plain, bounded = scorer(False).scores(), scorer(compiled)
@@ -110,7 +110,7 @@ def test_bounds_spare_most_rows_their_exact_score():
 
 
 def test_threads_share_a_scan_without_changing_it(monkeypatch):
-    threads.expect_many_searches()
+    compilation.expect_many_searches()
     scorer = Scorer.of_example(collection("varied"), resolve(CUES), outsider(75))
     alone = lower_bounds(scorer), scorer.scores()
     monkeypatch.setattr("cisbop.search.scanning._BLOCKS_A_THREAD", 1)

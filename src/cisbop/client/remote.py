@@ -25,8 +25,8 @@ from cisbop.query import (
     as_query,
     check_count,
 )
+from cisbop.store.entries import Entry
 from cisbop.store.summary import CueStatus, Skipped, SourceStatus, Status
-from cisbop.store.view import Entry
 
 _LIST_PAGE = 1_000
 _FORM_BYTES = limits.UPLOAD_BYTES - 5_000_000  # This leaves room for the query.

@@ -21,7 +21,7 @@ from cisbop.duplicates.local_files import OnProblem, Variant, read_variant
 from cisbop.duplicates.outlines import outlines
 from cisbop.duplicates.sharpness import SHORT_SIDE, sharpness
 from cisbop.errors import CisbopError
-from cisbop.store.view import Entry
+from cisbop.store.entries import Entry
 
 MOST_SECONDS = 5
 """Between one frame of a burst and the next."""

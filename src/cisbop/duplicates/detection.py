@@ -21,7 +21,8 @@ from cisbop.duplicates.lookalikes import closest_pairs, crowds
 from cisbop.duplicates.outlines import SUSPECTS_EACH
 from cisbop.errors import CisbopError
 from cisbop.search import threads
-from cisbop.store.view import Entry, View
+from cisbop.store.entries import Entry
+from cisbop.store.view import View
 
 # Each holds a few decoded pictures and one overlay: up to about 400 MB for camera files.
 _MOST_THREADS = 4

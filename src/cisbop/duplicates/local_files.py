@@ -12,7 +12,7 @@ from cisbop.descriptors import read_unchanged
 from cisbop.duplicates.headers import Header, read_header
 from cisbop.errors import CisbopError, SourceError
 from cisbop.sources.file_systems import is_placeholder
-from cisbop.store.view import Entry
+from cisbop.store.entries import Entry
 
 CHANGED = "it has changed"
 

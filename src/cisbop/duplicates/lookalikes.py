@@ -18,7 +18,7 @@ from cisbop.duplicates.grouping import Pair
 from cisbop.duplicates.local_files import OnProblem, read_variant
 from cisbop.duplicates.outlines import SUSPECTS_EACH, whole_outlines
 from cisbop.errors import CisbopError
-from cisbop.store.view import Entry
+from cisbop.store.entries import Entry
 
 _CORE, _RIM = 0.995, 0.99
 _HASH_BITS = 20

@@ -15,7 +15,8 @@ from cisbop.errors import LibraryError, QueryError
 from cisbop.query import Filter, cue_tree
 from cisbop.query.cue_tree import Cues
 from cisbop.search.terms import Term, resolve
-from cisbop.store.view import Entry, View
+from cisbop.store.entries import Entry
+from cisbop.store.view import View
 
 FORMAT = 1
 FIELDS = ("location", "hash", "width", "height", "captured")

@@ -21,8 +21,9 @@ from cisbop.library.scope import scope
 from cisbop.library.search import find_entry
 from cisbop.query import Filter, Folders, Identity, Where, as_id, check_count
 from cisbop.sources import locate
+from cisbop.store.entries import Entry
 from cisbop.store.facets import Facets, FolderSummary
-from cisbop.store.view import Entry, View
+from cisbop.store.view import View
 
 _PAGE = 4096
 

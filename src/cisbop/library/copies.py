@@ -15,8 +15,8 @@ from cisbop.sources import is_local, locate
 from cisbop.sources.locations import is_inside
 from cisbop.sources.packages import package_of
 from cisbop.store import decisions
+from cisbop.store.entries import Entry
 from cisbop.store.summary import read_status
-from cisbop.store.view import Entry
 
 if TYPE_CHECKING:
     from cisbop.duplicates.bursts import Burst

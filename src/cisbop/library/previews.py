@@ -8,7 +8,7 @@ from cisbop.descriptors import naming, read_unchanged
 from cisbop.errors import SourceError
 from cisbop.sources.locations import is_item
 from cisbop.store import jpeg_files
-from cisbop.store.view import Entry
+from cisbop.store.entries import Entry
 
 
 def cached_preview(folder: Path, entry: Entry, long_side: int) -> bytes | None:

@@ -33,7 +33,7 @@ from cisbop.search import threads
 from cisbop.search.composition import needed_cues
 from cisbop.search.distinctiveness import Distribution, distributions
 from cisbop.search.terms import resolve
-from cisbop.store.view import Entry
+from cisbop.store.entries import Entry
 
 if TYPE_CHECKING:
     from cisbop.recall.rounds import Preparations

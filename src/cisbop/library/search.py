@@ -20,7 +20,8 @@ from cisbop.search.collection import Collection, Exemplar
 from cisbop.search.composition import compose, needed_cues
 from cisbop.search.explanation import explain
 from cisbop.search.terms import resolve
-from cisbop.store.view import Entry, Placement, View
+from cisbop.store.entries import Entry, Placement
+from cisbop.store.view import View
 
 
 def find_entry(view: View, entry_id: int) -> Entry:

@@ -29,7 +29,7 @@ from cisbop.query import (
 )
 from cisbop.search.composition import needed_cues
 from cisbop.search.terms import resolve
-from cisbop.store.view import Entry
+from cisbop.store.entries import Entry
 
 _SAMPLES_KEPT = 8
 

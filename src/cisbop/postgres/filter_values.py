@@ -16,7 +16,7 @@ from psycopg.types.json import Jsonb
 from cisbop.query.conditions import Condition, Filter, Value
 from cisbop.query.predicates import Comparison, Predicate, folded, predicates
 from cisbop.sources.locations import separator
-from cisbop.store.view import Entry
+from cisbop.store.entries import Entry
 from cisbop.text import printable
 
 

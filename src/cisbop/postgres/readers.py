@@ -16,7 +16,7 @@ from cisbop.postgres.settings import Settings
 from cisbop.query import Filter
 from cisbop.search.collection import SAMPLE_SIZE
 from cisbop.sources import locate
-from cisbop.store.view import Entry
+from cisbop.store.entries import Entry
 
 ENTRY_COLUMNS = [name for name in Entry._fields if name not in ("row", "stamp")]
 

@@ -21,7 +21,7 @@ from cisbop.search.collection import Collection, Exemplar
 from cisbop.search.composition import compose
 from cisbop.search.explanation import explain
 from cisbop.search.terms import Term
-from cisbop.store.view import Entry
+from cisbop.store.entries import Entry
 
 _CANDIDATES_A_HIT, _FEWEST_CANDIDATES = 4, 100
 # The mean of several examples, or an example with others to avoid, is a rougher guide.

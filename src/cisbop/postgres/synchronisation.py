@@ -22,8 +22,9 @@ from cisbop.postgres.readers import ENTRY_COLUMNS
 from cisbop.postgres.settings import FORMAT
 from cisbop.query.conditions import Filter
 from cisbop.query.cue_tree import Cues
+from cisbop.store.entries import Entry
 from cisbop.store.store import Store
-from cisbop.store.view import Entry, View
+from cisbop.store.view import View
 
 _BATCH = 1_000
 _LOCK = int.from_bytes(b"cisbop")

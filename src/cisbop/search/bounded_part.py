@@ -24,11 +24,11 @@ class BoundedPart(DistancePart, ABC):
         at_zero = super().lower_bounds()
         if not self.is_compiled:
             return at_zero
-        (vectors,) = self.probe.vectors
+        (vectors,) = self.calibration.vectors
         bounds = np.empty(len(vectors), np.float32)
         workers = threads.threads_for(len(bounds), _ROWS_A_THREAD)
         pieces = zip(np.array_split(vectors, workers), np.array_split(bounds, workers), strict=True)
         threads.in_parallel(lambda piece: self.bound_distances(*piece), pieces)
-        bounds *= self.weight * self.probe.scales.item()
+        bounds *= self.weight * self.calibration.scales.item()
         bounds += at_zero
         return bounds

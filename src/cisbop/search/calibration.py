@@ -18,21 +18,21 @@ Measure: TypeAlias = Callable[[Floats, Ints, Floats], None]
 """Takes vectors and some of their rows, and fills its third argument with their distances."""
 
 
-class Probe(NamedTuple):
-    """One query in several respects, each with its spread over the reference sample."""
+class Calibration(NamedTuple):
+    """One query's distance measures, each with its mean and spread over the reference sample."""
 
     measures: Sequence[Measure]
     vectors: Sequence[Floats]
     means: Floats
-    """Shape (respects, 1)."""
+    """Shape (measures, 1)."""
     scales: Floats
-    """One over each standard deviation, or 0 if there is no spread. Shape (respects, 1)."""
+    """One over each standard deviation, or 0 if there is no spread. Shape (measures, 1)."""
 
     @classmethod
-    def calibrated(
+    def of(
         cls, measures: Sequence[Measure], vectors: Sequence[Floats], sample: Floats
-    ) -> "Probe":
-        """`sample` holds the distances to the reference sample, as (respects, rows)."""
+    ) -> "Calibration":
+        """`sample` holds the distances to the reference sample, as (measures, rows)."""
         count = sample.shape[1]
         means = sample.sum(axis=1, keepdims=True) / max(count, 1)
         centred = sample - means
@@ -41,11 +41,11 @@ class Probe(NamedTuple):
         return cls(measures, vectors, means, 1 / deviations)
 
     def distances(self, rows: Ints) -> Floats:
-        """Shape (respects, rows)."""
+        """Shape (measures, rows)."""
         return measured(self.measures, self.vectors, rows)
 
     def z(self, distances: Floats) -> Floats:
-        # Adding 0 turns the -0.0 of a respect without spread into 0.0.
+        # Adding 0 turns the -0.0 of a measure without spread into 0.0.
         return (distances - self.means) * self.scales + 0.0
 
 

@@ -7,7 +7,7 @@ from typing import Any, Protocol
 from cisbop.cues.cue import Cue
 from cisbop.cues.registry import find_cue
 from cisbop.query import Query
-from cisbop.search import threads
+from cisbop.search import compilation
 from cisbop.search.collection import Collection, Exemplar
 from cisbop.search.example_part import ExamplePart, UnlikePart
 from cisbop.search.palette_part import PalettePart
@@ -53,7 +53,7 @@ def compose(
     unlike: Sequence[Exemplar],
 ) -> Scorer:
     """The scorer of `query`, whose examples are given as vectors."""
-    compiled, shares, kinds = threads.use_kernels(len(collection)), query.shares, _kinds(query)
+    compiled, shares, kinds = compilation.use_kernels(len(collection)), query.shares, _kinds(query)
     # The cue `words` may compare examples in a query that has the part `words` too.
     terms = [replace(t, label=f"{t.label}@{t.metric}") if t.label in kinds else t for t in terms]
     examples = None

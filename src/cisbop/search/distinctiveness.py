@@ -20,8 +20,8 @@ class Distribution(NamedTuple):
 
 def distributions(part: ExamplePart) -> list[Distribution]:
     """One distribution for each term, measured from the first example."""
-    exemplar, _, probe = part.examples[0]
-    distances = probe.distances(part.collection.reference(without=exemplar.row))
-    distinctiveness = (probe.means * probe.scales).ravel().tolist()
+    exemplar, _, calibration = part.examples[0]
+    distances = calibration.distances(part.collection.reference(without=exemplar.row))
+    distinctiveness = (calibration.means * calibration.scales).ravel().tolist()
     labels = [term.label for term in part.terms]
     return list(map(Distribution, labels, distances, distinctiveness))

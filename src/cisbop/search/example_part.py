@@ -8,7 +8,7 @@ import numpy as np
 
 from cisbop.arrays import Floats, Ints
 from cisbop.search.bounds import BLOCK, Codes, Scan
-from cisbop.search.calibration import Probe, measured, term_measure
+from cisbop.search.calibration import Calibration, measured, term_measure
 from cisbop.search.collection import Collection, Exemplar
 from cisbop.search.parts import BOUND_MARGIN, Breakdown
 from cisbop.search.scanning import add_scans
@@ -22,7 +22,7 @@ class CalibratedExample(NamedTuple):
 
     exemplar: Exemplar
     queries: list[Floats]
-    probe: Probe
+    calibration: Calibration
 
 
 class ExamplePart:
@@ -44,7 +44,7 @@ class ExamplePart:
         self.examples = [self._calibrated(exemplar) for exemplar in examples]
 
     def scores(self, rows: Ints) -> Floats:
-        each = [self._mean_z(example.probe, rows) for example in self.examples]
+        each = [self._mean_z(example.calibration, rows) for example in self.examples]
         if self.match == "any":
             best: Floats = self.weight * reduce(np.minimum, each)
             return best
@@ -52,8 +52,10 @@ class ExamplePart:
         return mean
 
     def breakdown(self, rows: Ints) -> Breakdown:
-        distances = [example.probe.distances(rows) for example in self.examples]
-        z = [each.probe.z(found) for each, found in zip(self.examples, distances, strict=True)]
+        distances = [example.calibration.distances(rows) for example in self.examples]
+        z = [
+            each.calibration.z(found) for each, found in zip(self.examples, distances, strict=True)
+        ]
         nearest = self.nearest_examples(rows)
         return Breakdown(
             [term.label for term in self.terms],
@@ -66,7 +68,7 @@ class ExamplePart:
         """With ``match="any"``, the index of the example that gives each row its score."""
         if self.match == "all":
             return None
-        each = [self._mean_z(example.probe, rows) for example in self.examples]
+        each = [self._mean_z(example.calibration, rows) for example in self.examples]
         nearest: Ints = np.argmin(each, axis=0)
         return nearest
 
@@ -110,8 +112,8 @@ class ExamplePart:
         """Fill `out` (blocks, BLOCK) with bounds of the weighted mean score over some examples."""
         scans: list[tuple[float, Scan, Codes]] = []
         at_distance_zero, bounded = 0.0, {term.label for term in self._bounded_terms()}
-        for _, queries, probe in examples:
-            spreads = probe.means.ravel().tolist(), probe.scales.ravel().tolist()
+        for _, queries, calibration in examples:
+            spreads = calibration.means.ravel().tolist(), calibration.scales.ravel().tolist()
             for term, query, mean, scale in zip(self.terms, queries, *spreads, strict=True):
                 factor = self.weight * term.weight * scale / len(examples)
                 at_distance_zero -= factor * mean * (1 + BOUND_MARGIN)
@@ -133,10 +135,12 @@ class ExamplePart:
         places = collection.reference_places(without=exemplar.row)
         sample = measured(measures, list(map(collection.sampled, cues)), places)
         vectors = [collection.vectors[cue] for cue in cues]
-        return CalibratedExample(exemplar, queries, Probe.calibrated(measures, vectors, sample))
+        return CalibratedExample(exemplar, queries, Calibration.of(measures, vectors, sample))
 
-    def _mean_z(self, probe: Probe, rows: Ints) -> Floats:
-        shares = (probe.distances(rows) - probe.means) * (probe.scales * self._term_weights)
+    def _mean_z(self, calibration: Calibration, rows: Ints) -> Floats:
+        shares = (calibration.distances(rows) - calibration.means) * (
+            calibration.scales * self._term_weights
+        )
         # Term by term, since NumPy's own sum takes an order that depends on the number of rows.
         total: Floats = reduce(np.add, shares)
         return total

@@ -3,7 +3,7 @@
 from typing import NamedTuple, Protocol
 
 from cisbop.arrays import Floats, Ints
-from cisbop.search.calibration import Measure, Probe, measured
+from cisbop.search.calibration import Calibration, Measure, measured
 from cisbop.search.collection import Collection
 
 BOUND_MARGIN = 1e-4
@@ -41,17 +41,17 @@ class DistancePart:
         self.label, self.weight = label, weight
         vectors = [collection.vectors[cue]]
         sample = measured([measure], [collection.sampled(cue)], collection.reference_places())
-        self.probe = Probe.calibrated([measure], vectors, sample)
+        self.calibration = Calibration.of([measure], vectors, sample)
 
     def scores(self, rows: Ints) -> Floats:
-        scores: Floats = self.weight * self.probe.z(self.probe.distances(rows))[0]
+        scores: Floats = self.weight * self.calibration.z(self.calibration.distances(rows))[0]
         return scores
 
     def breakdown(self, rows: Ints) -> Breakdown:
-        distances = self.probe.distances(rows)
-        return Breakdown([self.label], [self.weight], distances, self.probe.z(distances))
+        distances = self.calibration.distances(rows)
+        return Breakdown([self.label], [self.weight], distances, self.calibration.z(distances))
 
     def lower_bounds(self) -> Floats | float:
         """The score at distance 0. A subclass that can bound its distances does better."""
-        at_zero = -self.weight * self.probe.means.item() * self.probe.scales.item()
+        at_zero = -self.weight * self.calibration.means.item() * self.calibration.scales.item()
         return float(at_zero * (1 + BOUND_MARGIN))

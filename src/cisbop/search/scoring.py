@@ -6,7 +6,7 @@ from functools import reduce
 import numpy as np
 
 from cisbop.arrays import Floats, Ints
-from cisbop.search import threads
+from cisbop.search import compilation, threads
 from cisbop.search.collection import Collection, Exemplar
 from cisbop.search.example_part import ExamplePart
 from cisbop.search.parts import Breakdown, Part
@@ -36,7 +36,7 @@ class Scorer:
     @classmethod
     def of_example(cls, collection: Collection, terms: Sequence[Term], like: Exemplar) -> "Scorer":
         """The plainest query: one example."""
-        compiled = threads.use_kernels(len(collection))
+        compiled = compilation.use_kernels(len(collection))
         part = ExamplePart(collection, terms, [like], compiled=compiled)
         return cls(collection, [part], compiled, part)
 

@@ -3,8 +3,7 @@
 import json
 import os
 import sqlite3
-from collections.abc import Hashable, Iterable, Iterator, Mapping
-from typing import Any, NamedTuple
+from collections.abc import Hashable, Iterable, Iterator
 
 import numpy as np
 
@@ -16,57 +15,11 @@ from cisbop.query.predicates import DETAIL_FIELDS
 from cisbop.sources.locations import locate
 from cisbop.store import catalogue, facets
 from cisbop.store.columns import Columns
+from cisbop.store.entries import ENTRIES, JOINS, Entry, Placement, as_entry
 from cisbop.store.facets import Facets, FolderSummary
 from cisbop.store.file_records import count_unread
 from cisbop.store.filtering import Selection, select, span
 from cisbop.store.snapshot import Snapshot
-
-
-class Entry(NamedTuple):
-    """One picture file in the catalogue. Copies of it have the same `hash` and `row`."""
-
-    id: int
-    location: str
-    size: int
-    stamp: str | None
-    row: int
-    hash: bytes
-    width: int
-    height: int
-    captured: str | None
-    camera: str | None = None
-    lens: str | None = None
-    rating: int | None = None
-    format: str | None = None
-    keywords: tuple[str, ...] = ()
-    key: str | None = None
-    metadata: Mapping[str, Any] | None = None
-
-    def __hash__(self) -> int:
-        """Its metadata is a dict, which has no hash."""
-        return hash((self.id, self.location, self.hash))
-
-
-class Placement(NamedTuple):
-    """What a hit needs to know of an entry. It is quicker to fetch than the whole entry."""
-
-    row: int
-    location: bytes
-    id: int
-    width: int
-    height: int
-    captured: str | None
-    key: str | None
-    metadata: str | None
-
-
-_JOINS = "LEFT JOIN details ON details.file = files.id LEFT JOIN items ON items.file = files.id"
-_ENTRIES = f"""
-    SELECT files.id, files.location, files.size, files.stamp, files.row, contents.hash,
-        files.width, files.height, details.captured, camera, lens, rating, format,
-        (SELECT json_group_array(keyword) FROM keywords WHERE keywords.file = files.id),
-        items.key, items.metadata
-    FROM files JOIN contents USING (row) {_JOINS}"""
 
 
 class View:
@@ -114,12 +67,12 @@ class View:
 
     def entries(self, chosen: Filter = NO_FILTER, after: str = "") -> Iterator[Entry]:
         """The entries that pass a filter, in order of location."""
-        query = f"{_ENTRIES} WHERE location > ? AND location < ? ORDER BY location"
+        query = f"{ENTRIES} WHERE location > ? AND location < ? ORDER BY location"
         passes = self.selection(chosen).passes if chosen.conditions else None
         done = os.fsencode(after)
         for low, high in sorted(map(span, chosen.folders or [None])):
             found = self.db.execute(query, (max(low, done), high))
-            yield from (_as_entry(each) for each in found if passes is None or passes[each[0]])
+            yield from (as_entry(each) for each in found if passes is None or passes[each[0]])
             done = max(done, high)  # The next folder may lie in this one.
 
     def newest(self, chosen: Filter, count: int | None, offset: int) -> list[Entry]:
@@ -130,8 +83,8 @@ class View:
         return [found[entry_id] for entry_id in ids]
 
     def entries_by_id(self, ids: list[int]) -> dict[int, Entry]:
-        query = f"{_ENTRIES} WHERE files.id IN (SELECT value FROM json_each(?))"
-        return {each[0]: _as_entry(each) for each in self.db.execute(query, (json.dumps(ids),))}
+        query = f"{ENTRIES} WHERE files.id IN (SELECT value FROM json_each(?))"
+        return {each[0]: as_entry(each) for each in self.db.execute(query, (json.dumps(ids),))}
 
     def holds_folder(self, folder: str) -> bool:
         """Whether some picture's location lies in `folder`. The file system is not consulted."""
@@ -166,8 +119,8 @@ class View:
 
     def entries_of(self, rows: Iterable[int]) -> list[Entry]:
         """The entries that hold these rows, in order of location."""
-        query = f"{_ENTRIES} WHERE row IN (SELECT value FROM json_each(?)) ORDER BY location"
-        return list(map(_as_entry, self.db.execute(query, (json.dumps(list(map(int, rows))),))))
+        query = f"{ENTRIES} WHERE row IN (SELECT value FROM json_each(?)) ORDER BY location"
+        return list(map(as_entry, self.db.execute(query, (json.dumps(list(map(int, rows))),))))
 
     def first_entries(self, rows: list[int], chosen: Filter = NO_FILTER) -> list[Entry]:
         """For each of `rows`, its first entry by location that passes a filter."""
@@ -187,7 +140,7 @@ class View:
         """Those entries of `rows` that pass a filter, in no order."""
         found = self.db.execute(
             f"""SELECT row, location, files.id, width, height, captured, items.key, metadata
-            FROM json_each(?) CROSS JOIN files ON row = value {_JOINS}""",
+            FROM json_each(?) CROSS JOIN files ON row = value {JOINS}""",
             (str(rows),),
         )
         placements = map(Placement._make, found)
@@ -229,21 +182,11 @@ class View:
         return self.snapshot.remember("columns", Columns)
 
     def _entry(self, condition: str, value: object) -> Entry | None:
-        found = self.db.execute(f"{_ENTRIES} WHERE {condition}", (value,)).fetchone()
-        return _as_entry(found) if found else None
+        found = self.db.execute(f"{ENTRIES} WHERE {condition}", (value,)).fetchone()
+        return as_entry(found) if found else None
 
     def _integers(self, query: str, *values: object) -> Ints:
         return np.fromiter((number for (number,) in self.db.execute(query, values)), np.intp)
-
-
-def _as_entry(fields: tuple[Any, ...]) -> Entry:
-    entry_id, location, *plain, keywords, key, metadata = fields
-    return Entry._make(
-        [
-            *(entry_id, os.fsdecode(location), *plain),
-            *(tuple(json.loads(keywords)), key, metadata and json.loads(metadata)),
-        ]
-    )
 
 
 def _is_storable(location: str) -> bool:

@@ -17,7 +17,7 @@ from fastapi.security import HTTPBearer
 from cisbop import limits
 from cisbop.errors import CisbopError
 from cisbop.library import Library
-from cisbop.search import threads
+from cisbop.search import compilation, threads
 from cisbop.web import access, api, forms, guards, jobs
 from cisbop.web.api import pictures, service
 from cisbop.web.background_indexing import BackgroundIndexer
@@ -128,7 +128,7 @@ async def _lifespan(app: FastAPI) -> AsyncIterator[None]:
 
 async def _warm_up(state: ServerState) -> None:
     """Start a worker and load the compiled kernels, so that no visitor waits for them."""
-    threads.expect_many_searches()
+    compilation.expect_many_searches()
     with suppress(CisbopError):
         await state.previewers.run(jobs.wake)
         while not (entries := await asyncio.to_thread(state.library.random, 1)):

@@ -18,7 +18,8 @@ from cisbop.library.scope import scope
 from cisbop.query.conditions import Filter
 from cisbop.search.collection import Collection
 from cisbop.search.terms import Term, resolve
-from cisbop.store.view import Entry, View
+from cisbop.store.entries import Entry
+from cisbop.store.view import View
 from cisbop.study.design.specification import Design
 from cisbop.study.design.study_terms import leaves, resolve_with, vector_key
 

@@ -16,7 +16,7 @@ from cisbop.errors import PictureError, StudyError
 from cisbop.indexing.pipeline import choose_workers
 from cisbop.indexing.workers import map_batches
 from cisbop.library.previews import read_original
-from cisbop.store.view import Entry
+from cisbop.store.entries import Entry
 
 LARGEST_SIDE = 1024
 """Unless a design says otherwise. Few screens show three larger pictures at once."""
