@@ -165,15 +165,65 @@ def test_a_picture_that_is_a_source_by_itself_may_be_replaced(index, photos):
 
 
 @pytest.mark.usefixtures("_identities")
-def test_all_pictures_in_the_very_same_folder_may_be_replaced_or_deleted(index, photos):
+def test_all_pictures_in_the_very_same_folder_may_be_edited_or_deleted(index, photos):
+    (photos / "notes.txt").write_text("none is any good")
     index(photos)
-    for seed, path in enumerate(photos.iterdir(), 50):
+    (photos / "notes.txt").write_text("they are better now")
+    for seed, path in enumerate(photos.glob("*.jpg"), 50):
         photo(seed).save(path)
     assert index() == {"updated": 4}
-    for path in list(photos.iterdir()):
+    for path in list(photos.glob("*.jpg")):
         path.unlink()
-    (photos / "notes.txt").write_text("none was any good")
     assert index() == {"removed": 4}
+
+
+@pytest.mark.usefixtures("_identities")
+def test_most_pictures_may_be_deleted_and_the_rest_renamed(index, photos):
+    index(photos)
+    (photos / "000.jpg").rename(photos / "best.jpg")
+    for path in list(photos.glob("0*")):
+        path.unlink()
+    assert index() == {"moved": 1, "removed": 3}
+    (photos / "best.jpg").unlink()
+    write_photos(photos, 1, first=10)
+    assert index() == {"added": 1, "removed": 1}
+
+
+def swap_contents(here, other):
+    between = here.with_name("between")
+    between.mkdir()
+    for start, end in ((here, between), (other, here), (between, other)):
+        for path in list(start.iterdir()):
+            path.rename(end / path.name)
+    between.rmdir()
+
+
+@on_any_file_system
+@pytest.mark.parametrize("pictures", [0, 2])
+def test_a_folder_that_stays_while_all_in_it_is_swapped_loses_nothing(
+    index, library, tmp_path, pictures
+):
+    slot, other = card(tmp_path / "slot", 5, first=0), card(tmp_path / "other", pictures, first=10)
+    other.mkdir(exist_ok=True)
+    (other / "backup.log").write_text("the drive is not there")
+    index(slot)
+    first = list(library.entries())
+    swap_contents(slot, other)
+    for _ in range(2):
+        assert (index()["offline"], len(library)) == ([str(slot)], 5 + pictures)
+    swap_contents(slot, other)
+    assert (index()["unchanged"], len(library)) == (5, 5 + pictures)
+    assert [library.entry(each.id) for each in first] == first
+
+
+def test_forgetting_a_backup_spares_a_drive_whose_folder_stayed(index, library, photos, tmp_path):
+    index(photos)
+    first = [entry.location for entry in library.entries()]
+    (backup := tmp_path / "backup").mkdir()
+    swap_contents(photos, backup)
+    index(backup)
+    library.forget(backup)
+    assert [entry.location for entry in library.entries()] == first
 
 
 @pytest.mark.usefixtures("_identities")

@@ -146,6 +146,9 @@ class Collection(RuleBasedStateMachine):
         missed = {drive: seen for drive, seen in self.seen.items() if seen and drive not in shown}
         if any(len(seen) > 2 and contents >= set(seen.values()) for seen in missed.values()):
             return  # All of a drive's pictures have turned up elsewhere, which counts as a move.
+        for drive, files in shown.items():
+            if self.seen[drive] and set(self.seen[drive].values()).isdisjoint(files.values()):
+                return  # With none of its pictures left, it may or may not pass for another drive.
         before, sources = len(self.library), [self.root / source for source in self.mounted]
         report = self.library.index(sources, workers=0)
         self.seen |= shown

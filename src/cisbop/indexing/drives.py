@@ -27,18 +27,25 @@ class _Tally:
     """Those that are not listed, or not as they were."""
 
 
-def is_same_drive(then: str | None, now: str | None, found: int, missing: int, shown: int) -> bool:
-    """Whether a folder is on the drive that it was on before.
+def _is_same_drive(then: str | None, now: str | None, tally: _Tally, shown: int) -> bool:
+    """Whether enough of a drive's pictures are still in a folder to show that it is there.
 
     Args:
         then, now: The folder's identity, where the file system gives one.
-        found, missing: How many of the known pictures are there unchanged, and how many are not.
-        shown: How many pictures are there now.
+        tally: The drive's pictures.
+        shown: How many pictures are in the folder now.
     """
-    if (then and then == now) or found >= max(missing, 1):
+    if tally.found >= len(tally.missing):
         return True
+    if then and now:
+        return then == now and tally.found > 0
     # Much has been deleted. Two drives may share a few files, but hardly half of what one shows.
-    return not (then and now) and 2 * found >= max(shown, 1)
+    return 2 * tally.found >= max(shown, 1)
+
+
+def _seems_edited(missing: list[Sighting]) -> bool:
+    """Whether the loss of all of a folder's pictures looks like work on them, and not a swap."""
+    return len(missing) == 1 or 2 * sum(bool(each.listed) for each in missing) >= len(missing)
 
 
 def tell_drives_apart(writer: Writer, listing: Listing, *, has_absent: bool) -> None:
@@ -47,7 +54,11 @@ def tell_drives_apart(writer: Writer, listing: Listing, *, has_absent: bool) -> 
     if listing.is_file and not has_absent:
         return
     now = {folder: folder_identity(folder) for folder in (root, *listing.mounts)}
-    if has_absent or now != known.drives or not all(now.values()):
+    is_as_before = now == known.drives and all(
+        identity and absences.has_unchanged_file(writer.db, known.id, folder)
+        for folder, identity in now.items()
+    )
+    if has_absent or not is_as_before:
         _mark(writer, listing, {*now, *known.drives})
     unseen = {at: each for at, each in known.drives.items() if enclosing(at, listing.unreadable)}
     if now | unseen != known.drives:
@@ -63,14 +74,18 @@ def _mark(writer: Writer, listing: Listing, folders: set[str]) -> None:
             for location in absences.listed_locations(writer.db, listing.known.id)
             if is_named_as_picture(location)
         )
+    reclaimed = {folder for (folder, drive), tally in tallies.items() if drive and tally.found}
     for (folder, drive), tally in tallies.items():
         if not tally.missing:
             continue
         then = drive.identity if drive else listing.known.drives.get(folder)
-        # A server's files have no identity, and their addresses are not shared by chance.
-        counts = (tally.found, len(tally.missing), shown[folder] if is_local(folder) else 0)
-        if is_same_drive(then, folder_identity(folder), *counts):
+        now = folder_identity(folder)
+        # Two servers do not share an address by chance, so there one known picture is enough.
+        if _is_same_drive(then, now, tally, shown[folder] if is_local(folder) else 0):
             returning += tally.missing if drive else []
+            continue
+        is_in_same_folder = then and then == now and not drive and folder not in reclaimed
+        if is_in_same_folder and _seems_edited(tally.missing):
             continue
         absent = drive or absences.new_drive(writer.db, folder, then)
         for each in tally.missing:

@@ -99,9 +99,10 @@ class Reconciliation:
     def _follow_absent(
         self, source: KnownSource, drive: AbsentDrive, pictures: int, arrivals: list[Arrival]
     ) -> None:
-        """If all files on a drive were renamed or got new dates, only their content tells it."""
+        """Take back a drive that was set aside only because its files got new names or dates."""
         in_place = [each for each in arrivals if is_inside(each.new.location, drive.folder)]
-        if 2 * count_moves(in_place) <= pictures:
+        is_same_folder = drive.identity and drive.identity == folder_identity(drive.folder)
+        if count_moves(in_place) <= (0 if is_same_folder else pictures / 2):
             self._relocate(source, drive.folder, drive.identity, pictures, arrivals)
             return
         self._merge(in_place)
@@ -121,9 +122,9 @@ class Reconciliation:
         relocation = find_relocation(folder, pictures, arrivals, self.availability.sources)
         if not relocation:
             return
-        # If the very folder is not to be found, here or there, the arrivals may be its backup.
-        places = filter(None, (folder, relocation.counterpart(folder)))
-        is_certain = identity is not None and identity in map(folder_identity, places)
+        # Unless the same folder has been renamed, or emptied into others, this may be its backup.
+        place = relocation.counterpart(folder) or folder
+        is_certain = identity is not None and identity == folder_identity(place)
         self._merge(relocation.arrivals, None if is_certain else source.id)
         if relocation.old_root:
             self._complete(source, relocation)

@@ -1,6 +1,7 @@
 """Listing and fetching files, on this machine or from servers."""
 
 from cisbop.sources.listing import ListedFile, Mount, Placeholder, Unfinished, Unreadable
+from cisbop.sources.local import is_only_in_cloud
 from cisbop.sources.location_lists import is_list, read_list
 from cisbop.sources.locations import is_local, locate, name_of
 from cisbop.sources.protocols import Source, open_source, read, read_sidecars
@@ -14,6 +15,7 @@ __all__ = [
     "Unreadable",
     "is_list",
     "is_local",
+    "is_only_in_cloud",
     "locate",
     "name_of",
     "open_source",

@@ -32,6 +32,14 @@ def read(path: str, only_pictures: bool) -> bytes | None:
         raise SourceError(reason(error)) from error
 
 
+def is_only_in_cloud(location: str) -> bool:
+    """Whether a location is a cloud placeholder, which `read` would download."""
+    try:
+        return is_placeholder(os.stat(location))
+    except (OSError, ValueError):
+        return False
+
+
 def listed_file(path: str, status: os.stat_result) -> ListedFile:
     return ListedFile(path, status.st_size, str(status.st_mtime_ns))
 

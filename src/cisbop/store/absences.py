@@ -12,6 +12,7 @@ from itertools import count
 from typing import NamedTuple
 
 from cisbop.sources.locations import separator
+from cisbop.store.source_records import within
 from cisbop.text import counted
 
 _REASON = "it shows other files than before, perhaps another drive's. Set aside: "
@@ -54,6 +55,17 @@ def sightings(db: sqlite3.Connection, source: int) -> Iterator[Sighting]:
         drive = AbsentDrive(os.fsdecode(name), identity) if name else None
         listed = None if size_now is None else (size_now, stamp_now)
         yield Sighting(entry, os.fsdecode(home), drive, (size, stamp), listed)
+
+
+def has_unchanged_file(db: sqlite3.Connection, source: int, folder: str) -> bool:
+    """Whether the survey has a file of the source in `folder` that is just as it was last read."""
+    found = db.execute(
+        """SELECT 1 FROM listed CROSS JOIN files USING (location, size, stamp)
+        WHERE source = :source AND location >= :low AND location < :high
+        ORDER BY listed.rowid DESC LIMIT 1""",  # The source's rows are the last to have been added.
+        {"source": source, **within(folder)},
+    )
+    return found.fetchone() is not None
 
 
 def listed_locations(db: sqlite3.Connection, source: int) -> Iterator[str]:
