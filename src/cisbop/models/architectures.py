@@ -50,7 +50,10 @@ def dinov2(graph: GraphBuilder, config: Config, side: int) -> str:
     tokens = graph.node("Concat", graph.tensor("embeddings.cls_token") + learnt[0], placed, axis=1)
     for number in range(config["num_hidden_layers"]):
         block = _dinov2_block(graph, f"encoder.layer.{number}")
-        tokens = _transform(graph, tokens, block, config, gelu="none")
+        tokens = _attend(graph, tokens, block, config)
+        # The approximation is quicker, and its error is far below that of quantising.
+        hidden = _widen(graph, tokens, block, config, tanh=graph.quantised)
+        tokens = graph.node("Add", tokens, graph.linear(hidden, block.narrow))
     tokens = graph.norm(tokens, "layernorm", config["layer_norm_eps"])
     whole = graph.node("Gather", tokens, np.array([0], np.int64), axis=1)
     parts = graph.node("Gather", tokens, np.arange(1, 1 + grid**2, dtype=np.int64), axis=1)
@@ -86,17 +89,21 @@ def siglip_text(graph: GraphBuilder, config: Config, length: int) -> str:
 _ARCHITECTURES = {each.__name__: each for each in (dinov2, siglip_vision, siglip_text)}
 
 
-def _transform(graph: GraphBuilder, tokens: str, block: _Block, config: Config, gelu: str) -> str:
-    """Self-attention and then a perceptron, each on normalised tokens and each added to them."""
+def _attend(graph: GraphBuilder, tokens: str, block: _Block, config: Config) -> str:
+    """The first half of a block: the tokens plus self-attention among them."""
     normal = graph.norm(tokens, block.norms[0], config["layer_norm_eps"])
     query, key, value = (
         graph.linear(normal, each) for each in (block.query, block.key, block.value)
     )
     attended = graph.attention(query, key, value, config["num_attention_heads"])
-    tokens = graph.node("Add", tokens, graph.linear(attended, block.merge))
+    return graph.node("Add", tokens, graph.linear(attended, block.merge))
+
+
+def _widen(graph: GraphBuilder, tokens: str, block: _Block, config: Config, *, tanh: bool) -> str:
+    """The hidden layer of a block's perceptron. `tanh` chooses the approximate GELU."""
     normal = graph.norm(tokens, block.norms[1], config["layer_norm_eps"])
-    hidden = graph.node("Gelu", graph.linear(normal, block.widen), approximate=gelu)
-    return graph.node("Add", tokens, graph.linear_by_token(hidden, block.narrow))
+    hidden = graph.linear(normal, block.widen)
+    return graph.node("Gelu", hidden, approximate="tanh" if tanh else "none")
 
 
 def _dinov2_block(graph: GraphBuilder, name: str) -> _Block:
@@ -129,7 +136,9 @@ def _siglip_encoder(graph: GraphBuilder, tokens: str, tower: str, config: Config
             widen=graph.affine(f"{name}.mlp.fc1"),
             narrow=graph.affine(f"{name}.mlp.fc2"),
         )
-        tokens = _transform(graph, tokens, block, config, gelu="tanh")
+        tokens = _attend(graph, tokens, block, config)
+        hidden = _widen(graph, tokens, block, config, tanh=True)
+        tokens = graph.node("Add", tokens, graph.linear_by_token(hidden, block.narrow))
     return tokens
 
 

@@ -35,7 +35,7 @@ class GraphBuilder:
 
     def __init__(self, tensor: Callable[[str], Floats], *, quantised: bool) -> None:
         self.tensor = tensor
-        self._quantised = quantised
+        self.quantised = quantised
         self._onnx = import_extra("onnx", extra="neural")
         self._graph = self._onnx.GraphProto(name="network")
         self._names = map("v{}".format, count())
@@ -68,7 +68,7 @@ class GraphBuilder:
 
     def linear(self, tokens: str, layer: Affine, *, exact: bool = False) -> str:
         """``tokens @ weight.T + bias``: in integers if the graph is quantised, unless `exact`."""
-        if exact or not self._quantised:
+        if exact or not self.quantised:
             return self.node("Add", self.node("MatMul", tokens, layer.weight.T), layer.bias)
         integers, steps = quantise(layer.weight)
         return self._extension("DynamicQuantizeMatMul", tokens, integers.T, steps, "", layer.bias)
@@ -79,7 +79,7 @@ class GraphBuilder:
         All tokens share one 8-bit scale, which would round the small ones away. So each is divided
         by its own largest value first, and its product is multiplied by that again.
         """
-        if not self._quantised:
+        if not self.quantised:
             return self.linear(tokens, layer)
         largest = self.node("ReduceMax", self.node("Abs", tokens), np.array([-1], np.int64))
         largest = self.node("Max", largest, np.array(_TINY))

@@ -15,7 +15,7 @@ CACHE_VARIABLE = "CISBOP_CACHE"
 GRAPH = "graph.onnx"
 TOKENIZER = "tokenizer.json"
 # Raise it whenever the same weights give another graph.
-_FORMAT = 1
+_FORMAT = 2
 
 
 def folder_of(network: Network) -> Path:
