@@ -10,6 +10,7 @@ import cisbop
 from cisbop.store import catalogue, migrations
 from tests.photos import write_photos
 from tests.store.released import RECORDED, RELEASED, copy_library, copy_with_pictures, moved
+from tests.store.traces import all_bytes
 
 # Opens a library, and dies before the SQL statement with the given number.
 KILLED = """
@@ -120,3 +121,21 @@ def test_an_unplugged_drive_is_still_found_after_the_first_index(tmp_path):
         for cues in ("look", "thesis", "neural"):
             assert away < {hit.location for hit in library.search(10, 100, cues=cues)}
         assert library.check() == []
+
+
+def test_a_run_killed_while_it_overwrites_outdated_vectors_leaves_no_damage(tmp_path):
+    script = """
+import os, sys, cisbop
+from cisbop.store import array_files
+
+write_at = array_files.write_at
+array_files.write_at = lambda *arguments: write_at(*arguments) or os._exit(9)
+cisbop.Library(sys.argv[1]).index(workers=0)
+"""
+    folder = copy_with_pictures(tmp_path)
+    before = all_bytes(folder / "vectors")
+    assert subprocess.run([sys.executable, "-c", script, folder]).returncode == 9
+    assert all_bytes(folder / "vectors") != before
+    with cisbop.Library(folder) as library:
+        assert (len(library.search(10, 100)), library.check()) == (25, [])
+        assert (library.index(workers=0).updated, library.check()) == (17, [])
