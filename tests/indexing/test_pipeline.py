@@ -1,10 +1,12 @@
 import os
+import shutil
 
 import pytest
 
 import cisbop
 from cisbop import sources
 from cisbop.errors import LibraryError
+from cisbop.store import catalogue
 from tests.photos import photo, write_photos
 from tests.servers import ftp_server, http_server
 
@@ -165,3 +167,29 @@ def test_a_lost_vector_file_is_mended_and_never_padded(index, library, photos):
     write_photos(photos, 1, first=9)
     assert index() == {"added": 1, "updated": 4}
     assert library.vectors(3)["chroma"].tolist() == expected["chroma"].tolist()
+
+
+def test_the_work_of_a_run_grows_in_proportion_to_its_files(tmp_path, monkeypatch):
+    """Counted in SQLite's own steps, on a file system that gives its folders no identity."""
+    monkeypatch.setattr("cisbop.indexing.drives.folder_identity", lambda folder: None)
+    (picture,), connect, steps = write_photos(tmp_path, 1, size=(24, 16)), catalogue.connect, []
+
+    def counting(path):
+        db = connect(path)
+        db.set_progress_handler(lambda: steps.append(path), 100)
+        return db
+
+    monkeypatch.setattr(catalogue, "connect", counting)
+
+    def work(count):
+        (folder := tmp_path / str(count)).mkdir()
+        with cisbop.Library(tmp_path / f"{count}.cisbop") as library:
+            library.index(shutil.copy(picture, folder), folder, workers=0)
+            for number in range(count):
+                shutil.copy(picture, folder / f"copy {number}.jpg")
+            library.index(workers=0)
+            steps.clear()
+            assert library.index(workers=0).unchanged == count + 1
+        return len(steps)
+
+    assert work(400) < 5 * work(100)

@@ -6,6 +6,7 @@ from pathlib import Path
 from cisbop.decoding.resizing import preview
 from cisbop.descriptors import naming, read_unchanged
 from cisbop.errors import SourceError
+from cisbop.sources import is_only_in_cloud
 from cisbop.sources.locations import is_item
 from cisbop.store import jpeg_files
 from cisbop.store.entries import Entry
@@ -26,7 +27,7 @@ def read_original(folder: Path, entry: Entry) -> bytes:
 def read_entry(folder: Path, entry: Entry) -> bytes:
     """As `read_original`, but while the file is out of reach, its largest cached preview."""
     try:
-        return read_original(folder, entry)
+        return _in_place_of_download(folder, entry) or read_original(folder, entry)
     except SourceError:
         if jpeg := jpeg_files.largest_preview(folder, entry.hash):
             return jpeg
@@ -35,6 +36,8 @@ def read_entry(folder: Path, entry: Entry) -> bytes:
 
 def make_preview(folder: Path, entry: Entry, long_side: int) -> bytes:
     """Read and decode the picture, and cache its preview. It may run in any process."""
+    if cached := _in_place_of_download(folder, entry):
+        return preview(cached, long_side)  # Not cached, since it may be smaller than was asked for.
     data = read_original(folder, entry)
     with naming(entry.location):
         jpeg = preview(data, long_side)
@@ -42,3 +45,9 @@ def make_preview(folder: Path, entry: Entry, long_side: int) -> bytes:
     with suppress(OSError):
         jpeg_files.write_preview(jpeg_files.preview_path(folder, entry.hash, long_side), jpeg)
     return jpeg
+
+
+def _in_place_of_download(folder: Path, entry: Entry) -> bytes | None:
+    """The largest cached preview, if the file has become a cloud placeholder."""
+    is_in_cloud = is_only_in_cloud(entry.location)
+    return jpeg_files.largest_preview(folder, entry.hash) if is_in_cloud else None
