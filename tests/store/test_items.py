@@ -111,6 +111,12 @@ def test_a_bad_change_fails_alone_in_its_batch(library):
     assert (library.check(), len(library.preview("item:c")) > 0) == ([], True)
 
 
+def test_pictures_prepared_together_are_as_those_prepared_alone(library):
+    first, broken, last = library.item_batch_preparer()([jpeg(1), b"no picture", jpeg(2)])
+    assert isinstance(broken, PictureError)
+    assert [first, last] == [*map(library.item_preparer(), [jpeg(1), jpeg(2)])]
+
+
 def test_a_copy_outlasts_repairs_and_serves_later_cues(library, tmp_path, own_cues):
     library.put("a", photo(1, (2400, 1600)))
     library.index(write_photos(tmp_path / "photos", 1), workers=0)

@@ -1,27 +1,18 @@
 """Applying changes to items."""
 
-import io
 import json
-import os
 import sqlite3
 from collections.abc import Callable, Mapping, Sequence
-from contextlib import ExitStack, suppress
-from typing import NamedTuple
+from contextlib import suppress
 
-from cisbop import descriptors
 from cisbop.cues.registry import default_cues
-from cisbop.errors import CisbopError, LibraryError, MissingExtraError, PictureError, QueryError
-from cisbop.indexing import deadline
+from cisbop.errors import CisbopError, LibraryError, PictureError, QueryError
 from cisbop.indexing.bounds_cache import refresh_bounds
 from cisbop.indexing.cue_selection import begin_cue, held_cues
 from cisbop.indexing.dispatch import Findings, dispatch
 from cisbop.indexing.extraction import (
-    Finding,
     Recipe,
     Task,
-    allowance,
-    describe_findings,
-    open_bytes,
 )
 from cisbop.indexing.item_changes import (
     Change,
@@ -31,6 +22,7 @@ from cisbop.indexing.item_changes import (
     Written,
     checked_metadata,
 )
+from cisbop.indexing.item_preparation import PreparedPicture
 from cisbop.indexing.report import OnProgress
 from cisbop.indexing.workers import Workers
 from cisbop.sources.locations import ITEM_PREFIX
@@ -39,37 +31,6 @@ from cisbop.store.store import Store
 from cisbop.store.writer import Writer
 
 _BOUNDS_SLACK = 256
-
-
-class PreparedPicture(NamedTuple):
-    """A picture that is decoded, described and reduced, and what its vectors were made for."""
-
-    finding: Finding
-    recipe: Recipe
-
-
-def current_recipe(store: Store) -> Recipe:
-    """The cues that the library wants of a new item."""
-    with store.reading() as view:
-        cues = held_cues(view.snapshot.cues.values()) if view.snapshot.cues else default_cues()
-        return Recipe.of(cues, [], view.snapshot.display)
-
-
-def prepare(picture: object, recipe: Recipe) -> PreparedPicture:
-    """All the work of a `put` that needs no library. It may run in any process."""
-    cues, _ = recipe.unpacked()
-    with ExitStack() as errors:
-        data = _as_bytes(picture)
-        if isinstance(picture, str | os.PathLike):
-            errors.enter_context(descriptors.naming(picture))
-        with deadline.fatal_after(allowance(data)):
-            finding = open_bytes(data, cues, Task("", is_item=True), {})
-    describe_findings([finding], [cue for cue in cues if not cue.model], recipe.display)
-    for model in [cue for cue in cues if cue.model]:
-        with suppress(MissingExtraError):  # It gets a gap, as a file would.
-            describe_findings([finding], [model], recipe.display)
-    finding.pixels = {}
-    return PreparedPicture(finding, recipe)
 
 
 def write_items(store: Store, changes: Sequence[Change]) -> list[Written | CisbopError]:
@@ -188,13 +149,3 @@ def _tidy(writer: Writer) -> None:
             writer.commit()
     refresh_bounds(writer, _BOUNDS_SLACK)
     erasure.tidy(writer)
-
-
-def _as_bytes(picture: object) -> bytes:
-    if isinstance(picture, bytes):
-        return picture
-    if isinstance(picture, str | os.PathLike):
-        return descriptors.read_picture(picture)
-    file = io.BytesIO()
-    descriptors.open_picture(picture).save(file, "PNG", compress_level=1)
-    return file.getvalue()

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING
@@ -13,7 +13,7 @@ from cisbop.library.base import LibraryBase
 from cisbop.query import Picture
 
 if TYPE_CHECKING:
-    from cisbop.indexing.item_writes import PreparedPicture
+    from cisbop.indexing.item_preparation import PreparedPicture
 
 
 class Items(LibraryBase):
@@ -36,7 +36,8 @@ class Items(LibraryBase):
 
     def write_items(self, changes: Iterable[Change]) -> list[Written | CisbopError]:
         """Make many changes in order, in one commit. One that fails gives its error instead."""
-        from cisbop.indexing.item_writes import PreparedPicture, write_items
+        from cisbop.indexing.item_preparation import PreparedPicture
+        from cisbop.indexing.item_writes import write_items
 
         prepared: list[Change | CisbopError] = []
         for change in changes:
@@ -54,9 +55,17 @@ class Items(LibraryBase):
 
     def item_preparer(self) -> Callable[[Picture], PreparedPicture]:
         """The function that does a `Put`'s decoding ahead. It can be sent to another process."""
-        from cisbop.indexing.item_writes import current_recipe, prepare
+        from cisbop.indexing.item_preparation import current_recipe, prepare
 
         return partial(prepare, recipe=current_recipe(self.store))
+
+    def item_batch_preparer(
+        self,
+    ) -> Callable[[Sequence[Picture]], list[PreparedPicture | CisbopError]]:
+        """As `item_preparer`, for several pictures at once. A bad one gives its error instead."""
+        from cisbop.indexing.item_preparation import current_recipe, prepare_batch
+
+        return partial(prepare_batch, recipe=current_recipe(self.store))
 
     def _write(self, change: Change) -> Written:
         (outcome,) = self.write_items([change])
