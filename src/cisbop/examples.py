@@ -21,7 +21,7 @@ from cisbop.errors import QueryError, SourceError
 from cisbop.query import Box, Example, Query, Region
 from cisbop.search.collection import Exemplar
 from cisbop.search.terms import Term
-from cisbop.sources import locate
+from cisbop.sources import is_only_in_cloud, locate
 
 _ITEM = "item:"
 
@@ -104,6 +104,8 @@ def fetch(example: Example, id_at: Callable[[str], int | None]) -> FetchedExampl
     if location.startswith(_ITEM):
         if entry_id is None:
             raise QueryError(f"no item has the key {location.removeprefix(_ITEM)!r}")
+        return FetchedExample(entry_id, entry_id)
+    if entry_id is not None and is_only_in_cloud(location):
         return FetchedExample(entry_id, entry_id)
     try:
         return FetchedExample(descriptors.read_picture(example), entry_id, location=location)
