@@ -216,14 +216,33 @@ def test_a_folder_that_stays_while_all_in_it_is_swapped_loses_nothing(
     assert [library.entry(each.id) for each in first] == first
 
 
-def test_forgetting_a_backup_spares_a_drive_whose_folder_stayed(index, library, photos, tmp_path):
+@pytest.mark.parametrize("has_stray_file", [False, True])
+def test_forgetting_a_backup_spares_a_drive_whose_folder_stayed(
+    index, library, photos, tmp_path, has_stray_file
+):
     index(photos)
     first = [entry.location for entry in library.entries()]
     (backup := tmp_path / "backup").mkdir()
     swap_contents(photos, backup)
+    if has_stray_file:
+        (photos / "backup.log").write_text("the drive is not there")
     index(backup)
     library.forget(backup)
     assert [entry.location for entry in library.entries()] == first
+
+
+@on_any_file_system
+def test_forgetting_a_backup_spares_a_picture_of_which_it_had_another_version(
+    index, library, photos, tmp_path
+):
+    index(photos)
+    first = [(entry.location, entry.hash) for entry in library.entries()]
+    backup = shutil.copytree(photos, tmp_path / "backup")
+    photo(50).save(backup / "000.jpg")
+    photos.rename(tmp_path / "unplugged")
+    index(backup)
+    library.forget(backup)
+    assert [(entry.location, entry.hash) for entry in library.entries()] == first
 
 
 @pytest.mark.usefixtures("_identities")

@@ -72,6 +72,7 @@ class Availability:
         return all(self._is_mounted(folder, identity) for folder, identity in drives.items())
 
     def _would_show(self, source: int, location: str) -> bool:
+        """Whether the drive that held a source's file is there, so that the file should be too."""
         known = self.sources[source]
         folder = enclosing(location, known.drives) or known.location
         return (
@@ -82,7 +83,9 @@ class Availability:
 
     def _check_mounted(self, folder: str, identity: str | None) -> bool:
         """Whether the drive that was last listed at `folder` is still there."""
-        if identity and (now := folder_identity(folder)):
-            return now == identity
-        pictures = source_records.pictures_within(self._db, folder)
-        return any(is_unchanged_on_disk(at, (size, stamp)) for at, size, stamp, _ in pictures)
+        now = identity and folder_identity(folder)
+        if now and now != identity:
+            return False
+        # In the same folder, any known file shows that its contents have not been swapped.
+        files = source_records.as_last_read(self._db, folder, only_pictures=not now)
+        return any(is_unchanged_on_disk(at, (size, stamp)) for at, size, stamp, _ in files)

@@ -99,7 +99,7 @@ def _displaced_neighbours(
 
 
 def _by_location(named: Sequence[Source]) -> dict[str, Source]:
-    """Two URLs that differ only in what was taken for a secret may well be two pictures."""
+    """Each source once. URLs that differ only in a token are refused: they may be two pictures."""
     found: dict[str, Source] = {}
     for source in named:
         location = source.location
@@ -189,7 +189,7 @@ def _list(writer: Writer, survey: Survey, listing: Listing) -> None:
 
 
 def _as_meant(glob: str, source: str) -> str:
-    """A whole path, or one from outside the source, becomes relative, and so outlasts a rename."""
+    """An exclusion that is typed as a path into the source, made relative to survive a rename."""
     here = locate(os.curdir)
     starts_inside = not Path(glob).is_absolute() and (here == source or is_inside(here, source))
     if not glob or not is_local(glob) or starts_inside:
@@ -199,5 +199,5 @@ def _as_meant(glob: str, source: str) -> str:
 
 
 def _with_patterns(patterns: list[str], added: Sequence[str]) -> list[str]:
-    """Patterns hold for good, until an empty one clears them."""
+    """A source's exclusions with the `added` ones. An empty pattern drops the earlier ones."""
     return list(dict.fromkeys(filter(None, added if "" in added else [*patterns, *added])))

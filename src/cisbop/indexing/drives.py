@@ -20,31 +20,34 @@ from cisbop.store.writer import Writer
 
 @dataclass
 class _Tally:
-    """The known pictures of one drive, against the listing."""
+    """How many of one drive's pictures a listing has found unchanged, and which it has not."""
 
     found: int = 0
     missing: list[Sighting] = field(default_factory=list)
-    """Those that are not listed, or not as they were."""
 
 
-def _is_same_drive(then: str | None, now: str | None, tally: _Tally, shown: int) -> bool:
-    """Whether enough of a drive's pictures are still in a folder to show that it is there.
+def _is_present(folder: str, identity: str | None, tally: _Tally, shown: int) -> bool:
+    """Whether enough of a drive's pictures are still in `folder` to show that the drive is there.
 
     Args:
-        then, now: The folder's identity, where the file system gives one.
+        folder: Where the drive was.
+        identity: That of the folder at the time, if the file system gave one.
         tally: The drive's pictures.
         shown: How many pictures are in the folder now.
     """
-    if tally.found >= len(tally.missing):
+    if not tally.found:
+        return False
+    # Two servers do not share an address by chance, so there one known picture is enough.
+    if tally.found >= len(tally.missing) or not is_local(folder):
         return True
-    if then and now:
-        return then == now and tally.found > 0
-    # Much has been deleted. Two drives may share a few files, but hardly half of what one shows.
-    return 2 * tally.found >= max(shown, 1)
+    if identity and (now := folder_identity(folder)):
+        return identity == now
+    # Two drives may share a few files, but hardly half of those that one of them shows.
+    return 2 * tally.found >= shown
 
 
 def _seems_edited(missing: list[Sighting]) -> bool:
-    """Whether the loss of all of a folder's pictures looks like work on them, and not a swap."""
+    """Whether pictures that have all changed or gone were edited, and not swapped for others."""
     return len(missing) == 1 or 2 * sum(bool(each.listed) for each in missing) >= len(missing)
 
 
@@ -74,20 +77,19 @@ def _mark(writer: Writer, listing: Listing, folders: set[str]) -> None:
             for location in absences.listed_locations(writer.db, listing.known.id)
             if is_named_as_picture(location)
         )
-    reclaimed = {folder for (folder, drive), tally in tallies.items() if drive and tally.found}
+    # The folders to which a drive that was set aside has returned.
+    retaken = {folder for (folder, drive), tally in tallies.items() if drive and tally.found}
     for (folder, drive), tally in tallies.items():
         if not tally.missing:
             continue
-        then = drive.identity if drive else listing.known.drives.get(folder)
-        now = folder_identity(folder)
-        # Two servers do not share an address by chance, so there one known picture is enough.
-        if _is_same_drive(then, now, tally, shown[folder] if is_local(folder) else 0):
+        identity = drive.identity if drive else listing.known.drives.get(folder)
+        if _is_present(folder, identity, tally, shown[folder]):
             returning += tally.missing if drive else []
             continue
-        is_in_same_folder = then and then == now and not drive and folder not in reclaimed
-        if is_in_same_folder and _seems_edited(tally.missing):
+        is_same_folder = identity and identity == folder_identity(folder)
+        if not drive and is_same_folder and folder not in retaken and _seems_edited(tally.missing):
             continue
-        absent = drive or absences.new_drive(writer.db, folder, then)
+        absent = drive or absences.new_drive(writer.db, folder, identity)
         for each in tally.missing:
             if each.listed or not drive:
                 absences.mark_absent(
@@ -127,5 +129,5 @@ def _is_found(picture: Sighting, listing: Listing) -> bool:
 
 
 def _is_left_out(picture: Sighting, listing: Listing) -> bool:
-    """Whether it is excluded, or there but no longer linked to. Neither tells of its drive."""
+    """Whether a picture is unlisted only because it is excluded, or a link to it has gone."""
     return listing.leaves_out(picture.home) or is_unchanged_on_disk(picture.home, picture.known)

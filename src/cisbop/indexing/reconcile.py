@@ -21,7 +21,10 @@ from cisbop.store.survey import Survey
 
 
 class Reconciliation:
-    """`added_after` is the last file id that existed before this run."""
+    """Settles the files that a run has missed. An "arrival" is a new file with a known content.
+
+    `added_after` is the last file id that existed before this run.
+    """
 
     def __init__(
         self, survey: Survey, listings: Sequence[Listing], report: Report, added_after: int
@@ -126,8 +129,13 @@ class Reconciliation:
         place = relocation.counterpart(folder) or folder
         is_certain = identity is not None and identity == folder_identity(place)
         self._merge(relocation.arrivals, None if is_certain else source.id)
-        if relocation.old_root:
-            self._complete(source, relocation)
+        if not relocation.old_root:
+            return
+        if is_certain:
+            self._remove_edited(source, relocation)
+        successor = self.availability.sources[relocation.arrivals[0].source]
+        if source.excludes and not successor.indexed:
+            self._inherit_excludes(successor, source.excludes)
 
     def _merge(self, arrivals: Iterable[Arrival], maybe_copied_from: int | None = None) -> None:
         for new, source, old in arrivals:
@@ -142,17 +150,13 @@ class Reconciliation:
                 self.report.moved += new.location != old.location
                 self.report.unchanged += new.location == old.location
 
-    def _complete(self, old: KnownSource, relocation: Relocation) -> None:
-        """Finish the move of a drive whose pictures kept their paths."""
-        first = relocation.arrivals[0]
+    def _remove_edited(self, old: KnownSource, relocation: Relocation) -> None:
+        """Remove the entries that did not move with their drive because their files were edited."""
+        drive = relocation.arrivals[0].old.drive
         for file in moves.files_of(self.db, old.id):
-            # It was edited on the way. One without a counterpart may yet be on the old drive.
             moved_to = relocation.counterpart(file.location)
-            if file.drive == first.old.drive and moved_to and moves.has_file(self.db, moved_to):
+            if file.drive == drive and moved_to and moves.has_file(self.db, moved_to):
                 self._remove(file, [old.id])
-        new = self.availability.sources[first.source]
-        if not new.indexed and old.excludes:
-            self._inherit_excludes(new, old.excludes)
 
     def _inherit_excludes(self, source: KnownSource, excludes: list[str]) -> None:
         """What was kept out under the old name stays out under the new."""
@@ -167,7 +171,7 @@ class Reconciliation:
                     self._uncount(file)
 
     def _uncount(self, file: KnownFile) -> None:
-        """Take back the count that reading gave to an entry that does not stay."""
+        """Correct the report for an entry that was counted when it was read, but is not kept."""
         if file.row is not None and file.id > self.added_after:
             self.report.added -= 1
         elif file.row is not None:

@@ -47,9 +47,9 @@ def count_moves(arrivals: Sequence[Arrival]) -> int:
 
 
 def _roots(arrival: Arrival, folder: str, new: KnownSource) -> tuple[str, str] | None:
-    """The old and the new start of a picture's location, if the rest of it stayed the same.
+    """The old and the new root of a picture that has kept its path from `folder`.
 
-    In a source that was there before, that rest must include the old folder's own name.
+    If it has turned up in a source that was indexed before, the folder must have kept its name too.
     """
     slash = separator(folder)
     root = folder.rstrip(slash)

@@ -13,7 +13,7 @@ from cisbop.store.source_records import KnownSource
 
 @dataclass
 class Listing:
-    """If it has no `failure`, the source's files are in the survey."""
+    """One source's listing. The files themselves are in the survey, unless it has a `failure`."""
 
     source: Source
     known: KnownSource

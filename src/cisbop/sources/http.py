@@ -120,7 +120,7 @@ class _Site:
         return Folder(location) if response.url.path.endswith("/") else None
 
     def _links(self, folder: str) -> list[str]:
-        """Only links that lead further down count, and not their queries, which merely sort."""
+        """The links on a folder's page that lead further down, without their sorting queries."""
         parser, length = _LinkParser(), 0
         with request("GET", self.address(f"{folder}/"), self.root) as response:
             if not _is_page(checked(response)):

@@ -55,7 +55,7 @@ def give_back(db: sqlite3.Connection, files: Container[int]) -> set[int]:
         db.execute("DELETE FROM members WHERE file = ?", (file,))
         db.execute("INSERT INTO members (source, file) VALUES (?, ?)", (source, file))
     if latest:
-        # If that source was a backup too, it takes the names that its pictures had before.
+        # If that source was a backup too, its own original becomes a former name of it.
         db.execute(
             """UPDATE sources SET successor = coalesce((
                 SELECT members.source FROM originals JOIN members USING (file)

@@ -80,7 +80,7 @@ def files_only_in(db: sqlite3.Connection, source: int) -> dict[int, bool]:
 
 
 def files_within(db: sqlite3.Connection, location: str) -> dict[int, bool]:
-    """The same for the files at or under a location, or on the absent drive of that name."""
+    """As `files_only_in`, for files at or under a location, or on the absent drive so named."""
     found = db.execute(
         f"""SELECT id, row NOT NULL FROM files WHERE {WITHIN}
         UNION SELECT file, true FROM absent WHERE drive = :location""",
@@ -94,12 +94,15 @@ def sources_within(db: sqlite3.Connection, location: str) -> list[int]:
     return [source for (source,) in found]
 
 
-def pictures_within(db: sqlite3.Connection, location: str) -> Iterator[ListedFile]:
-    """The pictures at or under a location as they were last read, absent drives apart."""
+def as_last_read(
+    db: sqlite3.Connection, location: str, *, only_pictures: bool
+) -> Iterator[ListedFile]:
+    """The recorded state of the files at or under a location, except those of absent drives."""
     found = db.execute(
         f"""SELECT location, size, coalesce(stamp, '') FROM files
-        WHERE {WITHIN} AND row NOT NULL AND id NOT IN (SELECT file FROM absent)""",
-        within(location),
+        WHERE {WITHIN} AND (row NOT NULL OR NOT :only_pictures)
+            AND id NOT IN (SELECT file FROM absent)""",
+        {"only_pictures": only_pictures, **within(location)},
     )
     return (ListedFile(os.fsdecode(at), size, stamp) for at, size, stamp in found)
 
