@@ -42,6 +42,8 @@ class Sighting(NamedTuple):
 
 def sightings(db: sqlite3.Connection, source: int) -> Iterator[Sighting]:
     """Every picture of a source that has been added to the survey."""
+    # Without this index, each file would scan the whole listing. Most runs never need it.
+    db.execute("CREATE INDEX IF NOT EXISTS listed_by_source ON listed (source, location)")
     found = db.execute(
         """SELECT id, coalesce(home, files.location), drive, identity,
             files.size, files.stamp, listed.size, listed.stamp
@@ -60,7 +62,7 @@ def sightings(db: sqlite3.Connection, source: int) -> Iterator[Sighting]:
 def has_unchanged_file(db: sqlite3.Connection, source: int, folder: str) -> bool:
     """Whether the survey has a file of the source in `folder` that is just as it was last read."""
     found = db.execute(
-        """SELECT 1 FROM listed CROSS JOIN files USING (location, size, stamp)
+        """SELECT 1 FROM listed NOT INDEXED CROSS JOIN files USING (location, size, stamp)
         WHERE source = :source AND location >= :low AND location < :high
         ORDER BY listed.rowid DESC LIMIT 1""",  # The source's rows are the last to have been added.
         {"source": source, **within(folder)},
