@@ -126,7 +126,7 @@ def main():
     parser.add_argument("--photos", type=Path, default=DATA / "corel5k" / "pictures")
     parser.add_argument("--pictures", type=int, default=0, help="fill recall up to this many")
     parser.add_argument("--groups", type=int, default=1000, help="for safety, in all")
-    parser.add_argument("--camera-groups", type=int, default=40, help="of whole camera files")
+    parser.add_argument("--camera-groups", type=int, default=24, help="of whole camera files")
     parser.add_argument("--screenshots", type=int, nargs="+", default=[10, 100, 1000])
     parser.add_argument("--bursts", type=int, default=200)
     parser.add_argument("--seed", type=int, default=0)

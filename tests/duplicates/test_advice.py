@@ -9,7 +9,7 @@ import pytest
 from PIL import Image, ImageDraw, ImageFilter
 from PIL.PngImagePlugin import PngInfo
 
-from tests.copying import brightened, recompressed, scaled, shot, with_noise
+from tests.copying import brightened, page, recompressed, scaled, shot, with_noise
 from tests.decoding.samples import exif, tiff
 from tests.photos import photo
 
@@ -276,3 +276,10 @@ def test_a_finer_save_with_a_little_noise_does_not_replace_its_source(folder, li
     os.utime(folder / "finer.jpg", (1e9, 1e9))
     library.index(folder, workers=0)
     assert [group.spare for group in library.duplicates()] == [()]
+
+
+def test_empty_paper_is_no_proof_that_a_page_was_made_from_its_enlargement(folder, advice):
+    page(0).crop((30, 400, 290, 590)).save(folder / "original.jpg", quality=60)
+    larger = Image.open(folder / "original.jpg").resize((442, 323), Image.Resampling.LANCZOS)
+    larger.filter(ImageFilter.UnsharpMask(1, 30, 4)).save(folder / "larger.png")
+    assert advice()[1] == []

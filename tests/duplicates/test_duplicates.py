@@ -69,7 +69,7 @@ def test_copies_are_found_among_many_screenshots_that_differ_in_one_number(folde
     for number in range(125, 155):
         page(0, number).save(folder / f"{number}.png", compress_level=1)
     for number in (128, 133, 150):
-        page(0, number).save(folder / f"{number}.jpg", quality=70)
+        page(0, number).save(folder / f"{number}.jpg", quality=40)
     assert find() == [("same", f"{number}.png", f"{number}.jpg") for number in (128, 133, 150)]
 
 

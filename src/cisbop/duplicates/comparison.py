@@ -1,5 +1,6 @@
 """Comparing two variants: whether they show one picture, and which was made from which."""
 
+import math
 from collections.abc import Callable
 from functools import cache, lru_cache
 from typing import Literal, NamedTuple
@@ -101,7 +102,9 @@ class Comparer:
         if whole.header.stands_alone or part.header.stands_alone:
             return None
         firsts, seconds = self._previews(whole), self._previews(part)
-        for index in range(max(len(firsts), len(seconds))):
+        # A second try without margins is worth it only if they take up different shares.
+        is_reframed = abs(_inner_share(firsts) - _inner_share(seconds)) > 0.02
+        for index in range(1 + is_reframed):
             first, second = firsts[-index], seconds[-index]
             pair = np.array([first.fingerprint, second.fingerprint])
             match = next(matches(pair, np.array([[0, 1]])), None)
@@ -122,6 +125,10 @@ def _previews(variant: Variant) -> list[_Preview]:
     inner = without_margins(image)
     images = [image] if inner is image else [image, inner]
     return [_Preview(each, fingerprint(working_picture(each))) for each in images]
+
+
+def _inner_share(previews: list[_Preview]) -> float:
+    return math.prod(previews[-1].image.size) / math.prod(previews[0].image.size)
 
 
 def _luma(variant: Variant) -> Luma:

@@ -49,6 +49,8 @@ class Reproduction(NamedTuple):
     """The copy's detail as a multiple of the source's."""
     step: float
     """The copy's mean step at the lowest frequencies, or 0 if it has none."""
+    has_detail: bool
+    """False if the copy is so plain that nearly any source would fit it."""
     resampler: Resampler
 
 
@@ -59,7 +61,9 @@ def reproduce(source: Image.Image, source_steps: Floats | None, copy: Luma) -> R
     if copy.steps is not None:
         steps = copy.steps
         values, is_intact = quantisation.rounded(values, steps)
-        usable = is_intact if is_intact.sum() >= _FEWEST_BLOCKS else usable
+        # In black text on white, only the empty blocks escape clipping, and they prove nothing.
+        has_detail = np.count_nonzero(values, axis=1) > 3
+        usable = is_intact if (is_intact & has_detail).sum() >= _FEWEST_BLOCKS else usable
     values = values[usable]
 
     def transformed(tiles: list[Image.Image]) -> Floats:
@@ -85,6 +89,7 @@ def reproduce(source: Image.Image, source_steps: Floats | None, copy: Luma) -> R
         most_trace=max(float(each.mean()) for each in phases),
         contrast=float(np.linalg.norm(values[:, 1:]) / (np.linalg.norm(remade[0][:, 1:]) + 1)),
         step=float(steps.reshape(8, 8)[:3, :3].mean()),
+        has_detail=bool(np.count_nonzero(values[:, 1:]) >= _FEWEST_VALUES),
         resampler=resamplers[best],
     )
 

@@ -44,7 +44,7 @@ def _is_reproduced(comparer: Comparer, source: Variant, copy: Variant) -> bool:
     """The copy can be made from the source, and the source cannot be made from the copy."""
     forward, back = comparer.reproduction(source, copy), comparer.reproduction(copy, source)
     is_resized = copy.pixels < source.pixels
-    if forward.most_trace > _MOST_TRACE:
+    if forward.most_trace > _MOST_TRACE or not forward.has_detail:
         return False
     if not is_resized and _may_be_a_finer_save(comparer, source, copy):
         return False

@@ -20,14 +20,14 @@ from cisbop.duplicates.outlines import SUSPECTS_EACH, whole_outlines
 from cisbop.errors import CisbopError
 from cisbop.store.entries import Entry
 
-_CORE, _RIM = 0.995, 0.99
+_CORE, _RIM = 0.99, 0.98
 _HASH_BITS = 20
 _SAMPLE = 32
 _SHORT_SIDE = 540
 _PIXELS = 1024
 _COMPONENTS = 16
-_NEIGHBOURS = 4
-_MOST_DIFFERENCE = 32  # In grey levels, at any of the pixels. A changed digit makes about 60.
+_CLOSER = 0.72
+_MOST_DIFFERENCE = 32  # In grey levels, at any of the pixels. A changed digit makes 60 or more.
 
 Map = Callable[[Callable[[Any], Any], Iterable[Any]], Iterable[Any]]
 
@@ -59,8 +59,6 @@ def crowds(fingerprints: Floats) -> Iterator[Crowd]:
 
 def closest_pairs(crowd: Sequence[list[Entry]], each: Map, on_problem: OnProblem) -> list[Pair]:
     """The pairs of positions in `crowd` that nothing sets apart. `each` is a parallel `map`."""
-    from scipy.spatial import KDTree
-
     size = np.median([(entries[0].width, entries[0].height) for entries in crowd], axis=0)
     width, height = np.ceil(size * min(1, _SHORT_SIDE / size.min())).astype(int).tolist()
 
@@ -76,7 +74,10 @@ def closest_pairs(crowd: Sequence[list[Entry]], each: Map, on_problem: OnProblem
     sample = [pixels for pixels in each(grey, [crowd[i] for i in spread]) if pixels is not None]
     if not sample:
         return []
-    places = np.argsort(np.std(sample, axis=0, dtype=np.float32))[-_PIXELS:]
+    variation = np.std(sample, axis=0, dtype=np.float32)
+    places = np.argsort(variation)[-_PIXELS:]
+    # A small number fills few pixels, and the rest would bring only the noise of compression.
+    places = places[variation[places] >= variation.max() / 4]
 
     def telling(entries: list[Entry]) -> Ints | None:
         pixels = grey(entries)
@@ -85,15 +86,22 @@ def closest_pairs(crowd: Sequence[list[Entry]], each: Map, on_problem: OnProblem
     found = {at: pixels for at, pixels in enumerate(each(telling, crowd)) if pixels is not None}
     if len(found) < 2:
         return []
-    positions, vectors = list(found), np.array(list(found.values()), dtype=np.float32)
-    vectors -= vectors.mean(axis=1, keepdims=True)
+    positions = list(found)
+    return [(positions[a], positions[b]) for a, b in _closest(np.array(list(found.values())))]
+
+
+def _closest(pixels: Ints) -> Iterator[Pair]:
+    """The rows that hardly differ, or differ far less than a row's other neighbours do."""
+    from scipy.spatial import KDTree
+
+    vectors = (pixels - pixels.mean(axis=1, keepdims=True)).astype(np.float32)
     centred = vectors - vectors.mean(axis=0)
-    axes = np.linalg.svd(centred[:256], full_matrices=False)[2][:_COMPONENTS]
-    points = centred @ axes.T
-    _, nearest = KDTree(points).query(points, min(len(points), 1 + _NEIGHBOURS), eps=0.5)
-    return [
-        (positions[one], positions[other])
-        for one, others in enumerate(np.atleast_2d(nearest))
-        for other in others
-        if other != one and np.abs(vectors[one] - vectors[other]).max() < _MOST_DIFFERENCE
-    ]
+    points = centred @ np.linalg.svd(centred[:256], full_matrices=False)[2][:_COMPONENTS].T
+    _, nearest = KDTree(points).query(points, min(len(points), 1 + SUSPECTS_EACH), eps=0.5)
+    for one, near in enumerate(np.atleast_2d(nearest)):
+        others = near[near != one]
+        differences = vectors[others] - vectors[one]
+        distances = np.linalg.norm(differences, axis=1)
+        is_close = distances < _CLOSER * np.sort(distances)[:3].max()
+        is_close |= np.abs(differences).max(axis=1) < _MOST_DIFFERENCE
+        yield from ((one, other) for other in others[is_close].tolist())
