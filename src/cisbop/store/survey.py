@@ -36,7 +36,6 @@ class Survey:
     def __init__(self, writer: Writer) -> None:
         self.writer, self.db = writer, writer.db
         self.db.execute("CREATE TEMP TABLE listed (source, location, size, stamp, sidecars)")
-        self.db.execute("CREATE INDEX listed_by_source ON listed (source, location)")
         self.db.execute("CREATE TEMP TABLE reported (row INTEGER PRIMARY KEY)")
 
     def add(self, source: int, files: Iterator[ListedFile], *, is_quick: bool = False) -> None:
