@@ -1,7 +1,10 @@
 """Items over HTTP, and through the remote client."""
 
+import asyncio
 import io
+import os
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 from types import SimpleNamespace
 
 import httpx
@@ -13,6 +16,7 @@ from hypothesis import strategies as st
 import cisbop
 from cisbop.errors import LimitError, PictureError, QueryError, ServerError
 from cisbop.web.app import create_app
+from cisbop.web.item_writer import ItemWriter
 from tests.browser import PATIENCE, Server
 from tests.photos import photo
 
@@ -133,3 +137,22 @@ def test_acknowledged_writes_of_many_clients_outlast_a_kill(shop):
     shop.server.start()
     kept = shop.remote.list("key~many-")
     assert sorted(entry.metadata["number"] for entry in kept) == list(range(0, 24, 2))
+
+
+def test_a_picture_that_crashes_its_decoder_fails_alone(library, monkeypatch):
+    library.create()
+    prepare = library.item_preparer()
+    monkeypatch.setattr("cisbop.search.threads.cores", lambda: 1)
+    monkeypatch.setattr(
+        library, "item_preparer", lambda: lambda data: prepare(data) if data else os._exit(1)
+    )
+
+    async def prepare_together(*files):
+        with closing(ItemWriter(library)) as writer:
+            puts = (writer.prepare("key", data, None) for data in files)
+            return await asyncio.gather(*puts, return_exceptions=True)
+
+    good, fatal, bad = asyncio.run(prepare_together(jpeg(1), b"", b"no picture"))
+    assert library.write_items([good])[0].changed
+    assert ("crashed" in str(fatal), "crashed" in str(bad)) == (True, False)
+    assert isinstance(bad, PictureError)

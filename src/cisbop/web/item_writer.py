@@ -4,16 +4,16 @@ import asyncio
 from collections.abc import Sequence
 from dataclasses import replace
 
-from starlette.concurrency import run_in_threadpool
-
-from cisbop.errors import CisbopError
+from cisbop.errors import CisbopError, PictureError
 from cisbop.indexing.item_changes import Change, Metadata, Put, Written
 from cisbop.library import Library
 from cisbop.search import threads
 from cisbop.web import forms
+from cisbop.web.batching import Batcher, apply_to_each
 from cisbop.web.pool import WorkerPool
 
 _MOST_WORKERS = 6  # Each loads its own copy of any model.
+_PICTURES_A_JOB = 6
 
 
 class ItemWriter:
@@ -23,9 +23,10 @@ class ItemWriter:
         self._library = library
         self.slots = asyncio.Semaphore(forms.MOST_AT_ONCE)
         """One is held while a picture is received and decoded."""
-        self._decoders = WorkerPool(min(threads.cores(), _MOST_WORKERS))
-        self._waiting: list[tuple[Change, asyncio.Future[Written]]] = []
-        self._committing: asyncio.Task[None] | None = None
+        workers = min(threads.cores(), _MOST_WORKERS)
+        self._decoders = WorkerPool(workers)
+        self._pictures = Batcher(self._decode, workers, _PICTURES_A_JOB)
+        self._changes = Batcher(self._commit)
 
     def close(self) -> None:
         self._decoders.close()
@@ -33,32 +34,23 @@ class ItemWriter:
     async def prepare(self, key: str, data: bytes, metadata: Metadata | None) -> Put:
         """Check the key and the metadata, then decode and describe the picture in a worker."""
         put = Put(key, None, metadata)
-        preparer = await run_in_threadpool(self._library.item_preparer)
-        return replace(put, picture=await self._decoders.run(preparer, data))
+        return replace(put, picture=await self._pictures.run(data))
 
     async def write(self, change: Change) -> Written:
         """Returns when the change is on disk."""
-        outcome: asyncio.Future[Written] = asyncio.get_running_loop().create_future()
-        self._waiting.append((change, outcome))
-        if self._committing is None or self._committing.done():
-            self._committing = asyncio.create_task(self._commit_all())
-        return await asyncio.shield(outcome)
+        return await self._changes.run(change)
 
-    async def _commit_all(self) -> None:
-        while self._waiting:
-            batch, self._waiting = self._waiting, []
-            results: Sequence[Written | Exception]
-            try:
-                results = await asyncio.to_thread(self._commit, [change for change, _ in batch])
-            except Exception as error:
-                results = [error] * len(batch)
-            for (_, outcome), result in zip(batch, results, strict=True):
-                if isinstance(result, Exception):
-                    outcome.set_exception(result)
-                else:
-                    outcome.set_result(result)
+    async def _decode(self, files: list[bytes]) -> Sequence[object]:
+        preparer = await asyncio.to_thread(self._library.item_preparer)
+        try:
+            return await self._decoders.run(apply_to_each, preparer, files)
+        except PictureError as error:
+            # The worker crashed or stalled. Trying each file alone spares the innocent ones.
+            if len(files) == 1:
+                return [error]
+            return [result for data in files for result in await self._decode([data])]
 
-    def _commit(self, changes: list[Change]) -> list[Written | CisbopError]:
+    async def _commit(self, changes: list[Change]) -> Sequence[Written | CisbopError]:
         # While the folder is being swapped, a write must not start a new library in its place.
         self._library.require()
-        return self._library.write_items(changes)
+        return await asyncio.to_thread(self._library.write_items, changes)
