@@ -141,10 +141,10 @@ def test_acknowledged_writes_of_many_clients_outlast_a_kill(shop):
 
 def test_a_picture_that_crashes_its_decoder_fails_alone(library, monkeypatch):
     library.create()
-    prepare = library.item_preparer()
+    prepare = library.item_batch_preparer()
     monkeypatch.setattr("cisbop.search.threads.cores", lambda: 1)
     monkeypatch.setattr(
-        library, "item_preparer", lambda: lambda data: prepare(data) if data else os._exit(1)
+        library, "item_batch_preparer", lambda: lambda fs: prepare(fs) if all(fs) else os._exit(1)
     )
 
     async def prepare_together(*files):

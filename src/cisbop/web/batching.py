@@ -4,8 +4,6 @@ import asyncio
 from collections.abc import Awaitable, Callable, Sequence
 from typing import Generic, TypeVar
 
-from cisbop.errors import CisbopError
-
 T = TypeVar("T")
 R = TypeVar("R")
 
@@ -50,14 +48,3 @@ class Batcher(Generic[T, R]):
                     outcome.set_exception(result)
                 else:
                     outcome.set_result(result)
-
-
-def apply_to_each(function: Callable[[T], R], batch: list[T]) -> list[R | CisbopError]:
-    """Each member's result or error. Worker processes import this module, so it stays light."""
-    results: list[R | CisbopError] = []
-    for member in batch:
-        try:
-            results.append(function(member))
-        except CisbopError as error:
-            results.append(error)
-    return results

@@ -4,12 +4,12 @@ import asyncio
 from collections.abc import Sequence
 from dataclasses import replace
 
-from cisbop.errors import CisbopError, PictureError
+from cisbop.errors import CisbopError
 from cisbop.indexing.item_changes import Change, Metadata, Put, Written
 from cisbop.library import Library
 from cisbop.search import threads
 from cisbop.web import forms
-from cisbop.web.batching import Batcher, apply_to_each
+from cisbop.web.batching import Batcher
 from cisbop.web.pool import WorkerPool
 
 _MOST_WORKERS = 6  # Each loads its own copy of any model.
@@ -41,11 +41,12 @@ class ItemWriter:
         return await self._changes.run(change)
 
     async def _decode(self, files: list[bytes]) -> Sequence[object]:
-        preparer = await asyncio.to_thread(self._library.item_preparer)
+        preparer = await asyncio.to_thread(self._library.item_batch_preparer)
         try:
-            return await self._decoders.run(apply_to_each, preparer, files)
-        except PictureError as error:
-            # The worker crashed or stalled. Trying each file alone spares the innocent ones.
+            return await self._decoders.run(preparer, files)
+        except CisbopError as error:
+            # A cue failed, or the worker crashed or stalled.
+            # Trying each file alone spares the innocent ones.
             if len(files) == 1:
                 return [error]
             return [result for data in files for result in await self._decode([data])]
