@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from pkgutil import resolve_name
 from typing import Any, Protocol
 
 from cisbop.cues.cue import Cue
@@ -10,12 +11,9 @@ from cisbop.query import Query
 from cisbop.search import compilation
 from cisbop.search.collection import Collection, Exemplar
 from cisbop.search.example_part import ExamplePart, UnlikePart
-from cisbop.search.palette_part import PalettePart
 from cisbop.search.parts import Part
 from cisbop.search.scoring import Scorer
-from cisbop.search.sketch_part import SketchPart
 from cisbop.search.terms import Term
-from cisbop.search.words_part import WordsPart
 
 
 class PartKind(Protocol):
@@ -31,7 +29,12 @@ class PartKind(Protocol):
         """`value` is what the query holds for the part. With `compiled`, it may use kernels."""
 
 
-KINDS: dict[str, PartKind] = {"words": WordsPart, "palette": PalettePart, "sketch": SketchPart}
+# Each is imported only by a query that has it, which keeps a single search quick.
+KINDS = {
+    "words": "cisbop.search.words_part:WordsPart",
+    "palette": "cisbop.search.palette_part:PalettePart",
+    "sketch": "cisbop.search.sketch_part:SketchPart",
+}
 
 
 def needed_cues(query: Query, terms: Sequence[Term], versions: Mapping[str, str]) -> list[Cue]:
@@ -71,4 +74,4 @@ def compose(
 
 
 def _kinds(query: Query) -> dict[str, PartKind]:
-    return {label: KINDS[label] for label in query.parts if label != "examples"}
+    return {label: resolve_name(KINDS[label]) for label in query.parts if label != "examples"}

@@ -30,7 +30,7 @@ async def upload(state: State, request: Request) -> Response:
 
 @router.post("/describe", response_model=Described, openapi_extra=TAKES_A_FILE)
 async def describe(state: State, request: Request, cues: str | None = None) -> Response:
-    """The vectors of the picture whose file is the body, as `cisbop describe` gives them."""
+    """The vectors of the picture whose file is the body, unfiltered."""
     return await run_in_threadpool(vectors, state, await _receive(state, request), cues)
 
 
