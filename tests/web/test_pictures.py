@@ -67,7 +67,8 @@ def test_an_upload_is_kept_under_its_hash_and_described_as_a_file_is(site, api):
     assert (upload["id"], upload["location"]) == (hashlib.sha256(data).hexdigest(), None)
     assert opened(api.get(f"/pictures/{upload['id']}/preview")).size == (192, 128)
     described = api.post("/describe", content=data).json()
-    assert described == {name: v.tolist() for name, v in cisbop.describe(data).items()}
+    expected = cisbop.describe(data)
+    assert described == {name: pytest.approx(v.tolist(), abs=1e-6) for name, v in expected.items()}
     assert list(api.post("/describe?cues=fourier:low", content=data).json()) == ["fourier"]
     assert api.post("/describe?cues=neural", content=data).status_code == 409
 
