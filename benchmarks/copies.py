@@ -128,7 +128,7 @@ def main():
     parser.add_argument("--groups", type=int, default=1000, help="for safety, in all")
     parser.add_argument("--camera-groups", type=int, default=24, help="of whole camera files")
     parser.add_argument("--screenshots", type=int, nargs="+", default=[10, 100, 1000])
-    parser.add_argument("--bursts", type=int, default=200)
+    parser.add_argument("--bursts", type=int, default=100)
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--verbose", action="store_true", help="name each miss")
     parser.add_argument("--keep", type=Path, help="work in this folder, and leave it to look at")
