@@ -41,7 +41,7 @@ def hlg(codes: Floats) -> Floats:
 
 
 def tone_mapped(light: Floats) -> Floats:
-    """Light of any strength brought to about 1 at most: unchanged up to ¾, and then ever more compressed.
+    """Light of any strength brought to about 1 at most. It is unchanged up to ¾.
 
     The three channels are scaled together, which keeps the hue.
     """
