@@ -7,8 +7,11 @@ from pathlib import Path
 
 import numpy as np
 
+import cisbop
 from benchmarks.peers import with_peers
 from benchmarks.steadiness import CHANGES, cost, steadiness
+from cisbop.cues.registry import find_cue
+from cisbop.cues.subject import FIRST_VERSION
 from cisbop.evaluation import evaluate_dataset, fit_dataset, load_dataset
 from cisbop.query import cue_tree
 from cisbop.search.terms import resolve
@@ -23,17 +26,27 @@ JUDGMENTS = {
     "materials": "triplets-test.csv",
     "corel5k": "labels.csv",
 }
-# No choice rests on this set. The model would take longer on it than all the rest together.
+# No choice rests on this set. The models would take longer on it than all the rest together.
 CHECK = "corel5k"
+MODELS = "subject,words,dinov2_224"
 TITLES = {
     "phash": "pHash",
     "rgb": "RGB histogram",
     "thesis": "`thesis`",
     "look": "**`look`**",
     "subject": "DINOv2 alone (`subject`)",
+    "words": "SigLIP alone (`words`)",
     "neural": "**`neural`**",
+    "look,dinov2_224": "`neural`, at 224 px and unquantised",
+    "look=2,subject=2,words": "`look=2,subject=2,words`",
 }
-DIFFERENCES = [("look", "thesis"), ("look", "rgb"), ("look", "phash"), ("neural", "subject")]
+DIFFERENCES = [
+    ("look", "thesis"),
+    ("look", "rgb"),
+    ("look", "phash"),
+    ("neural", "subject"),
+    ("look=2,subject=2,words", "neural"),
+]
 LOOK = cue_tree.parse(cue_tree.PRESETS["look"])
 EQUAL = ",".join(leaf.cue for leaf in LOOK.children)
 EQUAL_NEURAL = f"{EQUAL},subject={len(LOOK.children)}"
@@ -41,9 +54,10 @@ EQUAL_NEURAL = f"{EQUAL},subject={len(LOOK.children)}"
 
 def load(data):
     """Each set to score, and each to fit to: for the materials, those are other votes."""
+    cisbop.register(replace(find_cue("subject", FIRST_VERSION), name="dinov2_224"))
     scored = {}
     for name, file in JUDGMENTS.items():
-        pictures, cues = data / name / "pictures", "look" if name == CHECK else "neural"
+        pictures, cues = data / name / "pictures", "look" if name == CHECK else f"look,{MODELS}"
         print(f"describing {name}", flush=True)
         dataset = load_dataset(pictures, data / name / file, ["thesis", cues])
         scored[name] = with_peers(dataset, pictures)
@@ -107,7 +121,7 @@ def held_out_table(scored, training):
         """For each set, the mean of the weights that are fitted to each of the others."""
         fits = {name: fit_dataset(each, start, resamples=0) for name, each in training.items()}
         for name, dataset in scored.items():
-            others = [fit.cues for other, fit in fits.items() if other != name]
+            others = [fit.learned for other, fit in fits.items() if other != name]
             yield figure(dataset, cue_tree.Node(tuple(others)))
 
     rows = {
