@@ -43,7 +43,9 @@ def readers_files(tmp_path_factory):
     write_photos(home / "photos", 2050, size=(24, 16))
     judged = write_photos(home / "judged", 40, size=(48, 32))
     shutil.copytree(ROOT / "examples", home / "examples")
-    for seed, name in enumerate(["hats.png", "beach.jpg", "night.jpg", "judged/hats.png"], 200):
+    for seed, name in enumerate(
+        ["hats.png", "beach.jpg", "night.jpg", "judged/hats.png", "blobs.png"], 200
+    ):
         photo(seed).save(home / name)
     random = np.random.default_rng(0)
     votes = [random.choice([path.name for path in judged], 3, replace=False) for _ in range(300)]
