@@ -6,18 +6,15 @@ from typing import Any, TypeVar, cast
 
 import numba
 import numpy as np
-from numba.extending import overload
 
 from cisbop.arrays import Floats, Ints
 from cisbop.search.bounds import BLOCK, Codes, Scan
-from cisbop.search.prefetch import fetch
+from cisbop.search.intrinsics import fetch, number
 
 F = TypeVar("F", bound=Callable[..., Any])
 
 _AHEAD = 8
 _SCANS_AT_ONCE = 8
-# A table serves on every processor, where an instruction for the conversion needs F16C.
-_FLOAT16_VALUES = np.arange(1 << 16, dtype=np.uint16).view(np.float16).astype(np.float32)
 
 
 def kernel(function: F) -> F:
@@ -27,20 +24,6 @@ def kernel(function: F) -> F:
     with suppress(RuntimeError):  # With no folder to cache it in, each process compiles it.
         compiled.enable_caching()
     return cast(F, compiled)
-
-
-def number(stored: Any) -> float:
-    """A stored number's value, where uint16 stands for the bits of a float16."""
-    return float(_FLOAT16_VALUES[stored] if stored.dtype == np.uint16 else stored)
-
-
-def _compiled_number(stored: Any) -> Callable[[Any], Any]:
-    if stored == numba.uint16:
-        return lambda stored: _FLOAT16_VALUES[stored]
-    return lambda stored: stored
-
-
-overload(number, strict=False)(_compiled_number)
 
 
 def measure(metric: str, query: Floats, columns: slice) -> Callable[[Floats, Ints, Floats], None]:
