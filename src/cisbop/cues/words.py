@@ -16,7 +16,7 @@ from cisbop.models.runtime import embed_pictures, embed_text, unit
 
 LENGTH = 768
 VERSION = f"1-{SIGLIP.revision[:12]}"
-_SECONDS_A_PICTURE = 0.13  # From benchmarks/models.py, on one core with AVX2.
+_SECONDS_A_PICTURE = 0.17  # From benchmarks/models.py, on one core with AVX2.
 
 
 class Cost(NamedTuple):
