@@ -6,7 +6,8 @@ import numpy as np
 
 from cisbop.arrays import Floats
 from cisbop.cues.layout import HALF, LEAST_ROOM
-from cisbop.search.kernels import bits, kernel, number
+from cisbop.search.intrinsics import number
+from cisbop.search.kernels import bits, kernel
 
 _MARGIN = 1e-5
 
