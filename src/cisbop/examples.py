@@ -22,8 +22,7 @@ from cisbop.query import Box, Example, Query, Region
 from cisbop.search.collection import Exemplar
 from cisbop.search.terms import Term
 from cisbop.sources import is_only_in_cloud, locate
-
-_ITEM = "item:"
+from cisbop.sources.locations import ITEM_PREFIX, is_item
 
 
 @runtime_checkable
@@ -101,9 +100,9 @@ def fetch(example: Example, id_at: Callable[[str], int | None]) -> FetchedExampl
         return FetchedExample(example)
     location = locate(example)
     entry_id = id_at(location)
-    if location.startswith(_ITEM):
+    if is_item(location):
         if entry_id is None:
-            raise QueryError(f"no item has the key {location.removeprefix(_ITEM)!r}")
+            raise QueryError(f"no item has the key {location.removeprefix(ITEM_PREFIX)!r}")
         return FetchedExample(entry_id, entry_id)
     if entry_id is not None and is_only_in_cloud(location):
         return FetchedExample(entry_id, entry_id)
