@@ -82,6 +82,13 @@ class Postgres:
         self._run("createdb", "--maintenance-db", self.url(), name)
         return self.url(name)
 
-    def _run(self, program, *arguments):
+    def load(self, url, dump):
+        """Run a file that pg_dump wrote, without the lines that older versions do not know."""
+        newer = r"(?m)^(\\restrict|\\unrestrict|SET transaction_timeout) .*"
+        script = re.sub(newer, "", dump.read_text("utf-8"))
+        self._run("psql", "-qX", "-v", "ON_ERROR_STOP=1", "-d", url, input=script)
+
+    def _run(self, program, *arguments, **options):
         plain = {name: value for name, value in os.environ.items() if not name.startswith("PG")}
-        _output(self.programs / program, *arguments, cwd=self.folder, env=plain, **_AS_USER)
+        options |= {"cwd": self.folder, "env": plain, "encoding": "utf-8"}
+        _output(self.programs / program, *arguments, **options, **_AS_USER)

@@ -1,4 +1,3 @@
-import hashlib
 import sqlite3
 import subprocess
 import sys
@@ -9,7 +8,13 @@ import pytest
 import cisbop
 from cisbop.store import catalogue, migrations
 from tests.photos import write_photos
-from tests.store.released import RECORDED, RELEASED, copy_library, copy_with_pictures, moved
+from tests.store.released import (
+    RECORDED,
+    assert_answers_as_recorded,
+    copy_library,
+    copy_with_pictures,
+    moved,
+)
 from tests.store.traces import all_bytes
 
 # Opens a library, and dies before the SQL statement with the given number.
@@ -35,34 +40,11 @@ catalogue.connect = traced
 Library(sys.argv[1])
 print(-left)
 """
-# The example picture is described anew, which for `neural` would need the model.
-SEARCHES = [
-    each
-    for each in RECORDED["searches"]
-    if each["query"] != {"like": "example.png", "cues": "neural"}
-]
 
 
 def ask(folder, query):
     with closing(sqlite3.connect(folder / "catalogue.sqlite")) as db:
         return db.execute(query).fetchall()
-
-
-def assert_answers_as_recorded(library):
-    for search in SEARCHES:
-        query = {
-            name: RELEASED / value if value in ("example.png", "query.json") else value
-            for name, value in search["query"].items()
-        }
-        hits = library.search(n=100, **query)
-        assert [[hit.id, hit.location] for hit in hits] == [hit[:2] for hit in search["hits"]]
-        expected = [hit[2] for hit in search["hits"]]
-        assert [hit.score for hit in hits] == pytest.approx(expected, abs=1e-3)
-    entries = {entry.location: entry for entry in library.entries()}
-    described = [[e.id, e.location, e.width, e.height, e.captured] for e in entries.values()]
-    assert described == RECORDED["entries"]
-    for location, digest in RECORDED["previews"].items():
-        assert hashlib.sha256(library.preview(entries[location].id)).hexdigest() == digest
 
 
 def test_a_released_library_is_migrated_and_answers_as_it_did(tmp_path):

@@ -1,12 +1,11 @@
-"""The study that version 0.1.0 wrote."""
+"""The studies that released versions wrote."""
 
-import json
 import shutil
 import sqlite3
 import subprocess
 import sys
 from contextlib import closing
-from pathlib import Path
+from dataclasses import asdict
 
 import pytest
 from starlette.testclient import TestClient
@@ -14,9 +13,9 @@ from starlette.testclient import TestClient
 from cisbop.study import analyse, export, open_study, status, withdraw
 from cisbop.study.run.answers import Answers
 from cisbop.web.observers.routes import create_app
+from tests.store.released import RECORDED, RECORDED_0_2, RELEASED, RELEASED_0_2
 from tests.web.observers.test_routes import answer, consent
 
-RELEASED = Path(__file__).resolve().parents[1] / "released" / "0.1.0"
 KILLED_IN_AN_UPGRADE = """
 import os, sys
 from cisbop.study import status
@@ -37,13 +36,13 @@ def old(tmp_path):
     return shutil.copytree(RELEASED / "study", tmp_path / "study")
 
 
-def assert_whole(study, tmp_path):
+def assert_whole(study, tmp_path, release=RELEASED):
     export(study, tmp_path / "again.csv")
-    assert (tmp_path / "again.csv").read_text() == (RELEASED / "answers.csv").read_text()
+    assert (tmp_path / "again.csv").read_text() == (release / "answers.csv").read_text()
 
 
 def test_the_folder_and_its_export_give_the_recorded_results(old, tmp_path):
-    recorded = json.loads((RELEASED / "recorded.json").read_bytes())["fits"]
+    recorded = RECORDED["fits"]
     for source in (old, RELEASED / "answers.csv"):
         assert [[f.series, round(f.b, 6), round(f.a, 6)] for f in analyse(source).fits] == recorded
     assert_whole(old, tmp_path)
@@ -82,3 +81,24 @@ def test_its_vectors_serve_whatever_version_the_cues_have_now(run, old, tmp_path
     )  # As in 0.1.0.
     assert run("fit", old, "-o", tmp_path / "weights.json").code == 0
     assert run("study", "simulate", old, "--cues", "look").code == 0
+
+
+def test_the_odd_one_out_study_and_its_export_give_the_recorded_results(tmp_path):
+    study = shutil.copytree(RELEASED_0_2 / "study", tmp_path / "study")
+    recorded = RECORDED_0_2["study"]
+    for source in (study, RELEASED_0_2 / "answers.csv"):
+        found = analyse(source)
+        assert (found.task, found.simulated, found.trials) == ("odd-one-out", True, 80)
+        assert found.between_observers == pytest.approx(recorded["between_observers"])
+        for now, then in zip(found.agreements, recorded["agreements"], strict=True):
+            assert (now.series, now.p) == (then["series"], pytest.approx(then["p"]))
+            assert asdict(now.share) == pytest.approx(then["share"])
+    assert_whole(study, tmp_path, RELEASED_0_2)
+
+
+def test_the_odd_one_out_study_keeps_its_vectors(run, tmp_path):
+    study = shutil.copytree(RELEASED_0_2 / "study", tmp_path / "study")
+    scores = run("evaluate", study, "--cues", "look", "--cues", "neural", "--json").json
+    found = {each["cues"]: each["value"] for each in reversed(scores)}
+    for then in RECORDED_0_2["study"]["agreements"]:
+        assert found[then["series"]] == pytest.approx(then["share"]["value"])
