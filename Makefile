@@ -1,18 +1,29 @@
 # Every target sets up what it needs, in .venv.
 PYTHON ?= python3
 PHOTOS ?=
+# More options for `cisbop serve`, as in OPTIONS="--port 8001".
+OPTIONS :=
 
 BIN := .venv/$(if $(filter Windows_NT,$(OS)),Scripts,bin)
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt
+# As one word for the shell, whatever signs the name has. cisbop itself expands a leading ~.
+FOLDER := $(if $(value PHOTOS),'$(subst ','\'',$(value PHOTOS))')
+unexport PHOTOS
 
 .PHONY: demo serve test lint bench agreement torch clean
 
 demo: .venv/.demo
-	$(BIN)/python -m demo.tour build/demo $(if $(PHOTOS),"$(PHOTOS)")
+	$(BIN)/python -m demo.tour build/demo $(FOLDER)
 
-# It keeps to the pictures of the last demo, unless PHOTOS names others.
-serve: .venv/.demo $(if $(PHOTOS),demo) $(if $(wildcard build/demo/demo.cisbop),,demo)
-	$(BIN)/cisbop serve --library build/demo/demo.cisbop
+# PHOTOS are served from the user's own library. Without them, the last demo's pictures are served.
+ifdef FOLDER
+serve: .venv/.base
+	@echo 'To use the command `cisbop` in a terminal, run this in the clone: source $(BIN)/activate'
+	$(BIN)/cisbop serve $(OPTIONS) -- $(FOLDER)
+else
+serve: .venv/.demo $(if $(wildcard build/demo/demo.cisbop),,demo)
+	$(BIN)/cisbop serve $(OPTIONS) --library build/demo/demo.cisbop
+endif
 
 test: .venv/.dev
 	$(BIN)/python -m tests.get_browser
@@ -40,8 +51,18 @@ clean:
 	rm -rf .venv build dist node_modules
 
 .venv/.made:
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null || { \
+	echo 'cisbop needs Python 3.11 or later, and $(PYTHON) is older or missing:' \
+	'install one, and name it as in PYTHON=python3.13' >&2; exit 1; }
+	@$(PYTHON) -c 'import ensurepip, venv' 2>/dev/null || { \
+	echo '$(PYTHON) cannot make a virtual environment:' \
+	'on Debian or Ubuntu, run `sudo apt install python3-venv`' >&2; exit 1; }
 	$(PYTHON) -m venv .venv
 	$(BIN)/python -m pip install --quiet "pip>=25.1"
+	touch $@
+
+.venv/.base: .venv/.made pyproject.toml
+	$(BIN)/python -m pip install --quiet --editable .
 	touch $@
 
 .venv/.demo: .venv/.made pyproject.toml constraints.txt

@@ -3,10 +3,13 @@
 import json
 import os
 import re
+import shlex
 import shutil
+import signal
 import subprocess
 import sys
 import tempfile
+import time
 import venv
 from contextlib import contextmanager
 from pathlib import Path
@@ -87,6 +90,32 @@ def use_models(scripts, scratch):
         assert "coffee" in Path(hits[0]["location"]).name
 
 
+def follow_the_readme(scratch):
+    """Its first command, in a fresh clone, with the ~ that zsh leaves and a space in the path."""
+    home, clone = scratch / "a home", scratch / "clone"
+    shutil.copytree(PICTURES, home / "Pictures")
+    run("git", "clone", "--quiet", ROOT, clone)
+    line = re.search(r"```sh\n(.*)", (clone / "README.md").read_text("utf-8"))[1]
+    command = [*shlex.split(line, comments=True), "--silent", "OPTIONS=--port 0"]
+    # Only cisbop gets the other home, so that pip keeps its settings and its cache.
+    run("make", "-C", clone, ".venv/.base")
+    scripts = clone / ".venv" / "bin"
+    assert installed(scripts).isdisjoint({*NEVER_IN_THE_BASE, "scikit-image", "pytest"})
+    env = os.environ | {"HOME": str(home), "CISBOP_LIBRARY": str(home / "library")}
+    options = {"cwd": clone, "env": env, "text": True, "start_new_session": True}
+    with subprocess.Popen(command, stdout=subprocess.PIPE, **options) as make:
+        try:
+            url = next(line for line in make.stdout if line.startswith("http://")).strip()
+            check_page(url, clone / "src" / "cisbop" / "web" / "page", "/page/")
+            status = [scripts / "cisbop", "status", "--json", "--library", home / "library"]
+            deadline = time.monotonic() + 300
+            while json.loads(run(*status))["pictures"] < 320:
+                assert time.monotonic() < deadline
+                time.sleep(1)
+        finally:
+            os.killpg(make.pid, signal.SIGTERM)
+
+
 def main(scratch):
     os.chdir(scratch)
     os.environ["CISBOP_LIBRARY"] = str(scratch / "library")
@@ -101,6 +130,8 @@ def main(scratch):
     use_models(scripts, scratch)
     scripts = install(scratch / "from-git", f"git+{ROOT.as_uri()}")
     assert json.loads(run(scripts / "cisbop", "status", "--json"))["pictures"] == 320
+    if os.name == "posix":
+        follow_the_readme(scratch)
     print("The installed package works.")
 
 

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 
 from cisbop.cues import words
 from cisbop.cues.cue import Cue
+from cisbop.errors import install_command, module_command
 from cisbop.library import Library
 from cisbop.query import cue_tree
 from cisbop.search import threads
@@ -46,11 +47,11 @@ def _words_option(cues: Mapping[str, Cue], pictures: int) -> WordsOption:
     minutes = math.ceil(pictures * cost.seconds / threads.cores() / 60)
     time = counted(minutes, "minute") if minutes < 120 else counted(round(minutes / 60), "hour")
     download = f"a download of {cost.download / 1e6:,.0f} MB and " if cost.download else ""
-    install = "" if cost.installed else 'pip install ".[neural]" && '
+    install = "" if cost.installed else f"{install_command('neural')} && "
     return WordsOption(
         "words" in cues,
         f"{download}about {time} for {counted(pictures, 'picture')}",
-        f"{install}cisbop index --cues words",
+        install + module_command("cisbop", "index", "--cues", "words"),
     )
 
 
