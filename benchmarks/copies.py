@@ -1,6 +1,7 @@
 """Measure `cisbop duplicates` and `cisbop bursts` on planted copies and simulated bursts.
 
-- safety: 1,000 originals with one copy each, judged once with each of the two as the older file.
+- verdicts: 1,000 originals with one copy each, by four encoders. Each pair is judged once with
+  each of the two as the older file. It needs ImageMagick, libvips's tools and FFmpeg.
 - recall: 500 edited or cropped copies among all the photographs. With ``--pictures 100000`` the
   collection is filled up with tilted close-ups, many of which overlap.
 - screenshots: ten JPEG copies among screenshots that differ in one number.
@@ -38,34 +39,35 @@ def timed(call):
     return call(), time.process_time() - start
 
 
-def safety(folder, random, options):
-    cases = planting.plant_lineages(folder / "made", random, options.groups, options.camera_groups)
+def verdicts(folder, random, options):
+    cases = planting.plant_copies(folder / "made", random, options.groups, options.camera_groups)
     library = indexed(folder, folder / "made")
     for copy_is_newer in (True, False):
+        tally, start = Counter(), time.process_time()
         for case in cases:
             for path, is_newer in ((case.original, not copy_is_newer), (case.copy, copy_is_newer)):
                 os.utime(path, (NEW if is_newer else OLD,) * 2)
-        # Each camera file serves in many groups, which must not see each other.
-        shared = {case.original.parent for case in cases}
-        groups, seconds = timed(lambda: [g for each in shared for g in library.duplicates(each)])  # noqa: B023
-        spare = {location for group in groups for location in group.spare}
-        keeper = {frozenset(group.locations): group.keep for group in groups}
-        tally = Counter()
-        for case in cases:
-            keep = keeper.get(frozenset(map(str, (case.original, case.copy))))
+            # A photograph may serve in several pairs, which must not see each other.
+            groups = library.duplicates(among=[case.original, case.copy])
+            original, copy = str(case.original), str(case.copy)
             outcome = {
-                "groups": True,
-                "found": keep is not None,
-                "original kept": keep == str(case.original),
-                "copy spare": str(case.copy) in spare,
-                "original spare": str(case.original) in spare,
+                "pairs": True,
+                "found": bool(groups),
+                "original leads": any(group.keep == original for group in groups),
+                "copy spare": any(copy in group.spare for group in groups),
+                "copy suggested": any(copy in group.suggested for group in groups),
+                "original spare": any(original in group.spare for group in groups),
+                "original suggested": any(original in group.suggested for group in groups),
             }
-            for name in (case.way, "all", *[f"lesser, {case.source}", "lesser"] * case.is_lesser):
+            is_lesser = case.way in planting.LESSER
+            kinds = (f"by {case.encoder}", f"as {case.copy.suffix}", f"of {case.source}", "all")
+            for name in ("all", case.way, *(f"lesser, {kind}" for kind in kinds if is_lesser)):
                 tally.update({(name, key): int(value) for key, value in outcome.items()})
-            is_missed = case.is_lesser and copy_is_newer and not outcome["copy spare"]
-            if options.verbose and (is_missed or not outcome["original kept"]):
-                notes = [(g.why, g.differences) for g in groups if str(case.copy) in g.locations]
-                print(case.copy.relative_to(folder), outcome["original kept"], *notes)
+            may_go = outcome["copy spare"] or outcome["copy suggested"]
+            if options.verbose and copy_is_newer and may_go != is_lesser:
+                notes = [(group.keep == original, group.differences[1]) for group in groups]
+                print(case.copy.relative_to(folder), *case[2:], *notes)
+        seconds = time.process_time() - start
         print(f"The copy is {'newer' if copy_is_newer else 'older'} ({seconds:.0f} s CPU)")
         print(f"{'':26}", *outcome, sep=" | ")
         for name in sorted({name for name, _ in tally}):
@@ -84,8 +86,8 @@ def recall(folder, random, options):
     for kind, total in PLANTED.items():
         found = sum(reported.get(pair) == kind == each for pair, each in planted.items())
         print(f"{kind}: {found} of {total} found as such ({found / total:.1%})")
-    spare = {location for group in groups for location in group.spare}
-    print(f"originals that are spare: {len(spare & set(map(str, originals)))}")
+    advised = {location for group in groups for location in (*group.spare, *group.suggested)}
+    print(f"originals that are spare or suggested: {len(advised & set(map(str, originals)))}")
     unplanted = reported.keys() - planted.keys()
     print(f"unplanted pairs, each to be looked at: {len(unplanted)} of {len(reported)}")
     for pair in sorted(unplanted, key=sorted):
@@ -117,7 +119,7 @@ def bursts(folder, random, options):
     print(f"{len(found) - whole} other groups, {seconds:.1f} s CPU")
 
 
-PARTS = {part.__name__: part for part in (safety, recall, screenshots, bursts)}
+PARTS = {part.__name__: part for part in (verdicts, recall, screenshots, bursts)}
 
 
 def main():
@@ -125,8 +127,8 @@ def main():
     parser.add_argument("parts", nargs="*", default=list(PARTS), help=", ".join(PARTS))
     parser.add_argument("--photos", type=Path, default=DATA / "corel5k" / "pictures")
     parser.add_argument("--pictures", type=int, default=0, help="fill recall up to this many")
-    parser.add_argument("--groups", type=int, default=1000, help="for safety, in all")
-    parser.add_argument("--camera-groups", type=int, default=24, help="of whole camera files")
+    parser.add_argument("--groups", type=int, default=1000, help="for verdicts, in all")
+    parser.add_argument("--camera-groups", type=int, default=60, help="of camera files and HEIC")
     parser.add_argument("--screenshots", type=int, nargs="+", default=[10, 100, 1000])
     parser.add_argument("--bursts", type=int, default=100)
     parser.add_argument("--seed", type=int, default=0)

@@ -1,9 +1,9 @@
 """Copies, screenshots and simulated bursts whose truth is known, for `benchmarks.copies`."""
 
-import io
 import shutil
+from concurrent.futures import ThreadPoolExecutor
 from datetime import datetime, timedelta
-from functools import lru_cache
+from functools import lru_cache, partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -11,29 +11,24 @@ import numpy as np
 from PIL import Image, ImageChops, ImageDraw, ImageEnhance, ImageFilter, ImageFont
 from PIL.ExifTags import IFD, Base
 
+from benchmarks import encoders
 from benchmarks.collections import DATA
 
 FILTERS = [Image.Resampling.BILINEAR, Image.Resampling.BICUBIC, Image.Resampling.LANCZOS]
-WAYS = ["reduced", "reduced", "saved again", "saved again", "enlarged", "enlarged", "edited"]
-WAYS += ["lossless", "lossless after JPEG", "reduced lossless"]
-LOSSLESS = {
-    "png": {"compress_level": 1},
-    "tif": {},
-    "bmp": {},
-    "webp": {"lossless": True, "method": 0},
-}
-MOST_PIXELS = 40_000_000
+SOURCES = ["camera part", "corel1k", "corel5k", "holidays", "kodak", "holidays", "corel1k"]
+LESSER = ("reduced", "saved again")
+EDITS = ("saturated", "spotted", "smoothed", "sharpened", "brightened", "squeezed")
 SCENE = (768, 512)
 
 
-class Lineage(NamedTuple):
-    """An original and its copy. A lesser copy is merely reduced, or saved at a lower quality."""
+class Planted(NamedTuple):
+    """An original and its copy."""
 
     original: Path
     copy: Path
     source: str
     way: str
-    is_lesser: bool
+    encoder: str
 
 
 @lru_cache(8)
@@ -43,61 +38,79 @@ def camera_picture(path):
     return image
 
 
-def plant_lineages(folder, random, count, camera_count):
-    """Of whole camera files, parts of them saved with their own tables, Corel-1k and Corel-5k."""
-    cameras = sorted((DATA / "camera").iterdir())
-    corel = {
-        name: list(random.permutation(sorted((DATA / name / "pictures").iterdir())))
-        for name in ("corel1k", "corel5k")
-    }
-    cases = []
+def plant_copies(folder, random, count, camera_count):
+    """Of whole camera files, a HEIC made from each, parts of them, and smaller photographs."""
+    cameras, cases, jobs = sorted((DATA / "camera").iterdir()), [], []
     for index in range(count):
-        source = "camera" if index < camera_count else ["camera part", *corel, *corel][index % 5]
-        original = folder / (source if source in corel else str(index)) / f"{index}.jpg"
-        original.parent.mkdir(parents=True, exist_ok=True)
-        if source == "camera part":
-            whole = camera_picture(cameras[random.integers(len(cameras))])
-            corners = random.integers(0, np.subtract(whole.size, SCENE), (4, 2))
-            parts = (whole.crop((*corner, *(corner + SCENE))) for corner in corners)
-            part = max(parts, key=Image.Image.entropy)  # Bare sky is not a picture of anything.
-            part.save(original, qtables=whole.quantization, subsampling="4:2:2")
-        else:
-            taken = cameras[index % len(cameras)] if source == "camera" else corel[source].pop()
-            shutil.copyfile(taken, original)
-        cases.append(_copied(original, source, random))
+        source = SOURCES[index % len(SOURCES)]
+        if index < camera_count:
+            source = "HEIC" if index % 4 == 3 else "camera"
+        (folder / str(index)).mkdir(parents=True)
+        original = _original(folder / str(index), source, cameras, random)
+        case, job = _copied(original, source, random)
+        cases.append(case)
+        jobs.append(job)
+    with ThreadPoolExecutor(2) as pool:
+        list(pool.map(lambda job: job(), jobs))
     return cases
 
 
+def _original(folder, source, cameras, random):
+    camera = cameras[random.integers(len(cameras))]
+    if source == "camera part":
+        whole = camera_picture(camera)
+        corners = random.integers(0, np.subtract(whole.size, SCENE), (4, 2))
+        parts = (whole.crop((*corner, *(corner + SCENE))) for corner in corners)
+        part = max(parts, key=Image.Image.entropy)  # Bare sky is not a picture of anything.
+        part.save(folder / "original.jpg", qtables=whole.quantization, subsampling="4:2:2")
+        return folder / "original.jpg"
+    if source == "HEIC":
+        whole = camera_picture(camera)
+        whole.reduce(2).save(folder / "original.heic", quality=60, exif=whole.info["exif"])
+        return folder / "original.heic"
+    if source != "camera":
+        camera = random.choice(sorted((DATA / source).rglob("*.[jp]*g")))
+    return shutil.copyfile(camera, folder / f"original{camera.suffix}")
+
+
 def _copied(original, source, random):
-    opened = Image.open(original)
-    image, way = opened.convert("RGB"), WAYS[random.integers(len(WAYS))]
-    quality, factor = int(random.integers(20, 101)), 1
-    if "reduced" in way:
-        factor = random.uniform(max(0.25, 64 / min(image.size)), 0.9)
-    elif way == "enlarged":
-        factor = random.uniform(1.1, min(4, (MOST_PIXELS / image.width / image.height) ** 0.5))
-    elif way == "edited":
-        image, quality = _edited(image, random), int(random.choice([quality, 100]))
-    image = image.resize([round(side * factor) for side in image.size], FILTERS[random.integers(3)])
-    options = {"exif": opened.info.get("exif", b"")} if random.random() < 0.5 else {}
-    if way == "lossless after JPEG":
-        image.save(between := io.BytesIO(), "JPEG", quality=quality)
-        image = Image.open(between)
-    suffix = "jpg"
-    if "lossless" in way or (way == "enlarged" and random.random() < 0.25):
-        suffix = str(random.choice(list(LOSSLESS)))
-    copy = original.with_name(f"{original.stem}-{way}-x{factor:.2f}-q{quality}.{suffix}")
-    image.save(copy, **options | LOSSLESS.get(suffix, {"quality": quality}))
-    is_lesser = "reduced" in way
-    if way == "saved again":
-        is_lesser = sum(Image.open(copy).quantization[0]) > sum(opened.quantization[0])
-    return Lineage(original, copy, source, way, is_lesser)
+    """The case, and the call that makes its copy: half as JPEG, and half in any format."""
+    size, quality = np.array(Image.open(original).size), int(random.integers(50, 99))
+    way = str(random.choice([*LESSER, "enlarged", "edited"], p=[0.35, 0.35, 0.1, 0.2]))
+    if way == "edited":
+        way, copy = str(random.choice(EDITS)), original.with_name(f"q{quality}.jpg")
+        options = [*_edit_options(way, size, random), "-quality", max(quality, 75)]
+        job = partial(encoders.edit, original, copy, options)
+        return Planted(original, copy, source, way, "imagemagick"), job
+    able = [each for each in encoders.FORMATS if (each, source) != (encoders.ffmpeg, "HEIC")]
+    encoder = able[random.integers(len(able))]
+    suffix = random.choice(encoders.FORMATS[encoder]) if random.random() < 0.5 else ".jpg"
+    factor = {
+        "reduced": random.uniform(max(0.1, 80 / size.min()), 0.9),
+        "enlarged": random.uniform(1.2, 1.5 if source == "camera" else 3),
+    }.get(way, 1)
+    settings = encoders.Settings(
+        tuple(np.rint(factor * size).astype(int).tolist()), quality, random.random() < 0.5
+    )
+    copy = original.with_name(f"x{factor:.2f}-q{quality}{suffix}")
+    job = partial(encoder, original, copy, settings)
+    return Planted(original, copy, source, way, encoder.__name__), job
 
 
-def _edited(image, random):
-    if random.random() < 0.5:
-        return ImageEnhance.Brightness(image).enhance(random.choice([0.88, 1.1]))
-    return image.transpose(Image.Transpose(random.integers(7)))
+def _edit_options(way, size, random):
+    (x, y), side = (random.uniform(0.3, 0.7, 2) * size).astype(int), size.min() // 5
+    area, blur = f"{side}x{side}+{x - side // 2}+{y - side // 2}", max(2, side / 100)
+    options = {
+        "saturated": ["-modulate", "100,108"],
+        "spotted": ["-fill", "red", "-draw", f"circle {x},{y} {x + 3 + side // 30},{y}"],
+        "smoothed": ["-region", area, "-blur", f"0x{blur}", "+region"],
+        "sharpened": ["-unsharp", "0x1+0.5+0"],
+        "brightened": ["-modulate", "115"],
+        "squeezed": ["-resize", "224x224!"],
+    }[way]
+    is_export = way not in ("sharpened", "squeezed") and random.random() < 0.5
+    # ImageMagick 6 would otherwise edit a HEIC file in YCbCr.
+    return ["-colorspace", "sRGB", *options, *["-resize", "70%"] * is_export]
 
 
 def plant_edits(originals, folder, random, counts):

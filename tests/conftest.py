@@ -1,4 +1,6 @@
 import json
+import os
+import tempfile
 from pathlib import Path
 from typing import NamedTuple
 
@@ -27,6 +29,7 @@ def data():
 @pytest.fixture(autouse=True)
 def _never_the_users_library(tmp_path, monkeypatch):
     monkeypatch.setenv("CISBOP_LIBRARY", str(tmp_path / "default.cisbop"))
+    monkeypatch.setattr("cisbop.export.links._list_of_albums", lambda: tmp_path / "albums.json")
 
 
 @pytest.fixture(autouse=True)
@@ -50,6 +53,16 @@ def library(tmp_path):
     """An empty library."""
     with cisbop.Library(tmp_path / "test.cisbop") as opened:
         yield opened
+
+
+@pytest.fixture
+def other_drive(tmp_path):
+    """An empty folder on another file system than `tmp_path`."""
+    memory = Path("/dev/shm")
+    if not os.access(memory, os.W_OK) or memory.stat().st_dev == tmp_path.stat().st_dev:
+        pytest.skip("needs a second file system at /dev/shm")
+    with tempfile.TemporaryDirectory(dir=memory) as name:
+        yield Path(name).resolve()
 
 
 class Outcome(NamedTuple):

@@ -3,7 +3,7 @@
 import io
 
 import numpy as np
-from PIL import Image, ImageDraw, ImageEnhance, ImageFont
+from PIL import Image, ImageDraw, ImageEnhance, ImageFilter, ImageFont
 
 from tests.decoding.samples import exif
 
@@ -65,3 +65,11 @@ def sunset(x, radius=12):
     draw.circle((x, 80), radius, fill="lightyellow")
     draw.rectangle((0, 100, 192, 128), fill="black")
     return image
+
+
+def night_sky(seed, stars):
+    random = np.random.default_rng(seed)
+    sky = Image.new("RGB", (900, 600), (5, 8, 18))
+    for x, y, light in random.uniform(0, (900, 600, 1), (stars, 3)):
+        ImageDraw.Draw(sky).circle((x, y), 1 + light**4, fill=(round(60 + 195 * light**2),) * 3)
+    return with_noise(sky.filter(ImageFilter.GaussianBlur(0.6)), seed)

@@ -4,13 +4,18 @@ import os
 import shutil
 from pathlib import Path
 
+import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image, ImageOps
 
+from cisbop.duplicates import local_files
+from cisbop.duplicates.differences import measure
 from cisbop.duplicates.grouping import groups
-from tests.copying import blank_scan, brightened, page, scaled, shot, sunset, with_bird
+from cisbop.duplicates.local_files import state_of
+from cisbop.duplicates.registration import turned
+from tests.copying import blank_scan, brightened, night_sky, page, scaled, shot, sunset, with_bird
 from tests.decoding.samples import dng
 from tests.photos import photo
 
@@ -52,7 +57,8 @@ def test_the_three_kinds(folder, library, find):
     assert {path: path.read_bytes() for path in folder.iterdir()} == before
     found = library.duplicates()
     spare = [Path(location).name for group in found for location in group.spare]
-    assert sorted(spare) == ["a copy.jpg", "half.jpg"]
+    suggested = [Path(location).name for group in found for location in group.suggested]
+    assert (spare, suggested) == (["a copy.jpg"], ["half.jpg"])
     for group in found:
         assert group.locations == tuple(library.entry(each).location for each in group.ids)
 
@@ -63,6 +69,56 @@ def test_a_letterboxed_copy_is_found_and_left_for_review(folder, library, find):
     assert find() == [("same", "plain.jpg", "boxed.jpg")]
     (group,) = library.duplicates()
     assert (group.spare, group.differences[1]) == ((), "in other margins")
+
+
+@pytest.mark.parametrize("turn", [None, *Image.Transpose])
+@pytest.mark.parametrize("box", [(0, 0, 384, 256), (60, 10, 380, 230), (-30, -99, 414, 300)])
+def test_each_file_is_placed_in_the_one_to_keep(folder, library, turn, box):
+    copy = ORIGINAL.crop(box)
+    (copy if turn is None else copy.transpose(turn)).save(folder / "copy.jpg", quality=90)
+    ORIGINAL.save(folder / "original.jpg", quality=80)
+    library.index(folder, workers=0)
+    library.choose_keeper(folder / "original.jpg")
+    ((own, placed),) = (group.alignments for group in library.duplicates())
+    x, y, width, height = np.multiply(placed.region, ORIGINAL.size * 2)
+    assert (own.turn, own.region) == (0, (0, 0, 1, 1))
+    assert (x, y, x + width, y + height) == pytest.approx(box, abs=3)
+    shown = turned(np.asarray(Image.open(folder / "copy.jpg").convert("F")), placed.turn)
+    assert np.abs(shown - np.asarray(copy.convert("F"))).mean() < 3
+
+
+@pytest.mark.parametrize("stars", [12, 60, 400])
+def test_night_skies_are_found_and_told_apart(folder, find, stars):
+    for seed in range(3):
+        night_sky(seed, stars).save(folder / f"{seed}.jpg", quality=88)
+    scaled(Image.open(folder / "1.jpg"), 0.4).save(folder / "small.jpg", quality=75)
+    assert find() == [("same", "1.jpg", "small.jpg")]
+
+
+def test_identical_files_are_found_on_a_drive_without_inodes(folder, library, find, monkeypatch):
+    ORIGINAL.save(folder / "a.jpg")
+    shutil.copy2(folder / "a.jpg", folder / "b.jpg")
+    monkeypatch.setattr(local_files, "state_of", lambda at: state_of(at)._replace(inode=0))
+    assert find() == [("identical", "a.jpg", "b.jpg")]
+    library.choose_keeper(folder / "b.jpg")
+    groups = library.duplicates()
+    assert library.move_spares(groups, folder.parent / "away").locations == [str(folder / "a.jpg")]
+
+
+def test_a_file_that_does_not_fit_in_memory_costs_only_itself(folder, library, find, monkeypatch):
+    for name, factor in {"huge.jpg": 2, "medium.jpg": 1, "small.jpg": 0.5}.items():
+        scaled(ORIGINAL, factor).save(folder / name)
+
+    def within_a_cap(larger, *others):
+        if larger.pixels > 300_000:
+            raise MemoryError
+        return measure(larger, *others)
+
+    monkeypatch.setattr("cisbop.duplicates.comparison.measure", within_a_cap)
+    assert find() == [("same", "medium.jpg", "small.jpg")]
+    library.duplicates(on_problem=(problems := {}).__setitem__)
+    cause = "it could not be compared: there is not enough memory"
+    assert problems == {str(folder / "huge.jpg"): cause}
 
 
 def test_copies_are_found_among_many_screenshots_that_differ_in_one_number(folder, find):
@@ -229,13 +285,16 @@ def test_the_command(folder, library, run):
     library.index(folder, workers=0)
 
     (group,) = run(*command, "--json").json
-    assert (group["kind"], group["keep"], group["spare"]) == ("same", str(large), [str(small)])
+    assert (group["kind"], group["keep"], group["spare"]) == ("same", str(large), [])
+    assert group["suggested"] == [str(small)]
     assert group["locations"] == [str(large), str(small)]
     printed = run(*command)
     assert printed.out == (
-        f"1\tsame\tkeep\t{large}\tthe original\n1\tsame\tspare\t{small}\ta smaller copy\n"
+        f"1\tsame\tkeep\t{large}\thas more detail\n"
+        f"1\tsame\tsuggested\t{small}\t192 px copy of a 384 px file\n"
     )
-    assert printed.err.startswith("1 group of copies: 1 spare file (")
+    assert printed.err.startswith("1 group of copies: 0 spare files (0 bytes), 1 suggested (")
+    assert "add --move-to" in run(*command, "--suggested").err
     assert run(*command, "--json", "--under", folder / "web").json == []
     assert len(run(*command, "--json", "--under", folder / "web", "--under", folder).json) == 1
     for option in ("--under", "--prefer"):

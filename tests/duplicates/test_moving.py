@@ -3,13 +3,18 @@ import os
 import shutil
 import signal
 import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
+from PIL import Image
 
-from cisbop import Library
+from cisbop import Library, link_to
 from cisbop.errors import SourceError
-from tests.photos import write_photos
+from cisbop.sources.attributes import read_attributes, write_attributes
+from tests.copying import scaled
+from tests.decoding.samples import dng
+from tests.photos import photo, write_photos
 
 FILE_EVENTS = {"open", "os.link", "os.remove", "os.rename", "os.mkdir", "os.utime", "os.chmod"}
 
@@ -134,6 +139,109 @@ def test_one_move_can_be_undone_alone(folder, library, groups, tmp_path):
     first, second = (library.move_spares([group], tmp_path / "away") for group in groups[1:])
     assert library.restore(tmp_path / "away", first.batch).locations == first.locations
     assert Library.moved_files(tmp_path / "away").locations == second.locations
+
+
+def test_an_undo_never_takes_back_a_later_move(folder, library, groups, tmp_path):
+    first = library.move_spares(groups[1:2], tmp_path / "away")
+    library.restore(tmp_path / "away", first.batch)
+    second = library.move_spares(groups[2:], tmp_path / "away")
+    assert library.restore(tmp_path / "away", first.batch).locations == []
+    assert Library.moved_files(tmp_path / "away").locations == second.locations != []
+
+
+def test_suggested_files_go_only_when_asked_for(folder, library, away, run):
+    (original,) = write_photos(folder, 1, size=(288, 192))
+    scaled(Image.open(original), 0.5).save(folder / "small.jpg")
+    shutil.copy(folder / "small.jpg", folder / "small copy.jpg")
+    library.index(folder, workers=0)
+    before, command = contents(folder), ["duplicates", "--library", library.folder]
+    assert "add --suggested" in run(*command, "--move-to", away).err
+    assert list(contents(away)) == ["small copy.jpg"]
+    run("restore", away)
+    assert run(*command, "--move-to", away, "--suggested").code == 0
+    assert list(contents(folder)) == [original.name]
+    run("restore", away)
+    assert contents(folder) == before
+
+
+def test_every_kind_of_sidecar_goes_along_and_an_unsure_one_stays(folder, library, tmp_path):
+    write_photos(folder / "main", 1)[0].rename(folder / "main" / "IMG_1.JPG")
+    along = ["IMG_1_HEVC.MOV", "IMG_1_01.JPG.xmp", "IMG_O1.AAE", "._IMG_1.JPG"]
+    for name in (*along, "IMG_1st.txt", "IMG_12.MOV"):
+        (folder / "main" / name).write_text(name)
+    shutil.copytree(folder / "main", folder / "copy")
+    library.index(folder, workers=0)
+    library.move_spares(library.duplicates(), tmp_path / "away")
+    assert sorted(contents(folder / "copy")) == ["IMG_12.MOV", "IMG_1st.txt"]
+
+
+def test_a_raw_file_and_its_jpeg_are_never_parted(folder, library, tmp_path):
+    for side, older in (("a", "x.jpg"), ("b", "x.dng")):
+        (folder / side).mkdir()
+        photo(0).save(folder / side / "x.jpg")
+        (folder / side / "x.dng").write_bytes(dng(photo(0), photo(0)))
+        os.utime(folder / side / older, (1e9, 1e9))
+    library.index(folder, workers=0)
+    assert library.move_spares(library.duplicates(), tmp_path / "away").locations
+    assert ["x.dng", "x.jpg"] in [sorted(contents(folder / side)) for side in "ab"]
+
+
+def test_an_albums_links_lead_to_the_kept_file_and_then_back(folder, library, tmp_path):
+    (original,) = write_photos(folder, 1, size=(288, 192))
+    scaled(Image.open(original), 0.5).save(folder / "small.png")
+    shutil.copy(folder / "small.png", folder / "small copy.png")
+    library.index(folder, workers=0)
+    link_to(tmp_path / "album", [str(folder / "small copy.png"), str(original)])
+
+    def links():
+        return {link.name: link.resolve(strict=True) for link in (tmp_path / "album").glob("0*")}
+
+    before = links()
+    library.move_spares(library.duplicates(), tmp_path / "away", suggested=True)
+    assert links() == {"001-000.jpg": original, "002-000.jpg": original}
+    library.restore(tmp_path / "away")
+    assert links() == before
+    link_to(tmp_path / "album", [])
+    assert links() == {}
+
+
+def test_tags_go_to_another_drive_or_else_the_file_stays(
+    folder, library, groups, other_drive, monkeypatch
+):
+    tags, spare = {"user.xdg.tags": b"holiday"}, Path(groups[2].spare[0])
+    if not all(write_attributes(Path(each), tags) for each in groups[2].locations):
+        pytest.skip("this file system has no tags")
+
+    def as_on_fat(*_):
+        raise OSError(errno.ENOTSUP, "Operation not supported")
+
+    with monkeypatch.context() as patch:
+        patch.setattr("cisbop.sources.attributes._write", as_on_fat)
+        assert (
+            "cannot hold its tags" in library.move_spares(groups[2:], other_drive).left[str(spare)]
+        )
+    assert (spare.exists(), contents(other_drive)) == (True, {})
+    if library.move_spares(groups[2:], other_drive).locations:  # Older kernels have none there.
+        assert read_attributes(other_drive / spare.relative_to(folder)) == tags
+
+
+def test_read_only_files_move_by_the_rules_of_windows(folder, library, groups, away, monkeypatch):
+    for path in folder.rglob("*.*"):
+        path.chmod(0o444)
+    before, unlink = contents(folder), os.unlink
+
+    def unless_read_only(path):
+        if not Path(path).stat().st_mode & 0o200:
+            raise PermissionError(errno.EACCES, "Access is denied")
+        unlink(path)
+
+    with monkeypatch.context() as patch:
+        patch.setattr("cisbop.duplicates.transfer._IS_WINDOWS", True)
+        patch.setattr(os, "unlink", unless_read_only)
+        assert not library.move_spares(groups, away).left
+        assert (len(contents(away)), contents(away) | contents(folder)) == (4, before)
+        assert not library.restore(away).left
+    assert (contents(folder), contents(away)) == (before, {})
 
 
 def test_a_full_disk_stops_the_move_and_loses_nothing(

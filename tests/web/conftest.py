@@ -4,11 +4,12 @@ from types import SimpleNamespace
 import httpx
 import pytest
 from fastapi.testclient import TestClient
-from PIL import Image
+from PIL import Image, ImageFilter
 
 import cisbop
 from cisbop.web.app import create_app
 from tests.browser import PATIENCE, Server, browser, open_page, page  # noqa: F401
+from tests.copying import scaled, shot, with_noise
 from tests.photos import photo, write_photos
 
 HOSTILE = "<img src=x onerror=alert(1)>.jpg"
@@ -53,3 +54,18 @@ def own(library):
     """The API of the `library` fixture, in this process, for tests that change the library."""
     with TestClient(create_app(library), "http://localhost/api") as client:
         yield client
+
+
+@pytest.fixture
+def with_copies(library, tmp_path):
+    """One identical copy, one smaller, one mirrored, and a burst of two frames."""
+    folder = tmp_path.resolve() / "photos"
+    paths = write_photos(folder, 3, size=(288, 192))
+    shutil.copy(paths[0], folder / "twin.jpg")
+    scaled(Image.open(paths[1]), 0.6).save(folder / "small.jpg")
+    Image.open(paths[2]).transpose(0).save(folder / "mirrored.jpg")
+    for name, blur in (("blurred", 1.5), ("sharp", 0)):
+        frame = with_noise(photo(4).filter(ImageFilter.GaussianBlur(blur)), len(name))
+        frame.save(folder / f"{name}.jpg", quality=90, exif=shot())
+    library.index(folder, workers=0)
+    return folder

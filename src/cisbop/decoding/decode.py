@@ -80,7 +80,7 @@ def decode_to_span(data: bytes, long_side: int) -> Decoded:
 
 def from_image(image: Image.Image, *, keep_alpha: bool = False) -> Decoded:
     """Take a user's picture through the same steps as a file, and leave it as it is."""
-    with _decoding("picture"):
+    with decoding("picture"):
         if data := unread_file(image):
             return decode(data, keep_alpha=keep_alpha)
         check_size(image.size)
@@ -93,7 +93,7 @@ def _decode(data: bytes, need: Need, keep_alpha: bool = False) -> Decoded:
     name = format_of(data)
     if name is None:
         raise PictureError("not a picture in a supported format" if data else "the file is empty")
-    with _decoding(f"{name} file"):
+    with decoding(f"{name} file"):
         load = _LOADERS.get(name, partial(load_with_pillow, name))
         return _finish(load(data, need), keep_alpha)
 
@@ -145,7 +145,7 @@ def image_of_array(pixels: Pixels) -> Image.Image:
 
 
 @contextmanager
-def _decoding(what: str) -> Iterator[None]:
+def decoding(what: str) -> Iterator[None]:
     """Decoders raise nearly every kind of exception on a bad file; callers see only ours."""
     try:
         with pillow_settings:

@@ -20,6 +20,7 @@ from cisbop.text import decode_text
 
 _Properties = Mapping[str, Sequence[str]]
 
+_IPTC_KEYWORDS = (2, 25)
 _XMP_DATES = ("exif:DateTimeOriginal", "photoshop:DateCreated", "xmp:CreateDate")
 _COMPANY = re.compile(r"[ ,]+(camera|co|company|corp|corporation|imaging|inc|optical)\b.*", re.I)
 # What cameras write for a lens that tells them nothing, such as "----" or "0.0 mm f/0.0".
@@ -63,7 +64,7 @@ def read_details(data: bytes, name: str, sidecars: Mapping[str, bytes]) -> Detai
         xmp |= _properties(sidecar)
 
     def values(tag: Base, *properties: str) -> list[str]:
-        return _tidy([_text(tags.get(tag, "")), *_values(xmp, properties)])
+        return _tidy([tag_text(tags.get(tag, "")), *_values(xmp, properties)])
 
     dates = [*values(Base.DateTimeOriginal), *values(Base.DateTimeDigitized, *_XMP_DATES)]
     captured = _first(map(date_in_tag, dates))
@@ -97,14 +98,14 @@ def _values(xmp: _Properties, properties: Iterable[str]) -> list[str]:
 
 def _older_keywords(embedded: Embedded) -> list[str]:
     """Those in IPTC, and those that Windows writes to EXIF, in UTF-16 with semicolons."""
-    keywords = list(map(_text, embedded.iptc_keywords))
+    keywords = list(map(tag_text, embedded.iptc.get(_IPTC_KEYWORDS, ())))
     if windows := embedded.tags.get(Base.XPKeywords):
         with suppress(TypeError, ValueError):
             keywords += decode_text(codecs.BOM_UTF16_LE + bytes(windows)).split(";")
     return keywords
 
 
-def _text(tag: object) -> str:
+def tag_text(tag: object) -> str:
     """Pillow reads EXIF's text as Latin-1, but most programs write UTF-8."""
     text = tag.encode("latin-1", "replace") if isinstance(tag, str) else tag
     if not isinstance(text, bytes):

@@ -11,8 +11,8 @@ from PIL.JpegImagePlugin import JpegImageFile
 from cisbop.decoding.boxes import box_content
 from cisbop.decoding.metadata import ignoring_damage
 from cisbop.decoding.tiff_tags import first_page_tags
+from cisbop.text import decode_text
 
-_IPTC_KEYWORDS = (2, 25)
 _PSD_EXIF, _PSD_XMP = 1058, 1060
 _CR3_TAGS = bytes.fromhex("85c0b687820f11e08111f4ce462b6a48")
 _CR3_XMP = bytes.fromhex("be7acfcb97a942e89c71999491e3afac")
@@ -24,10 +24,13 @@ class Embedded:
 
     def __init__(self) -> None:
         self.tags: dict[int, Any] = {}
+        self.exif = Image.Exif()
         self.xmp = b""
-        self.iptc_keywords: list[bytes] = []
+        self.iptc: dict[tuple[int, int], list[bytes]] = {}
+        self.texts: Mapping[str, str] = {}
 
     def add_exif(self, exif: Image.Exif) -> None:
+        self.exif = self.exif or exif
         wanted = (Base.Make, Base.Model, Base.LensModel, Base.Rating, Base.XPKeywords)
         for tag in (*wanted, Base.DateTimeOriginal, Base.DateTimeDigitized):
             with ignoring_damage():
@@ -44,8 +47,8 @@ class Embedded:
     def add_iptc(self, image: Any) -> None:
         from PIL.IptcImagePlugin import getiptcinfo
 
-        found = (getiptcinfo(image) or {}).get(_IPTC_KEYWORDS) or []
-        self.iptc_keywords += filter(None, found if isinstance(found, list) else [found])
+        for field, found in (getiptcinfo(image) or {}).items():
+            self.iptc[field] = [*filter(None, found if isinstance(found, list) else [found])]
 
 
 def read_embedded(data: bytes, kind: str) -> Embedded:
@@ -75,6 +78,7 @@ def _png(data: bytes, found: Embedded) -> None:
             if kind in (b"eXIf", b"iTXt", b"tEXt", b"zTXt"):
                 stream.call(kind, start, length)
             file.seek(start + length + 4)
+    found.texts = stream.im_text
     # ImageMagick writes XMP as three lines of heading and then hexadecimal digits.
     lines = stream.im_info.get("Raw profile type xmp", "").split("\n")
     found.xmp = bytes.fromhex("".join(lines[3:]))
@@ -83,6 +87,8 @@ def _png(data: bytes, found: Embedded) -> None:
 
 def _gif(data: bytes, found: Embedded) -> None:
     found.xmp = data.partition(b"\x0bXMP DataXMP")[2].partition(b"\x01\xff\xfe")[0]
+    comment = Image.open(io.BytesIO(data), formats=["GIF"]).info.get("comment", b"")
+    found.texts = {"Comment": decode_text(comment)}
 
 
 def _webp(data: bytes, found: Embedded) -> None:

@@ -20,12 +20,17 @@ def load_with_pillow(kind: str, data: bytes, need: Need) -> Loaded:
 
 
 def load_png(data: bytes, need: Need) -> Loaded:
-    """Pillow passes over the chunk `cICP`, by which a PNG says that it is HDR or wide in gamut."""
     loaded = load_with_pillow("PNG", data, need)
-    if codes := re.search(rb"\0\0\0\x04cICP(..)", data[: data.find(b"IDAT")], re.DOTALL):
+    if codes := png_colour_codes(data):
         names = ("color_primaries", "transfer_characteristics")
-        loaded.image.info["nclx_profile"] = dict(zip(names, codes[1], strict=True))
+        loaded.image.info["nclx_profile"] = dict(zip(names, codes, strict=True))
     return loaded
+
+
+def png_colour_codes(data: bytes) -> bytes:
+    """Pillow passes over the chunk `cICP`, by which a PNG says that it is HDR or wide in gamut."""
+    codes = re.search(rb"\0\0\0\x04cICP(..)", data[: data.find(b"IDAT")], re.DOTALL)
+    return codes[1] if codes else b""
 
 
 def load_webp(data: bytes, need: Need) -> Loaded:

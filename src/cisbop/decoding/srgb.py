@@ -41,6 +41,12 @@ def to_srgb(image: Image.Image, adobe_rgb: bool = False) -> tuple[Image.Image, I
     return _in_mode(image, "RGB"), alpha
 
 
+def is_srgb(profile: bytes) -> bool:
+    """Whether an ICC profile leaves every colour as sRGB has it, whatever it is called."""
+    space = _named_space(profile, None, adobe_rgb=False)
+    return _icc_transform(profile, "RGB") is _unchanged and not (space and space.is_hdr)
+
+
 def _named_space(icc: bytes, nclx: Mapping[str, int] | None, adobe_rgb: bool) -> Space | None:
     """The space that the file names by code: in its profile's tag `cicp`, or else beside it."""
     if codes := re.search(rb"cicp\0{4}([^\0].)", icc, re.DOTALL):
@@ -106,7 +112,11 @@ def _icc_transform(profile: bytes, mode: str) -> _Transform | None:
         return None
     if mode != "RGB":
         return transform.apply
-    return (lambda image: image) if _changes_nothing(transform.apply) else transform.apply_in_place
+    return _unchanged if _changes_nothing(transform.apply) else transform.apply_in_place
+
+
+def _unchanged(image: Image.Image) -> Image.Image:
+    return image
 
 
 def _changes_nothing(transform: _Transform) -> bool:

@@ -11,6 +11,9 @@ from cisbop.cues.resampling import WHOLE_SPAN, resampling
 from cisbop.duplicates.outlines import WINDOWS, Outlines, outlines, turned_outlines
 from cisbop.duplicates.registration import MOST_GAIN, TURNS, align, cut, turned
 
+NEARLY_WHOLE = 0.96
+"""Fingerprints place a window too roughly to tell a crop that keeps more from none."""
+
 _CHUNK = 4096
 _PAIRS_AT_ONCE = 256
 
@@ -71,17 +74,30 @@ def _are_same(pictures: Fingerprints, first: int, others: Ints, turns: Ints) -> 
 
 
 def likely_copies(
-    fingerprints: Floats, on_progress: Callable[[int], object] = lambda done: None
+    fingerprints: Floats,
+    on_progress: Callable[[int], object] = lambda done: None,
+    is_new: Mask | None = None,
 ) -> Iterator[Match]:
     """The pairs that are worth a closer look, without comparing all with all.
 
-    `on_progress` hears how many rows have been dealt with.
+    `on_progress` hears how many rows have been dealt with. With `is_new`, two rows that are both
+    old make no pair.
     """
-    chunks = np.array_split(np.arange(len(fingerprints)), 1 + len(fingerprints) // _CHUNK)
-    filed = Outlines(np.vstack([turned_outlines(unpack(fingerprints[c]).grey) for c in chunks]))
-    for rows in filter(len, chunks):
-        yield from matches(fingerprints, filed.suspects(unpack(fingerprints[rows]).grey, rows))
-        on_progress(int(rows[-1]) + 1)
+    rows = np.arange(len(fingerprints))
+    new, old = (rows, rows[:0]) if is_new is None else (rows[is_new], rows[~is_new])
+    turns = np.vstack([turned_outlines(unpack(fingerprints[c]).grey) for c in _chunks(rows)])
+    done = 0
+    for wholes, parts in ((new, rows), (old, new)):
+        if len(wholes) and len(parts):
+            filed = Outlines(turns[parts], parts)
+            for chunk in _chunks(wholes):
+                suspects = filed.suspects(unpack(fingerprints[chunk]).grey, chunk)
+                yield from matches(fingerprints, suspects)
+                on_progress(done := done + len(chunk))
+
+
+def _chunks(rows: Ints) -> list[Ints]:
+    return np.array_split(rows, 1 + len(rows) // _CHUNK)
 
 
 def matches(fingerprints: Floats, pairs: Ints) -> Iterator[Match]:
@@ -99,14 +115,16 @@ def matches(fingerprints: Floats, pairs: Ints) -> Iterator[Match]:
 
 
 def _agree(wholes: Fingerprints, windows: Floats, parts: Fingerprints) -> Mask:
-    """Whether each part lies inside its whole, unstretched, and has the same detail."""
+    """Whether each part lies inside its whole and has the same detail. No crop is stretched."""
     heights, widths = np.diff(windows)[..., 0].T
     stretch = np.abs(wholes.aspect + np.log(widths / heights) - parts.aspect)
+    is_whole = np.fmin(heights, widths) > NEARLY_WHOLE
     # A crop may keep a strip of the frame that the whole picture's fingerprint leaves out.
     inside = (np.abs(windows - 0.5) < 0.55).all(axis=(1, 2))
     seen, given = _detail(cut(wholes.grey, windows, parts.grey.shape)), _detail(parts.grey)
     power = (np.vecdot(seen, seen) + 1) * (np.vecdot(given, given) + 1)
-    agree: Mask = inside & (stretch < 0.06) & (np.vecdot(seen, given) > 0.82 * np.sqrt(power))
+    is_alike = np.vecdot(seen, given) > 0.82 * np.sqrt(power)
+    agree: Mask = inside & (is_whole | (stretch < 0.06)) & is_alike
     return agree
 
 

@@ -1,119 +1,136 @@
-"""What belongs to a picture without being in it: sidecars, a paired video or RAW file, and tags."""
+"""What belongs to a picture without being in it: sidecars, a paired video or RAW file, and tags.
 
-import bisect
-import hashlib
+Any file whose name starts with a picture's stem counts, unless it fits another picture better.
+"""
+
 import os
 import re
-import time
-from collections.abc import Iterator
-from contextlib import suppress
-from itertools import islice, takewhile
+import unicodedata
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterator
+from functools import cache
 from pathlib import Path
-from typing import NamedTuple
 
 from cisbop.decoding.formats import RAW_SUFFIXES, is_named_as_picture
-from cisbop.duplicates.extras import Extra
+from cisbop.sources.attributes import read_attributes
 from cisbop.sources.listing import RESOURCE_FORK
 from cisbop.sources.sidecars import sidecar_names
 
 # Picasa and Capture One keep the edits of a whole folder in one place.
 _FOR_THE_FOLDER = (".picasa.ini", "picasa.ini", "captureone")
 _MASTERS = (*RAW_SUFFIXES, ".psd")
-_LISTINGS_HELD = 16
-
-
-class _FolderListing(NamedTuple):
-    names: list[tuple[str, str]]
-    """Each name in lower case, and as it is spelled, in order."""
-    expires: float
+_ENDINGS = re.compile(r"(?<=.)\.[a-z].*", re.DOTALL)  # Such as .RAW-01.COVER.jpg
 
 
 class Companions:
-    """Looks beside pictures. A folder is listed again as often as a tenth of the time allows."""
+    """Looks beside pictures. Each folder is listed once."""
 
-    def __init__(self) -> None:
-        self._listings: dict[Path, _FolderListing] = {}
+    def __init__(self, digest: Callable[[Path], str]) -> None:
+        self._digest, self._folder = digest, cache(_Folder)
 
     def files(self, picture: Path) -> list[Path]:
-        """The files beside `picture` that are named after it, other than its own exports."""
-        name, stem = picture.name.lower(), picture.stem.lower()
-        # An iPhone describes the edits of IMG_1234 in IMG_1234.AAE or IMG_O1234.AAE.
-        stems = {stem, re.sub(r"^img_(?=\d)", "img_o", stem)}
-        found = {each for stem in stems for each in self._starting(picture.parent, f"{stem}.")}
-        for other in (*sidecar_names(name), RESOURCE_FORK + name, *_FOR_THE_FOLDER):
-            found.update(
-                p for p in self._starting(picture.parent, other) if p.name.lower() == other
-            )
-        return sorted(
-            path
-            for path in found - {picture}
-            if os.path.lexists(path)
-            and (path.name.lower().endswith(_MASTERS) or not _is_picture(path))
-        )
+        folder = self._folder_of(picture)
+        return [picture.with_name(name) for name in (*folder.of[picture.name], *folder.shared)]
 
-    def extras(self, picture: Path) -> frozenset[Extra]:
-        """The content of its companion files, and its extended attributes."""
-        files = {Extra(f"{path.name} beside it", _digest(path)) for path in self.files(picture)}
-        return frozenset({*files, *_attributes(picture)})
-
-    def orphans(self, picture: Path) -> list[Path]:
-        """Those of its companions that are named after no picture that is still in the folder."""
-        stem = picture.stem.lower() + "."
-        return [
-            path
-            for path in self.files(picture)
-            if path.name.lower().startswith(stem) and path.is_file() and not path.is_symlink()
-            if not _is_picture(path) and not self._has_owner(path)
+    def lacking(self, picture: Path, kept: Path, gone: Collection[Path] = ()) -> list[str]:
+        """What `picture` has and `kept` has not, in words, once the files `gone` have left."""
+        others = set(self.files(kept)).difference(gone)
+        # Companions can be videos and RAW files, so they are read only where they decide.
+        own = [path for path in self.files(picture) if path not in others and path != kept]
+        held = {*map(self._digest, others)} if own else ()
+        found = [
+            f"has {path.name} beside it"
+            for path in own
+            if not held or self._digest(path) not in held
         ]
+        tags = read_attributes(picture).items()
+        has_own_tags = bool(tags) and not tags <= read_attributes(kept).items()
+        return found + ["has tags in the file system"] * has_own_tags
 
-    def _has_owner(self, companion: Path) -> bool:
-        # The start is short enough for IMG-edited.jpg and IMG(1).jpg, which share IMG's sidecars.
-        name = companion.name.lower()
-        return any(
-            name.startswith(path.stem.lower() + ".") or name in sidecar_names(path.name.lower())
-            for path in self._starting(companion.parent, name.partition(".")[0])
-            if _is_picture(path) and path.exists()
-        )
+    def attached(self, picture: Path, with_pair: bool) -> dict[Path, list[Path]]:
+        """The companions that would leave with it, each with all the pictures that it belongs to.
 
-    def _starting(self, folder: Path, start: str) -> Iterator[Path]:
-        """The files whose names, in lower case, begin with `start`."""
-        names = self._names(folder)
-        rest = (names[index] for index in range(bisect.bisect(names, (start,)), len(names)))
-        return (folder / name for _, name in takewhile(lambda n: n[0].startswith(start), rest))
+        The RAW file of a JPEG, and the reverse, are among them only `with_pair`.
+        """
+        folder = self._folder_of(picture)
+        pair = [name for name in folder.of[picture.name] if name in folder.pictures]
+        shot = [picture.name, *(n for n in pair if with_pair and _base(n) == _base(picture.name))]
+        names = [*shot[1:], *(name for each in shot for name in folder.attached[each])]
+        return {
+            path: [picture.with_name(owner) for owner in folder.owners[name]]
+            for name in names
+            if (path := picture.with_name(name)).is_file() and not path.is_symlink()
+        }
 
-    def _names(self, folder: Path) -> list[tuple[str, str]]:
-        listing, began = self._listings.get(folder), time.monotonic()
-        if listing is None or began >= listing.expires:
-            names = sorted((name.lower(), name) for name in os.listdir(folder))  # noqa: PTH208
-            listing = _FolderListing(names, began + 10 * (time.monotonic() - began))
-            recent = islice(reversed(self._listings.items()), _LISTINGS_HELD)
-            self._listings = dict(reversed(list(recent))) | {folder: listing}
-        return listing.names
+    def _folder_of(self, picture: Path) -> "_Folder":
+        return self._folder(picture.parent, "" if _is_picture(picture.name) else picture.name)
 
 
-def lacking(held: frozenset[Extra], by: frozenset[Extra]) -> list[str]:
-    """The labels of those extras in `held` that `by` does not have, under whatever label."""
-    digests = {extra.digest for extra in by}
-    return sorted({extra.label for extra in held if extra.digest not in digests})
+class _Folder:
+    """Which of a folder's files belong to which pictures. `also` is a picture without a suffix."""
+
+    def __init__(self, path: Path, also: str) -> None:
+        with os.scandir(path) as listing:
+            is_folder = {each.name: each.is_dir() for each in listing}
+        names = sorted(name for name in is_folder if not is_folder[name])
+        self.shared = [name for name in is_folder if _key(name) in _FOR_THE_FOLDER]
+        self.pictures = {name for name in names if _is_picture(name) or name == also}
+        self.of, self.attached, self.owners = (defaultdict[str, list[str]](list) for _ in range(3))
+        self._by_stem, self._by_sidecar = defaultdict(list), defaultdict(list)
+        for name in sorted(self.pictures):
+            for stem in {Path(_key(name)).stem, _base(name)}:
+                self._by_stem[stem].append(name)
+            # An iPhone describes the edits of IMG_1234 and IMG_E1234 in IMG_O1234.AAE too.
+            edits = (
+                re.sub(r"^img_e?(\d.*)\.\w+$", rf"img_{o}\1.aae", _key(name)) for o in ("", "o")
+            )
+            for sidecar in (*sidecar_names(_key(name)), *edits):
+                self._by_sidecar[sidecar].append(name)
+        for name in names:
+            (self._add_pairs if name in self.pictures else self._add_companion)(name)
+
+    def _add_pairs(self, picture: str) -> None:
+        for _, other in self._starting(picture):
+            if _key(picture).endswith(_MASTERS) != _key(other).endswith(_MASTERS):
+                self._link(picture, other)
+                self._link(other, picture)
+
+    def _add_companion(self, name: str) -> None:
+        key = _key(name)
+        # IMG_1.CR2.xmp is not for IMG_1.JPG, and IMG_1 copy.xmp is rather for IMG_1 copy.jpg.
+        types = {suffix for suffix in Path(key).suffixes if is_named_as_picture(suffix)}
+        fits = [
+            ((types <= {Path(_key(p)).suffix}, len(stem)), p) for stem, p in self._starting(name)
+        ]
+        best = max((fit for fit, _ in fits), default=(False, len(key)))
+        is_attached = not key[best[1] :][:1].isalnum()
+        for owner in {*(p for fit, p in fits if fit == best), *self._by_sidecar.get(key, ())}:
+            self._link(name, owner)
+            if is_attached or key in self._by_sidecar:
+                self.attached[owner].append(name)
+
+    def _link(self, companion: str, owner: str) -> None:
+        if owner not in self.owners[companion]:
+            self.owners[companion].append(owner)
+            self.of[owner].append(companion)
+
+    def _starting(self, name: str) -> Iterator[tuple[str, str]]:
+        """The pictures whose stems start `name`. IMG_12 is another number than IMG_1."""
+        key = _key(name)
+        for end in range(1, len(key) + 1):
+            if key[:end] in self._by_stem and not (
+                key[end - 1].isdigit() and key[end:][:1].isdigit()
+            ):
+                yield from ((key[:end], picture) for picture in self._by_stem[key[:end]])
 
 
-def _is_picture(path: Path) -> bool:
-    return is_named_as_picture(path.name) and not path.name.startswith(RESOURCE_FORK)
+def _is_picture(name: str) -> bool:
+    return is_named_as_picture(name) and not name.startswith(RESOURCE_FORK)
 
 
-def _digest(path: Path) -> bytes:
-    """A folder, a link, or a file that cannot be read, equals only itself."""
-    with suppress(OSError):
-        if path.is_file() and not path.is_symlink():
-            with path.open("rb") as file:
-                return hashlib.file_digest(file, "sha256").digest()
-    return os.fsencode(path)
+def _key(name: str) -> str:
+    return unicodedata.normalize("NFC", name).lower().removeprefix(RESOURCE_FORK)
 
 
-def _attributes(picture: Path) -> Iterator[Extra]:
-    """Linux file managers keep tags and ratings there. Python reads them on no other system."""
-    if hasattr(os, "listxattr"):
-        with suppress(OSError):
-            for name in os.listxattr(picture):
-                if name.startswith("user."):
-                    yield Extra.of("tags in the file system", name, os.getxattr(picture, name))
+def _base(name: str) -> str:
+    return _ENDINGS.sub("", _key(name))

@@ -1,155 +1,193 @@
-"""Comparing two variants: whether they show one picture, and which was made from which."""
+"""Comparing the contents of two files: whether they show one picture, and which is better kept.
+
+Only their bytes count here, so an answer holds for as long as those do.
+"""
 
 import math
-from collections.abc import Callable
-from functools import cache, lru_cache
+from collections.abc import Iterable, Iterator
 from typing import Literal, NamedTuple
 
-import numpy as np
-from PIL import Image
+from cisbop.duplicates.alignment import Alignment, locate, reverse
+from cisbop.duplicates.contents import Contents
+from cisbop.duplicates.differences import RETOUCHED, SHARPENED, TURNED, Differences, measure
+from cisbop.duplicates.metadata import CAMERA_RECORD, lacking, missed
 
-from cisbop.arrays import Floats
-from cisbop.cues.fingerprint import fingerprint, unpack
-from cisbop.decoding.decode import decode
-from cisbop.decoding.margins import without_margins
-from cisbop.decoding.resizing import working_picture
-from cisbop.duplicates import derivation
-from cisbop.duplicates.candidates import matches
-from cisbop.duplicates.derivation import Reproduction
-from cisbop.duplicates.local_files import Variant
-from cisbop.duplicates.luma import Luma, read_luma
-from cisbop.duplicates.overlay import FINEST, copied_window
-from cisbop.duplicates.registration import is_crop, reverse_of, turned, turned_image
+Verdict = Literal["spare", "suggested", "review"]
+Reason = Literal["same bytes", "same pixels", "smaller", "saved again", "backup", "differs"]
+_Each = tuple[bool, bool]
+"""Whether something holds for the larger file, and for the smaller."""
 
-_PICTURES_HELD = 4
 # A crop with over twice the resolution of the uncropped picture is not replaced by it.
 _MOST_PIXELS_IN_A_CROP = 4
-_UNDO = {
-    Image.Transpose.ROTATE_90: Image.Transpose.ROTATE_270,
-    Image.Transpose.ROTATE_270: Image.Transpose.ROTATE_90,
-}
-
-Edit = Literal["turned or mirrored", "lighter or darker", "recoloured", "in other margins"]
-
-
-class Likeness(NamedTuple):
-    """How one picture lies over another: after `turn`, and but for `edits`."""
-
-    turn: int
-    edits: tuple[Edit, ...]
+_WEB_FORMATS = ("AVIF", "GIF", "WEBP")
+_ROUNDING = 0.6  # In grey levels: the most by which two decoders of one file differ.
+_ROUGHER = 0.01
+# Shares of the finest detail. Converting a JPEG to HEIC changes less than the first, saving it with
+# far coarser settings more than the second, and another exposure more than the third.
+_CONVERTED, _OTHER_DETAIL, _OTHER_GRAIN = 0.2, 0.3, 0.5
+_LEAST_BEYOND = 0.45  # What a picture of twice the size adds to it.
 
 
-class _Preview(NamedTuple):
-    image: Image.Image
-    fingerprint: Floats
+class Standing(NamedTuple):
+    """What becomes of a file if another is kept. `note` gives the reason in words."""
+
+    verdict: Verdict
+    reason: Reason
+    note: str
+
+    @classmethod
+    def review(cls, *notes: str) -> "Standing":
+        return cls("review", "differs", "; ".join(notes))
 
 
-class Comparer:
-    """Remembers its answers, and the last few pictures. It serves one thread.
+class Comparison(NamedTuple):
+    """How a file stands beside another of the same picture."""
 
-    The order is metadata, stored fingerprints, and only then pixels, which cost a thousand times
-    more. A file that changes meanwhile raises a `CisbopError`.
-    """
+    alignment: Alignment
+    standing: Standing
+    lead: str | None
+    """Why it is the better one to keep, if it is."""
 
-    def __init__(self, fingerprints: Callable[[Variant], Floats]) -> None:
-        self._stored = fingerprints
-        self._previews = lru_cache(_PICTURES_HELD)(_previews)
-        self._luma = lru_cache(_PICTURES_HELD)(_luma)
-        self._overlay = cache(self._overlay_anew)
-        self.reproduction = lru_cache(2 * _PICTURES_HELD)(self._reproduction)
-        self.have_equal_pixels = cache(self._have_equal_pixels)
 
-    def same(self, one: Variant, other: Variant) -> Likeness | None:
-        """How `other` lies over `one`, if both show the whole of one picture."""
-        if (one.pixels, one.entry.hash) > (other.pixels, other.entry.hash):
-            return self._overlay(one, other, False)
-        found = self._overlay(other, one, False)
-        return found and found._replace(turn=reverse_of(found.turn))
+class _Sign(NamedTuple):
+    why: str
+    holds: Iterable[bool]
+    is_enough: bool = True
+    """Whether the other file may be suggested on this sign."""
 
-    def is_crop(self, whole: Variant, part: Variant) -> bool:
-        """Whether `part` was cut from the picture that `whole` shows."""
-        is_replaced = part.pixels <= _MOST_PIXELS_IN_A_CROP * whole.pixels
-        return is_replaced and self._overlay(whole, part, True) is not None
 
-    def has_margins(self, variant: Variant) -> bool:
-        return len(self._previews(variant)) > 1
-
-    def was_compressed_before(self, variant: Variant) -> bool:
-        """Whether it shows the trace of a coarser JPEG that it was saved from."""
-        return self._luma(variant).earlier_steps is not None
-
-    def is_retouched(self, source: Variant, copy: Variant) -> bool:
-        """Whether `copy`, at its full size, differs from `source` in one place."""
-        return derivation.differs_in_one_place(self.reproduction(source, copy), self._luma(copy))
-
-    def _have_equal_pixels(self, one: Variant, other: Variant) -> bool:
-        return one.pixels == other.pixels and self._luma(one).digest == self._luma(other).digest
-
-    def _reproduction(self, source: Variant, copy: Variant) -> Reproduction:
-        """For two that are `same`."""
-        first, second, likeness = self._luma(source), self._luma(copy), self.same(copy, source)
-        grey = first.shown if first.turn is None else first.shown.transpose(first.turn)
-        grey = turned_image(grey, likeness.turn if likeness else 0)
-        if second.turn is not None:
-            grey = grey.transpose(_UNDO.get(second.turn, second.turn))
-        return derivation.reproduce(grey, first.stated_steps, second)
-
-    def _overlay_anew(self, whole: Variant, part: Variant, cropped: bool) -> Likeness | None:
-        stored = np.array([self._stored(whole), self._stored(part)])
-        guesses = [*matches(stored, np.array([[0, 1]] if cropped else [[0, 1], [1, 0]]))]
-        if not guesses or whole.header.is_other_shot(part.header):
-            return None
-        if whole.header.stands_alone or part.header.stands_alone:
-            return None
-        firsts, seconds = self._previews(whole), self._previews(part)
-        # A second try without margins is worth it only if they take up different shares.
-        is_reframed = abs(_inner_share(firsts) - _inner_share(seconds)) > 0.02
-        for index in range(1 + is_reframed):
-            first, second = firsts[-index], seconds[-index]
-            pair = np.array([first.fingerprint, second.fingerprint])
-            match = next(matches(pair, np.array([[0, 1]])), None)
-            if match is None or not _may_be(match.window, cropped):
-                continue
-            laid = turned_image(second.image, match.turn)
-            window = copied_window(first.image, laid, match.window)
-            if window is not None and is_crop(window) == cropped:
-                step = max((*each.header.steps, 0)[0] for each in (whole, part))
-                edits = ("in other margins",) if index else _edits(pair, match.turn, step)
-                return Likeness(match.turn, edits)
+def find_crop(whole: Contents, part: Contents) -> Alignment | None:
+    """Where `part` was cut from `whole`, if it was."""
+    if part.pixels > _MOST_PIXELS_IN_A_CROP * whole.pixels or _are_apart(whole, part):
         return None
+    return locate(whole.preview, part.preview, cropped=True)
 
 
-def _previews(variant: Variant) -> list[_Preview]:
-    """The picture as large as an overlay needs it, and again without its margins if it has any."""
-    image = decode(variant.read(), FINEST).image
-    inner = without_margins(image)
-    images = [image] if inner is image else [image, inner]
-    return [_Preview(each, fingerprint(working_picture(each))) for each in images]
+def compare(larger: Contents, smaller: Contents) -> tuple[Comparison, Comparison] | None:
+    """How each stands beside the other, if both show the whole of one picture."""
+    placed = None if _are_apart(larger, smaller) else locate(larger.preview, smaller.preview, False)
+    if placed is None:
+        return None
+    alignments = (reverse(placed), placed)
+    if max(abs(side - 1) for side in placed.region[2:]) > 0.02:
+        standing = Standing.review("in other margins")
+        leads = ["has no margins" if math.prod(a.region[2:]) < 1 else None for a in alignments]
+        return Comparison(alignments[0], standing, leads[0]), Comparison(placed, standing, leads[1])
+    found = measure(larger, smaller, placed.turn)
+    if _are_two_exposures(larger, smaller, found):
+        return None
+    is_alike = (larger.size, found.edits, found.detail.beyond) == (smaller.size, [], 0)
+    is_equal = is_alike and larger.samples is not None and larger.samples == smaller.samples
+    signs = (s._replace(holds=[*s.holds]) for s in _signs(larger, smaller, found, is_equal))
+    sign = next((s for s in signs if sum(s.holds) == 1), _Sign("", (False, False), False))
+
+    def beside(own: int) -> Comparison:
+        file, kept, leads = (larger, smaller)[own], (smaller, larger)[own], [*sign.holds][own]
+        if is_equal and not lacking(file.extras, kept.extras):
+            standing = Standing("spare", "same pixels", "the same pixels")
+        else:
+            finer = ["has finer colour"] * _has_finer_colour(larger, smaller, found)[own]
+            is_lesser = is_equal or (sign.is_enough and not leads)
+            standing = _unproven(file, kept, found.edits or finer, is_lesser)
+        return Comparison(alignments[own], standing, sign.why if leads else None)
+
+    return beside(0), beside(1)
 
 
-def _inner_share(previews: list[_Preview]) -> float:
-    return math.prod(previews[-1].image.size) / math.prod(previews[0].image.size)
+def _unproven(file: Contents, kept: Contents, seen: list[str], is_lesser: bool) -> Standing:
+    own_side, kept_side = max(file.size), max(kept.size)
+    notes = [*seen, *missed(file.extras, kept.extras)]
+    if own_side > kept_side:
+        notes.insert(0, "larger, with no more detail" if is_lesser else "larger")
+    elif not (is_lesser or seen):
+        is_smaller = own_side < kept_side
+        notes.insert(
+            0, "smaller, but as detailed" if is_smaller else "same size, saved differently"
+        )
+    if notes:
+        return Standing.review(*notes)
+    if own_side < kept_side:
+        return Standing("suggested", "smaller", f"{own_side:,} px copy of a {kept_side:,} px file")
+    as_what = f" as {file.format}" if file.format != kept.format else ""
+    return Standing("suggested", "saved again", f"same size, saved again{as_what}")
 
 
-def _luma(variant: Variant) -> Luma:
-    return read_luma(variant.read(), variant.header.format)
+def _signs(one: Contents, other: Contents, found: Differences, is_equal: bool) -> Iterator[_Sign]:
+    """What speaks for keeping a file, strongest first. The first that holds for just one counts."""
+    both, is_one_size = (one, other), one.pixels == other.pixels
+    if is_equal:
+        yield _Sign("the same pixels in fewer bytes", (not each.is_lossless for each in both))
+    else:
+        first, second = found.colourfulness
+        yield _Sign("has colour", (first > 1 + 3 * second, second > 1 + 3 * first), False)
+        yield _Sign("has more detail", _has_more_detail(one, other, found))
+        yield _Sign("as the camera wrote it", (each.is_from_camera for each in both))
+        if is_one_size:
+            yield _Sign("in its first format", (not _is_converted(each, found) for each in both))
+            yield _Sign("has finer colour", _has_finer_colour(one, other, found))
+            yield _Sign("as much detail in fewer bytes", _is_leaner(one, other, found))
+        has_record = (any(x.label == CAMERA_RECORD for x in each.extras) for each in both)
+        yield _Sign(f"has {CAMERA_RECORD}", has_record, is_one_size)
+    holds_more = (one.extras > other.extras, other.extras > one.extras)
+    yield _Sign("holds more", holds_more, is_one_size and found.detail.beyond == 0)
 
 
-def _may_be(guess: Floats, cropped: bool) -> bool:
-    """Fingerprints place a window too roughly to tell a slight crop from none."""
-    kept = np.diff(guess).min()
-    return bool(kept < 0.992 if cropped else kept > 0.96)
+def _has_more_detail(larger: Contents, smaller: Contents, found: Differences) -> _Each:
+    detail = found.detail
+    if larger.pixels != smaller.pixels:
+        least = _LEAST_BEYOND * min(1, math.sqrt(larger.pixels / smaller.pixels) - 1)
+        is_enlarged = detail.beyond < 0.97 * detail.lacking or detail.share < least
+        is_reduced = detail.beyond > max(1.12 * detail.lacking, _ROUNDING)
+        return is_reduced and not is_enlarged, is_enlarged
+    if set(found.edits) - {TURNED}:  # Sharpening gains less than an enlargement loses.
+        return detail.sharpness > 0.35, detail.sharpness < -0.35
+    if larger.is_lossless != smaller.is_lossless:
+        # A lossless file with blocks of its own was unpacked from some JPEG, perhaps a worse one.
+        own, other = detail.blocks[:: 1 if larger.is_lossless else -1]
+        is_lost = detail.beyond > _ROUNDING and own < max(0.06, other - 0.06)
+        return is_lost and larger.is_lossless, is_lost and smaller.is_lossless
+    if larger.format != smaller.format:
+        return False, False
+    excess = math.log(len(larger.data) / len(smaller.data))
+    is_far_finer = detail.share > _OTHER_DETAIL and abs(excess) > 0.45
+    is_lost = is_far_finer or detail.roughness * math.copysign(1, excess) < -_ROUGHER
+    return is_lost and excess > 0.05, is_lost and excess < -0.05
 
 
-def _edits(fingerprints: Floats, turn: int, step: float) -> tuple[Edit, ...]:
-    """What sets two pictures apart in the large, where JPEG rounded their means to `step` / 8."""
-    grey, tint, _ = unpack(fingerprints)
-    lightness = (grey[0] - turned(grey[1], turn)).reshape(4, 6, 4, 6).mean(axis=(1, 3))
-    colour = tint[0] - turned(tint[1], turn)
-    is_relit = np.sqrt(np.square(lightness).mean()) > 1 + step / 24
-    found: dict[Edit, object] = {
-        "turned or mirrored": turn,
-        "lighter or darker": is_relit,
-        "recoloured": not is_relit and np.sqrt(np.square(colour).mean()) > 1.2 + step / 20,
-    }
-    return tuple(edit for edit, is_found in found.items() if is_found)
+def _has_finer_colour(one: Contents, other: Contents, found: Differences) -> _Each:
+    first, second, gain = one.has_full_colour, other.has_full_colour, found.detail.colour
+    return first > second and gain > 0.2, second > first and gain < -0.2
+
+
+def _is_leaner(one: Contents, other: Contents, found: Differences) -> _Each:
+    detail, excess = found.detail, math.log(len(one.data) / len(other.data))
+    is_same = detail.share < _CONVERTED and abs(excess) > 0.07
+    if one.is_lossless or other.is_lossless:
+        # A JPEG of the very top quality is as close to its lossless source, in half the bytes.
+        is_same = detail.beyond < _ROUNDING and abs(excess) > math.log(5)
+    is_same &= detail.roughness * math.copysign(1, excess) > -_ROUGHER / 2
+    return is_same and excess < 0, is_same and excess > 0
+
+
+def _is_converted(file: Contents, found: Differences) -> bool:
+    """No camera writes the web's formats. A JPEG that is made from a phone's HEIC adds grain."""
+    is_web_format = file.format in _WEB_FORMATS and not file.is_lossless
+    return is_web_format or (file.format == "HEIF" and found.detail.share < _CONVERTED)
+
+
+def _are_apart(one: Contents, other: Contents) -> bool:
+    """Whether their headers alone show that neither is a copy of the other."""
+    is_other_shot = any(a and b and a != b for a, b in zip(one.shot, other.shot, strict=True))
+    return is_other_shot or one.stands_alone or other.stands_alone
+
+
+def _are_two_exposures(one: Contents, other: Contents, found: Differences) -> bool:
+    """Frames from a tripod within one second: saved alike, but each with its own grain."""
+    is_edited = set(found.edits) - {SHARPENED, RETOUCHED}
+    if is_edited or not (one.shot[0] and other.shot[0]) or one.size != other.size:
+        return False
+    if one.encoding == other.encoding and one.format == "JPEG":
+        return found.detail.beyond > _ROUNDING
+    is_shot_alike = one.is_from_camera and other.is_from_camera and one.format == other.format
+    is_as_long = abs(math.log(len(one.data) / len(other.data))) < 0.2
+    return is_shot_alike and is_as_long and found.detail.share > _OTHER_GRAIN

@@ -1,145 +1,198 @@
-"""The search for copies among a library's files."""
+"""The search for copies or bursts among a library's files.
+
+Suspects are looked up once for each content. They fall into clusters, and each of those is a
+*case* that is judged by itself, so a change to one file or decision costs only its own case.
+"""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from functools import partial
-from typing import NamedTuple
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
+from functools import cached_property, partial
+from typing import Generic, NamedTuple, TypeVar
 
 import numpy as np
 
 from cisbop import sources
-from cisbop.arrays import Floats
+from cisbop.arrays import Floats, Mask
 from cisbop.cues.fingerprint import FINGERPRINT
-from cisbop.duplicates.advice import Wishes
-from cisbop.duplicates.candidates import likely_copies
+from cisbop.duplicates.advice import Adviser, Preferences
+from cisbop.duplicates.bursts import Burst, neighbours, resolve_bursts
 from cisbop.duplicates.companions import Companions
-from cisbop.duplicates.families import Copies, FileGroup, resolve_cluster
+from cisbop.duplicates.evidence import Comparer, Evidence
+from cisbop.duplicates.families import Copies, resolve_copies
 from cisbop.duplicates.grouping import Pair, clusters
-from cisbop.duplicates.local_files import OnProblem, change_since, read_variant
-from cisbop.duplicates.lookalikes import closest_pairs, crowds
-from cisbop.duplicates.outlines import SUSPECTS_EACH
-from cisbop.errors import CisbopError
+from cisbop.duplicates.local_files import FileState, Variant, state_or_cause
+from cisbop.duplicates.suspects import LookUp, suspects
 from cisbop.search import threads
 from cisbop.store.entries import Entry
 from cisbop.store.view import View
+
+G = TypeVar("G", Copies, Burst)
+ByContent = Mapping[str, list[Entry]]
+OnProgress = Callable[[int, int], None]
 
 # Each holds a few decoded pictures and one overlay: up to about 400 MB for camera files.
 _MOST_THREADS = 4
 
 
-class IndexedFiles(NamedTuple):
-    """Local pictures by content: the entries of each, and its fingerprint in the same row."""
-
-    entries: list[list[Entry]]
-    fingerprints: Floats
-
-    @classmethod
-    def read(cls, view: View, entries: Iterable[Entry]) -> "IndexedFiles":
-        by_row = defaultdict(list)
-        for entry in entries:
-            if sources.is_local(entry.location):
-                by_row[entry.row].append(entry)
-        rows = np.fromiter(by_row, np.intp)
-        fingerprints = np.asarray(view.vectors(FINGERPRINT)[rows])
-        fingerprints[np.isin(rows, view.gaps(FINGERPRINT.name))] = 0
-        return cls(list(by_row.values()), fingerprints)
+def by_content(entries: Iterable[Entry]) -> dict[str, list[Entry]]:
+    """The local files among `entries`, by their SHA-256 in hexadecimal."""
+    found = defaultdict(list)
+    for entry in entries:
+        if sources.is_local(entry.location):
+            found[entry.hash.hex()].append(entry)
+    return dict(found)
 
 
-def thread_pool() -> ThreadPoolExecutor:
+def read_fingerprints(view: View, files: ByContent) -> Floats:
+    """One for each content, in their order."""
+    rows = np.array([entries[0].row for entries in files.values()], np.intp)
+    fingerprints = np.asarray(view.vectors(FINGERPRINT)[rows])
+    fingerprints[np.isin(rows, view.gaps(FINGERPRINT.name))] = 0
+    return fingerprints
+
+
+@dataclass(frozen=True, eq=False)
+class Case(Generic[G]):
+    """One cluster as it was judged, and how its files stood just before."""
+
+    contents: list[str]
+    pairs: list[Pair]
+    files: dict[Entry, FileState | str]
+    groups: list[G]
+    problems: dict[str, str]
+
+    def has_changed(self) -> bool:
+        return any(state_or_cause(each.location) != state for each, state in self.files.items())
+
+
+@dataclass(frozen=True)
+class Findings(Generic[G]):
+    """All the cases, under these preferences, and why some files could not be looked up."""
+
+    cases: list[Case[G]]
+    preferences: Preferences
+    unread: dict[str, str]
+
+    @property
+    def groups(self) -> list[G]:
+        return [group for case in self.cases for group in case.groups]
+
+    @cached_property
+    def entries(self) -> dict[int, Entry]:
+        return {entry.id: entry for case in self.cases for entry in case.files}
+
+    @property
+    def problems(self) -> dict[str, str]:
+        return self.unread | {at: why for case in self.cases for at, why in case.problems.items()}
+
+
+class Method(NamedTuple, Generic[G]):
+    """How suspected pairs are found, and how a cluster of them becomes groups."""
+
+    suspects: Callable[[LookUp], Iterable[Pair]]
+    resolve: Callable[[Mapping[int, Variant], Sequence[Pair], Adviser], list[G]]
+
+
+COPIES, BURSTS = Method(suspects, resolve_copies), Method(neighbours, resolve_bursts)
+
+
+@dataclass
+class Search(Generic[G]):
+    """A method, and what it has learnt so far. Threads may share one."""
+
+    method: Method[G]
+    evidence: Evidence = field(default_factory=Evidence)
+
+    def run(
+        self,
+        files: ByContent,
+        fingerprints: Floats,
+        preferences: Preferences,
+        on_progress: OnProgress,
+    ) -> Findings[G]:
+        """Look up what is new among `files`, and judge every case.
+
+        `on_progress` hears (done, total), where each content counts once for being looked up and
+        once for being compared.
+        """
+        contents, count = list(files), len(files)
+        with _thread_pool() as pool:
+            problems = self._look_up(files, fingerprints, pool, lambda n: on_progress(n, 2 * count))
+            row_of = {content: row for row, content in enumerate(contents)}
+            known = (pair for pair in self.evidence.suspects if row_of.keys() >= set(pair))
+            pairs = sorted((row_of[whole], row_of[part]) for whole, part in known)
+            pairs += [(row, row) for row, entries in enumerate(files.values()) if len(entries) > 1]
+            suspected, cases = [_renumbered(each, contents) for each in clusters(pairs)], []
+            judge = partial(self._judge, files, preferences, self._companions())
+            for case in pool.map(judge, suspected):
+                cases.append(case)
+                on_progress(count + count * len(cases) // len(suspected), 2 * count)
+        # A last look at each file, since a large library takes minutes.
+        changed = [case for case in cases if case.has_changed()]
+        return self.revise(Findings(cases, preferences, problems), changed, files)
+
+    def revise(self, found: Findings[G], stale: Iterable[Case[G]], files: ByContent) -> Findings[G]:
+        """With the `stale` cases judged again. `files` need cover only those."""
+        judge = partial(self._judge, files, found.preferences, self._companions())
+        anew = {case: judge((case.contents, case.pairs)) for case in stale}
+        return replace(found, cases=[anew.get(case, case) for case in found.cases])
+
+    def _look_up(
+        self,
+        files: ByContent,
+        fingerprints: Floats,
+        pool: ThreadPoolExecutor,
+        on_progress: Callable[[int], None],
+    ) -> dict[str, str]:
+        evidence, contents, problems = self.evidence, list(files), dict[str, str]()
+        is_new: Mask = np.array([content not in evidence.looked_up for content in contents], bool)
+        if is_new.any():
+            entries = list(files.values())
+            job = LookUp(entries, fingerprints, is_new, pool.map, on_progress, problems.__setitem__)
+            evidence.suspects |= {(contents[a], contents[b]) for a, b in self.method.suspects(job)}
+            # A content that is away just now has not met the new ones, so it is new if it returns.
+            evidence.looked_up = {c for c in contents if files[c][0].location not in problems}
+        return problems
+
+    def _companions(self) -> Companions:
+        return Companions(self.evidence.digests.of_companion)
+
+    def _judge(
+        self,
+        files: ByContent,
+        preferences: Preferences,
+        companions: Companions,
+        suspected: tuple[list[str], list[Pair]],
+    ) -> Case[G]:
+        (contents, pairs), problems = suspected, dict[str, str]()
+        entries = [files.get(content, []) for content in contents]
+        states = {each: state_or_cause(each.location) for twins in entries for each in twins}
+        found = (self.evidence.digests.variant(twins, problems.__setitem__) for twins in entries)
+        variants = {row: variant for row, variant in enumerate(found) if variant}
+        present = [(a, b) for a, b in pairs if a != b and a in variants and b in variants]
+        adviser = Adviser(Comparer(self.evidence, problems.__setitem__), companions, preferences)
+        try:
+            groups = self.method.resolve(variants, present, adviser)
+        except OSError as error:
+            groups = []
+            problems[str(error.filename)] = f"it cannot be listed: {error.strerror}"
+        return Case(contents, pairs, states, groups, problems)
+
+
+def _renumbered(pairs: Sequence[Pair], contents: Sequence[str]) -> tuple[list[str], list[Pair]]:
+    """The contents of one cluster, and its pairs as positions among them."""
+    place = {row: at for at, row in enumerate(sorted({row for pair in pairs for row in pair}))}
+    return [contents[row] for row in place], [(place[whole], place[part]) for whole, part in pairs]
+
+
+@contextmanager
+def _thread_pool() -> Iterator[ThreadPoolExecutor]:
     """Threads for work on decoded pictures, few enough for a laptop's memory."""
-    return ThreadPoolExecutor(min(threads.cores(), _MOST_THREADS))
-
-
-def find_duplicates(
-    files: IndexedFiles,
-    wishes: Wishes,
-    on_progress: Callable[[int, int], None],
-    on_problem: OnProblem,
-) -> list[Copies]:
-    """The groups of copies among `files`.
-
-    `on_progress` hears (done, total), where each picture counts once for being looked up and once
-    for being compared.
-    """
-    count, problems = len(files.entries), dict[str, str]()
-    found: list[FileGroup] = []
-    pool = thread_pool()
+    pool = ThreadPoolExecutor(min(threads.cores(), _MOST_THREADS))
     try:
-        pairs = _suspects(
-            files, pool, lambda done: on_progress(done, 2 * count), problems.__setitem__
-        )
-        repeated = [(row, row) for row, entries in enumerate(files.entries) if len(entries) > 1]
-        cases = clusters(pairs + repeated)
-        resolve = partial(_resolve, files, wishes, Companions(), problems.__setitem__)
-        for done, some in enumerate(pool.map(resolve, cases), 1):
-            found += some
-            on_progress(count + count * done // len(cases), 2 * count)
+        yield pool
     finally:
         pool.shutdown(cancel_futures=True)
-    groups = sorted(_still_standing(found, problems.__setitem__), key=lambda group: group.keep)
-    for location, reason in sorted(problems.items()):
-        on_problem(location, reason)
-    return groups
-
-
-def _suspects(
-    files: IndexedFiles,
-    pool: ThreadPoolExecutor,
-    on_progress: Callable[[int], None],
-    on_problem: OnProblem,
-) -> list[Pair]:
-    """The pairs (whole, part) of rows that are worth comparing."""
-    count, pairs = len(files.entries), list[Pair]()
-    is_looked_up, done = np.ones(count, dtype=bool), 0
-    for crowd in crowds(files.fingerprints):
-        # The odd sizes in a crowd may be one picture's copies, which need the general look-up.
-        sizes = [files.entries[row][0].width for row in crowd.stood_for]
-        _, which, counts = np.unique(sizes, return_inverse=True, return_counts=True)
-        is_looked_up[crowd.stood_for[counts[which] >= SUSPECTS_EACH]] = False
-        entries = [files.entries[row] for row in crowd.rows]
-        close = closest_pairs(entries, pool.map, on_problem)
-        pairs += [(int(crowd.rows[first]), int(crowd.rows[second])) for first, second in close]
-        on_progress(done := count - int(is_looked_up.sum()))
-    rows = np.flatnonzero(is_looked_up)
-    found = likely_copies(files.fingerprints[rows], lambda more: on_progress(done + more))
-    pairs += [(int(rows[match.whole]), int(rows[match.part])) for match in found]
-    return [pair for pair in pairs if not _are_other_shots(*(files.entries[r][0] for r in pair))]
-
-
-def _are_other_shots(one: Entry, other: Entry) -> bool:
-    """Whether the catalogue alone tells two frames apart, so that neither has to be read."""
-    return all(each.camera and each.captured for each in (one, other)) and (
-        one.captured != other.captured
-    )
-
-
-def _resolve(
-    files: IndexedFiles,
-    wishes: Wishes,
-    companions: Companions,
-    on_problem: OnProblem,
-    pairs: Sequence[Pair],
-) -> list[FileGroup]:
-    """The groups among one cluster of suspects. If a file changes meanwhile, it is done again."""
-    rows = sorted({row for pair in pairs for row in pair})
-    for _ in range(2):
-        variants = {row: v for row in rows if (v := read_variant(files.entries[row], on_problem))}
-        try:
-            return resolve_cluster(variants, files.fingerprints, pairs, wishes, companions)
-        except (CisbopError, OSError) as error:
-            reason = f"it could not be compared: {error}"
-    for variant in variants.values():
-        on_problem(variant.entry.location, reason)
-    return []
-
-
-def _still_standing(found: Iterable[FileGroup], on_problem: OnProblem) -> Iterator[Copies]:
-    """A last look at each file, since a large library takes minutes."""
-    for group in found:
-        changes = {each.location: change_since(each.location, each.state) for each in group.files}
-        for location, change in changes.items():
-            if change:
-                on_problem(location, change)
-        if rest := group.copies.without({place for place, change in changes.items() if change}):
-            yield rest

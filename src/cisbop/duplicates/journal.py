@@ -14,7 +14,7 @@ from cisbop.duplicates.transfer import FileFacts, sync_folder
 from cisbop.errors import SourceError
 from cisbop.sources.listing import MOVED_MARK
 
-_LOCK_PATIENCE = 3.0
+_LOCK_SECONDS = 3.0
 
 
 class MoveRecord(NamedTuple):
@@ -26,8 +26,10 @@ class MoveRecord(NamedTuple):
     drive: str
     """Where the drive that it came from was mounted."""
     batch: int
-    """The same for all the files of one command."""
+    """The same for all the files of one move, and never used for another."""
     facts: FileFacts
+    links: tuple[tuple[str, str], ...] = ()
+    """Each link in an album that led to it, and the kept file that the link leads to instead."""
 
 
 def read_journal(folder: Path) -> list[MoveRecord]:
@@ -37,7 +39,8 @@ def read_journal(folder: Path) -> list[MoveRecord]:
         for line in (folder / MOVED_MARK).read_bytes().splitlines():
             with suppress(ValueError, TypeError, KeyError):  # A kill or a full disk cuts one short.
                 fields = json.loads(line)
-                record = MoveRecord(**fields | {"facts": FileFacts(**fields["facts"])})
+                facts, links = FileFacts(**fields["facts"]), map(tuple, fields.get("links", ()))
+                record = MoveRecord(**fields | {"facts": facts, "links": tuple(links)})
                 name = PurePosixPath(record.name.replace(os.sep, "/"))
                 if not name.is_absolute() and ".." not in name.parts:
                     records.pop(record.name, None)
@@ -60,7 +63,7 @@ def rewrite_journal(folder: Path, records: Iterable[MoveRecord]) -> None:
 
 
 @contextmanager
-def sole_use(folder: Path) -> Iterator[None]:
+def lock_folder(folder: Path) -> Iterator[None]:
     """Mark `folder` as one of moved files, and keep other moves and restores out of it."""
     from filelock import FileLock, Timeout
 
@@ -68,7 +71,7 @@ def sole_use(folder: Path) -> Iterator[None]:
     (folder / MOVED_MARK).touch()
     sync_folder(folder)
     try:
-        held = FileLock(folder / f"{MOVED_MARK}.lock").acquire(timeout=_LOCK_PATIENCE)
+        held = FileLock(folder / f"{MOVED_MARK}.lock").acquire(timeout=_LOCK_SECONDS)
     except Timeout:
         raise SourceError(
             f"files are being moved to or from {folder}: try again when that has finished"

@@ -1,16 +1,16 @@
 """What is on the disk right now, since the catalogue may be out of date."""
 
+import hashlib
 import os
 import stat
+from collections import defaultdict
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
-from functools import cached_property
+from dataclasses import dataclass, field
+from pathlib import Path
 from typing import NamedTuple
 
 from cisbop import sources
-from cisbop.descriptors import read_unchanged
-from cisbop.duplicates.headers import Header, read_header
-from cisbop.errors import CisbopError, SourceError
+from cisbop.errors import SourceError
 from cisbop.sources.file_systems import is_placeholder
 from cisbop.store.entries import Entry
 
@@ -25,6 +25,7 @@ class FileState(NamedTuple):
 
     device: int
     inode: int
+    """Some drives and shares give 0 for every file."""
     size: int
     modified: int
     changed: int
@@ -32,12 +33,12 @@ class FileState(NamedTuple):
     def is_same_file(self, other: "FileState") -> bool:
         """Hard links share an inode. A share that is mounted twice shows the same times on each."""
         if self.device == other.device:
-            return self.inode == other.inode
+            return self.inode == other.inode != 0
         return (self.modified, self.changed) == (other.modified, other.changed)
 
 
 class LocalFile(NamedTuple):
-    """A file that has just been read, and still holds what the catalogue says."""
+    """A file that still holds what the catalogue says."""
 
     entry: Entry
     state: FileState
@@ -66,47 +67,64 @@ class Variant:
         """The date of its oldest file."""
         return min(file.state.modified for file in self.files)
 
-    @cached_property
-    def header(self) -> Header:
-        return read_header(self.read(), self.entry.location)
 
-    def read(self) -> bytes:
-        """Raises a `CisbopError` if the file has gone or changed."""
-        return read_unchanged(self.entry.location, self.entry.hash)
+@dataclass
+class Digests:
+    """The SHA-256 of files. Each is read again only once its state has changed."""
 
+    known: dict[str, str] = field(default_factory=dict)
 
-def read_variant(entries: Iterable[Entry], on_problem: OnProblem) -> Variant | None:
-    """Those of `entries`, which share one hash, that are present and unchanged, each file once."""
-    files: list[LocalFile] = []
-    for entry in entries:
+    def verified(self, location: str, content_hash: str) -> FileState:
+        """The state of a file that has this content. A `SourceError` gives the cause alone."""
+        state = state_of(location)
+        if self._of(location, state) != content_hash:
+            raise SourceError(CHANGED)
+        return state
+
+    def of_companion(self, path: Path) -> str:
+        """A folder, a link, or a file that cannot be read, equals only itself."""
         try:
-            state = verified_state(entry.location, entry.hash)
-        except SourceError as error:
-            on_problem(entry.location, str(error))
-        else:
-            if not any(state.is_same_file(other.state) for other in files):
+            return self._of(str(path), state_of(str(path)))
+        except SourceError:
+            return str(path)
+
+    def variant(self, entries: Iterable[Entry], on_problem: OnProblem) -> Variant | None:
+        """Those of `entries`, which share one hash, that are present and unchanged, each once."""
+        files, by_device = list[LocalFile](), defaultdict[int, dict[object, FileState]](dict)
+        for entry in entries:
+            try:
+                state = self.verified(entry.location, entry.hash.hex())
+            except SourceError as error:
+                on_problem(entry.location, str(error))
+                continue
+            keys = (state.inode, state.changed)
+            near = (seen[key] for seen in by_device.values() for key in keys if key in seen)
+            if not any(map(state.is_same_file, near)):
                 files.append(LocalFile(entry, state))
-    return Variant(files) if files else None
+                by_device[state.device].update(dict.fromkeys(keys, state))
+        return Variant(files) if files else None
+
+    def _of(self, location: str, state: FileState) -> str:
+        key = hashlib.sha256(ascii((location, *state)).encode()).hexdigest()[:32]
+        if key not in self.known:
+            try:
+                digest = sha256_of(Path(location))
+            except OSError as error:
+                raise SourceError(f"it cannot be read: {error.strerror}") from error
+            if state_of(location) != state:
+                raise SourceError(CHANGED)
+            self.known[key] = digest
+        return self.known[key]
 
 
-def verified_state(location: str, content_hash: bytes) -> FileState:
-    """The state of a file that has just been hashed. A `SourceError` gives the cause alone."""
-    state = state_of(location)
+def sha256_of(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def state_or_cause(location: str) -> FileState | str:
     try:
-        read_unchanged(location, content_hash)
-    except CisbopError:
-        raise SourceError(
-            CHANGED if os.access(location, os.R_OK) else "it cannot be read"
-        ) from None
-    if change := change_since(location, state):
-        raise SourceError(change)
-    return state
-
-
-def change_since(location: str, state: FileState) -> str | None:
-    """What has happened to a file since it had `state`, if anything."""
-    try:
-        return None if state_of(location) == state else CHANGED
+        return state_of(location)
     except SourceError as error:
         return str(error)
 

@@ -1,24 +1,73 @@
-"""Moving spare files to a folder, from which `restoring` can put them back."""
+"""Moving files to a folder, from which `restoring` can put them back.
+
+A move is planned first, so that a person can be shown exactly what it takes.
+"""
 
 import errno
 import os
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+import time
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, field
 from itertools import count
 from pathlib import Path
+from typing import Literal, NamedTuple
 
-from cisbop.duplicates.companions import Companions, lacking
+from cisbop.duplicates.bursts import Burst
+from cisbop.duplicates.companions import Companions
 from cisbop.duplicates.families import Copies
-from cisbop.duplicates.journal import MoveRecord, append_record, read_journal, sole_use
-from cisbop.duplicates.local_files import FileState, change_since, verified_state
+from cisbop.duplicates.journal import MoveRecord, append_record, lock_folder
+from cisbop.duplicates.local_files import CHANGED, Digests, state_of, state_or_cause
 from cisbop.duplicates.transfer import FileFacts, transfer
 from cisbop.errors import SourceError
+from cisbop.export import links
 from cisbop.sources.packages import package_of
 from cisbop.store.decisions import Decisions
 from cisbop.text import counted
 
 _NO_ROOM = (errno.ENOSPC, errno.EDQUOT)
+
+
+class Removal(NamedTuple):
+    """The file at position `at` of a group leaves, while the one at `kept` stays."""
+
+    group: Copies | Burst
+    at: int
+    kept: int = 0
+    by: Literal["advice", "person"] = "advice"
+
+    @property
+    def path(self) -> Path:
+        return Path(self.group.locations[self.at])
+
+    @property
+    def keep(self) -> Path:
+        return Path(self.group.locations[self.kept])
+
+
+class Destination(NamedTuple):
+    """A file goes to `folder`, at its path from the folder that all `roots` share."""
+
+    folder: Path
+    roots: Sequence[str]
+
+
+class Step(NamedTuple):
+    """`companions` leave with the picture. They belong to none that stays."""
+
+    removal: Removal
+    destination: Destination
+    companions: dict[Path, list[Path]]
+    """Each with all the pictures that it belongs to."""
+
+
+@dataclass
+class MovePlan:
+    """`sizes` has every file that will leave, and `left` the reason for each that cannot."""
+
+    steps: list[Step] = field(default_factory=list)
+    sizes: dict[Path, int] = field(default_factory=dict)
+    left: dict[str, str] = field(default_factory=dict)
 
 
 @dataclass
@@ -42,32 +91,65 @@ class MoveReport:
         self.size += record.facts.size
 
 
-def move_spares(
-    groups: Sequence[Copies],
-    folder: Path,
-    roots: Sequence[str],
+def advised(groups: Iterable[Copies], suggested: bool) -> list[Removal]:
+    """The spare files of `groups`, and then if wanted the suggested ones, which may keep them."""
+    groups = sorted(groups, key=lambda group: not group.spare)
+    leaving = (g for g in groups if g.spare or (suggested and g.suggested))
+    return [Removal(group, at) for group in leaving for at in range(1, len(group.locations))]
+
+
+def plan_move(
+    removals: Iterable[Removal],
+    destination_of: Callable[[Path], Destination],
     decisions: Decisions,
-    on_progress: Callable[[int, int], None],
-) -> MoveReport:
-    """Move the spare files of `groups` to `folder`, at their paths below what `roots` share."""
-    spares = [(g, at) for g in groups for at, place in enumerate(g.locations) if place in g.spare]
-    keepers = {group.keep for group in groups}
-    with sole_use(folder):
-        mover = _Mover(folder, roots, decisions)
+    digests: Digests,
+) -> MovePlan:
+    """Check each removal against the disk and the decisions as they are now."""
+    plan, companions, kept = MovePlan(), Companions(digests.of_companion), set[Path]()
+    for removal in removals:
+        path, keep = removal.path, removal.keep
+        with _attempt(plan.left, path):
+            if keep in plan.sizes:
+                raise SourceError(f"{keep} was to be kept, but leaves too")
+            size, destination = _check(removal, decisions, digests), destination_of(path)
+            if removal.by == "advice" and (lost := companions.lacking(path, keep, plan.sizes)):
+                raise SourceError(f"it now {lost[0]}")
+            kept.add(keep)
+            plan.sizes[path] = size
+            # A frame is one shot, as RAW and JPEG. A copy's RAW file is a picture of its own.
+            attached = companions.attached(path, with_pair=isinstance(removal.group, Burst))
+            along = {}
+            for companion, owners in attached.items():
+                if companion not in kept and all(owner in plan.sizes for owner in owners):
+                    plan.sizes[companion], along[companion] = companion.stat().st_size, owners
+            plan.steps.append(Step(removal, destination, along))
+    return plan
+
+
+def carry_out(plan: MovePlan, on_progress: Callable[[int, int], None]) -> MoveReport:
+    """Both files are read again just before each move."""
+    # The time in microseconds, so that an old undo never meets a newer move under its number.
+    batch = time.time_ns() // 1000
+    mover, report = _Mover(batch), MoveReport(left=dict(plan.left), batch=batch)
+    with ExitStack() as locks:
+        for folder in sorted({step.destination.folder for step in plan.steps}):
+            locks.enter_context(lock_folder(folder))
         try:
-            for done, (group, at) in enumerate(spares):
-                on_progress(done, len(spares))
-                with mover.attempt(group.locations[at]):
-                    if group.locations[at] in keepers:
-                        raise SourceError("another group keeps it")
-                    mover.move_spare(group, at)
+            for done, (removal, destination, companions) in enumerate(plan.steps):
+                on_progress(done, len(plan.steps))
+                with _attempt(report.left, removal.path):
+                    report.add(mover.move_picture(removal, destination))
+                for companion, owners in companions.items():
+                    with _attempt(report.left, companion):
+                        if not any(map(os.path.lexists, owners)):
+                            report.add(mover.move(companion, FileFacts.of(companion), destination))
         except OSError as error:
-            moved = counted(len(mover.report.locations), "file")
+            moved = counted(len(report.locations), "file")
             raise SourceError(
-                f"{folder} ran out of space after {moved}, and nothing is lost: "
+                f"{destination.folder} ran out of space after {moved}, and nothing is lost: "
                 "make room and run this again, or undo it with `cisbop restore`"
             ) from error
-    return mover.report
+    return report
 
 
 def reason_of(error: Exception) -> str:
@@ -80,71 +162,77 @@ def drive_of(path: Path) -> str:
     return str(next((each for each in path.parents if os.path.ismount(each)), path.anchor))
 
 
+def _check(removal: Removal, decisions: Decisions, digests: Digests) -> int:
+    """Raise unless a file may still leave, and give its bytes."""
+    group, at, kept, by = removal
+    state = digests.verified(str(removal.path), group.hashes[at])
+    with _about(removal.keep):
+        kept_state = digests.verified(str(removal.keep), group.hashes[kept])
+    if state.is_same_file(kept_state):
+        raise SourceError(f"it is another name for {removal.keep}")
+    if package := package_of(str(removal.path)):
+        raise SourceError(f"it is inside {package}")
+    own, other = bytes.fromhex(group.hashes[at]), bytes.fromhex(group.hashes[kept])
+    chosen = decisions.keepers.get(own, ())
+    is_chosen = any(each.inode == state.inode != 0 or each.file == group.ids[at] for each in chosen)
+    if by == "advice" and (is_chosen or decisions.are_apart(own, other)):
+        raise SourceError("you have since decided to keep it")
+    return state.size
+
+
 class _Mover:
-    def __init__(self, folder: Path, roots: Sequence[str], decisions: Decisions) -> None:
-        self._folder, self._roots, self._decisions = folder, roots, decisions
-        self._companions = Companions()
-        self._batch = 1 + max((record.batch for record in read_journal(folder)), default=0)
-        self.report = MoveReport(batch=self._batch)
+    def __init__(self, batch: int) -> None:
+        self._batch, self._links, self._digests = batch, links.album_links(), Digests()
 
-    @contextmanager
-    def attempt(self, location: str) -> Iterator[None]:
-        """Note a failure and go on to the next file, unless the disk is full."""
-        try:
-            yield
-        except (SourceError, OSError) as error:
-            if getattr(error, "errno", None) in _NO_ROOM:
-                raise
-            self.report.left[location] = reason_of(error)
-
-    def move_spare(self, group: Copies, at: int) -> None:
-        spare, keep = Path(group.locations[at]), Path(group.keep)
-        kept_state = self._check(group, at)
-        facts = FileFacts.of(spare)
-        if facts.sha256 != group.hashes[at]:
-            raise SourceError("it has changed")
-        record = self._move(spare, facts)
+    def move_picture(self, removal: Removal, destination: Destination) -> MoveRecord:
+        path, keep = removal.path, str(removal.keep)
+        with _about(removal.keep):
+            kept_state = self._digests.verified(keep, removal.group.hashes[removal.kept])
+        state_of(str(path))
+        if (facts := FileFacts.of(path)).sha256 != removal.group.hashes[removal.at]:
+            raise SourceError(CHANGED)
+        record = self.move(path, facts, destination, keep)
         # The two may have been one file under two names, or someone else has just moved the other.
-        if change := change_since(str(keep), kept_state):
-            transfer(self._folder / record.name, spare, facts)
-            raise SourceError(f"{keep} was to be kept, but {change}")
-        self.report.add(record)
-        for companion in self._companions.orphans(spare):
-            with self.attempt(str(companion)):
-                self.report.add(self._move(companion, FileFacts.of(companion)))
+        if state_or_cause(keep) != kept_state:
+            transfer(destination.folder / record.name, path, facts)
+            raise SourceError(f"{keep} was to be kept, but {CHANGED}")
+        for link in self._links.pop(str(path), ()):
+            with suppress(OSError):
+                links.redirect(link, str(path), keep)
+                self._links.setdefault(keep, []).append(links.renamed(link, keep))
+        return record
 
-    def _check(self, group: Copies, at: int) -> FileState:
-        """Raise unless the kept file still holds all that the spare does, and give its state."""
-        spare, keep = group.locations[at], group.keep
-        own, kept = (bytes.fromhex(group.hashes[index]) for index in (at, 0))
-        try:
-            kept_state = verified_state(keep, kept)
-        except SourceError as error:
-            raise SourceError(f"{keep} was to be kept, but {error}") from error
-        state = verified_state(spare, own)
-        if state.is_same_file(kept_state):
-            raise SourceError(f"it is another name for {keep}")
-        if package := package_of(spare):
-            raise SourceError(f"it is inside {package}")
-        chosen = self._decisions.keepers.get(own, ())
-        is_chosen = any(each.inode == state.inode or each.file == group.ids[at] for each in chosen)
-        if is_chosen or self._decisions.are_apart(own, kept):
-            raise SourceError("you have since decided to keep it")
-        if labels := lacking(*(self._companions.extras(Path(each)) for each in (spare, keep))):
-            raise SourceError(f"it now has {labels[0]}")
-        return kept_state
-
-    def _move(self, path: Path, facts: FileFacts) -> MoveRecord:
-        wanted = self._folder / _relative(path, self._roots)
+    def move(self, path: Path, facts: FileFacts, to: Destination, keep: str = "") -> MoveRecord:
+        wanted = to.folder / _relative(path, to.roots)
         others = (wanted.with_stem(f"{wanted.stem} ({number})") for number in count(2))
         target = wanted
         while os.path.lexists(target):
             target = next(others)
-        name = target.relative_to(self._folder).as_posix()
-        record = MoveRecord(str(path), name, drive_of(path), self._batch, facts)
-        append_record(self._folder, record)
+        name, own = target.relative_to(to.folder).as_posix(), self._links.get(str(path), ())
+        redirected = tuple((str(links.renamed(link, keep)), keep) for link in own if keep)
+        record = MoveRecord(str(path), name, drive_of(path), self._batch, facts, redirected)
+        append_record(to.folder, record)
         transfer(path, target, facts)
         return record
+
+
+@contextmanager
+def _attempt(left: dict[str, str], path: Path) -> Iterator[None]:
+    """Note a failure and go on to the next file, unless the disk is full."""
+    try:
+        yield
+    except (SourceError, OSError) as error:
+        if getattr(error, "errno", None) in _NO_ROOM:
+            raise
+        left[str(path)] = reason_of(error)
+
+
+@contextmanager
+def _about(keep: Path) -> Iterator[None]:
+    try:
+        yield
+    except SourceError as error:
+        raise SourceError(f"{keep} was to be kept, but {error}") from error
 
 
 def _relative(path: Path, roots: Sequence[str]) -> Path:

@@ -93,16 +93,16 @@ def _unit(vectors: Floats) -> Floats:
 class Outlines:
     """Whole pictures in every turn, filed in cells so that a look-up reads only one cell."""
 
-    def __init__(self, turns: Floats) -> None:
-        """File what `turned_outlines` gave."""
-        self._vectors = turns.reshape(-1, turns.shape[-1])
+    def __init__(self, turns: Floats, rows: Ints) -> None:
+        """File what `turned_outlines` gave for the pictures `rows`."""
+        self._vectors, self._rows = turns.reshape(-1, turns.shape[-1]), rows
         self._centres = _centres(self._vectors, max(1, len(self._vectors) // _CELL_SIZE))
         # Filing each in a few cells catches the look-ups that fall just across a border.
         cells = _nearest(self._vectors, self._centres, min(_CELLS_EACH, len(self._centres)))
         self._cells = [at // cells.shape[1] for at in _by_cell(cells.ravel(), len(self._centres))]
 
     def suspects(self, grey: Floats, rows: Ints) -> Ints:
-        """Pairs (whole, part), shape (pairs, 2), for the filed pictures `rows` as the wholes."""
+        """Pairs (whole, part), shape (pairs, 2), for the pictures `rows` as the wholes."""
         queries = outlines(grey).reshape(-1, self._vectors.shape[1])
         owners = np.repeat(rows, len(WINDOWS))
         asking = _by_cell(_nearest(queries, self._centres, 1)[:, 0], len(self._centres))
@@ -112,10 +112,10 @@ class Outlines:
             for piece in np.array_split(askers, 1 + len(askers) * len(filed) // 2**21):
                 if len(piece) and len(filed):
                     likeness = queries[piece] @ self._vectors[filed].T
-                    found += _likest(likeness, owners[piece], filed // TURNS)
+                    found += _likest(likeness, owners[piece], self._rows[filed // TURNS])
         wholes, parts, likeness = map(np.concatenate, zip(*found, strict=True))
         pairs = np.column_stack([wholes, parts])[np.lexsort([-likeness, wholes])]
-        pairs = pairs[np.sort(np.unique(pairs @ [len(self._vectors), 1], return_index=True)[1])]
+        pairs = pairs[np.sort(np.unique(pairs @ [1 << 32, 1], return_index=True)[1])]
         places = np.arange(len(pairs)) - np.searchsorted(pairs[:, 0], pairs[:, 0])
         best: Ints = pairs[places < SUSPECTS_EACH]
         return best

@@ -37,11 +37,6 @@ def turned_image(image: Image.Image, turn: int) -> Image.Image:
     return image.transpose(_TRANSPOSES[turn - 1]) if turn else image
 
 
-def reverse_of(turn: int) -> int:
-    """The turn that undoes another. Only the two quarter turns do not undo themselves."""
-    return {5: 6, 6: 5}.get(turn, turn)
-
-
 def is_crop(window: Floats) -> bool:
     """Whether a window leaves out more of a side than rounding would."""
     return bool(np.diff(window).min() < 0.985)

@@ -5,10 +5,12 @@ from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
-from cisbop.duplicates.journal import MoveRecord, read_journal, rewrite_journal, sole_use
+from cisbop.duplicates.journal import MoveRecord, lock_folder, read_journal, rewrite_journal
+from cisbop.duplicates.local_files import sha256_of
 from cisbop.duplicates.moving import MoveReport, drive_of, reason_of
-from cisbop.duplicates.transfer import FileFacts, apply_facts, partial_copy, sha256_of, transfer
+from cisbop.duplicates.transfer import FileFacts, apply_facts, partial_copy, remove, transfer
 from cisbop.errors import SourceError
+from cisbop.export import links
 from cisbop.sources.listing import MOVED_MARK
 
 
@@ -28,7 +30,7 @@ def restore(folder: Path, batch: int | None, on_progress: Callable[[int, int], N
         if folder.is_dir() and not any(folder.iterdir()):
             return report
         raise SourceError(f"no files were moved to {folder}: name the folder given to --move-to")
-    with sole_use(folder):
+    with lock_folder(folder):
         records = read_journal(folder)
         wanted = [record for record in records if batch in (None, record.batch)]
         finished = set()
@@ -49,7 +51,7 @@ def _put_back(folder: Path, record: MoveRecord) -> bool:
     moved, origin = folder / record.name, Path(record.origin)
     for target in (moved, origin):
         with suppress(OSError):
-            partial_copy(target, record.facts).unlink()
+            remove(partial_copy(target, record.facts))
     was_home = os.path.lexists(origin)
     if not os.path.lexists(moved):
         if not was_home:
@@ -57,11 +59,14 @@ def _put_back(folder: Path, record: MoveRecord) -> bool:
     elif was_home:
         if not _is_second_copy(moved, origin):
             raise SourceError(f"another file has taken its place, so it stays at {moved}")
-        moved.unlink()
+        remove(moved)
     elif drive_of(origin) != record.drive and not os.path.ismount(record.drive):
         raise SourceError(f"its drive is not at {record.drive}: plug it in and restore again")
     else:
         _move_home(moved, origin, record)
+    for link, kept in record.links:
+        with suppress(OSError):
+            links.redirect(Path(link), kept, record.origin)
     for parent in Path(record.name).parents[:-1]:
         with suppress(OSError):
             (folder / parent).rmdir()
@@ -81,6 +86,6 @@ def _is_second_copy(moved: Path, origin: Path) -> bool:
     """Whether all the bytes of `moved` would still be at `origin` without it."""
     if origin.is_symlink() or not origin.is_file() or origin.resolve() == moved.resolve():
         return False
-    if origin.samefile(moved):
+    if origin.stat().st_ino and origin.samefile(moved):
         return moved.stat().st_nlink > 1
     return sha256_of(origin) == sha256_of(moved)

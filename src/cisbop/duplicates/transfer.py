@@ -1,7 +1,6 @@
 """Moving one file so that nothing is overwritten, and a whole copy exists at every moment."""
 
 import errno
-import hashlib
 import os
 import shutil
 import stat
@@ -10,7 +9,11 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
+from cisbop.duplicates.local_files import sha256_of
 from cisbop.errors import SourceError
+from cisbop.sources.attributes import read_attributes, write_attributes
+
+_IS_WINDOWS = sys.platform == "win32"
 
 
 class FileFacts(NamedTuple):
@@ -32,11 +35,6 @@ class FileFacts(NamedTuple):
         )
 
 
-def sha256_of(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
-
-
 def partial_copy(target: Path, facts: FileFacts) -> Path:
     """The name that a copy has until it is complete."""
     return target.with_name(f".cisbop-partial-{facts.sha256[:16]}")
@@ -56,7 +54,7 @@ def transfer(source: Path, target: Path, facts: FileFacts) -> None:
         before = source.lstat()
         _copy(source, target, facts)
         if source.lstat().st_mtime_ns != before.st_mtime_ns:
-            target.unlink()
+            remove(target)
             raise SourceError("it changed while it was being moved") from None
         _drop_old_name(source, target)
 
@@ -72,6 +70,14 @@ def apply_facts(path: Path, facts: FileFacts) -> None:
             os.chown(path, facts.user, facts.group)
 
 
+def remove(path: Path) -> None:
+    """Delete a file if it is there. Windows refuses that while it is read-only."""
+    with suppress(FileNotFoundError):
+        if _IS_WINDOWS:
+            path.chmod(path.stat().st_mode | stat.S_IWRITE)
+        path.unlink()
+
+
 def sync_folder(folder: Path) -> None:
     """Have a folder's new names written to the disk. Windows and some shares cannot be asked."""
     with suppress(OSError):
@@ -84,7 +90,7 @@ def sync_folder(folder: Path) -> None:
 
 def _copy(source: Path, target: Path, facts: FileFacts) -> None:
     partial = partial_copy(target, facts)
-    partial.unlink(missing_ok=True)
+    remove(partial)
     try:
         with source.open("rb") as reading, partial.open("xb") as writing:
             shutil.copyfileobj(reading, writing)
@@ -92,16 +98,21 @@ def _copy(source: Path, target: Path, facts: FileFacts) -> None:
             os.fsync(writing.fileno())
         if sha256_of(partial) != facts.sha256:
             raise SourceError("its copy came out different, so it stays where it is")
+        if not write_attributes(partial, read_attributes(source)):
+            raise SourceError("the other drive cannot hold its tags, so it stays where it is")
         with suppress(OSError):
-            shutil.copystat(source, partial)  # For the extended attributes.
+            shutil.copystat(source, partial)  # For its flags, and on Linux its access lists.
         apply_facts(partial, facts)
         _rename(partial, target)
     finally:
-        partial.unlink(missing_ok=True)
+        remove(partial)
 
 
 def _rename(source: Path, target: Path) -> None:
     """A link is refused where the target exists, while a rename would replace it."""
+    if _IS_WINDOWS:  # There a rename is refused too.
+        source.rename(target)
+        return
     try:
         os.link(source, target)
     except OSError:  # FAT and many shares have no links.
@@ -115,7 +126,7 @@ def _rename(source: Path, target: Path) -> None:
 def _drop_old_name(source: Path, target: Path) -> None:
     sync_folder(target.parent)
     try:
-        source.unlink(missing_ok=True)
+        remove(source)
     except OSError:
-        target.unlink()
+        remove(target)
         raise

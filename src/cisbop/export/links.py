@@ -2,7 +2,9 @@
 
 import json
 import os
+from collections import defaultdict
 from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path, PurePath
 
 from cisbop.errors import CisbopError
@@ -26,6 +28,7 @@ def link_to(folder: str | os.PathLike[str], locations: Iterable[str]) -> int:
         if PurePath(location).is_absolute()
     }
     folder.mkdir(parents=True, exist_ok=True)
+    _register(folder.resolve())
     ours = _own_links(folder)
     for name in wanted.keys() - ours.keys():
         if os.path.lexists(folder / name):
@@ -38,6 +41,55 @@ def link_to(folder: str | os.PathLike[str], locations: Iterable[str]) -> int:
         (folder / name).symlink_to(location)
     _write_record(folder, wanted.items())
     return len(wanted)
+
+
+def album_links() -> dict[str, list[Path]]:
+    """The links that `link_to` has made for this user, by the location that each leads to."""
+    found = defaultdict(list)
+    for folder in _albums():
+        with suppress(OSError):
+            for name, location in _own_links(folder).items():
+                found[location].append(folder / name)
+    return dict(found)
+
+
+def renamed(link: Path, location: str) -> Path:
+    """What a link is called once it leads to `location`. It keeps its number."""
+    return link.with_name(f"{link.name.partition('-')[0]}-{_name(location)}")
+
+
+def redirect(link: Path, old: str, new: str) -> None:
+    """Make one of an album's links lead to `new`, if it still leads to `old`."""
+    ours, target = _own_links(link.parent), renamed(link, new)
+    if ours.get(link.name) == old:
+        _write_record(link.parent, [*ours.items(), (target.name, new)])
+        if target == link:
+            link.unlink()
+        target.symlink_to(new)
+        if target != link:
+            link.unlink()
+
+
+def _list_of_albums() -> Path:
+    """One for the user, since an album belongs to no library."""
+    from platformdirs import user_data_path
+
+    return user_data_path("cisbop", appauthor=False) / "albums.json"
+
+
+def _albums() -> list[Path]:
+    with suppress(OSError, ValueError, TypeError):
+        return [*map(Path, json.loads(_list_of_albums().read_bytes()))]
+    return []
+
+
+def _register(folder: Path) -> None:
+    """A user without a home to write to still gets the links."""
+    if folder not in (albums := _albums()):
+        with suppress(OSError):
+            _list_of_albums().parent.mkdir(parents=True, exist_ok=True)
+            with replacing(_list_of_albums()) as partial:
+                partial.write_text(json.dumps([*map(str, albums), str(folder)]), "ascii")
 
 
 def _name(location: str) -> str:

@@ -14,12 +14,13 @@ from cisbop.query.conditions import Folders
 from cisbop.sources import is_local, locate
 from cisbop.sources.locations import is_inside
 from cisbop.sources.packages import package_of
-from cisbop.store import decisions
+from cisbop.store import decisions, source_records
 from cisbop.store.entries import Entry
 from cisbop.store.summary import read_status
 
 if TYPE_CHECKING:
     from cisbop.duplicates.bursts import Burst
+    from cisbop.duplicates.detection import G, Method
     from cisbop.duplicates.families import Copies
     from cisbop.duplicates.moving import MoveReport
 
@@ -40,21 +41,16 @@ class CopyFinding(LibraryBase):
         among: Pictures | None = None,
         on_problem: OnProblem | None = None,
     ) -> list[Copies]:
-        """Groups of files that hold one picture, and which of them can go with nothing lost.
+        """Groups of files that hold one picture, and which of them are spare or suggested.
 
         Files in the folders `prefer` are kept, and their copies on other drives count as spare.
         `among` limits the search to some pictures. `on_problem` hears the location of each
         suspected copy that has gone, changed or cannot be read, and the reason.
         """
-        from cisbop.duplicates.advice import Wishes
-        from cisbop.duplicates.detection import IndexedFiles, find_duplicates
+        from cisbop.duplicates.detection import COPIES
 
-        with self.store.reading() as view:
-            preferred = view.located(Filter.of(prefer)).folders
-            entries = view.entries(view.located(Filter.of(under)))
-            files = IndexedFiles.read(view, entries if among is None else self._entries(among))
-        wishes = Wishes(decisions.read_decisions(self.folder), preferred)
-        return find_duplicates(files, wishes, on_progress or _ignore, on_problem or _ignore)
+        groups = self._groups(COPIES, under, among, prefer, on_progress, on_problem)
+        return sorted(groups, key=lambda group: group.keep)
 
     def bursts(
         self,
@@ -64,14 +60,10 @@ class CopyFinding(LibraryBase):
         on_problem: OnProblem | None = None,
     ) -> list[Burst]:
         """Groups of frames that were taken within seconds and look alike, each sharpest first."""
-        from cisbop.duplicates.advice import Wishes
-        from cisbop.duplicates.bursts import find_bursts
-        from cisbop.duplicates.detection import IndexedFiles
+        from cisbop.duplicates.detection import BURSTS
 
-        with self.store.reading() as view:
-            files = IndexedFiles.read(view, view.entries(view.located(Filter.of(under))))
-        wishes = Wishes(decisions.read_decisions(self.folder))
-        return find_bursts(files, wishes, on_progress or _ignore, on_problem or _ignore)
+        bursts = self._groups(BURSTS, under, None, None, on_progress, on_problem)
+        return sorted(bursts, key=lambda burst: burst.captured, reverse=True)
 
     def choose_keeper(self, picture: Location | Identity, group: Pictures = ()) -> None:
         """Always keep this file. It replaces an earlier choice among the others of its `group`."""
@@ -102,16 +94,25 @@ class CopyFinding(LibraryBase):
         return sum(map(len, decisions.read_decisions(self.folder)))
 
     def move_spares(
-        self, groups: Sequence[Copies], folder: Location, on_progress: OnProgress | None = None
+        self,
+        groups: Sequence[Copies],
+        folder: Location,
+        on_progress: OnProgress | None = None,
+        *,
+        suggested: bool = False,
     ) -> MoveReport:
         """Move the spare files of `groups` into `folder`, from where `restore` puts them back.
 
-        Each, and the file that is kept for it, is checked again first. Nothing is overwritten.
+        With `suggested`, those go too. Each, and the file that is kept for it, is checked again
+        first. Nothing is overwritten.
         """
-        from cisbop.duplicates.moving import move_spares
+        from cisbop.duplicates import moving
+        from cisbop.duplicates.local_files import Digests
 
-        target, decided = self.check_move_folder(folder), decisions.read_decisions(self.folder)
-        return move_spares(groups, target, self._local_sources(), decided, on_progress or _ignore)
+        target = moving.Destination(self.check_move_folder(folder), local_sources(self))
+        removals, decided = moving.advised(groups, suggested), decisions.read_decisions(self.folder)
+        plan = moving.plan_move(removals, lambda _: target, decided, Digests())
+        return moving.carry_out(plan, on_progress or _ignore)
 
     def check_move_folder(self, folder: Location) -> Path:
         """Where `folder` is, provided that leaving it out of the index would hide no pictures."""
@@ -119,7 +120,7 @@ class CopyFinding(LibraryBase):
         with self.store.reading() as view:
             holds_pictures = view.holds_folder(location)
         remedy = "name a new or empty folder to move spare files to"
-        ours = [*self._local_sources(), str(self.folder)]
+        ours = [*local_sources(self), str(self.folder)]
         if holds_pictures or any(each == location or is_inside(each, location) for each in ours):
             raise SourceError(f"{location} holds indexed pictures or the library: {remedy}")
         if is_inside(location, str(self.folder)) or package_of(str(Path(location, "_"))):
@@ -148,10 +149,41 @@ class CopyFinding(LibraryBase):
         with self.store.reading() as view:
             return [entry_of(view, picture) for picture in pictures]
 
-    def _local_sources(self) -> list[str]:
-        return [
-            each.location for each in read_status(self.store).sources if is_local(each.location)
-        ]
+    def _groups(
+        self,
+        method: Method[G],
+        under: Folders,
+        among: Pictures | None,
+        prefer: Folders,
+        on_progress: OnProgress | None,
+        on_problem: OnProblem | None,
+    ) -> list[G]:
+        from cisbop.duplicates.advice import Preferences
+        from cisbop.duplicates.detection import Search, by_content, read_fingerprints
+
+        with self.store.reading() as view:
+            preferred = view.located(Filter.of(prefer)).folders
+            entries = view.entries(view.located(Filter.of(under)))
+            files = by_content(entries if among is None else self._entries(among))
+            fingerprints = read_fingerprints(view, files)
+        preferences = Preferences(decisions.read_decisions(self.folder), preferred)
+        found = Search(method).run(files, fingerprints, preferences, on_progress or _ignore)
+        for location, reason in sorted(found.problems.items()):
+            (on_problem or _ignore)(location, reason)
+        return found.groups
+
+
+def local_sources(library: LibraryBase) -> list[str]:
+    sources = read_status(library.store).sources
+    return [each.location for each in sources if is_local(each.location)]
+
+
+def local_drives(library: LibraryBase) -> set[Path]:
+    """The folders at which a source begins, or goes on to another drive."""
+    with library.store.reading() as view:
+        sources = source_records.known_sources(view.db).values()
+    tops = {Path(at) for each in sources for at in (each.location, *each.drives) if is_local(at)}
+    return {top if top.is_dir() else top.parent for top in tops}
 
 
 def _local_folder(folder: Location) -> str:

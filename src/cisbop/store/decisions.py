@@ -48,6 +48,18 @@ class Decisions(NamedTuple):
     def are_apart(self, one: bytes, other: bytes) -> bool:
         return (min(one, other), max(one, other)) in self.apart
 
+    def beyond(self, other: "Decisions") -> "Decisions":
+        """Those that `other` does not have."""
+        keepers = {
+            k: chosen for k, chosen in self.keepers.items() if other.keepers.get(k) != chosen
+        }
+        return Decisions(keepers, set(self.apart).difference(other.apart))
+
+    @property
+    def contents(self) -> set[bytes]:
+        """All that they are about."""
+        return set(self.keepers).union(*self.apart)
+
 
 def read_decisions(folder: Path) -> Decisions:
     """Those of the library in `folder`."""
@@ -87,6 +99,20 @@ def clear_decisions(folder: Path, contents: Collection[bytes] | None) -> None:
             db.executemany("DELETE FROM keepers WHERE hash = ?", zip(contents))
             pairs = set(combinations(sorted(contents), 2))
             db.executemany("DELETE FROM apart WHERE first = ? AND second = ?", pairs)
+
+
+def take_back(folder: Path, made: Decisions, replaced: Decisions) -> None:
+    """Undo one change: drop what it `made`, and bring back what it `replaced`. Nothing else."""
+    with _changing(folder) as db:
+        db.executemany("DELETE FROM keepers WHERE hash = ? AND file = ? AND inode = ?", _rows(made))
+        db.executemany("DELETE FROM apart WHERE first = ? AND second = ?", made.apart)
+        db.executemany("INSERT OR IGNORE INTO keepers VALUES (?, ?, ?)", _rows(replaced))
+        db.executemany("INSERT OR IGNORE INTO apart VALUES (?, ?)", replaced.apart)
+
+
+def _rows(decisions: Decisions) -> Iterator[tuple[bytes, int, str]]:
+    for content, keepers in decisions.keepers.items():
+        yield from ((content, each.file, str(each.inode)) for each in keepers)
 
 
 @contextmanager

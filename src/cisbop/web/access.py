@@ -23,6 +23,7 @@ _HOST = re.compile(r"(?:\[(?P<ipv6>[^]]+)\]|(?P<name>[^:]+))(?::\d+)?")
 _PROXIES_ADD = ("forwarded", "x-forwarded-for", "x-forwarded-host", "x-real-ip")
 _COOKIE_SECONDS = 30 * 24 * 3600
 _PROTECTED, _OPEN = ("/api/", "/metrics"), ("/api/health", "/api/ready")
+_WRITE_TOKEN = "the write token: the server's CISBOP_WRITE_TOKEN, or else the one in its own link"
 
 
 @dataclass(frozen=True)
@@ -50,18 +51,33 @@ class Tokens:
 
 def choose_token(host: str, given: str | None) -> str | None:
     """The token to demand on `host`: the one given, or a new one if others can reach it."""
-    return given or (None if is_loopback(host) else secrets.token_urlsafe(24))
+    return given or (None if is_loopback(host) else new_token())
+
+
+def new_token() -> str:
+    return secrets.token_urlsafe(24)
 
 
 def is_owner(request: HTTPConnection) -> bool:
-    """Whether a request may move files: it shows the write token, or only localhost is served."""
+    """Whether a request shows the write token, or only localhost is served."""
     return not request.app.state.tokens.read or _shows_write_token(request)
 
 
 async def require_owner(request: HTTPConnection) -> None:
-    """The dependency of routes that move files or store decisions."""
+    """The dependency of routes that store decisions."""
     if not is_owner(request):
         await require_write_token(request)
+
+
+def may_move(request: HTTPConnection) -> bool:
+    """Localhost alone may move files only to a folder that the server was given."""
+    return is_owner(request) if request.app.state.move_to else _shows_write_token(request)
+
+
+async def require_mover(request: HTTPConnection) -> None:
+    """The dependency of routes that move files."""
+    if not may_move(request):
+        raise HTTPException(403, f"moving files needs {_WRITE_TOKEN}")
 
 
 async def require_write_token(request: HTTPConnection) -> None:
@@ -69,7 +85,7 @@ async def require_write_token(request: HTTPConnection) -> None:
     if not request.app.state.tokens.write:
         raise HTTPException(403, "this server takes no writes: start it with CISBOP_WRITE_TOKEN")
     if not _shows_write_token(request):
-        raise HTTPException(403, "this needs the server's write token, its CISBOP_WRITE_TOKEN")
+        raise HTTPException(403, f"this needs {_WRITE_TOKEN}")
 
 
 def _shows_write_token(request: HTTPConnection) -> bool:

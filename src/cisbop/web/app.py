@@ -47,7 +47,8 @@ def create_app(
         token: What readers must show. Without it, only requests made to localhost are answered.
         write_token: What writers must show. Without it, no item can be changed.
         indexer: Runs for as long as the application does.
-        move_to: The folder to which the page may move spare copies.
+        move_to: Where files are set aside. Without it they stay on their drives, and setting
+            them aside needs the write token even on localhost.
         request_log: Takes a line for each request.
     """
     app = FastAPI(

@@ -1,5 +1,6 @@
 """What a server holds: a library, the uploads, and the workers that decode for both."""
 
+import threading
 from collections.abc import Sequence
 from functools import lru_cache
 from typing import Annotated
@@ -11,12 +12,14 @@ from starlette.concurrency import run_in_threadpool
 from cisbop.arrays import Floats
 from cisbop.cues.cue import LARGEST_SIZE, WORKING_SIZE, Cue
 from cisbop.cues.registry import find_cue
+from cisbop.duplicates.detection import BURSTS, COPIES
 from cisbop.errors import LibraryError, SourceError
 from cisbop.library import Entry, Library
+from cisbop.library.kept_search import KeptSearch
 from cisbop.query import Box
 from cisbop.search import threads
+from cisbop.store.decisions import Decisions
 from cisbop.web import jobs
-from cisbop.web.duplicate_search import DuplicateSearch
 from cisbop.web.pool import WorkerPool
 from cisbop.web.uploads import ReducedPicture, Upload, Uploads
 
@@ -34,12 +37,18 @@ class ServerState:
         self.previewers = WorkerPool(min(max(threads.cores(), 2), 6))
         self.decoders = WorkerPool(2)
         self.uploads = Uploads(self.decoders)
-        self.duplicates = DuplicateSearch(library)
+        self.copies = KeptSearch(library, COPIES, "copies")
+        self.bursts = KeptSearch(library, BURSTS, "bursts")
+        self.changing = threading.Lock()
+        """Held while a decision, a move or an undo is under way."""
+        self.undos: dict[str, tuple[Decisions, Decisions]] = {}
+        """What each recent decision made, and what it replaced."""
         # Each page of hits asks for the same regions again.
         self._cut = lru_cache(32)(self._cut_anew)
 
     def close(self) -> None:
-        self.duplicates.stop()
+        self.copies.stop()
+        self.bursts.stop()
         self.previewers.close()
         self.decoders.close()
 

@@ -10,6 +10,7 @@ import typer
 from cisbop.cli.file_reports import say_left_out, size_in_words
 from cisbop.cli.options import FoldersOption, JsonOption, LibraryOption
 from cisbop.cli.output import print_json, print_table, progress, say
+from cisbop.errors import QueryError
 from cisbop.library import Library
 from cisbop.sources import is_local
 from cisbop.text import counted, printable
@@ -35,6 +36,9 @@ MoveOption = Annotated[
         help="Move the spare files to this folder. `cisbop restore DIR` puts them back.",
     ),
 ]
+SuggestedOption = Annotated[
+    bool, typer.Option("--suggested", help="With --move-to, move the suggested files too.")
+]
 
 
 @app.command()
@@ -42,10 +46,13 @@ def duplicates(
     under: FoldersOption = None,
     prefer: PreferOption = None,
     move_to: MoveOption = None,
+    suggested: SuggestedOption = False,
     library: LibraryOption = None,
     as_json: JsonOption = False,
 ) -> None:
-    """List copies, and which of them can go with nothing lost. Nothing is ever deleted."""
+    """List copies, and which of them are spare or suggested. Nothing is ever deleted."""
+    if suggested and not move_to:
+        raise QueryError("--suggested says what to move: add --move-to DIR")
     problems: dict[str, str] = {}
     with Library(library) as opened:
         opened.require()
@@ -66,7 +73,7 @@ def duplicates(
             else "the library is empty: run `cisbop index FOLDER`"
         )
         if folder:
-            _move(opened, groups, folder)
+            _move(opened, groups, folder, suggested)
 
 
 def _print(groups: "list[Copies]", as_json: bool) -> None:
@@ -78,33 +85,41 @@ def _print(groups: "list[Copies]", as_json: bool) -> None:
     else:
         # Each location stands whole on a line, to be copied or clicked.
         for number, group in enumerate(groups, 1):
-            print(f"{number}. {group.kind}{'' if group.spare else ', for review'}")
+            print(f"{number}. {group.kind}{', for review' * (group.verdict == 'review')}")
             for verdict, location, note in _lines(group):
-                print(printable(f"   {verdict:6}  {location}  ({note})"))
+                print(printable(f"   {verdict:9}  {location}  ({note})"))
 
 
 def _lines(group: "Copies") -> list[tuple[str, str, str]]:
     """Each file's verdict, location and reason."""
-    verdict = "spare" if group.spare else "review"
     others = zip(group.locations[1:], group.differences[1:], strict=True)
-    return [("keep", group.keep, group.why), *((verdict, *other) for other in others)]
+    return [("keep", group.keep, group.why), *((group.verdict, *other) for other in others)]
 
 
 def _summary(groups: "list[Copies]") -> str:
-    spares = counted(sum(len(group.spare) for group in groups), "spare file")
-    size = size_in_words(sum(group.spare_size for group in groups))
-    reviews = sum(not group.spare for group in groups)
-    return f"{counted(len(groups), 'group')} of copies: {spares} ({size}), {reviews:,} for review"
+    spare, suggested = (
+        [size for group in groups if group.verdict == verdict for size in group.sizes[1:]]
+        for verdict in ("spare", "suggested")
+    )
+    reviews = sum(group.verdict == "review" for group in groups)
+    return (
+        f"{counted(len(groups), 'group')} of copies: "
+        f"{counted(len(spare), 'spare file')} ({size_in_words(sum(spare))}), "
+        f"{len(suggested):,} suggested ({size_in_words(sum(suggested))}), "
+        f"{counted(reviews, 'group')} for review"
+    )
 
 
-def _move(library: Library, groups: "list[Copies]", folder: Path) -> None:
+def _move(library: Library, groups: "list[Copies]", folder: Path, suggested: bool) -> None:
     with progress("Moving") as on_progress:
-        report = library.move_spares(groups, folder, on_progress)
+        report = library.move_spares(groups, folder, on_progress, suggested=suggested)
     for location, reason in report.left.items():
         say(f"did not move {location}: {reason}")
     files, size = counted(len(report.locations), "file"), size_in_words(report.size)
     say(f"moved {files} to {folder}: {size} freed, which that folder holds until you delete it")
     if report.locations:
         say("`cisbop restore` puts them back, and `cisbop index` brings the library up to date")
+    if not suggested and any(group.suggested for group in groups):
+        say("the suggested files stay: look at them, and add --suggested to move them too")
     if report.left:
         raise typer.Exit(1)

@@ -48,7 +48,8 @@ def serve(
     move_to: Annotated[
         Path | None,
         typer.Option(
-            metavar="DIR", help="Let the page move spare copies to this folder, and back."
+            metavar="DIR",
+            help="Where the page sets copies aside. By default, a folder on their drive.",
         ),
     ] = None,
     no_open: Annotated[
@@ -62,7 +63,8 @@ def serve(
 ) -> None:
     """Browse and search the library in a web page, and over an HTTP API.
 
-    With $CISBOP_WRITE_TOKEN set, whoever holds that token may also add and delete items.
+    Whoever holds the write token may also set files aside, and add and delete items.
+    It is $CISBOP_WRITE_TOKEN, or else one that is made and put in the page's link.
     """
     from cisbop.web import access, serving
     from cisbop.web.app import create_app
@@ -70,6 +72,9 @@ def serve(
 
     secret = access.choose_token(host, token)
     write_token = os.environ.get("CISBOP_WRITE_TOKEN", "").strip() or None
+    # Readers may see the log of a shared server, so a write token is never printed to one.
+    is_private = not secret or sys.stderr.isatty()
+    made_token = access.new_token() if is_private and not write_token else None
 
     def announce(url: str) -> None:
         held = "pictures as they are indexed" if sources else counted(len(opened), "picture")
@@ -79,15 +84,18 @@ def serve(
         print(url if token else link, flush=True)
         if token:
             say("To share the page, add /#token=YOUR_TOKEN to its address.")
+        own_link = f"{url}/#token={made_token}" if made_token else url
+        if made_token:
+            say(f"To set copies aside, use this link, and keep it to yourself: {own_link}")
         if sources and not no_open and not secret and sys.stdout.isatty():
-            _open_browser(url)
+            _open_browser(own_link)
 
     with Library(library) as opened:
         _require_or_create(opened, sources or [], takes_items=bool(write_token))
         application = create_app(
             opened,
             secret,
-            write_token=write_token,
+            write_token=write_token or made_token,
             indexer=BackgroundIndexer(opened, sources or [], _say_report, say),
             move_to=move_to and opened.check_move_folder(move_to),
             request_log=sys.stderr if log_requests else None,

@@ -1,90 +1,119 @@
-"""Deciding on copies, moving the spare ones, and undoing that. The read token may do none of it."""
+"""Deciding on copies, setting files aside, and undoing either. The read token may do none of it."""
 
+import secrets
+from collections.abc import Callable
 from itertools import islice
-from pathlib import Path
 
-from fastapi import APIRouter, Depends, HTTPException, Request, Response
+from fastapi import APIRouter, Depends, Request, Response
 
-from cisbop.duplicates.moving import MoveReport
-from cisbop.web import access
+from cisbop.duplicates.moving import MovePlan, MoveReport, carry_out
+from cisbop.errors import QueryError, SourceError
+from cisbop.store import decisions
+from cisbop.web import access, setting_aside
 from cisbop.web.api.copy_groups import MOST_PROBLEMS
 from cisbop.web.copy_models import (
+    Decided,
+    DecisionToUndo,
     FileProblem,
     GroupMembers,
     KeeperChoice,
     MoveOutcome,
+    MoveRequest,
     MoveToUndo,
+    PlannedFile,
+    PlannedMove,
     SomeOrAll,
 )
 from cisbop.web.guards import Json
-from cisbop.web.state import State
+from cisbop.web.state import ServerState, State
 
-router = APIRouter(
-    prefix="/duplicates", tags=["copies"], dependencies=[Depends(access.require_owner)]
-)
+router = APIRouter(prefix="/duplicates", tags=["copies"])
+_DECIDES, _MOVES = [Depends(access.require_owner)], [Depends(access.require_mover)]
+_MOST_UNDOS = 1000
 
 
-@router.post("/keep", status_code=204)
-def choose_keeper(state: State, choice: KeeperChoice) -> None:
+@router.post("/keep", response_model=Decided, dependencies=_DECIDES)
+def choose_keeper(state: State, choice: KeeperChoice) -> Response:
     """Always keep this picture. The others become spare only if it holds all that they hold."""
-    with state.duplicates.changing:
-        state.library.choose_keeper(choice.picture, choice.group)
-        state.duplicates.judge_again([choice.picture, *choice.group])
+    return _decide(state, lambda: state.library.choose_keeper(choice.picture, choice.group))
 
 
-@router.post("/not-copies", status_code=204)
-def mark_not_copies(state: State, group: GroupMembers) -> None:
+@router.post("/not-copies", response_model=Decided, dependencies=_DECIDES)
+def mark_not_copies(state: State, group: GroupMembers) -> Response:
     """Never again take any of these pictures for a copy of another of them."""
-    with state.duplicates.changing:
-        state.library.mark_not_copies(group.pictures)
-        state.duplicates.judge_again(group.pictures)
+    return _decide(state, lambda: state.library.mark_not_copies(group.pictures))
 
 
-@router.post("/clear", status_code=204)
-def clear_decisions(state: State, which: SomeOrAll) -> None:
-    """Drop the decisions among these pictures. Dropping all of them starts a new search."""
-    with state.duplicates.changing:
-        state.library.clear_decisions(which.pictures)
-        if which.pictures is None:
-            state.duplicates.find_copies(state.duplicates.preferred)
-        else:
-            state.duplicates.judge_again(which.pictures)
+@router.post("/clear", response_model=Decided, dependencies=_DECIDES)
+def clear_decisions(state: State, which: SomeOrAll) -> Response:
+    """Drop the decisions among these pictures, or all of them."""
+    return _decide(state, lambda: state.library.clear_decisions(which.pictures))
 
 
-@router.post("/move", response_model=MoveOutcome)
-def move_spares(state: State, request: Request, which: SomeOrAll) -> Response:
-    """Move those of these pictures that the latest search found spare, to the server's folder."""
-    folder, wanted = _move_folder(request), set(which.pictures or ())
-    with state.duplicates.changing:
-        run = state.duplicates.copies.latest
-        run.expect_changes()
-        left_out = set(run.changes(state.library))
-        if which.pictures is not None:
-            places = (pair for g in run.groups for pair in zip(g.ids, g.locations, strict=True))
-            spare = {location for group in run.groups for location in group.spare}
-            left_out |= spare - {location for each, location in places if each in wanted}
-        groups = [rest for group in run.groups if (rest := group.without(left_out))]
-        try:
-            return _outcome(state.library.move_spares(groups, folder))
-        finally:
-            run.expect_changes()
+@router.post("/undo", status_code=204, dependencies=_DECIDES)
+def undo_decision(state: State, which: DecisionToUndo) -> None:
+    """Take one decision back, and no other."""
+    with state.changing:
+        if which.undo not in state.undos:
+            raise QueryError("this decision is undone already, or the server has started again")
+        decisions.take_back(state.library.folder, *state.undos.pop(which.undo))
 
 
-@router.post("/restore", response_model=MoveOutcome)
+@router.post("/plan", response_model=PlannedMove, dependencies=_MOVES)
+def plan_move(state: State, request: Request, wanted: MoveRequest) -> Response:
+    """Every file that this move would take, companions included. Nothing is moved."""
+    plan = _plan(state, request, wanted)
+    files = [PlannedFile(str(path), size) for path, size in plan.sizes.items()]
+    folders = sorted({str(step.destination.folder) for step in plan.steps})
+    return Json(PlannedMove(setting_aside.digest(plan), files, folders, _problems(plan.left)))
+
+
+@router.post("/move", response_model=MoveOutcome, dependencies=_MOVES)
+def move(state: State, request: Request, wanted: MoveRequest) -> Response:
+    """Set these pictures aside with their companions, unless the list has changed."""
+    with state.changing:
+        plan = _plan(state, request, wanted)
+        if wanted.plan not in (None, setting_aside.digest(plan)):
+            raise SourceError(setting_aside.CHANGED)
+        return _outcome(state, [carry_out(plan, lambda done, total: None)])
+
+
+@router.post("/restore", response_model=MoveOutcome, dependencies=_MOVES)
 def restore(state: State, request: Request, which: MoveToUndo) -> Response:
-    """Put back the files of one move, or all that are in the server's folder."""
-    with state.duplicates.changing:
-        report = state.library.restore(_move_folder(request), which.batch)
-        state.duplicates.copies.latest.note_return(report.locations)
-    return _outcome(report)
+    """Put back the files of one move, or all that are set aside."""
+    with state.changing:
+        folders = setting_aside.folders(state.library, request.app.state.move_to)
+        return _outcome(state, [state.library.restore(each, which.batch) for each in folders])
 
 
-def _move_folder(request: Request) -> Path:
-    if request.app.state.move_to is None:
-        raise HTTPException(403, "this server moves no files: start it with --move-to DIR")
-    return Path(request.app.state.move_to)
+def _decide(state: ServerState, change: Callable[[], None]) -> Response:
+    with state.changing:
+        before = decisions.read_decisions(state.library.folder)
+        change()
+        after, key = decisions.read_decisions(state.library.folder), secrets.token_hex(8)
+        recent = dict([*state.undos.items()][-_MOST_UNDOS:])
+        state.undos = recent | {key: (after.beyond(before), before.beyond(after))}
+    return Json(Decided(key))
 
 
-def _outcome(report: MoveReport) -> Response:
-    left = [FileProblem(*each) for each in islice(report.left.items(), MOST_PROBLEMS)]
-    return Json(MoveOutcome(len(report.locations), report.size, report.batch, left))
+def _plan(state: ServerState, request: Request, wanted: MoveRequest) -> MovePlan:
+    groups = state.copies.findings()[1].groups
+    if wanted.keep:
+        bursts = state.bursts.findings()[1].groups
+        removals = setting_aside.picked([*groups, *bursts], wanted.pictures, wanted.keep)
+    else:
+        removals = setting_aside.advised(groups, wanted.pictures, wanted.suggested)
+    return setting_aside.plan(state.library, removals, request.app.state.move_to)
+
+
+def _outcome(state: ServerState, reports: list[MoveReport]) -> Response:
+    moved = [location for report in reports for location in report.locations]
+    for search in (state.copies, state.bursts):
+        search.findings(touched=moved)
+    left = _problems({at: why for report in reports for at, why in report.left.items()})
+    batch = reports[0].batch if reports else None
+    return Json(MoveOutcome(len(moved), sum(report.size for report in reports), batch, left))
+
+
+def _problems(left: dict[str, str]) -> list[FileProblem]:
+    return [FileProblem(*each) for each in islice(left.items(), MOST_PROBLEMS)]

@@ -1,18 +1,20 @@
 """Looking for copies and bursts, and reading what was found."""
 
-from collections import Counter
-from collections.abc import Mapping, Sequence
-from itertools import islice
-from typing import Annotated, Any, Literal
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from typing import Annotated, Any, get_args
 
 from fastapi import APIRouter, Path, Query, Request, Response
 from starlette.concurrency import run_in_threadpool
 
-from cisbop.duplicates.advice import BACKUP
+from cisbop import limits
+from cisbop.duplicates.comparison import Verdict
+from cisbop.duplicates.detection import Findings
 from cisbop.duplicates.families import Copies
 from cisbop.duplicates.grouping import Kind
 from cisbop.errors import QueryError
-from cisbop.web import access, serialisation
+from cisbop.library.kept_search import Status
+from cisbop.web import access, serialisation, setting_aside
 from cisbop.web.copy_models import (
     BurstGroup,
     BurstGroups,
@@ -21,9 +23,10 @@ from cisbop.web.copy_models import (
     CopySearchOptions,
     FileCount,
     FileProblem,
+    Offer,
+    Offered,
     SearchPage,
 )
-from cisbop.web.duplicate_search import SearchRun
 from cisbop.web.full_size import full_size_jpeg
 from cisbop.web.guards import Json
 from cisbop.web.parameters import returns
@@ -43,13 +46,13 @@ async def find_duplicates(
     state: State, request: Request, options: CopySearchOptions | None = None
 ) -> dict[str, str]:
     """Start looking for copies, unless that is under way. GET reports on it."""
-    prefer = options.prefer if options else []
-    if prefer:
-        await access.require_owner(request)  # It changes what a later move takes.
-    for folder in prefer:
+    prefer = options.prefer if options else None
+    if prefer is not None:
+        await access.require_owner(request)  # It changes what is spare.
+    for folder in prefer or ():
         if not await run_in_threadpool(state.library.holds_folder, folder):
             raise QueryError(f"no picture lies under {folder!r:.200}: see /api/folders")
-    state.duplicates.find_copies(prefer)
+    await run_in_threadpool(state.copies.start, prefer)
     return {"state": "running"}
 
 
@@ -60,65 +63,66 @@ def duplicates(
     n: Count = 20,
     offset: Offset = 0,
     kind: Kind | None = None,
-    verdict: Literal["spare", "review"] | None = None,
+    verdict: Verdict | None = None,
 ) -> Response:
-    """The groups that the latest search found, without files that have changed or gone since."""
-    library, run, folder = state.library, state.duplicates.copies.latest, request.app.state.move_to
-    moved = library.moved_files(folder) if folder else None
-    changes = run.changes(library)
-    standing = [rest for group in run.groups if (rest := group.without(changes))]
-    chosen = [
-        group
-        for group in standing
-        if kind in (None, group.kind) and verdict in (None, "spare" if group.spare else "review")
+    """The groups as they stand now, those that would win the most space first."""
+    status, found = state.copies.findings()
+    groups = sorted(found.groups, key=lambda group: (-sum(group.sizes[1:]), group.keep))
+    chosen = [g for g in groups if kind in (None, g.kind) and verdict in (None, g.verdict)]
+    shown = [
+        CopyGroup(
+            *(group.kind, group.why, _pictures(state, found, group.ids)),
+            spare=[*group.ids[1:]] if group.spare else [],
+            suggested=[*group.ids[1:]] if group.suggested else [],
+            differences=[*group.differences],
+            alignments=[*group.alignments],
+        )
+        for group in chosen[offset : offset + n]
     ]
-    problems, away = {**run.unread, **changes}, set(moved.locations if moved else ())
-    problems = {place: reason for place, reason in problems.items() if place not in away}
-    may_decide = access.is_owner(request)
+    verdicts, may_decide = Counter(group.verdict for group in groups), access.is_owner(request)
+    folder = request.app.state.move_to
     return Json(
         CopyGroups(
-            **vars(_page(run, problems, offset + n, len(chosen))),
-            groups=[_copy_group(state, group) for group in chosen[offset : offset + n]],
-            counts=Counter(group.kind for group in standing),
-            review=sum(not group.spare for group in standing),
-            backups=sum(any(BACKUP in each for each in g.differences) for g in standing),
-            spare=FileCount(
-                sum(len(g.spare) for g in standing), sum(g.spare_size for g in standing)
-            ),
-            prefer=list(state.duplicates.preferred),
-            decisions=library.count_decisions(),
+            **vars(_page(state, request, status, found, offset + n, len(chosen))),
+            groups=shown,
+            counts=Counter(group.kind for group in groups),
+            verdicts=dict(verdicts.items()),
+            offers=[*_offers(chosen)],
+            review=verdicts["review"],
+            backups=sum("backup" in group.reasons for group in groups),
+            spare=FileCount(sum(len(g.spare) for g in groups), sum(g.spare_size for g in groups)),
+            prefer=list(state.copies.prefer),
+            decisions=sum(map(len, found.preferences.decisions)),
             may_decide=may_decide,
             move_to=str(folder) if folder and may_decide else None,
-            moved=FileCount(len(away), moved.size if moved else 0),
         )
     )
 
 
 @router.post("/bursts", status_code=202)
-async def find_bursts(state: State) -> dict[str, str]:
+def find_bursts(state: State) -> dict[str, str]:
     """Start looking for bursts, unless that is under way. GET reports on it."""
-    state.duplicates.find_bursts()
+    state.bursts.start()
     return {"state": "running"}
 
 
 @router.get("/bursts", response_model=BurstGroups)
-def bursts(state: State, n: Count = 20, offset: Offset = 0) -> Response:
-    """The bursts that the latest search found, without frames that have changed or gone since."""
-    run = state.duplicates.bursts.latest
-    changes = run.changes(state.library)
-    standing = [rest for burst in run.groups if (rest := burst.without(changes))]
-    groups = [
-        BurstGroup(_pictures(state, burst.ids), list(burst.sharpness))
-        for burst in standing[offset : offset + n]
+def bursts(state: State, request: Request, n: Count = 20, offset: Offset = 0) -> Response:
+    """The bursts as they stand now, newest first."""
+    status, found = state.bursts.findings()
+    groups = sorted(found.groups, key=lambda burst: burst.captured, reverse=True)
+    shown = [
+        BurstGroup(_pictures(state, found, burst.ids), list(burst.sharpness))
+        for burst in groups[offset : offset + n]
     ]
-    page = _page(run, {**run.unread, **changes}, offset + n, len(standing))
-    return Json(BurstGroups(**vars(page), groups=groups, total=len(standing)))
+    page = _page(state, request, status, found, offset + n, len(groups))
+    return Json(BurstGroups(**vars(page), groups=shown, total=len(groups)))
 
 
 @router.get("/duplicates/pictures/{picture}", **returns("image/jpeg"))
 async def full_size(state: State, picture: Annotated[int, Path(ge=0, le=2**53)]) -> Response:
     """A picture from a group of copies or a burst, as a JPEG with all its pixels."""
-    searches = state.duplicates.copies.latest.groups, state.duplicates.bursts.latest.groups
+    searches = state.copies.latest.groups, state.bursts.latest.groups
     if not any(picture in group.ids for groups in searches for group in groups):
         raise QueryError(f"the picture {picture} is in no group of copies and in no burst")
     data = await run_in_threadpool(state.library.read, picture)
@@ -126,23 +130,38 @@ async def full_size(state: State, picture: Annotated[int, Path(ge=0, le=2**53)])
 
 
 def _page(
-    run: SearchRun[Any], problems: Mapping[str, str | None], end: int, total: int
+    state: ServerState, request: Request, status: Status, found: Findings[Any], end: int, total: int
 ) -> SearchPage:
-    """A file that the library has forgotten is counted, but not named."""
-    named = (FileProblem(place, reason) for place, reason in sorted(problems.items()) if reason)
+    """A file that was set aside is no problem, though the catalogue may still list it."""
+    folders = setting_aside.folders(state.library, request.app.state.move_to)
+    moved = {str(each): state.library.moved_files(each) for each in folders}
+    away = {location for report in moved.values() for location in report.locations}
+    problems = [
+        FileProblem(*each) for each in sorted(found.problems.items()) if each[0] not in away
+    ]
+    may_move = access.may_move(request)
     return SearchPage(
-        *(run.state, run.progress, run.finished, run.error),
+        *status,
         left_out=len(problems),
-        problems=list(islice(named, MOST_PROBLEMS)),
+        problems=problems[:MOST_PROBLEMS],
         next=end if end < total else None,
+        may_move=may_move,
+        moved=FileCount(len(away), sum(report.size for report in moved.values())),
+        moved_to=[folder for folder, report in moved.items() if report.locations and may_move],
     )
 
 
-def _copy_group(state: ServerState, group: Copies) -> CopyGroup:
-    spare = list(group.ids[1:]) if group.spare else []
-    pictures = _pictures(state, group.ids)
-    return CopyGroup(group.kind, group.why, pictures, spare, list(group.differences))
+def _offers(groups: Sequence[Copies]) -> Iterator[Offer]:
+    """Each takes as many files as one move may name."""
+    files = defaultdict[object, list[tuple[int, int]]](list)
+    for group in (each for each in groups if each.verdict != "review"):
+        for at in range(1, len(group.ids)):
+            reason = "spare" if group.spare else group.reasons[at]
+            files[reason].append((group.ids[at], group.sizes[at]))
+    for offered in get_args(Offered):
+        if some := files[offered][: limits.RESULTS]:
+            yield Offer(offered, [picture for picture, _ in some], sum(size for _, size in some))
 
 
-def _pictures(state: ServerState, ids: Sequence[int]) -> list[Coloured]:
-    return serialisation.coloured(state.library, [state.library.entry(each) for each in ids])
+def _pictures(state: ServerState, found: Findings[Any], ids: Sequence[int]) -> list[Coloured]:
+    return serialisation.coloured(state.library, [found.entries[each] for each in ids])

@@ -27,7 +27,9 @@ export const nameOf = ({ location, name }) =>
 export const dimensions = ({ width, height }) => `${width} × ${height}`;
 
 export const fileSize = (bytes) =>
-  bytes < 1e6 ? `${Math.ceil(bytes / 1e3)} kB` : `${(bytes / 1e6).toFixed(1)} MB`;
+  bytes < 1e6
+    ? `${Math.ceil(bytes / 1e3)} kB`
+    : `${(bytes / (bytes < 1e9 ? 1e6 : 1e9)).toFixed(1)} ${bytes < 1e9 ? "MB" : "GB"}`;
 
 /** JavaScript reads a date without a time as UTC's, which is the day before in America. */
 const local = (iso) => new Date(iso.includes("T") ? iso : `${iso}T12:00`);

@@ -1,8 +1,8 @@
 // Show the view that the URL names, under the search that it holds.
 //
 // A view has an `element`, `show(state, how, query)` and `leave()`. It may have `onKey(event)`,
-// `onLibraryChange()`, a `gallery` for the large view to step through, and `hasQuery` if it
-// answers the search.
+// `onPoll()`, `onLibraryChange()`, a `gallery` for the large view to step through, and `hasQuery`
+// if it answers the search.
 
 import { dropStaleClicks } from "./clicks.js";
 import { byId, fill, isShortcut } from "./dom.js";
@@ -72,6 +72,7 @@ function onPoll(hasChanged) {
   if (!showing) route.start(show);
   else if (hasChanged && !(view && library.status.pictures)) route.refresh();
   else if (hasChanged) view.onLibraryChange?.();
+  view?.onPoll?.();
 }
 
 const showShortcuts = () => byId("shortcuts").showModal();

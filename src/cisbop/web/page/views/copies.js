@@ -1,19 +1,24 @@
-// The library's copies in groups: which are spare, and which need a look. Nothing here deletes.
+// The library's copies in groups: spare, suggested, or in need of a look. Nothing here deletes.
 
-import * as api from "../api.js";
-import { button, emptyState, h, icon, iconButton, segments } from "../dom.js";
-import { capitalised, counted, fileSize, moment, nameOf } from "../format.js";
+import { button, h, segments } from "../dom.js";
+import { counted, fileSize, grouped, nameOf } from "../format.js";
 import { library } from "../library.js";
-import { notify } from "../notices.js";
 import * as route from "../route.js";
-import { leftOut, lookAgain, member, says, searchView } from "./group_search.js";
-import { compare } from "./side_by_side.js";
+import { groupCard } from "./group_card.js";
+import { leftOut, lookAgain, nothingFound, says, searchView } from "./group_search.js";
+import { decide, movedFiles, setAside, unticked } from "./setting_aside.js";
 
 const KINDS = { identical: "Identical", same: "Same picture", cropped: "Cropped" };
-const VERDICTS = { spare: "Spare", review: "To review" };
-
-/** The last action in words, and the request that undoes it. */
-let lastAction = null;
+const VERDICTS = { spare: "Spare", suggested: "Suggested", review: "To review" };
+const OFFERS = {
+  spare: ["spare file", "spare files", "Each is proven to hold nothing that a kept file lacks."],
+  smaller: ["smaller copy", "smaller copies", "Suggested: a larger file shows the same picture."],
+  "saved again": [
+    "copy that was saved again",
+    "copies that were saved again",
+    "Suggested: a better file of the same size shows the same picture.",
+  ],
+};
 
 export const copies = searchView("duplicates", {
   noun: "copies",
@@ -24,101 +29,65 @@ export const copies = searchView("duplicates", {
   }),
   invitation: (found) => [
     says("Identical files, the same picture at another size or quality, and crops of it."),
-    says("cisbop says which can go with nothing lost, and never deletes anything."),
-    movedFiles(found),
+    says("cisbop says which are spare and which it suggests, and never deletes anything."),
+    movedFiles(copies, found),
   ],
   findings,
 });
 
-/** Send one request at a time. `describe(answer)` gives what to say of it, and how to undo it. */
-async function act(path, request, describe = () => null) {
-  if (copies.element.ariaBusy) return;
-  copies.element.ariaBusy = "true";
-  try {
-    const answer = await api.post(`duplicates/${path}`, request, null, "text");
-    const outcome = answer ? JSON.parse(answer) : {};
-    lastAction = describe(outcome);
-    if (outcome.left?.length) {
-      const [{ location, reason }, ...others] = outcome.left;
-      const more = others.length ? " Other files stayed too." : "";
-      notify("copies", "problem", `${location} was not moved: ${reason}.${more}`);
-    }
-  } catch (error) {
-    notify("copies", "problem", capitalised(error.message));
-  }
-  await copies.refresh();
-  copies.element.ariaBusy = null;
-}
-
-const amount = ({ files, size }, noun = "file") => `${counted(files, noun)} (${fileSize(size)})`;
-
-const move = (pictures) =>
-  act("move", { pictures }, (moved) =>
-    moved.files ? [`Moved ${amount(moved)}.`, "restore", { batch: moved.batch }] : null,
-  );
-
 function findings(found, { kind }) {
   const total = Object.values(found.counts).reduce((sum, count) => sum + count, 0);
-  const again = lookAgain(() => copies.look(found.may_decide ? { prefer: found.prefer } : {}));
-  const notes = [movedFiles(found), decisions(found), leftOut(found)];
-  if (!total) return [nothingListed(found, again), notes, undoBar()];
-  const counts = { ...found.counts, spare: total - found.review, review: found.review };
+  const notes = [movedFiles(copies, found), decisions(found), leftOut(found)];
+  const none = "No local file is a copy of another.";
+  if (!total) return [nothingFound(copies, found, "copies", none), notes];
+  const counts = { ...found.counts, ...found.verdicts };
   const choices = Object.entries({ ...VERDICTS, ...KINDS }).map(([value, title]) => ({
     value,
-    label: [title, h("span.muted", {}, `${counts[value] ?? 0}`)],
+    label: [title, h("span.muted", {}, grouped(counts[value] ?? 0))],
     disabled: !counts[value] && value !== kind,
   }));
   const chosen = choices.some(({ value }) => value === kind) ? kind : "";
-  const spare = found.spare.files
-    ? `${amount(found.spare, "spare file")} can go with nothing lost`
-    : "Nothing is spare";
-  const summary = says(`${spare}, as of ${moment(found.finished)}.`);
-  const moveAll = () => move(null);
+  const title = h("h1", {}, `${counted(total, "group")} of copies`);
+  const titles = h("div.titles", {}, title, says("Those that win the most space come first."));
+  const cards = found.groups.map((each) => groupCard(copies, group(each, found), found.may_move));
   return [
-    h(
-      "header.heading",
-      {},
-      h("div.titles", {}, h("h1", {}, `${counted(total, "group")} of copies`), summary),
-      found.move_to && found.spare.files > 0 && button(".primary", moveAll, "Move all spare files"),
-      again,
-    ),
+    h("header.heading", {}, titles, lookAgain(copies, found)),
     segments("kind", "Groups to show", [{ value: "", label: "All" }, ...choices], chosen, (value) =>
       route.change({ kind: value }),
     ),
+    h(
+      "ul.offers",
+      { "aria-label": "What can go together" },
+      found.offers.map((each) => offer(each, found.may_move)),
+    ),
     notes,
     preference(found),
-    h(
-      "ul.groups",
-      { "aria-label": "Groups of copies" },
-      found.groups.map((each) => group(each, found)),
-    ),
-    !found.groups.length && h("p.note", {}, "No group of this kind is left."),
-    undoBar(),
+    h("ul.groups", { "aria-label": "Groups of copies" }, cards),
+    !cards.length && h("p.note", {}, "No group of this kind is left."),
   ];
 }
 
-/** "No copies" is said only if nothing was left out, moved or decided. */
-function nothingListed({ left_out: leftOutCount, moved, decisions: decided, finished }, again) {
-  if (leftOutCount) {
-    const why = says("Files have changed, gone or could not be read. They are listed below.");
-    return emptyState("alert", "No group is left to show", why, again);
-  }
-  if (moved.files || decided) return emptyState("check", "No copies are left", again);
-  const when = says(`No local file was a copy of another on ${moment(finished)}.`);
-  return emptyState("check", "No copies", when, again);
-}
-
-function movedFiles({ moved, move_to: folder }) {
-  if (!folder || !moved.files) return null;
-  const restore = button(".small", () => act("restore", { batch: null }), "Put all back");
-  return h("p.note", {}, h("span", {}, `Moved to ${folder}: ${amount(moved)}.`), restore);
+function offer({ reason, pictures: all, size }, mayMove) {
+  const [one, many, meaning] = OFFERS[reason];
+  const pictures = unticked(all);
+  const accept = () => setAside(copies, { pictures, suggested: reason !== "spare" });
+  const which = pictures.length < all.length ? `the ${grouped(pictures.length)} unticked` : "all";
+  return h(
+    "li",
+    {},
+    h(
+      "div",
+      {},
+      h("h2", {}, `${counted(all.length, one, many)}, ${fileSize(size)}`),
+      says(meaning),
+    ),
+    mayMove && pictures.length > 0 && button(".primary", accept, `Set ${which} aside`),
+  );
 }
 
 function decisions({ decisions: count, may_decide: mayDecide }) {
   if (!count) return null;
-  const clear = () =>
-    confirm("Forget every keeper that you chose, and every “not copies”?") &&
-    act("clear", { pictures: null });
+  const clear = () => decide(copies, "clear", { pictures: null }, "Your decisions are forgotten.");
   const note = h("span", {}, "Your earlier decisions apply.");
   return h("p.note", {}, note, mayDecide && button(".small", clear, "Forget them"));
 }
@@ -138,53 +107,23 @@ function preference({ backups, prefer, may_decide: mayDecide }) {
   return h("label.note", {}, h("span", {}, "Copies on another drive:"), chooser);
 }
 
-function undoBar() {
-  if (!lastAction) return null;
-  const [text, path, request] = lastAction;
-  const dismiss = () => {
-    lastAction = null;
-    bar.remove();
-  };
-  const bar = h(
-    "div.undo",
-    { role: "status" },
-    h("span", {}, text),
-    button(".small", () => act(path, request), icon("undo"), "Undo"),
-    iconButton("close", "Dismiss", dismiss, ".button.quiet.small"),
-  );
-  return bar;
-}
-
-function group({ kind, why, pictures, spare, differences }, found) {
+function group({ kind, why, pictures, spare, suggested, differences, alignments }, found) {
   const ids = pictures.map(({ id }) => id);
-  const undo = ["clear", { pictures: ids }];
-  const notes = differences.map((difference, at) =>
-    at ? `${spare.length ? "Spare" : "Review"}: ${difference}` : `Keep: ${why}`,
-  );
-  const open = (at) => () => compare(pictures, notes, at);
-  const file = (picture, at) => {
-    if (!at) return member(picture, open(at), h("p.verdict.is-kept", {}, icon("check"), notes[0]));
-    const said = () => [`${nameOf(picture)} will be kept.`, ...undo];
-    const keep = () => act("keep", { picture: picture.id, group: ids }, said);
-    const isCrop = kind === "cropped";
-    const action = found.may_decide && !isCrop && button(".small", keep, "Keep this one");
-    return member(picture, open(at), h("p.verdict", {}, notes[at]), action);
-  };
-  const notCopies = () =>
-    act("not-copies", { pictures: ids }, () => ["Marked as not copies.", ...undo]);
+  const verdict = spare.length ? "Spare" : suggested.length ? "Suggested" : "Review";
   const size = pictures.slice(1).reduce((sum, picture) => sum + picture.size, 0);
-  const header = h(
-    "header",
-    {},
-    h("h2", {}, KINDS[kind]),
-    h("span", {}, spare.length ? `${fileSize(size)} spare` : "Nothing here is spare"),
-    h(
-      "div.group-actions",
-      {},
-      button(".small", open(1), icon("expand"), "Compare"),
-      found.may_decide && button(".small", notCopies, "Not copies"),
-      found.move_to && spare.length > 0 && button(".small", () => move(spare), "Move spare"),
-    ),
-  );
-  return h("li.group", {}, header, h("ul", {}, pictures.map(file)));
+  const notCopies = () => decide(copies, "not-copies", { pictures: ids }, "Marked as not copies.");
+  const alwaysKeep = (picture) => () =>
+    decide(copies, "keep", { picture: picture.id, group: ids }, `${nameOf(picture)} will be kept.`);
+  const mayLead = found.may_decide && kind !== "cropped";
+  return {
+    title: KINDS[kind],
+    subtitle: `${fileSize(size)} to win`,
+    pictures,
+    alignments,
+    notes: differences.map((difference, at) => (at ? `${verdict}: ${difference}` : `Best: ${why}`)),
+    advice: verdict !== "Review" && { suggested: verdict === "Suggested" },
+    actions: found.may_decide && button(".small", notCopies, "Not copies"),
+    fileAction: (picture, at) =>
+      mayLead && at > 0 && button(".small.quiet", alwaysKeep(picture), "Always keep this one"),
+  };
 }

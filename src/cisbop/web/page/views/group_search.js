@@ -2,24 +2,30 @@
 
 import * as api from "../api.js";
 import { button, emptyState, fill, h, icon, keepingFocus } from "../dom.js";
-import { capitalised, counted, dimensions, fileSize, moment, nameOf } from "../format.js";
-import { fitted, place } from "../pictures/preview.js";
+import { capitalised, counted } from "../format.js";
+import { library } from "../library.js";
+import { moveFocus } from "./group_card.js";
+import { undo, undoBar } from "./setting_aside.js";
 
 const POLL_MS = 500;
 const PAGE = 20;
 const MOST = 1000;
 
+const gist = (found) => JSON.stringify({ ...found, finished: null, progress: null });
+
 export const says = (text) => h("p", {}, text);
 
 /**
  * A view of the search at `path`. `parts` gives its `noun` and `symbol`, the `invitation` to start,
- * `parameters(state)` for the server, and `findings(found, state)`, which draws a finished search.
+ * `parameters(state)` for the server, and `findings(found, state)`, which draws what stands.
  */
 export function searchView(path, parts) {
   const element = h("div.copies");
   const draw = (...children) => keepingFocus(element, () => fill(element, children));
   let asking = new AbortController();
   let shown = { state: {}, count: PAGE };
+  let latest = null;
+  let isAsking = false;
 
   /** Every page so far, asked for again, since a decision or a move shifts them all. */
   async function ask(signal) {
@@ -34,22 +40,36 @@ export function searchView(path, parts) {
     return found;
   }
 
-  async function refresh() {
+  /** With `ifChanged`, a page that is up to date is left alone. */
+  async function refresh({ ifChanged = false } = {}) {
     asking.abort();
     asking = new AbortController();
     const { signal } = asking;
+    isAsking = true;
     try {
       let found = await ask(signal);
-      while (found.state === "running") {
+      while (found.state === "running" && !found.finished) {
+        latest = null;
         drawProgress(found.progress);
         await api.pause(POLL_MS);
         found = await ask(signal);
       }
-      if (found.state === "done") draw(parts.findings(found, shown.state), moreButton(found));
-      else draw(found.error ? failure(found.error) : invitation(found));
+      const before = gist(latest);
+      latest = { ...found, isBehind: library.isIndexing || found.state === "running" };
+      if (!ifChanged || gist(latest) !== before) redraw();
     } catch (error) {
-      if (!signal.aborted) draw(failure(error.message));
+      if (signal.aborted) return;
+      latest = null;
+      draw(failure(error.message));
+    } finally {
+      isAsking &&= signal !== asking.signal;
     }
+  }
+
+  function redraw() {
+    if (latest.error) draw(failure(latest.error));
+    else if (!latest.finished) draw(invitation(latest));
+    else draw(parts.findings(latest, shown.state), moreButton(latest), undoBar(view));
   }
 
   async function look(options) {
@@ -98,16 +118,36 @@ export function searchView(path, parts) {
 
   function leave() {
     asking.abort();
-    document.querySelector("dialog.side-by-side")?.close();
+    for (const dialog of document.querySelectorAll("dialog.side-by-side, .plan")) dialog.close();
   }
 
-  return { element, show, leave, refresh, look };
+  const onKey = (event) => (event.key === "u" ? undo(view) : moveFocus(element, event));
+  const onPoll = () => isAsking || element.ariaBusy || refresh({ ifChanged: true });
+  const view = { element, show, leave, refresh, redraw, look, onKey, onPoll };
+  return view;
 }
 
-export const lookAgain = (onclick) => button("", onclick, icon("restart"), "Look again");
+/** The list follows the library by itself, but not a sidecar or a tag that no index has seen. */
+export const lookAgain = (view, { isBehind }) =>
+  button("", () => view.look(), icon("restart"), isBehind ? "Still looking…" : "Look again");
 
-/** The files that could not be read, or have changed since the search, each with its reason. */
-export function leftOut({ left_out: count, problems, finished }) {
+/** That there are none is said only if nothing is still to come, left out, moved or decided. */
+export function nothingFound(view, found, noun, why) {
+  const again = lookAgain(view, found);
+  if (found.isBehind) {
+    return emptyState("restart", `No ${noun} so far`, says("Your pictures are still being read."));
+  }
+  if (found.left_out) {
+    const cause = says("Files have changed, gone or could not be read. They are listed below.");
+    return emptyState("alert", "No group is left to show", cause, again);
+  }
+  if (found.moved.files || found.decisions)
+    return emptyState("check", `No ${noun} are left`, again);
+  return emptyState("check", `No ${noun}`, says(why), again);
+}
+
+/** The files that could not be read, or have changed since they were indexed, each with its reason. */
+export function leftOut({ left_out: count, problems }) {
   if (!count) return null;
   const summary = `${counted(count, "file")} changed, went or could not be read`;
   const rest = count - problems.length;
@@ -115,24 +155,12 @@ export function leftOut({ left_out: count, problems, finished }) {
     "details.left-out",
     { open: count <= 3 },
     h("summary", {}, summary),
-    says(`The counts leave these out. The search was on ${moment(finished)}.`),
+    says("The counts leave these out."),
     h(
       "ul",
       {},
       problems.map(({ location, reason }) => h("li", {}, `${location}: ${reason}`)),
       rest > 0 && h("li", {}, `${counted(rest, "file")} not named here`),
     ),
-  );
-}
-
-/** One file of a group: its preview, which calls `onOpen`, and what is said of it. */
-export function member(picture, onOpen, verdict, action) {
-  const open = { type: "button", "aria-label": `Compare ${nameOf(picture)}`, onclick: onOpen };
-  const facts = h("small", {}, `${dimensions(picture)} · ${fileSize(picture.size)}`);
-  return h(
-    "li",
-    {},
-    h("button.bare.frame", open, fitted(picture, 260)),
-    h("div", {}, verdict, facts, place(picture.location), action),
   );
 }

@@ -1,4 +1,4 @@
-// Two pictures of a group side by side at full size. They scroll together.
+// Two pictures of a group side by side at full size, lined up. They scroll together.
 
 import { fill, h, iconButton, segments } from "../dom.js";
 import { dimensions, fileSize, nameOf } from "../format.js";
@@ -9,11 +9,14 @@ const ZOOMS = [
   { value: "2", label: "200%" },
 ];
 
-/** Open the first of `pictures` beside the one at `index`. `notes` has a few words on each. */
-export function compare(pictures, notes, index) {
-  // All are drawn at the largest one's size, so that one place is in view in both.
-  const longest = Math.max(...pictures.flatMap(({ width, height }) => [width, height]));
-  const sides = [0, index || 1].map((at, side) => pane(pictures, notes, at, side, longest));
+const AS_IT_IS = { turn: 0, region: [0, 0, 1, 1] };
+
+/** Open a group's first picture beside the one at `index`. `control(picture)` goes above each. */
+export function compare({ pictures, notes, alignments = [] }, index, control) {
+  const places = pictures.map((_, at) => alignments[at] ?? AS_IT_IS);
+  const stage = stageOf(pictures, places);
+  const files = pictures.map((picture, at) => ({ picture, note: notes[at], ...places[at] }));
+  const sides = [0, index || 1].map((at, side) => pane(files, at, side, stage, control));
   const windows = sides.map((side) => side.querySelector(".window"));
   const panes = h("div.panes", {}, sides);
   const setZoom = (zoom) => {
@@ -36,33 +39,57 @@ export function compare(pictures, notes, index) {
   setZoom("1");
 }
 
-function pane(pictures, notes, at, side, longest) {
+/**
+ * The box that holds all the pictures, in shares of the first, and its size in the pixels of the
+ * one that has the most. Each is drawn in it, so that one place is in view in both panes.
+ */
+function stageOf(pictures, places) {
+  const ends = (axis) =>
+    places.flatMap(({ region }) => [region[axis], region[axis] + region[axis + 2]]);
+  const [x, y] = [0, 1].map((axis) => Math.min(...ends(axis)));
+  const [across, down] = [Math.max(...ends(0)) - x, Math.max(...ends(1)) - y];
+  const areas = pictures.map(({ width, height }, at) => {
+    const { region } = places[at];
+    return (width * height) / (region[2] * region[3]);
+  });
+  const scale = Math.sqrt(Math.max(...areas) / areas[0]);
+  const [width, height] = [pictures[0].width * across * scale, pictures[0].height * down * scale];
+  return { x, y, across, down, width, height };
+}
+
+function staged({ picture, turn, region: [x, y, across, down] }, stage, onerror) {
+  const percent = (share) => `${100 * share}%`;
+  const box = {
+    left: percent((x - stage.x) / stage.across),
+    top: percent((y - stage.y) / stage.down),
+    width: percent(across / stage.across),
+    height: percent(down / stage.down),
+    scale: `${turn & 1 ? -1 : 1} ${turn & 2 ? -1 : 1}`,
+  };
+  const src = `api/duplicates/pictures/${picture.id}`;
+  const attributes = { src, alt: nameOf(picture), draggable: "false", onerror };
+  return h(
+    "div.stage",
+    { style: { "--width": `${stage.width}px`, "--aspect": stage.width / stage.height } },
+    h("div", { style: box }, h(turn & 4 ? "img.is-transposed" : "img", attributes)),
+  );
+}
+
+function pane(files, at, side, stage, control) {
   const label = side ? "Second picture" : "First picture";
   const view = h("div.window", { tabindex: 0, role: "group", "aria-label": label });
-  const caption = h("small");
+  const caption = h("div.caption");
+  const unreadable = () => fill(view, h("p.problem", {}, "This file cannot be read just now."));
   const choose = (index) => {
-    const picture = pictures[index];
-    const scale = longest / Math.max(picture.width, picture.height);
-    const facts = [dimensions(picture), fileSize(picture.size), notes[index]];
+    const { picture, note, turn } = files[index];
+    const facts = [dimensions(picture), fileSize(picture.size), note, turn && "shown turned back"];
     const { scrollLeft, scrollTop } = view;
-    fill(caption, facts.filter(Boolean).join(" · "));
-    fill(
-      view,
-      h("img", {
-        src: `api/duplicates/pictures/${picture.id}`,
-        alt: nameOf(picture),
-        draggable: "false",
-        style: {
-          "--width": `${picture.width * scale}px`,
-          "aspect-ratio": picture.width / picture.height,
-        },
-        onerror: () => fill(view, h("p.problem", {}, "This file cannot be read just now.")),
-      }),
-    );
+    fill(caption, h("small", {}, facts.filter(Boolean).join(" · ")), control(picture));
+    fill(view, staged(files[index], stage, unreadable));
     view.scrollTo(scrollLeft, scrollTop);
   };
-  const options = pictures.map(({ location }, index) =>
-    h("option", { selected: index === at }, location),
+  const options = files.map(({ picture }, index) =>
+    h("option", { selected: index === at }, picture.location),
   );
   const onchange = ({ target }) => choose(target.selectedIndex);
   const chooser = h(

@@ -1,0 +1,184 @@
+"""Everything in a file that is not its picture: metadata, other pictures, video, unknown data.
+
+Only what is known to be a program's bookkeeping is passed over. Anything else counts, so that an
+unknown camera's additions make a file worth keeping.
+"""
+
+import re
+from collections.abc import Iterable, Iterator
+from fractions import Fraction
+from numbers import Rational
+from typing import Any, Literal, NamedTuple
+
+from defusedxml import ElementTree  # type: ignore[import-untyped]
+from PIL import Image
+from PIL.ExifTags import GPSTAGS, IFD, TAGS, Base
+
+from cisbop.decoding.dates import date_in_tag
+from cisbop.decoding.details import tag_text
+from cisbop.decoding.embedded import Embedded
+from cisbop.decoding.segments import COMMENT, PHOTOSHOP, UNKNOWN, unknown_parts
+from cisbop.text import decode_text
+
+Author = Literal["person", "camera", "program"]
+DATE, CAMERA_RECORD = "a date", "the camera's record"
+
+# How the pixels are laid out, and which program wrote the file when.
+_BOOKKEEPING = re.compile(
+    r"""NewSubfileType | (?:Exif)?Image(?:Width|Length|Height) | Pixel[XY]Dimension | BitsPerSample
+    | Compression | PhotometricInterpretation | FillOrder | (?:Strip|Tile)\w+ | RowsPerStrip
+    | Orientation | SamplesPerPixel | SampleFormat | PlanarConfiguration | Predictor | ColorMap
+    | JPEGTables | YCbCr\w+ | ReferenceBlackWhite | [XY]Resolution | ResolutionUnit | PageNumber
+    | ColorSpace | ColorMode | ICCProfile | InterColorProfile | WhitePoint | PrimaryChromaticities
+    | ExifOffset | GPSInfo | ExifInteroperabilityOffset | XMLPacket | (?:Exif|FlashPix)Version
+    | ComponentsConfiguration | CompressedBitsPerPixel | (?:Processing)?Software | CreatorTool
+    | GPSVersionID | MetadataDate | xmptk | about | format""",
+    re.VERBOSE | re.IGNORECASE,
+)
+_ENCODER_STAMP = re.compile(r"CREATOR: gd-jpeg.*|Lavc\d\S*|Created with GIMP", re.DOTALL)
+_TEXT_BOOKKEEPING = re.compile("(?:XML|date|icc|jpeg|png|tiff):|Raw profile type (?:exif|xmp)")
+_CHANGE_DATES = ("DateTime", "ModifyDate")
+_OTHER_DATES = ("DateTimeDigitized", "CreateDate", "DateCreated", "Creation Time")
+# The names that EXIF, XMP and PNG have for what people enter, and IPTC's numbers for it.
+_ENTERED = {
+    "a rating": "Rating RatingPercent",
+    "keywords": "subject XPKeywords 25",
+    "a caption": "description ImageDescription Description title XPTitle XPSubject Title 5 120",
+    "an author": "creator Artist XPAuthor Author rights Copyright 80 116",
+    COMMENT: "UserComment XPComment Comment comment",
+    "layers": "37724",
+}
+_LABEL_OF = {name: label for label, names in _ENTERED.items() for name in names.split()}
+_IPTC_BOOKKEEPING = {0, 55, 60, 62, 63, 65, 70}  # Versions, and dates that repeat those of EXIF.
+_RDF = "{http://www.w3.org/1999/02/22-rdf-syntax-ns#}"
+_XMP_HISTORY = re.compile(r"/xap/1\.0/mm/}|}DocumentAncestors$")
+_XMP_OF_PROGRAMS = re.compile(
+    r"/(?:tiff|exif|camera-raw-settings|hdr-gain-map|HDRGainMap)/|darktable|gimp\.org|ns\.google"
+    r"|}LegacyIPTCDigest$"
+)
+
+
+class Extra(NamedTuple):
+    """One thing that a file holds. `label` names it for people, as in "has a rating"."""
+
+    label: str
+    author: Author
+    value: object
+
+    @property
+    def description(self) -> str:
+        is_quoted = self.author == "person" and isinstance(self.value, str)
+        return f"has {self.label}: “{self.value:.200}”" if is_quoted else f"has {self.label}"
+
+
+def lacking(held: frozenset[Extra], by: frozenset[Extra]) -> list[str]:
+    """Those of `held` that `by` does not have exactly, in words."""
+    return sorted({extra.description for extra in held - by})
+
+
+def missed(held: frozenset[Extra], by: frozenset[Extra]) -> list[str]:
+    """What a person would miss: their own entries, and any kind of thing that `by` has none of.
+
+    Each program writes a camera's record again in its own way, so those values may differ.
+    """
+    kinds = {extra.label for extra in by}
+    of_new_kinds = {each for each in held if each.author == "camera" and each.label not in kinds}
+    return lacking(frozenset(of_new_kinds | {each for each in held if each.author == "person"}), by)
+
+
+def read_extras(data: bytes, kind: str, embedded: Embedded) -> frozenset[Extra]:
+    """The extras of a file of the format `kind`."""
+    found = {*_exif(embedded.exif), *_xmp(embedded.xmp), *_texts(embedded)}
+    for (record, number), values in embedded.iptc.items():
+        if record == 2 and number not in _IPTC_BOOKKEEPING:
+            found.update(*(_field(str(number), tag_text(value), "person") for value in values))
+    for label, content in unknown_parts(data, kind):
+        if label == COMMENT:
+            found.update(_field("Comment", tag_text(content), "person"))
+        else:
+            found.add(Extra(label, "program" if label == PHOTOSHOP else "camera", content))
+    # When a file was last saved matters only if nothing else says how old the picture is.
+    saves = {each for each in found if (each.label, each.author) == (DATE, "program")}
+    if any(each.label == DATE for each in found - saves):
+        return frozenset(found - saves)
+    return frozenset(found - saves | {each._replace(author="camera") for each in saves})
+
+
+def _field(name: str, text: str, author: Author) -> Iterator[Extra]:
+    """A named value, spelled alike wherever it is stored. `author` is for unknown names."""
+    text = " ".join(text.replace("\0", " ").split())
+    is_unset = not text or (name.startswith("Rating") and text == "0")
+    if is_unset or _BOOKKEEPING.fullmatch(name) or _ENCODER_STAMP.fullmatch(text):
+        return
+    if name in _LABEL_OF:
+        yield Extra(_LABEL_OF[name], "person", text)
+    elif name in ("DateTimeOriginal", *_OTHER_DATES, *_CHANGE_DATES):
+        by: Author = "camera" if name in _OTHER_DATES else "person"
+        yield Extra(DATE, "program" if name in _CHANGE_DATES else by, date_in_tag(text) or text)
+    elif name in ("GPSLatitude", "GPSLongitude"):
+        # Programs share the degrees out among minutes and seconds in different ways.
+        parts = enumerate(re.findall(r"\d[\d.]*(?:/[1-9]\d*)?", text))
+        degrees = sum(float(Fraction(part)) / 60**power for power, part in parts)
+        yield Extra("a place", "person", (name, round(degrees, 4)))
+        yield Extra("a place", "program", (name, text))
+    elif author == "person":
+        yield Extra("other metadata", author, f"{name}: {text}")
+    else:
+        author = "camera" if name in ("Make", "Model", "MakerNote") else author
+        yield Extra(CAMERA_RECORD if author == "camera" else "other metadata", author, (name, text))
+
+
+def _exif(exif: Image.Exif) -> Iterator[Extra]:
+    for names, tags in (
+        (TAGS, {**exif, **exif.get_ifd(IFD.Exif)}),
+        (GPSTAGS, exif.get_ifd(IFD.GPSInfo)),
+    ):
+        for tag, value in tags.items():
+            yield from _field(names.get(tag, str(tag)), _exif_text(tag, value), "program")
+
+
+def _exif_text(tag: int, value: Any) -> str:
+    if Base.XPTitle <= tag <= Base.XPSubject:
+        return bytes(value).decode("utf-16-le", "replace")
+    if tag == Base.UserComment and isinstance(value, bytes):  # Eight bytes name its encoding.
+        return decode_text(value[8:].replace(b"\0", b""))
+    if isinstance(value, tuple):
+        return ",".join(_exif_text(tag, each) for each in value)
+    if isinstance(value, bytes):
+        return value.hex() if value.strip(b"\0 ") else ""
+    return f"{float(value):.10g}" if isinstance(value, Rational) else tag_text(value)
+
+
+def _xmp(packet: bytes) -> Iterator[Extra]:
+    """Each value under the name of its property, so that order and spelling do not matter."""
+    try:
+        root = ElementTree.fromstring(packet.strip(b"\0 \t\r\n") or b"<none/>")
+    except (SyntaxError, ValueError):
+        yield Extra("damaged metadata", "person", packet)
+        return
+    for description in (each for rdf in root.iter(f"{_RDF}RDF") for each in rdf):
+        for name, text in _xmp_values(description):
+            if not _XMP_HISTORY.search(name):
+                author: Author = "program" if _XMP_OF_PROGRAMS.search(name) else "person"
+                yield from _field(name.rpartition("}")[2], text, author)
+
+
+def _xmp_values(description: Any) -> Iterable[tuple[str, str]]:
+    yield from description.attrib.items()
+    for field in description:
+        for part in field.iter():
+            named = (text for name, text in part.attrib.items() if "www.w3.org" not in name)
+            yield from ((field.tag, text) for text in (part.text or "", *named))
+
+
+def _texts(embedded: Embedded) -> Iterator[Extra]:
+    """ImageMagick spells its source's metadata out again, under keys such as exif:Make."""
+    for key, text in embedded.texts.items():
+        prefix, _, name = key.rpartition(":")
+        is_repeated = bool(embedded.exif) and (prefix == "exif" or key == "unknown")
+        if is_repeated or _TEXT_BOOKKEEPING.match(key):
+            continue
+        if block := re.match("Raw profile type (8bim|iptc)?", key):
+            yield Extra(PHOTOSHOP if block[1] else UNKNOWN, "camera", text)
+        else:
+            yield from _field(name, text, "program" if prefix else "person")

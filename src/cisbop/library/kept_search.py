@@ -1,0 +1,177 @@
+"""A search for copies or bursts that follows its library, and outlasts the process.
+
+Only its evidence is stored, in the library's cache. Groups are judged from that anew, against the
+catalogue, the disk and the decisions as they then are.
+"""
+
+import json
+import threading
+import time
+from collections.abc import Collection, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from datetime import UTC, datetime
+from typing import Generic, Literal, NamedTuple
+
+from pydantic import TypeAdapter
+
+from cisbop.duplicates.advice import Preferences
+from cisbop.duplicates.detection import (
+    Case,
+    Findings,
+    G,
+    Method,
+    Search,
+    by_content,
+    read_fingerprints,
+)
+from cisbop.duplicates.evidence import VERSION, Evidence
+from cisbop.errors import CisbopError, ServerError
+from cisbop.library.base import LibraryBase
+from cisbop.store.array_files import CACHE, replacing
+from cisbop.store.decisions import Decisions, read_decisions
+
+SearchState = Literal["unasked", "running", "done", "failed"]
+
+_WAIT_SECONDS = 2  # So long a caller waits for a search that it has set off.
+_QUICK_SECONDS = 0.5  # Work that takes longer is followed by a pause of several times its length.
+
+
+class Status(NamedTuple):
+    """`progress` is from 0 to 1. While a search is running, the last one's findings still serve."""
+
+    state: SearchState = "unasked"
+    progress: float = 0.0
+    finished: str | None = None
+    error: str | None = None
+
+
+@dataclass
+class _Saved:
+    version: int = VERSION
+    prefer: tuple[str, ...] = ()
+    evidence: Evidence = field(default_factory=Evidence)
+
+
+class KeptSearch(Generic[G]):
+    """Once it has been started, `findings` keeps it current. At most one run is under way."""
+
+    def __init__(self, library: LibraryBase, method: Method[G], name: str) -> None:
+        self._library = library
+        self._search: Search[G] = Search(method)
+        self._path = library.folder / CACHE / "copies" / f"{name}.json"
+        self._lock, self._thread = threading.RLock(), threading.Thread()
+        self.latest: Findings[G] = Findings([], Preferences(Decisions()), {})
+        self._searched: object = None
+        self._is_saved = self._is_stopping = False
+        self._next_run = self._next_check = 0.0
+        self._status, self.prefer = Status(), tuple[str, ...]()
+
+    def start(self, prefer: Sequence[str] | None = None) -> None:
+        """Search, unless that is under way. Without `prefer`, the folders stay as they were."""
+        with self._lock:
+            if self._status.state == "unasked":
+                self._load()
+            self.prefer = self.prefer if prefer is None else tuple(prefer)
+            if self._status.state != "running":
+                self._status = Status("running", 0, self._status.finished)
+                self._thread = threading.Thread(target=self._run, name="cisbop-copies", daemon=True)
+                self._thread.start()
+
+    def stop(self) -> None:
+        self._is_stopping = True
+
+    def findings(self, touched: Collection[str] = ()) -> tuple[Status, Findings[G]]:
+        """What stands now. The files at `touched` are looked at, however busy the search is."""
+        if self._is_due():
+            self.start()
+            self._thread.join(_WAIT_SECONDS)
+        with self._lock:
+            found, decided = self.latest, read_decisions(self._library.folder)
+            stale = self._stale(decided, set(touched))
+            with self._library.store.reading() as view:
+                rows = (view.row_of(bytes.fromhex(c)) for case in stale for c in case.contents)
+                files = by_content(view.entries_of(row for row in rows if row is not None))
+            found = replace(found, preferences=Preferences(decided, found.preferences.folders))
+            self.latest = self._search.revise(found, stale, files)
+            return self._status, self.latest
+
+    def _is_due(self) -> bool:
+        if self._status.state == "unasked":
+            return self._path.exists()
+        if self._status.state == "running" or time.monotonic() < self._next_run:
+            return False
+        with self._library.store.reading() as view:
+            return self._searched != (view.snapshot.revision, self.prefer)
+
+    def _stale(self, decided: Decisions, touched: set[str]) -> list[Case[G]]:
+        before, began = self.latest.preferences.decisions, time.monotonic()
+        changed = {
+            c.hex() for c in decided.beyond(before).contents | before.beyond(decided).contents
+        }
+        checks_all = began >= self._next_check
+        stale = [
+            case
+            for case in self.latest.cases
+            if changed.intersection(case.contents)
+            or (
+                (checks_all or any(e.location in touched for e in case.files))
+                and case.has_changed()
+            )
+        ]
+        self._next_check = _after_a_pause(began) if checks_all else self._next_check
+        return stale
+
+    def _run(self) -> None:
+        began = time.monotonic()
+        status = Status("failed", error="the search broke off: see the server's log")
+        try:
+            with self._library.store.reading() as view:
+                self._searched = view.snapshot.revision, (prefer := self.prefer)
+                files = by_content(view.entries())
+                fingerprints = read_fingerprints(view, files)
+            self._forget_if_erased()
+            preferences = Preferences(read_decisions(self._library.folder), prefer)
+            found = self._search.run(files, fingerprints, preferences, self._advance)
+            with self._lock:
+                self.latest, self._next_check = found, 0
+                self._save()
+            status = Status("done", 1, datetime.now(UTC).isoformat(timespec="seconds"))
+        except CisbopError as error:
+            status = Status("failed", error=str(error))
+        finally:
+            with self._lock:
+                self._next_run, self._status = _after_a_pause(began), status
+
+    def _advance(self, done: int, total: int) -> None:
+        if self._is_stopping:
+            raise ServerError("the server is stopping")
+        self._status = self._status._replace(progress=done / max(total, 1))
+
+    def _load(self) -> None:
+        """It is only a cache, so one that is damaged or of another version is passed over."""
+        with suppress(OSError, ValueError):
+            saved = TypeAdapter(_Saved).validate_python(json.loads(self._path.read_bytes()))
+            self.prefer, self._is_saved = saved.prefer, True
+            if saved.version == VERSION:
+                self._search.evidence = saved.evidence
+
+    def _save(self) -> None:
+        self._forget_if_erased()
+        saved = TypeAdapter(_Saved).dump_python(_Saved(VERSION, self.prefer, self._search.evidence))
+        with suppress(OSError):
+            self._path.parent.mkdir(parents=True, exist_ok=True)
+            with replacing(self._path) as partial:
+                # Unlike Pydantic's, this JSON can hold a folder's name that is no valid text.
+                partial.write_text(json.dumps(saved, default=list), "ascii")
+            self._is_saved = True
+
+    def _forget_if_erased(self) -> None:
+        """`forget` deletes the file, and what it held of those pictures must not come back."""
+        if self._is_saved and not self._path.exists():
+            self._search.evidence, self._is_saved = Evidence(), False
+
+
+def _after_a_pause(began: float) -> float:
+    took = time.monotonic() - began
+    return began + 5 * took if took > _QUICK_SECONDS else 0
