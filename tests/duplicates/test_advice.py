@@ -259,6 +259,7 @@ ADDITIONS = {
     ),
     "a comment: “Grandmother, 1962”": lambda data: with_segment(data, 0xFE, b"Grandmother, 1962"),
     "data of an unknown kind": lambda data: with_segment(data, 0xE9, b"depth"),
+    "damaged metadata": lambda data: with_segment(data, 0xE1, b"Exif\0\0" + bytes(range(40))),
     "a video": lambda data: data + b"\0\0\0\x18ftypmp42" + bytes(range(200)),
     "a second picture": lambda data: data + data,
 }

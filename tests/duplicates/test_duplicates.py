@@ -12,7 +12,7 @@ from PIL import Image, ImageOps
 
 from cisbop.duplicates import local_files
 from cisbop.duplicates.differences import measure
-from cisbop.duplicates.grouping import groups
+from cisbop.duplicates.groups import groups
 from cisbop.duplicates.local_files import state_of
 from cisbop.duplicates.registration import turned
 from tests.copying import blank_scan, brightened, night_sky, page, scaled, shot, sunset, with_bird

@@ -1,6 +1,5 @@
 """The details that pictures are filtered by: from a file's metadata, its sidecars and its name."""
 
-import codecs
 import re
 import unicodedata
 from collections.abc import Iterable, Mapping, Sequence
@@ -10,13 +9,12 @@ from typing import NamedTuple
 from PIL.ExifTags import Base
 
 from cisbop.decoding.dates import date_in_name, date_in_tag, date_in_takeout
-from cisbop.decoding.embedded import Embedded, read_embedded
+from cisbop.decoding.embedded import Embedded, exif_text, read_embedded, tag_text
 from cisbop.decoding.formats import format_of
 from cisbop.decoding.metadata import ignoring_damage
 from cisbop.decoding.pillow_settings import pillow_settings
 from cisbop.decoding.tiff_tags import is_raw_tiff
 from cisbop.decoding.xmp import read_xmp
-from cisbop.text import decode_text
 
 _Properties = Mapping[str, Sequence[str]]
 
@@ -98,20 +96,8 @@ def _values(xmp: _Properties, properties: Iterable[str]) -> list[str]:
 
 def _older_keywords(embedded: Embedded) -> list[str]:
     """Those in IPTC, and those that Windows writes to EXIF, in UTF-16 with semicolons."""
-    keywords = list(map(tag_text, embedded.iptc.get(_IPTC_KEYWORDS, ())))
-    if windows := embedded.tags.get(Base.XPKeywords):
-        with suppress(TypeError, ValueError):
-            keywords += decode_text(codecs.BOM_UTF16_LE + bytes(windows)).split(";")
-    return keywords
-
-
-def tag_text(tag: object) -> str:
-    """Pillow reads EXIF's text as Latin-1, but most programs write UTF-8."""
-    text = tag.encode("latin-1", "replace") if isinstance(tag, str) else tag
-    if not isinstance(text, bytes):
-        return str(text)
-    text = text.partition(b"\0")[0]
-    return text.decode("ascii") if text.isascii() else decode_text(text)
+    windows = exif_text(Base.XPKeywords, embedded.tags.get(Base.XPKeywords, b""))
+    return [*map(tag_text, embedded.iptc.get(_IPTC_KEYWORDS, ())), *windows.split(";")]
 
 
 def _tidy(texts: Iterable[str]) -> list[str]:

@@ -1,11 +1,13 @@
 """Finding a file's EXIF, XMP and IPTC blocks in each format, without decoding any pixels."""
 
 import io
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import suppress
+from numbers import Rational
 from typing import Any
 
 from PIL import Image, PngImagePlugin
-from PIL.ExifTags import IFD, Base
+from PIL.ExifTags import GPSTAGS, IFD, TAGS, Base
 from PIL.JpegImagePlugin import JpegImageFile
 
 from cisbop.decoding.boxes import box_content
@@ -29,6 +31,12 @@ class Embedded:
         self.iptc: dict[tuple[int, int], list[bytes]] = {}
         self.texts: Mapping[str, str] = {}
 
+    def exif_fields(self) -> Iterator[tuple[str, str]]:
+        """The name and text of every tag."""
+        main, place = {**self.exif, **self.exif.get_ifd(IFD.Exif)}, self.exif.get_ifd(IFD.GPSInfo)
+        for names, tags in ((TAGS, main), (GPSTAGS, place)):
+            yield from ((names.get(t, str(t)), exif_text(t, value)) for t, value in tags.items())
+
     def add_exif(self, exif: Image.Exif) -> None:
         self.exif = self.exif or exif
         wanted = (Base.Make, Base.Model, Base.LensModel, Base.Rating, Base.XPKeywords)
@@ -49,6 +57,29 @@ class Embedded:
 
         for field, found in (getiptcinfo(image) or {}).items():
             self.iptc[field] = [*filter(None, found if isinstance(found, list) else [found])]
+
+
+def exif_text(tag: int, value: Any) -> str:
+    """Any tag's value in one spelling, whichever program wrote it."""
+    if Base.XPTitle <= tag <= Base.XPSubject:
+        with suppress(TypeError, ValueError):
+            return bytes(value).decode("utf-16-le", "replace")
+    if tag == Base.UserComment and isinstance(value, bytes):  # Eight bytes name its encoding.
+        return decode_text(value[8:].replace(b"\0", b""))
+    if isinstance(value, tuple):
+        return ",".join(exif_text(tag, each) for each in value)
+    if isinstance(value, bytes):
+        return value.hex() if value.strip(b"\0 ") else ""
+    return f"{float(value):.10g}" if isinstance(value, Rational) else tag_text(value)
+
+
+def tag_text(tag: object) -> str:
+    """Pillow reads EXIF's text as Latin-1, but most programs write UTF-8."""
+    text = tag.encode("latin-1", "replace") if isinstance(tag, str) else tag
+    if not isinstance(text, bytes):
+        return str(text)
+    text = text.partition(b"\0")[0]
+    return text.decode("ascii") if text.isascii() else decode_text(text)
 
 
 def read_embedded(data: bytes, kind: str) -> Embedded:

@@ -1,4 +1,7 @@
-"""Reading the simple properties of an XMP packet (ISO 16684-1)."""
+"""Reading the properties of an XMP packet (ISO 16684-1)."""
+
+from collections.abc import Iterator
+from xml.etree.ElementTree import Element
 
 from cisbop.text import decode_text
 
@@ -20,17 +23,31 @@ def read_xmp(packet: bytes) -> dict[str, list[str]]:
 
     Nested descriptions are left out: they describe the files that this one was made from.
     """
-    from defusedxml.ElementTree import fromstring  # type: ignore[import-untyped]
-
-    text = decode_text(packet)
-    root = fromstring(text[text.find("<") : text.rfind(">") + 1])
     properties: dict[str, list[str]] = {}
-    for description in next(root.iter(f"{_RDF}RDF")).iterfind(f"{_RDF}Description"):
+    for description in _root(packet).iterfind(f"{_RDF}Description"):
         properties |= {_prefixed(name): [value] for name, value in description.items()}
         for element in description:
             items = element.findall(f"*/{_RDF}li") if len(element) else [element]
             properties[_prefixed(element.tag)] = [item.text or "" for item in items]
     return properties
+
+
+def all_values(packet: bytes) -> Iterator[tuple[str, str]]:
+    """Every value, however deeply nested, with its property as ``{namespace}name``."""
+    for description in _root(packet):
+        yield from description.items()
+        for field in description:
+            for part in field.iter():
+                named = (text for name, text in part.items() if "www.w3.org" not in name)
+                yield from ((field.tag, text) for text in (part.text or "", *named))
+
+
+def _root(packet: bytes) -> Element:
+    from defusedxml.ElementTree import fromstring  # type: ignore[import-untyped]
+
+    text = decode_text(packet)
+    root: Element = fromstring(text[text.find("<") : text.rfind(">") + 1])
+    return next(root.iter(f"{_RDF}RDF"), root)
 
 
 def _prefixed(name: str) -> str:

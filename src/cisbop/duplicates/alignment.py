@@ -121,7 +121,7 @@ def _shows(whole: Image.Image, window: Floats, part: Image.Image) -> bool:
     first[1:] *= saturation
     # Editors brighten vivid colours and highlights each in their own way, which no curve follows.
     worst = max(map(worst_place, map(smoothed, first), map(smoothed, second)))
-    if worst > _MOST_IN_ONE_PLACE + change or not 1 / MOST_GAIN < saturation < MOST_GAIN:
+    if worst > _MOST_IN_ONE_PLACE + 2 * change or not 1 / MOST_GAIN < saturation < MOST_GAIN:
         return False
     shared_detail, detailed_share = _detail(first[0], second[0])
     if not is_crop(window):
@@ -134,11 +134,7 @@ def _refined(whole: Image.Image, part: Image.Image, window: Floats) -> Floats | 
     """The window to a fraction of a pixel, from coarse to fine; None if it runs away."""
     greys = [image.convert("L") for image in (whole, part)]
     for side in (48, 96, 256):
-        sizes = [(min(grey.width, side), min(grey.height, side)) for grey in greys]
-        small = [
-            grey.resize(size, Image.Resampling.BILINEAR)
-            for grey, size in zip(greys, sizes, strict=True)
-        ]
+        small = [g.resize([min(n, side) for n in g.size], Image.Resampling.BILINEAR) for g in greys]
         wholes, parts = (np.asarray(image, dtype=np.float32)[None] for image in small)
         window = align(wholes, parts, window[None], steps=2)[0]
         if np.abs(window - WHOLE).max() > 0.45:
@@ -170,26 +166,15 @@ def _equally_bright(*views: Image.Image) -> tuple[Image.Image, Image.Image, floa
     None if that takes too much.
     """
     side = max(4, min(views[0].size) // 100)
-    small = [np.asarray(view.reduce(side)).ravel() for view in views]
-    darker = int(small[0].mean() > small[1].mean())
-    dark, light = small[darker], small[1 - darker]
-    levels = np.arange(256.0)
-    # Offset, gain, and the bend of a small change of gamma.
-    shapes = np.array([np.full(256, 255), levels, levels * np.log((levels + 1) / 256)]).T
-    counts, sums = np.bincount(dark, minlength=256), np.bincount(dark, light, 256)
-    curve = levels
-    for _ in range(3):
-        unclipped = shapes.T * (np.abs(curve - 127.5) < 128)
-        restraint = np.diag([0, 1, 10]) * len(dark) + 1e-6 * np.eye(3)
-        change = np.linalg.solve(
-            unclipped * counts @ shapes + restraint, unclipped @ (sums - counts * levels)
-        )
-        curve = levels + shapes @ change
-    gain = (curve[dark].std() + 1) / (dark.std() + 1)
-    if not 1 / MOST_GAIN < gain < MOST_GAIN or light.mean() > MOST_GAIN * dark.mean() + 30:
+    shares = np.linspace(0.02, 0.98, 25)
+    ranks = [np.quantile(np.asarray(view.reduce(side)), shares) for view in views]
+    darker = int(ranks[0].mean() > ranks[1].mean())
+    dark, light = ranks[darker], ranks[1 - darker]
+    gain, change = (light.std() + 1) / (dark.std() + 1), float(light.mean() - dark.mean())
+    if not 1 / MOST_GAIN < gain < MOST_GAIN or change > (MOST_GAIN - 1) * dark.mean() + 30:
         return None
-    brightened = views[darker].point(np.clip(curve, 0, 255).tolist() * 3)
-    return brightened, views[1 - darker], float(light.mean() - dark.mean())
+    curve = np.arange(256) + np.interp(np.arange(256), dark, light - dark)
+    return views[darker].point(curve.clip(0, 255).tolist() * 3), views[1 - darker], change
 
 
 def _detail(first: Floats, second: Floats) -> tuple[float, float]:
@@ -197,8 +182,8 @@ def _detail(first: Floats, second: Floats) -> tuple[float, float]:
 
     Blank pages share their shading and their frame, but not their grain: so both are left out.
     """
-    planes = pooled(np.array([first, second]), 2)
-    down, across = (size // 10 + 2 for size in planes.shape[1:])
+    planes = pooled(first, 2), pooled(second, 2)
+    down, across = (size // 10 + 2 for size in planes[0].shape)
     one, other = ((p - smoothed(smoothed(p)))[down:-down, across:-across] for p in planes)
     power = (np.mean(one * one) + 0.02) * (np.mean(other * other) + 0.02)
     shared = pooled(one * other, 2)

@@ -10,10 +10,10 @@ import numpy as np
 from cisbop.arrays import Floats
 from cisbop.cues.fingerprint import unpack
 from cisbop.duplicates.advice import Adviser
+from cisbop.duplicates.candidates import outlines
 from cisbop.duplicates.evidence import Comparer, Frame
-from cisbop.duplicates.grouping import Pair
+from cisbop.duplicates.groups import Pair
 from cisbop.duplicates.local_files import Variant
-from cisbop.duplicates.outlines import outlines
 from cisbop.duplicates.suspects import LookUp
 
 MOST_SECONDS = 5

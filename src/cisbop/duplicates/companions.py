@@ -7,11 +7,12 @@ import os
 import re
 import unicodedata
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Collection, Iterator
 from functools import cache
 from pathlib import Path
 
 from cisbop.decoding.formats import RAW_SUFFIXES, is_named_as_picture
+from cisbop.duplicates.local_files import Digests
 from cisbop.sources.attributes import read_attributes
 from cisbop.sources.listing import RESOURCE_FORK
 from cisbop.sources.sidecars import sidecar_names
@@ -19,14 +20,15 @@ from cisbop.sources.sidecars import sidecar_names
 # Picasa and Capture One keep the edits of a whole folder in one place.
 _FOR_THE_FOLDER = (".picasa.ini", "picasa.ini", "captureone")
 _MASTERS = (*RAW_SUFFIXES, ".psd")
+_IPHONE = re.compile(r"^img_e?(\d.*)\.\w+$")
 _ENDINGS = re.compile(r"(?<=.)\.[a-z].*", re.DOTALL)  # Such as .RAW-01.COVER.jpg
 
 
 class Companions:
     """Looks beside pictures. Each folder is listed once."""
 
-    def __init__(self, digest: Callable[[Path], str]) -> None:
-        self._digest, self._folder = digest, cache(_Folder)
+    def __init__(self, digests: Digests) -> None:
+        self._digest, self._folder = digests.of_companion, cache(_Folder)
 
     def files(self, picture: Path) -> list[Path]:
         folder = self._folder_of(picture)
@@ -38,11 +40,7 @@ class Companions:
         # Companions can be videos and RAW files, so they are read only where they decide.
         own = [path for path in self.files(picture) if path not in others and path != kept]
         held = {*map(self._digest, others)} if own else ()
-        found = [
-            f"has {path.name} beside it"
-            for path in own
-            if not held or self._digest(path) not in held
-        ]
+        found = [f"has {p.name} beside it" for p in own if not held or self._digest(p) not in held]
         tags = read_attributes(picture).items()
         has_own_tags = bool(tags) and not tags <= read_attributes(kept).items()
         return found + ["has tags in the file system"] * has_own_tags
@@ -81,9 +79,7 @@ class _Folder:
             for stem in {Path(_key(name)).stem, _base(name)}:
                 self._by_stem[stem].append(name)
             # An iPhone describes the edits of IMG_1234 and IMG_E1234 in IMG_O1234.AAE too.
-            edits = (
-                re.sub(r"^img_e?(\d.*)\.\w+$", rf"img_{o}\1.aae", _key(name)) for o in ("", "o")
-            )
+            edits = [_IPHONE.sub(rf"img_{o}\1.aae", _key(name)) for o in ("", "o")]
             for sidecar in (*sidecar_names(_key(name)), *edits):
                 self._by_sidecar[sidecar].append(name)
         for name in names:
@@ -118,9 +114,7 @@ class _Folder:
         """The pictures whose stems start `name`. IMG_12 is another number than IMG_1."""
         key = _key(name)
         for end in range(1, len(key) + 1):
-            if key[:end] in self._by_stem and not (
-                key[end - 1].isdigit() and key[end:][:1].isdigit()
-            ):
+            if key[:end] in self._by_stem and not re.match(r"\d\d", key[end - 1 :]):
                 yield from ((key[:end], picture) for picture in self._by_stem[key[:end]])
 
 

@@ -21,7 +21,7 @@ _Each = tuple[bool, bool]
 _MOST_PIXELS_IN_A_CROP = 4
 _WEB_FORMATS = ("AVIF", "GIF", "WEBP")
 _ROUNDING = 0.6  # In grey levels: the most by which two decoders of one file differ.
-_ROUGHER = 0.01
+_ROUGHER = 0.01  # What saving a JPEG again adds to its roughness, at the least.
 # Shares of the finest detail. Converting a JPEG to HEIC changes less than the first, saving it with
 # far coarser settings more than the second, and another exposure more than the third.
 _CONVERTED, _OTHER_DETAIL, _OTHER_GRAIN = 0.2, 0.3, 0.5
@@ -100,10 +100,8 @@ def _unproven(file: Contents, kept: Contents, seen: list[str], is_lesser: bool) 
     if own_side > kept_side:
         notes.insert(0, "larger, with no more detail" if is_lesser else "larger")
     elif not (is_lesser or seen):
-        is_smaller = own_side < kept_side
-        notes.insert(
-            0, "smaller, but as detailed" if is_smaller else "same size, saved differently"
-        )
+        size = "smaller" if own_side < kept_side else "same size"
+        notes.insert(0, f"{size}, saved differently")
     if notes:
         return Standing.review(*notes)
     if own_side < kept_side:

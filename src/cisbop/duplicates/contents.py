@@ -18,7 +18,7 @@ from cisbop.decoding.metadata import ignoring_damage
 from cisbop.decoding.pillow_settings import pillow_settings
 from cisbop.decoding.samples import ColourSpace, colour_space, is_deep, open_header, samples_digest
 from cisbop.decoding.segments import SECOND_PICTURE
-from cisbop.duplicates.metadata import Extra, read_extras
+from cisbop.duplicates.metadata import DAMAGED, Extra, read_extras
 from cisbop.store.entries import Entry
 
 FINEST = 1024
@@ -35,7 +35,7 @@ class Contents:
 
     @cached_property
     def preview(self) -> Image.Image:
-        """As large as an overlay needs it."""
+        """As large as aligning needs it."""
         image = decode(self.data, FINEST).image
         return image.reduce(factor) if (factor := min(image.size) // FINEST) > 2 else image
 
@@ -57,8 +57,8 @@ class Contents:
     def extras(self) -> frozenset[Extra]:
         with pillow_settings, ignoring_damage():
             extras = read_extras(self.data, self.format, self._embedded)
-            return extras | frozenset(self._more_samples())
-        return frozenset([Extra("damaged metadata", "person", self.data)])
+            return extras | frozenset(self._hidden_extras())
+        return frozenset([Extra(DAMAGED, "person", self.data)])
 
     @property
     def is_lossless(self) -> bool:
@@ -108,9 +108,11 @@ class Contents:
     def samples(self) -> bytes | None:
         return samples_digest(self.data)
 
-    def _more_samples(self) -> Iterator[Extra]:
-        """What its picture has that a comparison of eight-bit colours passes over."""
+    def _hidden_extras(self) -> Iterator[Extra]:
+        """What neither its readable metadata nor its eight-bit colours show."""
         header = self._header
+        if not self._embedded.exif and len(exif := header.info.get("exif") or b"") > 20:
+            yield Extra(DAMAGED, "person", exif)
         if is_deep(header):
             yield Extra("more than 8 bits a channel", "camera", None)
         if header.info.get("depth_images") or header.info.get("aux"):

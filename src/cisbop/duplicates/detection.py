@@ -21,8 +21,7 @@ from cisbop.duplicates.advice import Adviser, Preferences
 from cisbop.duplicates.bursts import Burst, neighbours, resolve_bursts
 from cisbop.duplicates.companions import Companions
 from cisbop.duplicates.evidence import Comparer, Evidence
-from cisbop.duplicates.families import Copies, resolve_copies
-from cisbop.duplicates.grouping import Pair, clusters
+from cisbop.duplicates.groups import Copies, Pair, clusters, resolve_copies
 from cisbop.duplicates.local_files import FileState, Variant, state_or_cause
 from cisbop.duplicates.suspects import LookUp, suspects
 from cisbop.search import threads
@@ -126,7 +125,7 @@ class Search(Generic[G]):
             pairs = sorted((row_of[whole], row_of[part]) for whole, part in known)
             pairs += [(row, row) for row, entries in enumerate(files.values()) if len(entries) > 1]
             suspected, cases = [_renumbered(each, contents) for each in clusters(pairs)], []
-            judge = partial(self._judge, files, preferences, self._companions())
+            judge = partial(self._judge, files, preferences, Companions(self.evidence.digests))
             for case in pool.map(judge, suspected):
                 cases.append(case)
                 on_progress(count + count * len(cases) // len(suspected), 2 * count)
@@ -136,7 +135,7 @@ class Search(Generic[G]):
 
     def revise(self, found: Findings[G], stale: Iterable[Case[G]], files: ByContent) -> Findings[G]:
         """With the `stale` cases judged again. `files` need cover only those."""
-        judge = partial(self._judge, files, found.preferences, self._companions())
+        judge = partial(self._judge, files, found.preferences, Companions(self.evidence.digests))
         anew = {case: judge((case.contents, case.pairs)) for case in stale}
         return replace(found, cases=[anew.get(case, case) for case in found.cases])
 
@@ -156,9 +155,6 @@ class Search(Generic[G]):
             # A content that is away just now has not met the new ones, so it is new if it returns.
             evidence.looked_up = {c for c in contents if files[c][0].location not in problems}
         return problems
-
-    def _companions(self) -> Companions:
-        return Companions(self.evidence.digests.of_companion)
 
     def _judge(
         self,

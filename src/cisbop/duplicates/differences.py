@@ -85,7 +85,7 @@ def _halved(image: Image.Image, size: tuple[int, int]) -> Image.Image:
 
 
 def _busiest_patch(preview: Image.Image, size: tuple[int, int], scale: float) -> Floats:
-    """Left, top, right and bottom in shares, on the pixels of `size`, where there is most detail."""
+    """The box, in shares and on the pixels of `size`, in which there is most detail."""
     sides = np.fmin(max(_PATCH // 4, _PATCH // scale), size)
     detail = np.abs(_finest(np.asarray(preview.convert("F"))))
     cells = np.asarray(Image.fromarray(detail).resize((3, 3), Resampling.BOX))
@@ -184,13 +184,9 @@ def planes_of(image: Image.Image) -> Floats:
     return np.tensordot(TO_YCBCR, np.asarray(image), (1, 2))
 
 
-def pooled(planes: Floats, side: int) -> Floats:
-    """The means of square blocks of (..., height, width), with the edges repeated to fill them."""
-    filling = [(0, 0)] * (planes.ndim - 2) + [(0, -size % side) for size in planes.shape[-2:]]
-    planes = np.pad(planes, filling, mode="edge")
-    rows = planes.reshape(*planes.shape[:-2], -1, side, planes.shape[-1]).sum(axis=-2)
-    means: Floats = rows.reshape(*rows.shape[:-1], -1, side) @ np.full(side, side**-2, np.float32)
-    return means
+def pooled(plane: Floats, side: int) -> Floats:
+    """The means of a plane's square blocks."""
+    return np.asarray(Image.fromarray(plane).reduce(side))
 
 
 def smoothed(plane: Floats) -> Floats:

@@ -5,23 +5,17 @@ unknown camera's additions make a file worth keeping.
 """
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from fractions import Fraction
-from numbers import Rational
-from typing import Any, Literal, NamedTuple
-
-from defusedxml import ElementTree  # type: ignore[import-untyped]
-from PIL import Image
-from PIL.ExifTags import GPSTAGS, IFD, TAGS, Base
+from typing import Literal, NamedTuple
 
 from cisbop.decoding.dates import date_in_tag
-from cisbop.decoding.details import tag_text
-from cisbop.decoding.embedded import Embedded
+from cisbop.decoding.embedded import Embedded, tag_text
 from cisbop.decoding.segments import COMMENT, PHOTOSHOP, UNKNOWN, unknown_parts
-from cisbop.text import decode_text
+from cisbop.decoding.xmp import all_values
 
 Author = Literal["person", "camera", "program"]
-DATE, CAMERA_RECORD = "a date", "the camera's record"
+DATE, CAMERA_RECORD, DAMAGED = "a date", "the camera's record", "damaged metadata"
 
 # How the pixels are laid out, and which program wrote the file when.
 _BOOKKEEPING = re.compile(
@@ -50,7 +44,6 @@ _ENTERED = {
 }
 _LABEL_OF = {name: label for label, names in _ENTERED.items() for name in names.split()}
 _IPTC_BOOKKEEPING = {0, 55, 60, 62, 63, 65, 70}  # Versions, and dates that repeat those of EXIF.
-_RDF = "{http://www.w3.org/1999/02/22-rdf-syntax-ns#}"
 _XMP_HISTORY = re.compile(r"/xap/1\.0/mm/}|}DocumentAncestors$")
 _XMP_OF_PROGRAMS = re.compile(
     r"/(?:tiff|exif|camera-raw-settings|hdr-gain-map|HDRGainMap)/|darktable|gimp\.org|ns\.google"
@@ -88,7 +81,8 @@ def missed(held: frozenset[Extra], by: frozenset[Extra]) -> list[str]:
 
 def read_extras(data: bytes, kind: str, embedded: Embedded) -> frozenset[Extra]:
     """The extras of a file of the format `kind`."""
-    found = {*_exif(embedded.exif), *_xmp(embedded.xmp), *_texts(embedded)}
+    found = {*_xmp(embedded.xmp), *_texts(embedded)}
+    found.update(*(_field(name, text, "program") for name, text in embedded.exif_fields()))
     for (record, number), values in embedded.iptc.items():
         if record == 2 and number not in _IPTC_BOOKKEEPING:
             found.update(*(_field(str(number), tag_text(value), "person") for value in values))
@@ -128,47 +122,15 @@ def _field(name: str, text: str, author: Author) -> Iterator[Extra]:
         yield Extra(CAMERA_RECORD if author == "camera" else "other metadata", author, (name, text))
 
 
-def _exif(exif: Image.Exif) -> Iterator[Extra]:
-    for names, tags in (
-        (TAGS, {**exif, **exif.get_ifd(IFD.Exif)}),
-        (GPSTAGS, exif.get_ifd(IFD.GPSInfo)),
-    ):
-        for tag, value in tags.items():
-            yield from _field(names.get(tag, str(tag)), _exif_text(tag, value), "program")
-
-
-def _exif_text(tag: int, value: Any) -> str:
-    if Base.XPTitle <= tag <= Base.XPSubject:
-        return bytes(value).decode("utf-16-le", "replace")
-    if tag == Base.UserComment and isinstance(value, bytes):  # Eight bytes name its encoding.
-        return decode_text(value[8:].replace(b"\0", b""))
-    if isinstance(value, tuple):
-        return ",".join(_exif_text(tag, each) for each in value)
-    if isinstance(value, bytes):
-        return value.hex() if value.strip(b"\0 ") else ""
-    return f"{float(value):.10g}" if isinstance(value, Rational) else tag_text(value)
-
-
 def _xmp(packet: bytes) -> Iterator[Extra]:
     """Each value under the name of its property, so that order and spelling do not matter."""
     try:
-        root = ElementTree.fromstring(packet.strip(b"\0 \t\r\n") or b"<none/>")
-    except (SyntaxError, ValueError):
-        yield Extra("damaged metadata", "person", packet)
-        return
-    for description in (each for rdf in root.iter(f"{_RDF}RDF") for each in rdf):
-        for name, text in _xmp_values(description):
+        for name, text in all_values(packet) if packet else ():
             if not _XMP_HISTORY.search(name):
                 author: Author = "program" if _XMP_OF_PROGRAMS.search(name) else "person"
                 yield from _field(name.rpartition("}")[2], text, author)
-
-
-def _xmp_values(description: Any) -> Iterable[tuple[str, str]]:
-    yield from description.attrib.items()
-    for field in description:
-        for part in field.iter():
-            named = (text for name, text in part.attrib.items() if "www.w3.org" not in name)
-            yield from ((field.tag, text) for text in (part.text or "", *named))
+    except (SyntaxError, ValueError):
+        yield Extra(DAMAGED, "person", packet)
 
 
 def _texts(embedded: Embedded) -> Iterator[Extra]:

@@ -15,7 +15,7 @@ from typing import Literal, NamedTuple
 
 from cisbop.duplicates.bursts import Burst
 from cisbop.duplicates.companions import Companions
-from cisbop.duplicates.families import Copies
+from cisbop.duplicates.groups import Copies
 from cisbop.duplicates.journal import MoveRecord, append_record, lock_folder
 from cisbop.duplicates.local_files import CHANGED, Digests, state_of, state_or_cause
 from cisbop.duplicates.transfer import FileFacts, transfer
@@ -105,7 +105,7 @@ def plan_move(
     digests: Digests,
 ) -> MovePlan:
     """Check each removal against the disk and the decisions as they are now."""
-    plan, companions, kept = MovePlan(), Companions(digests.of_companion), set[Path]()
+    plan, companions, kept = MovePlan(), Companions(digests), set[Path]()
     for removal in removals:
         path, keep = removal.path, removal.keep
         with _attempt(plan.left, path):

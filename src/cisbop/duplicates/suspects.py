@@ -18,11 +18,10 @@ from cisbop.arrays import Floats, Ints, Mask
 from cisbop.cues.fingerprint import SIDE, fingerprint, unpack
 from cisbop.decoding.decode import decode
 from cisbop.descriptors import read_unchanged
-from cisbop.duplicates.candidates import likely_copies
+from cisbop.duplicates.candidates import SUSPECTS_EACH, likely_copies, whole_outlines
 from cisbop.duplicates.differences import smoothed
-from cisbop.duplicates.grouping import Pair
+from cisbop.duplicates.groups import Pair
 from cisbop.duplicates.local_files import OnProblem, state_of
-from cisbop.duplicates.outlines import SUSPECTS_EACH, whole_outlines
 from cisbop.errors import CisbopError
 from cisbop.store.entries import Entry
 

@@ -21,7 +21,7 @@ from cisbop.store.summary import read_status
 if TYPE_CHECKING:
     from cisbop.duplicates.bursts import Burst
     from cisbop.duplicates.detection import G, Method
-    from cisbop.duplicates.families import Copies
+    from cisbop.duplicates.groups import Copies
     from cisbop.duplicates.moving import MoveReport
 
 OnProgress = Callable[[int, int], None]

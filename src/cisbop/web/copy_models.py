@@ -7,7 +7,7 @@ from pydantic import Field
 
 from cisbop import limits
 from cisbop.duplicates.alignment import Alignment
-from cisbop.duplicates.grouping import Kind
+from cisbop.duplicates.groups import Kind
 from cisbop.library.kept_search import SearchState
 from cisbop.web.request_models import Id, RequestBody
 from cisbop.web.response_models import Coloured

@@ -9,9 +9,9 @@ from cisbop.arrays import Floats
 from cisbop.cues.cue import Cue
 from cisbop.cues.fingerprint import FINGERPRINT
 from cisbop.cues.palette import PALETTE, main_colours
-from cisbop.duplicates.candidates import same_picture_groups
 from cisbop.errors import LibraryError
 from cisbop.library import Entry, Library
+from cisbop.library.folding import same_picture_groups
 from cisbop.query import Hit
 from cisbop.web.response_models import Colour, Coloured, FoundPicture, Picture, Score
 from cisbop.web.state import AnyPicture

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from cisbop.duplicates import moving
 from cisbop.duplicates.bursts import Burst
-from cisbop.duplicates.families import Copies
+from cisbop.duplicates.groups import Copies
 from cisbop.duplicates.local_files import Digests
 from cisbop.duplicates.moving import Destination, MovePlan, Removal
 from cisbop.errors import SourceError

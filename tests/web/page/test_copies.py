@@ -98,9 +98,10 @@ def test_forty_copies_and_a_burst_go_in_a_few_clicks_and_come_back(tmp_path, pag
 def test_any_group_is_decided_by_keys(copies, with_copies):
     review = copies.locator(".group").filter(has_text="Review: turned or mirrored")
     review.get_by_role("checkbox").first.focus()
+    expect(review.get_by_role("button", name="Set aside")).to_be_disabled()
     for key in ("ArrowRight", "Space"):
         copies.keyboard.press(key)
-    expect(review.get_by_role("button", name="Set aside")).to_be_disabled()
+    expect(review.get_by_role("button", name="Set 1 file aside")).to_be_enabled()
     for key in "ka":
         copies.keyboard.press(key)
     expect(copies.get_by_role("dialog").get_by_role("listitem")).to_contain_text(["002.jpg"])
@@ -146,10 +147,10 @@ def test_compare_lines_a_turned_crop_up(copies, library, with_copies, turn):
     for picture in copies.get_by_role("dialog").get_by_role("img").all():
         expect(picture).not_to_have_js_property("naturalWidth", 0)
     whole, part = (
-        np.asarray(Image.open(io.BytesIO(stage.screenshot())).convert("F"))[12:170, 40:278]
+        np.asarray(Image.open(io.BytesIO(stage.screenshot())).convert("F").reduce(8))[2:20, 5:34]
         for stage in copies.locator(".stage").all()
     )
-    assert np.abs(whole - part).mean() < 4
+    assert np.abs(whole - part).mean() < 3
 
 
 def test_a_visitor_without_the_link_is_offered_no_move(copies, server, open_page):

@@ -16,7 +16,7 @@ from cisbop.sources import is_local
 from cisbop.text import counted, printable
 
 if TYPE_CHECKING:
-    from cisbop.duplicates.families import Copies
+    from cisbop.duplicates.groups import Copies
 
 app = typer.Typer()
 

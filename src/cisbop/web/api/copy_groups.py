@@ -10,8 +10,7 @@ from starlette.concurrency import run_in_threadpool
 from cisbop import limits
 from cisbop.duplicates.comparison import Verdict
 from cisbop.duplicates.detection import Findings
-from cisbop.duplicates.families import Copies
-from cisbop.duplicates.grouping import Kind
+from cisbop.duplicates.groups import Copies, Kind
 from cisbop.errors import QueryError
 from cisbop.library.kept_search import Status
 from cisbop.web import access, serialisation, setting_aside

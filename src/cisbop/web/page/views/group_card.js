@@ -12,7 +12,7 @@ import { compare } from "./side_by_side.js";
  */
 export function groupCard(view, group, mayMove) {
   const { title, subtitle, pictures, notes, advice, actions, fileAction } = group;
-  const ticked = kept(pictures);
+  const ticked = kept(group);
   const others = pictures.filter(({ id }) => !ticked.includes(id));
   const choose = (ids) => {
     pick(pictures, ids);
@@ -20,8 +20,8 @@ export function groupCard(view, group, mayMove) {
   };
   const keepBox = ({ id }) => {
     const onchange = ({ target }) =>
-      choose([...kept(pictures).filter((each) => each !== id), ...(target.checked ? [id] : [])]);
-    const box = h("input", { type: "checkbox", checked: kept(pictures).includes(id), onchange });
+      choose([...kept(group).filter((each) => each !== id), ...(target.checked ? [id] : [])]);
+    const box = h("input", { type: "checkbox", checked: kept(group).includes(id), onchange });
     return mayMove && h("label.keep", {}, box, "Keep");
   };
   const open = (at) => compare(group, at, keepBox);

@@ -15,8 +15,9 @@ const total = (files) => files.reduce((sum, { size }) => sum + size, 0);
 
 export const amount = (files, size, noun = "file") => `${counted(files, noun)} (${fileSize(size)})`;
 
-/** The ids that are ticked in a group. Until a person says otherwise, that is the first. */
-export const kept = (pictures) => picks.get(keyOf(pictures)) ?? [pictures[0].id];
+/** The ids that are ticked in a group: at first only its best file's, or for review all. */
+export const kept = ({ pictures, isForReview }) =>
+  picks.get(keyOf(pictures)) ?? pictures.slice(0, isForReview ? undefined : 1).map(({ id }) => id);
 
 export const pick = (pictures, ids) => picks.set(keyOf(pictures), ids);
 
