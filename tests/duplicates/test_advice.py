@@ -138,6 +138,7 @@ EDITS = {
     "lighter or darker": lambda image: brightened(image, 1.08),
     "turned or mirrored": lambda image: image.rotate(90, expand=True),
     "recoloured": lambda image: ImageEnhance.Color(image).enhance(1.08),
+    "sharper or softer": lambda image: image.filter(ImageFilter.GaussianBlur(1.8)),
     "squeezed": lambda image: image.resize((image.height,) * 2),
 }
 
@@ -251,8 +252,10 @@ ADDITIONS = {
     "a rating": lambda data: with_segment(
         data, 0xE1, b"http://ns.adobe.com/xap/1.0/\0" + XMP.format(5).encode()
     ),
-    "a date: “2020-06-01T10:00:00”": lambda data: with_segment(data, 0xE1, shot()),
-    "a date": lambda data: with_segment(data, 0xE1, exif({0x132: "1999:12:31 23:00:00"})),
+    "a date: “2020-06-01”": lambda data: with_segment(data, 0xE1, shot()),
+    "a date: “1999-12-31”": lambda data: with_segment(
+        data, 0xE1, exif({0x132: "1999:12:31 23:00:00"})
+    ),
     "a place": lambda data: with_segment(data, 0xE1, with_place()),
     "keywords: “parrots”": lambda data: with_segment(
         data, 0xED, b"Photoshop 3.0\08BIM\4\4\0\0\0\0\0\x0c\x1c\2\x19\0\7parrots"
@@ -260,6 +263,9 @@ ADDITIONS = {
     "a comment: “Grandmother, 1962”": lambda data: with_segment(data, 0xFE, b"Grandmother, 1962"),
     "data of an unknown kind": lambda data: with_segment(data, 0xE9, b"depth"),
     "damaged metadata": lambda data: with_segment(data, 0xE1, b"Exif\0\0" + bytes(range(40))),
+    "a date: “1968-07-20”": lambda data: with_segment(
+        data, 0xED, b"Photoshop 3.0\08BIM\4\4\0\0\0\0\0\x0d\x1c\2\x37\0\x0819680720\0"
+    ),
     "a video": lambda data: data + b"\0\0\0\x18ftypmp42" + bytes(range(200)),
     "a second picture": lambda data: data + data,
 }
@@ -275,6 +281,59 @@ def test_what_a_file_holds_besides_its_picture_keeps_it(folder, library, origina
     (folder / "more.jpg").write_bytes(ADDITIONS[label]((folder / "more.jpg").read_bytes()))
     assert advice() == ([], [])
     assert f"has {label}" in library.duplicates()[0].differences[1]
+
+
+def png_with(*texts):
+    info = PngInfo()
+    for text in texts:
+        info.add_text(*text)
+    return {"format": "PNG", "pnginfo": info}
+
+
+def faces(*names):
+    items = "".join(f'<rdf:li r:Name="{name}" r:x="{x}"/>' for x, name in enumerate(names))
+    regions = (
+        f'><r:Regions xmlns:r="regions"><rdf:Bag>{items}</rdf:Bag></r:Regions></rdf:Description>'
+    )
+    return {"format": "JPEG", "xmp": XMP.format(0).replace("/>", regions).encode()}
+
+
+IPTC_IN_PNG = "Raw profile type iptc", "\niptc\n8\n" + b"\x1c\2\x19\0\3cat".hex()
+ONE_HAS_MORE = {
+    "has a comment: “first”": (
+        png_with(("Comment", "first"), ("Comment", "b")),
+        png_with(("Comment", "b")),
+    ),
+    "has keywords: “cat”": (png_with(IPTC_IN_PNG), png_with()),
+    "has other metadata: “Regions: Anna 0”": (faces("Anna", "Bob"), faces("Bob", "Anna")),
+}
+
+
+@pytest.mark.parametrize("note", ONE_HAS_MORE)
+def test_no_entry_hides_behind_another(folder, library, note):
+    for name, options in zip(("more.png", "other.png"), ONE_HAS_MORE[note], strict=True):
+        SCENE.save(folder / name, **options)
+    library.index(folder, workers=0)
+    library.choose_keeper(folder / "other.png")
+    (group,) = library.duplicates()
+    assert (group.verdict, note in group.differences[1]) == ("review", True)
+
+
+@pytest.mark.parametrize("suffix", ["png", "tif", "bmp", "webp"])
+def test_a_video_behind_any_format_keeps_its_file(folder, advice, suffix):
+    SCENE.save(folder / f"a.{suffix}", lossless=True)
+    video = ADDITIONS["a video"]((folder / f"a.{suffix}").read_bytes())
+    (folder / f"video.{suffix}").write_bytes(video)
+    assert advice(keep=f"video.{suffix}") == ([f"a.{suffix}"], [])
+
+
+def test_a_cameras_file_is_not_suggested_beside_a_grainy_edit(folder, advice):
+    SCENE.save(folder / "camera.jpg", quality=85, exif=exif(photo_tags=CAMERA))
+    data = (folder / "camera.jpg").read_bytes()
+    grainy = with_noise(with_noise(Image.open(folder / "camera.jpg"), 0), 1)
+    grainy.save(folder / "grainy.jpg", quality=98, exif=exif(photo_tags=CAMERA))
+    (folder / "camera.jpg").write_bytes(data[:2] + data[20:])  # Cameras write no JFIF segment.
+    assert advice() == ([], [])
 
 
 def test_a_programs_bookkeeping_is_nothing_that_a_person_added(folder, advice):
@@ -314,7 +373,8 @@ def test_text_and_transparency_keep_a_png(folder, original, advice):
         ("IMG_E1234.JPG", "IMG_O1234.AAE"),
         ("PXL_1.RAW-01.COVER.jpg", "PXL_1.RAW-02.ORIGINAL.dng"),
         ("WP_001_Pro.jpg", "WP_001_Pro__highres.dng"),
-        ("20200101_HDR.jpg", "20200101.dng"),
+        ("20200101_HDR.jpg", "20200101_RAW.dng"),
+        ("IMG_5678.JPG", "IMG_E5678.MOV"),
         ("Caf\u00e9.jpg", "Cafe\u0301.xmp"),
         ("beach.jpg", "beachnotes.txt"),
     ],
@@ -335,6 +395,20 @@ def test_another_pictures_companion_keeps_nothing(folder, original, advice, othe
         photo(seed).save(folder / "copy" / name)
     (folder / "copy" / other).write_text("{}")
     assert advice(keep="original.jpg") == (["IMG_1.jpg"], [])
+
+
+def test_a_raw_file_belongs_to_the_picture_that_is_named_most_like_it(folder, original, advice):
+    (folder / "original.jpg").rename(folder / "IMG_123 (1).jpg")
+    shutil.copy(folder / "IMG_123 (1).jpg", folder / "IMG_123.jpg")
+    (folder / "IMG_123.dng").write_text("raw")
+    assert advice(keep="IMG_123.jpg") == (["IMG_123 (1).jpg"], [])
+
+
+def test_a_versions_sidecar_counts_though_its_export_lies_beside_it(folder, original, advice):
+    shutil.copy(folder / "original.jpg", folder / "IMG_2.JPG")
+    photo(1).save(folder / "IMG_2_01.jpg")
+    (folder / "IMG_2_01.JPG.xmp").write_text("{}")
+    assert advice(keep="IMG_2.JPG") == (["original.jpg"], [])
 
 
 def test_tags_in_the_file_system_keep_a_file(folder, original, advice):

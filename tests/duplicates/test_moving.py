@@ -121,6 +121,16 @@ def test_nothing_is_overwritten_either_way(folder, library, groups, away, run):
     assert (squatter.read_text(), spare.read_bytes()) == ("mine", picture)
 
 
+def test_a_sidecar_is_not_restored_beside_another_picture(folder, library, groups, tmp_path):
+    library.move_spares(groups, tmp_path / "away")
+    spare = folder / "copy" / "2020" / "000.jpg"
+    spare.write_text("another picture")
+    assert len(library.restore(tmp_path / "away").left) == 2
+    assert not spare.with_suffix(".xmp").exists()
+    spare.unlink()
+    assert len(library.restore(tmp_path / "away").locations) == 2
+
+
 def test_a_link_to_a_moved_file_is_not_taken_for_its_return(folder, library, groups, tmp_path):
     library.move_spares(groups, tmp_path / "away")
     spare = folder / "copy" / "2020" / "001.jpg"

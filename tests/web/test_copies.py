@@ -140,13 +140,14 @@ def test_offers_cover_only_the_groups_that_were_asked_for(api, library, photos):
 
 
 def test_a_culled_frame_takes_its_raw_file_and_video_along(api, library, photos):
-    (photos / "blurred.dng").write_bytes(dng(photo(4), photo(4)))
+    (photos / "sharp.dng").write_bytes(dng(photo(3), photo(3)))
+    (photos / "blurred_RAW.dng").write_bytes(dng(photo(4), photo(4)))
     (photos / "blurred.MOV").write_text("video")
     searched(api, "/bursts")
     sharp, blurred = ids(library, photos, "sharp.jpg", "blurred.jpg")
     planned = api.post("/duplicates/plan", json={"pictures": [blurred], "keep": [sharp]}).json()
     files = [Path(each["location"]).name for each in planned["files"]]
-    assert files == ["blurred.jpg", "blurred.dng", "blurred.MOV"]
+    assert files == ["blurred.jpg", "blurred_RAW.dng", "blurred.MOV"]
 
 
 def test_undoing_a_decision_leaves_every_other(api, library, photos):

@@ -29,12 +29,15 @@ class Embedded:
         self.exif = Image.Exif()
         self.xmp = b""
         self.iptc: dict[tuple[int, int], list[bytes]] = {}
-        self.texts: Mapping[str, str] = {}
+        self.texts: list[tuple[str, str]] = []
 
     def exif_fields(self) -> Iterator[tuple[str, str]]:
         """The name and text of every tag."""
-        main, place = {**self.exif, **self.exif.get_ifd(IFD.Exif)}, self.exif.get_ifd(IFD.GPSInfo)
-        for names, tags in ((TAGS, main), (GPSTAGS, place)):
+        others = ((TAGS, IFD.Exif), (TAGS, IFD.IFD1), (GPSTAGS, IFD.GPSInfo))
+        for names, tags in [
+            (TAGS, dict(self.exif)),
+            *((n, self.exif.get_ifd(i)) for n, i in others),
+        ]:
             yield from ((names.get(t, str(t)), exif_text(t, value)) for t, value in tags.items())
 
     def add_exif(self, exif: Image.Exif) -> None:
@@ -108,18 +111,29 @@ def _png(data: bytes, found: Embedded) -> None:
             kind, start, length = chunk
             if kind in (b"eXIf", b"iTXt", b"tEXt", b"zTXt"):
                 stream.call(kind, start, length)
+                found.texts += stream.im_text.items()
+                stream.im_text.clear()  # A key may come again.
             file.seek(start + length + 4)
-    found.texts = stream.im_text
-    # ImageMagick writes XMP as three lines of heading and then hexadecimal digits.
-    lines = stream.im_info.get("Raw profile type xmp", "").split("\n")
-    found.xmp = bytes.fromhex("".join(lines[3:]))
+
+    def raw_profile(name: str) -> bytes:
+        """ImageMagick writes a block as three lines of heading and then hexadecimal digits."""
+        lines = stream.im_info.get(f"Raw profile type {name}", "").split("\n")
+        return bytes.fromhex("".join(lines[3:]))
+
+    found.xmp = raw_profile("xmp")
     found.add_info(stream.im_info)
+    block = raw_profile("iptc") or raw_profile("8bim")
+    at = block.find(b"\x1c", max(0, block.find(b"8BIM\x04\x04")))
+    while block[at : at + 1] == b"\x1c":
+        end = at + 5 + int.from_bytes(block[at + 3 : at + 5])
+        found.iptc.setdefault((block[at + 1], block[at + 2]), []).append(block[at + 5 : end])
+        at = end
 
 
 def _gif(data: bytes, found: Embedded) -> None:
     found.xmp = data.partition(b"\x0bXMP DataXMP")[2].partition(b"\x01\xff\xfe")[0]
     comment = Image.open(io.BytesIO(data), formats=["GIF"]).info.get("comment", b"")
-    found.texts = {"Comment": decode_text(comment)}
+    found.texts.append(("Comment", decode_text(comment)))
 
 
 def _webp(data: bytes, found: Embedded) -> None:

@@ -12,7 +12,10 @@ UNKNOWN = "data of an unknown kind"
 _MARKER = re.compile(rb"\xff([^\x00\x01\xd0-\xd8\xff])")
 _END, _COMMENT, _APPLICATION = 0xD9, 0xFE, range(0xE0, 0xF0)
 # The index of a file with several pictures (MPF) is passed over, as the pictures follow the end.
-_KNOWN_SEGMENT = re.compile(rb"JFIF\0|JFXX\0|Adobe\0|Ducky|ICC_PROFILE\0|MPF\0")
+# Photoshop's Ducky may hold a comment and a copyright besides the quality.
+_KNOWN_SEGMENT = re.compile(
+    rb"JFIF\0|JFXX\0|Adobe\0|Ducky\0\x01\0\x04.{4}\0*\Z|ICC_PROFILE\0|MPF\0", re.DOTALL
+)
 _READ_ONCE = (b"Exif\0\0", b"http://ns.adobe.com/xap/1.0/\0")
 _KNOWN_PNG = re.compile(
     rb"IHDR|PLTE|IDAT|IEND|tRNS|gAMA|cHRM|sRGB|iCCP|cICP|pHYs|sBIT|bKGD|tIME|eXIf|tEXt|[iz]TXt"
@@ -23,7 +26,14 @@ _KNOWN_WEBP = re.compile(rb"VP8[ LX]|ALPH|ICCP|EXIF|XMP")  # ImageMagick ends th
 
 def unknown_parts(data: bytes, format_name: str) -> Iterator[LabelledBytes]:
     """Each such part, with a label for people."""
-    readers = {"JPEG": _jpeg_parts, "PNG": _png_parts, "WEBP": _webp_parts, "HEIF": _heif_parts}
+    readers = {
+        "JPEG": _jpeg_parts,
+        "PNG": _png_parts,
+        "WEBP": _webp_parts,
+        "HEIF": _heif_parts,
+        "BMP": _bmp_parts,
+        "TIFF": _tiff_parts,
+    }
     return readers[format_name](data) if format_name in readers else iter(())
 
 
@@ -69,6 +79,16 @@ def _heif_parts(data: bytes) -> Iterator[LabelledBytes]:
     for kind, start, end in boxes(data):
         if kind not in (b"ftyp", b"meta", b"mdat", b"free"):
             yield from _trailer(data[start:end])
+
+
+def _bmp_parts(data: bytes) -> Iterator[LabelledBytes]:
+    return _trailer(data[int.from_bytes(data[2:6], "little") or len(data) :])
+
+
+def _tiff_parts(data: bytes) -> Iterator[LabelledBytes]:
+    """Its tags may lie anywhere, so only a video shows that it is no part of them."""
+    if video := re.search(rb"\0\0\0.ftyp[a-z]", data, re.DOTALL):
+        yield from _trailer(data[video.start() :])
 
 
 def _trailer(rest: bytes) -> Iterator[LabelledBytes]:

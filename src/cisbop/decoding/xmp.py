@@ -33,13 +33,17 @@ def read_xmp(packet: bytes) -> dict[str, list[str]]:
 
 
 def all_values(packet: bytes) -> Iterator[tuple[str, str]]:
-    """Every value, however deeply nested, with its property as ``{namespace}name``."""
+    """Each item of each property, which is named ``{namespace}name``. A structure is one text."""
     for description in _root(packet):
         yield from description.items()
         for field in description:
-            for part in field.iter():
-                named = (text for name, text in part.items() if "www.w3.org" not in name)
-                yield from ((field.tag, text) for text in (part.text or "", *named))
+            for item in field.findall(f"*/{_RDF}li") or [field]:
+                yield field.tag, " ".join(text for part in item.iter() for text in _texts(part))
+
+
+def _texts(element: Element) -> list[str]:
+    """Without the language, and the syntax of RDF."""
+    return [element.text or "", *(v for name, v in element.items() if "www.w3.org" not in name)]
 
 
 def _root(packet: bytes) -> Element:

@@ -7,9 +7,10 @@ import os
 import re
 import unicodedata
 from collections import defaultdict
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Mapping
 from functools import cache
 from pathlib import Path
+from typing import Any
 
 from cisbop.decoding.formats import RAW_SUFFIXES, is_named_as_picture
 from cisbop.duplicates.local_files import Digests
@@ -19,9 +20,14 @@ from cisbop.sources.sidecars import sidecar_names
 
 # Picasa and Capture One keep the edits of a whole folder in one place.
 _FOR_THE_FOLDER = (".picasa.ini", "picasa.ini", "captureone")
-_MASTERS = (*RAW_SUFFIXES, ".psd")
-_IPHONE = re.compile(r"^img_e?(\d.*)\.\w+$")
-_ENDINGS = re.compile(r"(?<=.)\.[a-z].*", re.DOTALL)  # Such as .RAW-01.COVER.jpg
+# Up to its number, a phone's RAW file is named as its JPEG is.
+_SHOT = re.compile(r".*?\d(?=\.[a-z])|.*\d{3}")
+# darktable numbers a picture's versions, and an iPhone marks its edits with an E or an O.
+_ALIASES = {
+    r"_\d\d(?=\.\w+\.xmp$)": "",
+    r"^img_[eo](?=\d)": "img_",
+    r"^img_o?(?=\d.*aae$)": "img_e",
+}
 
 
 class Companions:
@@ -51,9 +57,8 @@ class Companions:
         The RAW file of a JPEG, and the reverse, are among them only `with_pair`.
         """
         folder = self._folder_of(picture)
-        pair = [name for name in folder.of[picture.name] if name in folder.pictures]
-        shot = [picture.name, *(n for n in pair if with_pair and _base(n) == _base(picture.name))]
-        names = [*shot[1:], *(name for each in shot for name in folder.attached[each])]
+        pair = [name for name in folder.of[picture.name] if with_pair and name in folder.pictures]
+        names = [*pair, *(name for each in (picture.name, *pair) for name in folder.attached[each])]
         return {
             path: [picture.with_name(owner) for owner in folder.owners[name]]
             for name in names
@@ -74,35 +79,36 @@ class _Folder:
         self.shared = [name for name in is_folder if _key(name) in _FOR_THE_FOLDER]
         self.pictures = {name for name in names if _is_picture(name) or name == also}
         self.of, self.attached, self.owners = (defaultdict[str, list[str]](list) for _ in range(3))
-        self._by_stem, self._by_sidecar = defaultdict(list), defaultdict(list)
+        self._by_stem, self._by_sidecar, by_shot = (
+            defaultdict[str, list[str]](list) for _ in range(3)
+        )
         for name in sorted(self.pictures):
-            for stem in {Path(_key(name)).stem, _base(name)}:
-                self._by_stem[stem].append(name)
-            # An iPhone describes the edits of IMG_1234 and IMG_E1234 in IMG_O1234.AAE too.
-            edits = [_IPHONE.sub(rf"img_{o}\1.aae", _key(name)) for o in ("", "o")]
-            for sidecar in (*sidecar_names(_key(name)), *edits):
+            self._by_stem[_stem(name)].append(name)
+            by_shot[_shot(name)].append(name)
+            for sidecar in sidecar_names(_key(name)):
                 self._by_sidecar[sidecar].append(name)
         for name in names:
-            (self._add_pairs if name in self.pictures else self._add_companion)(name)
+            if name not in self.pictures:
+                for key in {_key(name), *(re.sub(a, b, _key(name)) for a, b in _ALIASES.items())}:
+                    self._add_companion(name, key)
+            elif _is_master(name):
+                near = {*by_shot[_shot(name)], *(p for _, p in self._starting(_key(name)))}
+                self._add_pair(name, sorted(p for p in near if not _is_master(p)))
 
-    def _add_pairs(self, picture: str) -> None:
-        for _, other in self._starting(picture):
-            if _key(picture).endswith(_MASTERS) != _key(other).endswith(_MASTERS):
-                self._link(picture, other)
-                self._link(other, picture)
+    def _add_pair(self, master: str, near: list[str]) -> None:
+        own = _stem(master)
+        fits = {p: own.startswith(_stem(p)) * len(_stem(p)) for p in near}
+        for picture in _best(fits):
+            self._link(master, picture)
+            self._link(picture, master)
 
-    def _add_companion(self, name: str) -> None:
-        key = _key(name)
+    def _add_companion(self, name: str, key: str) -> None:
         # IMG_1.CR2.xmp is not for IMG_1.JPG, and IMG_1 copy.xmp is rather for IMG_1 copy.jpg.
         types = {suffix for suffix in Path(key).suffixes if is_named_as_picture(suffix)}
-        fits = [
-            ((types <= {Path(_key(p)).suffix}, len(stem)), p) for stem, p in self._starting(name)
-        ]
-        best = max((fit for fit, _ in fits), default=(False, len(key)))
-        is_attached = not key[best[1] :][:1].isalnum()
-        for owner in {*(p for fit, p in fits if fit == best), *self._by_sidecar.get(key, ())}:
+        fits = {p: (types <= {Path(_key(p)).suffix}, end) for end, p in self._starting(key)}
+        for owner in {*_best(fits), *self._by_sidecar.get(key, ())}:
             self._link(name, owner)
-            if is_attached or key in self._by_sidecar:
+            if key in self._by_sidecar or not key.removeprefix(_stem(owner))[:1].isalnum():
                 self.attached[owner].append(name)
 
     def _link(self, companion: str, owner: str) -> None:
@@ -110,12 +116,19 @@ class _Folder:
             self.owners[companion].append(owner)
             self.of[owner].append(companion)
 
-    def _starting(self, name: str) -> Iterator[tuple[str, str]]:
-        """The pictures whose stems start `name`. IMG_12 is another number than IMG_1."""
-        key = _key(name)
+    def _starting(self, key: str) -> Iterator[tuple[int, str]]:
+        """The pictures whose stems start `key`, and where they end. IMG_12 is not IMG_1."""
         for end in range(1, len(key) + 1):
             if key[:end] in self._by_stem and not re.match(r"\d\d", key[end - 1 :]):
-                yield from ((key[:end], picture) for picture in self._by_stem[key[:end]])
+                yield from ((end, picture) for picture in self._by_stem[key[:end]])
+
+
+def _best(fits: Mapping[str, Any]) -> list[str]:
+    return [name for name, fit in fits.items() if fit == max(fits.values())]
+
+
+def _is_master(name: str) -> bool:
+    return name.lower().endswith((*RAW_SUFFIXES, ".psd"))
 
 
 def _is_picture(name: str) -> bool:
@@ -126,5 +139,9 @@ def _key(name: str) -> str:
     return unicodedata.normalize("NFC", name).lower().removeprefix(RESOURCE_FORK)
 
 
-def _base(name: str) -> str:
-    return _ENDINGS.sub("", _key(name))
+def _stem(name: str) -> str:
+    return Path(_key(name)).stem
+
+
+def _shot(name: str) -> str:
+    return found[0] if (found := _SHOT.match(_stem(name))) else _stem(name)

@@ -87,7 +87,9 @@ def compare(larger: Contents, smaller: Contents) -> tuple[Comparison, Comparison
             standing = Standing("spare", "same pixels", "the same pixels")
         else:
             finer = ["has finer colour"] * _has_finer_colour(larger, smaller, found)[own]
-            is_lesser = is_equal or (sign.is_enough and not leads)
+            # Added grain passes for detail, so a camera's own file gives way only to another.
+            is_outranked = sign.is_enough and file.is_from_camera <= kept.is_from_camera
+            is_lesser = is_equal or (is_outranked and not leads)
             standing = _unproven(file, kept, found.edits or finer, is_lesser)
         return Comparison(alignments[own], standing, sign.why if leads else None)
 

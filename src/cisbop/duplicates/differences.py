@@ -22,7 +22,7 @@ _PATCH = 1024
 _BLOCK = 4
 # Each limit leaves room for JPEG, WebP, AVIF and HEIC at a quality of 50.
 _MOST_LIGHTNESS, _MOST_COLOUR = 1.0, 1.4  # In levels of 255.
-_MOST_SATURATION, _MOST_SHARPENING = 1.035, math.log(1.1)
+_MOST_SATURATION, _MOST_SHARPENING, _MOST_BLUR = 1.035, math.log(1.1), math.log(1.2)
 _MOST_IN_ONE_PLACE = (1.8, 2.4, 2.4)  # In luma and chroma, as multiples of the usual error.
 
 
@@ -114,13 +114,15 @@ def _visible_edit(one: Image.Image, other: Image.Image) -> str | None:
     tints = [each[1:] - each[1:].mean(axis=(1, 2), keepdims=True) for each in broad]
     # Noise adds to each one's own power, but not to what they share.
     shared, least = np.mean(tints[0] * tints[1]), min(np.square(each).mean() for each in tints)
-    is_saturated = (shared + 1) / (least + 1) > _MOST_SATURATION
+    is_saturated = (shared + 8) / (least + 8) > _MOST_SATURATION
     # The ripples that copying leaves beside black text are clipped, which shifts the mean.
     clipping = 0.1 * _rms(_finest(first[0]))
     if _rms(broad[0][0] - broad[1][0]) > _MOST_LIGHTNESS + clipping:
         return RELIT
     if is_saturated or _rms(broad[0][1:] - broad[1][1:]) > _MOST_COLOUR:
         return RECOLOURED
+    if abs(_sharpness(first[0], second[0])) > _MOST_BLUR:
+        return SHARPENED
     places = zip(map(worst_place, first, second), _MOST_IN_ONE_PLACE, strict=True)
     return RETOUCHED if any(worst > most for worst, most in places) else None
 
@@ -139,14 +141,18 @@ def _compare_detail(one: Image.Image, other: Image.Image) -> Detail:
 def _detail_at_one_size(first: Floats, second: Floats) -> Detail:
     error, finest = float(np.std(first[0] - second[0])), [_finest(first[0]), _finest(second[0])]
     share = _rms(finest[0] - finest[1]) / (max(map(_rms, finest)) + 1e-3)
-    edges = np.array([pooled(np.square(_finest(smoothed(x[0]))), 8) for x in (first, second)])
-    strong = edges[:, edges.sum(axis=0) >= np.quantile(edges.sum(axis=0), 0.9)].mean(axis=1) + 0.03
     colours = [math.hypot(0.4, *(_rms(_finest(plane)) for plane in x[1:])) for x in (first, second)]
-    sharpness, colour = math.log(strong[0] / strong[1]) / 2, math.log(colours[0] / colours[1])
+    sharpness, colour = _sharpness(first[0], second[0]), math.log(colours[0] / colours[1])
     blocks = (_blocks(first[0], second[0]) + _blocks(first[0].T, second[0].T)) / 2
     grain = np.array([np.log1p(np.abs(each)).mean() for each in finest])
     roughness = float(np.subtract(*(blocks + 0.75 * grain)))
     return Detail(error, error, share, sharpness, colour, (*blocks,), roughness)
+
+
+def _sharpness(*planes: Floats) -> float:
+    edges = np.array([pooled(np.square(_finest(smoothed(each))), 8) for each in planes])
+    strong = edges[:, edges.sum(axis=0) >= np.quantile(edges.sum(axis=0), 0.9)].mean(axis=1) + 0.03
+    return math.log(strong[0] / strong[1]) / 2
 
 
 def _blocks(*planes: Floats) -> Floats:

@@ -30,6 +30,8 @@ class MoveRecord(NamedTuple):
     facts: FileFacts
     links: tuple[tuple[str, str], ...] = ()
     """Each link in an album that led to it, and the kept file that the link leads to instead."""
+    owner: str = ""
+    """For a companion, the origin of the picture that it left with."""
 
 
 def read_journal(folder: Path) -> list[MoveRecord]:

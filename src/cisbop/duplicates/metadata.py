@@ -26,28 +26,36 @@ _BOOKKEEPING = re.compile(
     | ColorSpace | ColorMode | ICCProfile | InterColorProfile | WhitePoint | PrimaryChromaticities
     | ExifOffset | GPSInfo | ExifInteroperabilityOffset | XMLPacket | (?:Exif|FlashPix)Version
     | ComponentsConfiguration | CompressedBitsPerPixel | (?:Processing)?Software | CreatorTool
-    | GPSVersionID | MetadataDate | xmptk | about | format""",
+    | JpegIF\w+ | GPSVersionID | MetadataDate | xmptk | about | format""",
     re.VERBOSE | re.IGNORECASE,
 )
-_ENCODER_STAMP = re.compile(r"CREATOR: gd-jpeg.*|Lavc\d\S*|Created with GIMP", re.DOTALL)
+_ENCODER_STAMP = re.compile(
+    r"CREATOR: gd-jpeg.*|Lavc\d\S*|Created with (?:The )?GIMP|File written by Adobe Photoshop.*"
+    r"|Intel\(R\) JPEG Library.*|Optimized by JPEGmini.*"
+)
 _TEXT_BOOKKEEPING = re.compile("(?:XML|date|icc|jpeg|png|tiff):|Raw profile type (?:exif|xmp)")
-_CHANGE_DATES = ("DateTime", "ModifyDate")
-_OTHER_DATES = ("DateTimeDigitized", "CreateDate", "DateCreated", "Creation Time")
+# When it was taken, which people correct; when it became a file; and when that was last saved.
+_DATES: dict[str, Author] = {
+    **dict.fromkeys(("DateTimeOriginal", "DateCreated", "55"), "person"),
+    **dict.fromkeys(("DateTimeDigitized", "CreateDate", "DateAcquired", "Creation Time"), "camera"),
+    **dict.fromkeys(("DateTime", "ModifyDate"), "program"),
+}
 # The names that EXIF, XMP and PNG have for what people enter, and IPTC's numbers for it.
 _ENTERED = {
     "a rating": "Rating RatingPercent",
     "keywords": "subject XPKeywords 25",
     "a caption": "description ImageDescription Description title XPTitle XPSubject Title 5 120",
-    "an author": "creator Artist XPAuthor Author rights Copyright 80 116",
+    "a title": "DocumentName PageName",
+    "an author": "creator Artist XPAuthor Author rights Copyright CameraOwnerName 80 116",
     COMMENT: "UserComment XPComment Comment comment",
+    "a place": "GPSLatitudeRef GPSLongitudeRef",
     "layers": "37724",
 }
 _LABEL_OF = {name: label for label, names in _ENTERED.items() for name in names.split()}
-_IPTC_BOOKKEEPING = {0, 55, 60, 62, 63, 65, 70}  # Versions, and dates that repeat those of EXIF.
-_XMP_HISTORY = re.compile(r"/xap/1\.0/mm/}|}DocumentAncestors$")
+_IPTC_BOOKKEEPING = {0, 60, 62, 63, 65, 70}  # Versions, and times that repeat those of EXIF.
 _XMP_OF_PROGRAMS = re.compile(
-    r"/(?:tiff|exif|camera-raw-settings|hdr-gain-map|HDRGainMap)/|darktable|gimp\.org|ns\.google"
-    r"|}LegacyIPTCDigest$"
+    r"/(?:tiff/|exif/|camera-raw-|hdr-gain-map|HDRGainMap|mm/}(?!Versions))|darktable|gimp\.org"
+    r"|ns\.google|}(?:LegacyIPTCDigest|DocumentAncestors|PMVersion)$"
 )
 
 
@@ -60,7 +68,7 @@ class Extra(NamedTuple):
 
     @property
     def description(self) -> str:
-        is_quoted = self.author == "person" and isinstance(self.value, str)
+        is_quoted = (self.author == "person" or self.label == DATE) and isinstance(self.value, str)
         return f"has {self.label}: “{self.value:.200}”" if is_quoted else f"has {self.label}"
 
 
@@ -101,14 +109,16 @@ def read_extras(data: bytes, kind: str, embedded: Embedded) -> frozenset[Extra]:
 def _field(name: str, text: str, author: Author) -> Iterator[Extra]:
     """A named value, spelled alike wherever it is stored. `author` is for unknown names."""
     text = " ".join(text.replace("\0", " ").split())
-    is_unset = not text or (name.startswith("Rating") and text == "0")
+    is_unset = not text or (name in ("Rating", "RatingPercent", "pick") and text == "0")
     if is_unset or _BOOKKEEPING.fullmatch(name) or _ENCODER_STAMP.fullmatch(text):
         return
     if name in _LABEL_OF:
         yield Extra(_LABEL_OF[name], "person", text)
-    elif name in ("DateTimeOriginal", *_OTHER_DATES, *_CHANGE_DATES):
-        by: Author = "camera" if name in _OTHER_DATES else "person"
-        yield Extra(DATE, "program" if name in _CHANGE_DATES else by, date_in_tag(text) or text)
+    elif name in _DATES:
+        date = date_in_tag(re.sub(r"^(\d{4})(\d\d)(\d\d)$", r"\1-\2-\3", text)) or text
+        yield Extra(DATE, _DATES[name], date[:10])  # IPTC repeats only the day.
+        if _DATES[name] != "program":
+            yield Extra("other metadata", "program", (name, text))
     elif name in ("GPSLatitude", "GPSLongitude"):
         # Programs share the degrees out among minutes and seconds in different ways.
         parts = enumerate(re.findall(r"\d[\d.]*(?:/[1-9]\d*)?", text))
@@ -126,21 +136,20 @@ def _xmp(packet: bytes) -> Iterator[Extra]:
     """Each value under the name of its property, so that order and spelling do not matter."""
     try:
         for name, text in all_values(packet) if packet else ():
-            if not _XMP_HISTORY.search(name):
-                author: Author = "program" if _XMP_OF_PROGRAMS.search(name) else "person"
-                yield from _field(name.rpartition("}")[2], text, author)
+            author: Author = "program" if _XMP_OF_PROGRAMS.search(name) else "person"
+            yield from _field(name.rpartition("}")[2], text, author)
     except (SyntaxError, ValueError):
         yield Extra(DAMAGED, "person", packet)
 
 
 def _texts(embedded: Embedded) -> Iterator[Extra]:
     """ImageMagick spells its source's metadata out again, under keys such as exif:Make."""
-    for key, text in embedded.texts.items():
+    for key, text in embedded.texts:
         prefix, _, name = key.rpartition(":")
         is_repeated = bool(embedded.exif) and (prefix == "exif" or key == "unknown")
         if is_repeated or _TEXT_BOOKKEEPING.match(key):
             continue
         if block := re.match("Raw profile type (8bim|iptc)?", key):
-            yield Extra(PHOTOSHOP if block[1] else UNKNOWN, "camera", text)
+            yield Extra(PHOTOSHOP, "program", text) if block[1] else Extra(UNKNOWN, "camera", text)
         else:
             yield from _field(name, text, "program" if prefix else "person")

@@ -11,7 +11,7 @@ from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, field
 from itertools import count
 from pathlib import Path
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from cisbop.duplicates.bursts import Burst
 from cisbop.duplicates.companions import Companions
@@ -142,7 +142,8 @@ def carry_out(plan: MovePlan, on_progress: Callable[[int, int], None]) -> MoveRe
                 for companion, owners in companions.items():
                     with _attempt(report.left, companion):
                         if not any(map(os.path.lexists, owners)):
-                            report.add(mover.move(companion, FileFacts.of(companion), destination))
+                            facts, owner = FileFacts.of(companion), str(removal.path)
+                            report.add(mover.move(companion, facts, destination, owner=owner))
         except OSError as error:
             moved = counted(len(report.locations), "file")
             raise SourceError(
@@ -191,26 +192,27 @@ class _Mover:
         state_of(str(path))
         if (facts := FileFacts.of(path)).sha256 != removal.group.hashes[removal.at]:
             raise SourceError(CHANGED)
-        record = self.move(path, facts, destination, keep)
+        own = self._links.pop(str(path), [])
+        redirected = tuple((str(links.renamed(link, keep)), keep) for link in own)
+        record = self.move(path, facts, destination, links=redirected)
         # The two may have been one file under two names, or someone else has just moved the other.
         if state_or_cause(keep) != kept_state:
             transfer(destination.folder / record.name, path, facts)
             raise SourceError(f"{keep} was to be kept, but {CHANGED}")
-        for link in self._links.pop(str(path), ()):
+        for link in own:
             with suppress(OSError):
                 links.redirect(link, str(path), keep)
                 self._links.setdefault(keep, []).append(links.renamed(link, keep))
         return record
 
-    def move(self, path: Path, facts: FileFacts, to: Destination, keep: str = "") -> MoveRecord:
+    def move(self, path: Path, facts: FileFacts, to: Destination, **notes: Any) -> MoveRecord:
         wanted = to.folder / _relative(path, to.roots)
         others = (wanted.with_stem(f"{wanted.stem} ({number})") for number in count(2))
         target = wanted
         while os.path.lexists(target):
             target = next(others)
-        name, own = target.relative_to(to.folder).as_posix(), self._links.get(str(path), ())
-        redirected = tuple((str(links.renamed(link, keep)), keep) for link in own if keep)
-        record = MoveRecord(str(path), name, drive_of(path), self._batch, facts, redirected)
+        name = target.relative_to(to.folder).as_posix()
+        record = MoveRecord(str(path), name, drive_of(path), self._batch, facts, **notes)
         append_record(to.folder, record)
         transfer(path, target, facts)
         return record

@@ -34,9 +34,12 @@ def restore(folder: Path, batch: int | None, on_progress: Callable[[int, int], N
         records = read_journal(folder)
         wanted = [record for record in records if batch in (None, record.batch)]
         finished = set()
-        for done, record in enumerate(reversed(wanted)):
+        # The latest first, and pictures before their companions.
+        for done, record in enumerate(sorted(wanted, key=lambda r: not r.owner)[::-1]):
             on_progress(done, len(wanted))
             try:
+                if record.owner in report.left and os.path.lexists(folder / record.name):
+                    raise SourceError(f"it stays with {record.owner}")
                 if _put_back(folder, record):
                     report.add(record)
                 finished.add(record)

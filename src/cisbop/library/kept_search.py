@@ -34,7 +34,9 @@ from cisbop.store.decisions import Decisions, read_decisions
 SearchState = Literal["unasked", "running", "done", "failed"]
 
 _WAIT_SECONDS = 2  # So long a caller waits for a search that it has set off.
-_QUICK_SECONDS = 0.5  # Work that takes longer is followed by a pause of several times its length.
+# Work that takes longer than the first is followed by a pause, of at most the second.
+_QUICK_SECONDS, _LONGEST_PAUSE = 0.5, 20
+_MOST_CASES_AT_ONCE = 100  # More than that, as when a drive comes back, are left to a search.
 
 
 class Status(NamedTuple):
@@ -44,6 +46,8 @@ class Status(NamedTuple):
     progress: float = 0.0
     finished: str | None = None
     error: str | None = None
+    behind: bool = False
+    """Whether the library has changed since the findings."""
 
 
 @dataclass
@@ -83,7 +87,11 @@ class KeptSearch(Generic[G]):
 
     def findings(self, touched: Collection[str] = ()) -> tuple[Status, Findings[G]]:
         """What stands now. The files at `touched` are looked at, however busy the search is."""
-        if self._is_due():
+        if (
+            self._status.state != "running"
+            and time.monotonic() >= self._next_run
+            and self._is_behind()
+        ):
             self.start()
             self._thread.join(_WAIT_SECONDS)
         with self._lock:
@@ -94,32 +102,26 @@ class KeptSearch(Generic[G]):
                 files = by_content(view.entries_of(row for row in rows if row is not None))
             found = replace(found, preferences=Preferences(decided, found.preferences.folders))
             self.latest = self._search.revise(found, stale, files)
-            return self._status, self.latest
+            return self._status._replace(behind=self._is_behind()), self.latest
 
-    def _is_due(self) -> bool:
+    def _is_behind(self) -> bool:
         if self._status.state == "unasked":
             return self._path.exists()
-        if self._status.state == "running" or time.monotonic() < self._next_run:
-            return False
         with self._library.store.reading() as view:
             return self._searched != (view.snapshot.revision, self.prefer)
 
-    def _stale(self, decided: Decisions, touched: set[str]) -> list[Case[G]]:
-        before, began = self.latest.preferences.decisions, time.monotonic()
-        changed = {
-            c.hex() for c in decided.beyond(before).contents | before.beyond(decided).contents
-        }
-        checks_all = began >= self._next_check
-        stale = [
-            case
-            for case in self.latest.cases
-            if changed.intersection(case.contents)
-            or (
-                (checks_all or any(e.location in touched for e in case.files))
-                and case.has_changed()
-            )
-        ]
-        self._next_check = _after_a_pause(began) if checks_all else self._next_check
+    def _stale(self, decided: Decisions, touched: set[str]) -> set[Case[G]]:
+        before, cases = self.latest.preferences.decisions, self.latest.cases
+        changed = decided.beyond(before).contents | before.beyond(decided).contents
+        contents = {content.hex() for content in changed}
+        stale = {case for case in cases if contents.intersection(case.contents)}
+        stale |= {case for case in cases if touched.intersection(e.location for e in case.files)}
+        if (began := time.monotonic()) >= self._next_check:
+            others = {case for case in cases if case not in stale and case.has_changed()}
+            self._next_check = _after_a_pause(began)
+            if len(others) <= _MOST_CASES_AT_ONCE:
+                return stale | others
+            self.start()
         return stale
 
     def _run(self) -> None:
@@ -174,4 +176,4 @@ class KeptSearch(Generic[G]):
 
 def _after_a_pause(began: float) -> float:
     took = time.monotonic() - began
-    return began + 5 * took if took > _QUICK_SECONDS else 0
+    return began + took + min(4 * took, _LONGEST_PAUSE) if took > _QUICK_SECONDS else 0

@@ -155,6 +155,8 @@ class BurstGroup:
 class SearchPage:
     """The latest search, with its progress from 0 to 1. `next` is the offset of the next page.
 
+    It is `behind` if the library has changed since, and then soon runs again by itself.
+
     `left_out` counts the files that could not be read or have changed, and `problems` names the
     first of them. No other count includes them.
 
@@ -166,6 +168,7 @@ class SearchPage:
     progress: float
     finished: str | None
     error: str | None
+    behind: bool
     left_out: int
     problems: list[FileProblem]
     next: int | None

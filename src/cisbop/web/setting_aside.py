@@ -46,11 +46,8 @@ def picked(
 
 def plan(library: Library, removals: Sequence[Removal], folder: Path | None) -> MovePlan:
     """Without a `folder`, each file stays on its drive, in a folder at the top of its source."""
-    sources, drives, checked = (
-        local_sources(library),
-        local_drives(library),
-        cache(library.check_move_folder),
-    )
+    sources, drives = local_sources(library), local_drives(library)
+    checked = cache(library.check_move_folder)
 
     def destination(path: Path) -> Destination:
         if folder:

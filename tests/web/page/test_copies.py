@@ -2,6 +2,7 @@
 
 import io
 import re
+import shutil
 import time
 
 import numpy as np
@@ -117,6 +118,14 @@ def test_a_ticked_file_is_not_among_all_that_go(copies):
     offer = copies.get_by_role("listitem").filter(has_text="1 smaller copy")
     expect(offer.get_by_role("button")).to_have_text("Set all aside")
     copies.locator(".group").filter(has_text="Suggested").get_by_role("checkbox").last.check()
+    expect(offer.get_by_role("button")).to_have_count(0)
+
+
+def test_nor_is_the_kept_one_of_two_identical_small_copies(copies, library, with_copies):
+    shutil.copy(with_copies / "small.jpg", with_copies / "small copy.jpg")
+    library.index(workers=0)
+    expect(title(copies)).to_have_text("4 groups of copies")
+    offer = copies.get_by_role("listitem").filter(has_text="1 smaller copy")
     expect(offer.get_by_role("button")).to_have_count(0)
 
 

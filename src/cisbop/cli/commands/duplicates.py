@@ -116,7 +116,10 @@ def _move(library: Library, groups: "list[Copies]", folder: Path, suggested: boo
     for location, reason in report.left.items():
         say(f"did not move {location}: {reason}")
     files, size = counted(len(report.locations), "file"), size_in_words(report.size)
-    say(f"moved {files} to {folder}: {size} freed, which that folder holds until you delete it")
+    say(f"moved {files} to {folder}: {size} freed once you delete that folder")
+    companions = sorted(set(report.locations).difference(*(each.locations for each in groups)))
+    if companions:
+        say(f"{len(companions):,} of them went with their pictures, such as {companions[0]}")
     if report.locations:
         say("`cisbop restore` puts them back, and `cisbop index` brings the library up to date")
     if not suggested and any(group.suggested for group in groups):

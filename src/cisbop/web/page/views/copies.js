@@ -49,7 +49,8 @@ function findings(found, { kind }) {
   const chosen = choices.some(({ value }) => value === kind) ? kind : "";
   const title = h("h1", {}, `${counted(total, "group")} of copies`);
   const titles = h("div.titles", {}, title, says("Those that win the most space come first."));
-  const cards = found.groups.map((each) => groupCard(copies, group(each, found), found.may_move));
+  const shown = found.groups.map((each) => group(each, found));
+  const cards = shown.map((each) => groupCard(copies, each, found.may_move));
   return [
     h("header.heading", {}, titles, lookAgain(copies, found)),
     segments("kind", "Groups to show", [{ value: "", label: "All" }, ...choices], chosen, (value) =>
@@ -58,7 +59,7 @@ function findings(found, { kind }) {
     h(
       "ul.offers",
       { "aria-label": "What can go together" },
-      found.offers.map((each) => offer(each, found.may_move)),
+      found.offers.map((each) => offer(each, shown, found.may_move)),
     ),
     notes,
     preference(found),
@@ -67,9 +68,9 @@ function findings(found, { kind }) {
   ];
 }
 
-function offer({ reason, pictures: all, size }, mayMove) {
+function offer({ reason, pictures: all, size }, shown, mayMove) {
   const [one, many, meaning] = OFFERS[reason];
-  const pictures = unticked(all);
+  const pictures = unticked(all, shown);
   const accept = () => setAside(copies, { pictures, suggested: reason !== "spare" });
   const which = pictures.length < all.length ? `the ${grouped(pictures.length)} unticked` : "all";
   return h(

@@ -55,7 +55,8 @@ export function searchView(path, parts) {
         found = await ask(signal);
       }
       const before = gist(latest);
-      latest = { ...found, isBehind: library.isIndexing || found.state === "running" };
+      const isBehind = library.isIndexing || found.behind || found.state === "running";
+      latest = { ...found, isBehind };
       if (!ifChanged || gist(latest) !== before) redraw();
     } catch (error) {
       if (signal.aborted) return;
@@ -146,7 +147,7 @@ export function nothingFound(view, found, noun, why) {
   return emptyState("check", `No ${noun}`, says(why), again);
 }
 
-/** The files that could not be read, or have changed since they were indexed, each with its reason. */
+/** The files that could not be read, or have changed since indexing, each with its reason. */
 export function leftOut({ left_out: count, problems }) {
   if (!count) return null;
   const summary = `${counted(count, "file")} changed, went or could not be read`;
@@ -155,7 +156,7 @@ export function leftOut({ left_out: count, problems }) {
     "details.left-out",
     { open: count <= 3 },
     h("summary", {}, summary),
-    says("The counts leave these out."),
+    says("The counts leave these out, until “cisbop index” has brought the library up to date."),
     h(
       "ul",
       {},

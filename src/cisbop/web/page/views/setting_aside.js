@@ -21,9 +21,9 @@ export const kept = ({ pictures, isForReview }) =>
 
 export const pick = (pictures, ids) => picks.set(keyOf(pictures), ids);
 
-/** Those of `ids` that a person has ticked in no group. */
-export function unticked(ids) {
-  const ticked = new Set([...picks.values()].flat());
+/** Those of `ids` that are ticked neither in one of the `shown` groups nor by a person elsewhere. */
+export function unticked(ids, shown) {
+  const ticked = new Set([...picks.values(), ...shown.map(kept)].flat());
   return ids.filter((id) => !ticked.has(id));
 }
 
@@ -64,8 +64,14 @@ export const setAside = (view, request) =>
 export const undo = (view) =>
   done.length > 0 &&
   act(view, async () => {
-    const { path, request } = done.pop();
-    const answer = await api.post(`duplicates/${path}`, request, null, "text");
+    const action = done.pop();
+    const answer = await api
+      .post(`duplicates/${action.path}`, action.request, null, "text")
+      .catch((error) => {
+        // A server that is away or has a new token may still undo it. One that refuses never will.
+        if (error.status !== 422) done.push(action);
+        throw error;
+      });
     if (answer) reported(JSON.parse(answer));
   });
 
