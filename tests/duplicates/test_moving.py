@@ -62,6 +62,11 @@ def test_spare_files_go_with_their_sidecars_and_come_back(folder, library, group
     assert run("restore", away) == (0, "", "restored 0 files (0 bytes)\n")
 
 
+def test_a_move_of_nothing_can_be_restored(library, groups, tmp_path):
+    library.move_spares([], tmp_path / "away")
+    assert Library.restore(tmp_path / "away").locations == []
+
+
 def test_the_folder_is_never_indexed(folder, library, groups):
     library.move_spares(groups, folder / "spare")
     library.index(folder, workers=0)

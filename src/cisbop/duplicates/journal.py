@@ -64,14 +64,19 @@ def rewrite_journal(folder: Path, records: Iterable[MoveRecord]) -> None:
     partial.unlink(missing_ok=True)
 
 
-@contextmanager
-def lock_folder(folder: Path) -> Iterator[None]:
-    """Mark `folder` as one of moved files, and keep other moves and restores out of it."""
-    from filelock import FileLock, Timeout
-
+def mark_folder(folder: Path) -> None:
+    """Make `folder` one of moved files, which is not indexed and can be restored."""
     folder.mkdir(parents=True, exist_ok=True)
     (folder / MOVED_MARK).touch()
     sync_folder(folder)
+
+
+@contextmanager
+def lock_folder(folder: Path) -> Iterator[None]:
+    """Mark `folder`, and keep other moves and restores out of it."""
+    from filelock import FileLock, Timeout
+
+    mark_folder(folder)
     try:
         held = FileLock(folder / f"{MOVED_MARK}.lock").acquire(timeout=_LOCK_SECONDS)
     except Timeout:

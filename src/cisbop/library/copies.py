@@ -106,10 +106,11 @@ class CopyFinding(LibraryBase):
         With `suggested`, those go too. Each, and the file that is kept for it, is checked again
         first. Nothing is overwritten.
         """
-        from cisbop.duplicates import moving
+        from cisbop.duplicates import journal, moving
         from cisbop.duplicates.local_files import Digests
 
         target = moving.Destination(self.check_move_folder(folder), local_sources(self))
+        journal.mark_folder(target.folder)  # It can be restored even if nothing is spare.
         removals, decided = moving.advised(groups, suggested), decisions.read_decisions(self.folder)
         plan = moving.plan_move(removals, lambda _: target, decided, Digests())
         return moving.carry_out(plan, on_progress or _ignore)
