@@ -37,6 +37,14 @@ class JudgmentError(CisbopError):
     """A file of judgments or embeddings cannot be understood."""
 
 
+class SpreadsheetError(CisbopError):
+    """A CSV file cannot be read, or holds a value that is wrong."""
+
+
+class StimulusError(CisbopError):
+    """Stimuli cannot be described, compared or matched as asked."""
+
+
 class StudyError(CisbopError):
     """A study cannot be created, run or analysed as asked."""
 

@@ -25,6 +25,10 @@ SPACES = {
     "photoshop": "http://ns.adobe.com/photoshop/1.0/",
     "ms": "http://ns.microsoft.com/photo/1.0/",
     "aux": "http://ns.adobe.com/exif/1.0/aux/",
+    "exif": "http://ns.adobe.com/exif/1.0/",
+    "lr": "http://ns.adobe.com/lightroom/1.0/",
+    "xmpDM": "http://ns.adobe.com/xmp/1.0/DynamicMedia/",
+    "digiKam": "http://www.digikam.org/ns/1.0/",
 }
 
 
@@ -148,19 +152,90 @@ def test_a_file_without_metadata_has_only_a_format():
     assert read_details(b"", "", {}) == Details()
 
 
-def test_the_date_comes_from_exif_then_xmp_then_takeout_then_the_name():
-    takeout = json.dumps({"photoTakenTime": {"timestamp": "1434542400"}}).encode()
+def takeout(seconds):
+    return json.dumps({"photoTakenTime": {"timestamp": str(seconds)}}).encode()
+
+
+def iptc(fields, digest=None):
+    """A JPEG segment with these pairs of a dataset's number and its bytes."""
+    record = b"".join(b"\x1c\x02%c%b%b" % (n, len(text).to_bytes(2), text) for n, text in fields)
+    block = b"Photoshop 3.0\0"
+    for number, content in [(1028, record), *([(1061, digest)] if digest else [])]:
+        padding = bytes(len(content) % 2)
+        block += b"8BIM" + struct.pack(">HHI", number, 0, len(content)) + content + padding
+    return b"\xff\xed" + (len(block) + 2).to_bytes(2) + block
+
+
+def test_the_date_comes_from_a_sidecar_then_exif_xmp_and_iptc_then_the_name():
     given = {
+        "sidecars": {"a.xmp": xmp('exif:DateTimeOriginal="2011-08-14T09:00:00"')},
         "exif": TAGS,
         "xmp": xmp('photoshop:DateCreated="2019-07-21T10:00:00+02:00"'),
-        "sidecars": {"a.JSON": takeout},
+        "extra": iptc([(55, b"19680720"), (60, b"201700+0000")]),
         "name": "IMG-20170203-WA0026.jpg",
     }
     dates = []
     for source in list(given):
-        dates.append(of_jpeg(**given).captured)
+        dates.append(of_jpeg(**given).captured[:13])
         del given[source]
-    assert dates == [ALL[0], "2019-07-21T10:00:00", "2015-06-17T12:00:00", "2017-02-03"]
+    assert dates == ["2011-08-14T09", ALL[0][:13], "2019-07-21T10", "1968-07-20T20", "2017-02-03"]
+
+
+@pytest.mark.parametrize(
+    ("written", "date"),
+    [("1968-07-20", "1968-07-20"), ("1970", "1970-01-01"), ("1970-01", "1970-01-01")],
+)
+def test_the_day_of_a_scan_gives_way_to_that_of_the_picture(written, date):
+    scanned = exif({}, {0x9004: "2021:03:04 05:06:07"})
+    assert of_jpeg(exif=scanned, xmp=xmp(f'photoshop:DateCreated="{written}"')).captured == date
+
+
+def test_a_sidecar_that_agrees_with_the_camera_keeps_the_time_on_its_clock():
+    day = xmp('photoshop:DateCreated="2009-06-21"')
+    assert of_jpeg(sidecars={"a.xmp": day}, exif=TAGS).captured == ALL[0]
+    assert of_jpeg(sidecars={"a.JSON": takeout(1245585839)}, exif=TAGS).captured == ALL[0]
+    corrected = of_jpeg(sidecars={"a.JSON": takeout(1434542400)}, exif=TAGS)
+    assert corrected.captured == "2015-06-17T12:00:00"
+
+
+@pytest.mark.parametrize(
+    "text", [b"2016:05:04 10:11:12", b"Wed, 04 May 2016 10:11:12 +0200", b"4 May 2016 10:11:12"]
+)
+def test_a_png_is_dated_by_its_text(text):
+    data = saved(SMALL, "PNG")
+    data = data[:-12] + chunk(b"tEXt", b"Creation Time\0" + text) + data[-12:]
+    assert read_details(data, "a.png", {}).captured == "2016-05-04T10:11:12"
+
+
+@pytest.mark.parametrize(
+    ("name", "owner", "rating"),
+    [("a.xmp", "DNG", 4), ("a.xmp", "JPEG", 1), ("a.jpg.xmp", "DNG", 1)],
+)
+def test_a_sidecar_counts_only_for_the_file_that_it_names(name, owner, rating):
+    sidecar = xmp(f'xmp:Rating="1" photoshop:SidecarForExtension="{owner}"')
+    assert of_jpeg(sidecars={name: sidecar}, xmp=RATED).rating == rating
+
+
+@pytest.mark.parametrize(
+    ("flag", "rating"),
+    [('xmpDM:pick="-1"', -1), ('xmpDM:pick="1"', 4), ('digiKam:PickLabel="1"', -1)],
+)
+def test_a_reject_has_no_stars_whichever_program_flagged_it(flag, rating):
+    assert of_jpeg(xmp=xmp(f'xmp:Rating="4" {flag}')).rating == rating
+    rejected = xmp('xmp:Rating="4" xmpDM:pick="-1"')
+    assert of_jpeg(sidecars={"a.xmp": xmp(flag)}, xmp=rejected).rating == rating
+
+
+def test_a_keyword_brings_its_parents():
+    tree = "<lr:hierarchicalSubject><rdf:Bag><rdf:li>Animals|Birds|Macaw</rdf:li></rdf:Bag>"
+    packet = xmp(elements=f"{tree}</lr:hierarchicalSubject>", keywords=["Macaw"])
+    assert of_jpeg(xmp=packet).keywords == ("Macaw", "Animals", "Birds")
+
+
+def test_keywords_in_xmp_replace_those_in_iptc_unless_that_was_changed_later():
+    packet = xmp(keywords=["Řezno"])
+    assert of_jpeg(xmp=packet, extra=iptc([(25, b"?ezno")])).keywords == ("Řezno",)
+    assert of_jpeg(xmp=packet, extra=iptc([(25, b"Rome")], bytes(16))).keywords == ("Rome",)
 
 
 def test_neither_a_folders_name_nor_the_date_of_an_edit_is_a_capture_date():
@@ -182,12 +257,8 @@ def test_a_sidecar_is_read_however_it_was_saved(encoding):
 
 
 def test_keywords_and_ratings_are_read_as_windows_and_iptc_write_them():
-    record = b"".join(
-        b"\x1c\x02\x19" + len(word).to_bytes(2) + word for word in (b"M\xfcnchen", b"Sea")
-    )
-    block = b"Photoshop 3.0\x008BIM\x04\x04\0\0" + len(record).to_bytes(4) + record
     tags = exif({0x4746: 3, 0x9C9E: "sea;写真\0".encode("utf-16-le")})
-    found = of_jpeg(exif=tags, extra=b"\xff\xed" + (len(block) + 2).to_bytes(2) + block)
+    found = of_jpeg(exif=tags, extra=iptc([(25, b"M\xfcnchen"), (25, b"Sea")]))
     assert (found.rating, found.keywords) == (3, ("München", "Sea", "写真"))
 
 

@@ -63,11 +63,12 @@ SHORT_OF_MEMORY = """
 import resource, sys, psutil, pillow_heif, pillow_jxl
 from cisbop.decoding.decode import decode
 from cisbop.errors import PictureError
+files = [open(path, "rb").read() for path in sys.argv[1:]]
 limit = psutil.Process().memory_info().vms + 20_000_000
 resource.setrlimit(resource.RLIMIT_AS, (limit, limit))
-for path in sys.argv[1:]:
+for data in files:
     try:
-        decode(open(path, "rb").read())
+        decode(data)
     except PictureError as error:
         print(type(error.__cause__).__name__, error)
 """

@@ -126,16 +126,18 @@ def test_a_feed_on_a_server_fetches_each_picture_once_and_no_local_file(
         (["12", "on request", "-3.5", "N/A"], [12, "on request", -3.5, None]),
         (["1.995E+01", "１９．５"], [19.95, 19.5]),
         (["19.99 USD", "5 USD"], [19.99, 5]),
-        (["$5", "5 €"], ["$5", "5 €"]),
-        (["90210", "01234"], ["90210", "01234"]),
-        (["12345678901234567890", "1"], ["12345678901234567890", "1"]),
+        (["$5", "15.00 EUR", "CHF 19.90", "CHF 7.-", "-$2"], [5, 15, 19.9, 7, -2]),
+        (["9,90 zł", "R$ 19,90", "1.299 €", "99kr", "10 руб."], [9.9, 19.9, 1299, 99, 10]),
+        (["12", "08", "+4930123456"], [12, "08", "+4930123456"]),
+        (["38", "XL", "3XL", "RM5", "5 kg", "10%"], [38, "XL", "3XL", "RM5", "5 kg", "10%"]),
+        (["12345678901234567890", "1"], ["12345678901234567890", 1]),
         (["1E5", "2024-01-02", "01.02.2024"], ["1E5", "2024-01-02", "01.02.2024"]),
-        (["1984", "Emma", "True", "NA", "Ulysses"], ["1984", "Emma", "True", "NA", "Ulysses"]),
-        (["TRUE", "falsch", "maybe"], [True, False, "maybe"]),
+        (["Emma", "NA", "Faux"], ["Emma", "NA", "Faux"]),
+        (["TRUE", "FALSCH", "maybe"], [True, False, "maybe"]),
         (["yes", "no", "F"], ["yes", "no", "F"]),
     ],
 )
-def test_a_column_holds_what_its_author_means(cells, values):
+def test_a_cell_holds_what_its_author_means(cells, values):
     text = "Key;Picture;My Field\n" + "".join(f"{n};a.jpg;{c}\n" for n, c in enumerate(cells))
     found = [row.metadata.get("my_field") for row in parse_feed(text.encode(), "feed.csv").rows]
     assert [(value, type(value)) for value in found] == [(each, type(each)) for each in values]
@@ -146,3 +148,54 @@ def test_the_same_digits_are_text_as_a_key_and_a_number_as_a_field(numbers):
     text = "key,picture,n\n" + "".join(f"{number},a.jpg,{number}\n" for number in numbers)
     rows = parse_feed(text.encode(), "feed.csv").rows
     assert [(row.key, row.metadata["n"]) for row in rows] == [(str(n), n) for n in numbers]
+
+
+def parsed(*lines, encoding="utf-8"):
+    rows = parse_feed("\n".join(lines).encode(encoding), "feed.csv").rows
+    return {row.key: (row.picture, row.metadata) for row in rows}
+
+
+def test_a_price_that_could_mean_two_things_is_refused_unless_its_currency_tells():
+    with pytest.raises(CisbopError, match="line 3: price '1,299' may have a decimal mark"):
+        parsed("key,picture,price", "a,a.jpg,5", 'b,b.jpg,"1,299"', 'c,c.jpg,"2,499"')
+    for cell, price in (('"¥1,980"', 1980), ('"$1,299"', 1299), ("1.250 KWD", 1.25)):
+        assert parsed("key,picture,price", f"a,a.jpg,{cell}")["a"][1] == {"price": price}
+
+
+@pytest.mark.parametrize("last", ['"Small hat"', 'Record 12"', "Cap"])
+def test_a_quote_that_is_never_closed_swallows_no_row(last):
+    with pytest.raises(CisbopError, match="line 2: a quote is never closed"):
+        parsed("key,picture,title", 'a,a.jpg,"Big hat', "b,b.jpg,Boot", f"c,c.jpg,{last}")
+
+
+def test_a_cell_may_have_several_lines():
+    found = parsed("key,picture,text", 'a,a.jpg,"A hat:', 'red, soft, warm"', "b,b.jpg,")
+    assert found == {"a": ("a.jpg", {"text": "A hat:\nred, soft, warm"}), "b": ("b.jpg", {})}
+
+
+def test_a_feed_as_excel_saves_it_on_a_german_windows():
+    found = parsed("key;picture;Größe;größe", "a;photos\\1.jpg;XL;44", encoding="cp1252")
+    assert found == {"a": ("photos/1.jpg", {"größe": "XL", "größe_2": 44})}
+
+
+def test_the_exports_of_shops_are_feeds():
+    google = parsed("id\ttitle\timage link\tprice", "7\tHat\t1.jpg\t15.00 USD")
+    assert google == {"7": ("1.jpg", {"title": "Hat", "price": 15})}
+    shopify = parsed("Handle,Variant Price,Image Src", "hat,9.90,1.jpg", "hat,12,", "hat,,2.jpg")
+    assert shopify == {"hat": ("1.jpg", {"variant_price": 9.9})}
+    assert parsed("id,image_link,key,picture", "1,x,a,1.jpg")["a"][0] == "1.jpg"
+
+
+@pytest.mark.parametrize("is_fed_first", [False, True])
+def test_an_item_that_was_put_is_neither_changed_nor_deleted_by_a_feed(
+    index, library, feed, photos, is_fed_first
+):
+    if is_fed_first:
+        index(feed(*ROWS))
+    library.put("c", photos / "003.jpg", metadata={"price": 1})
+    before = library.entry("item:c")
+    (skipped,) = index(feed(*ROWS))["skipped"]
+    assert skipped["reason"].startswith("line 4: an item that was put has this key")
+    index(path := feed(*ROWS[:-1]))
+    library.forget(path)
+    assert [(each.hash, each.metadata) for each in library.list()] == [(before.hash, {"price": 1})]

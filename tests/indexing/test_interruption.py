@@ -41,7 +41,7 @@ print(calls)
 
 # Says when it has committed something, and then waits to be stopped.
 PAUSED = """
-import sys, time
+import signal, sys, time
 import cisbop
 from cisbop.indexing import dispatch
 
@@ -50,6 +50,7 @@ def pause(done, total):
         print(done, flush=True)
         time.sleep(60)
 
+signal.signal(signal.SIGINT, signal.default_int_handler)  # A background job starts without it.
 dispatch._COMMIT_SECONDS = 0
 try:
     cisbop.Library(sys.argv[1]).index(sys.argv[2], workers=2, on_progress=pause)

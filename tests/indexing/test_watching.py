@@ -1,5 +1,7 @@
+import os
 import queue
 import shutil
+import sys
 import threading
 import time
 from contextlib import contextmanager
@@ -128,3 +130,27 @@ def test_stopping_ends_a_run_that_is_under_way(library, photos):
     assert reports == []
     assert library.index(workers=0).offline == []
     assert len(library) == 4
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux allows such a name")
+def test_a_name_that_is_not_utf8_does_not_end_watching(watch, photos):
+    with watch(photos) as until:
+        until(lambda report: True)
+        (path,) = write_photos(photos.with_name("elsewhere"), 1, first=10)
+        path.rename(photos / os.fsdecode(b"caf\xe9.jpg"))
+        until(lambda report: report.added)
+        write_photos(photos / "later", 1, first=11)
+        until(lambda report: report.added)
+
+
+def test_where_no_watch_can_be_set_the_folders_are_listed(watch, photos, monkeypatch, caplog):
+    def out_of_watches(*folders, ignore_permission_denied, **options):
+        assert not ignore_permission_denied
+        raise OSError("OS file watch limit reached")
+
+    monkeypatch.setattr(watching.watchfiles, "watch", out_of_watches)
+    with watch(photos) as until:
+        until(lambda report: True)
+        write_photos(photos / "new", 1, first=10)
+        until(lambda report: report.added)
+    assert "watch limit reached" in caplog.messages[0]

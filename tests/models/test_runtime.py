@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from cisbop.errors import CisbopError
 from cisbop.models import graph_cache, pytorch, runtime
 from cisbop.models.networks import DINOV2_168, SIGLIP_VISION
 from tests.photos import photo
@@ -63,3 +64,14 @@ def test_the_runtime_keeps_no_telemetry(tiny_models, tmp_path):
     script = "from cisbop.cues.words import describe_text; describe_text('hats')"
     subprocess.run([sys.executable, "-c", script], env=inherited | home, check=True)
     assert not list(tmp_path.iterdir())
+
+
+def test_an_offline_machine_with_a_gpu_runs_the_graphs_that_it_has(network, monkeypatch):
+    def offline(checkpoint):
+        raise CisbopError("cannot fetch the model")
+
+    expected = runtime.embed_pictures(network, PICTURES)
+    monkeypatch.setattr(pytorch, "find_gpu", lambda: "cuda")
+    monkeypatch.setattr(pytorch, "_failed_devices", set())
+    monkeypatch.setattr(pytorch, "fetch", offline)
+    np.testing.assert_array_equal(runtime.embed_pictures(network, PICTURES, gpu=True), expected)

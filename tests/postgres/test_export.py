@@ -10,6 +10,8 @@ import pytest
 
 import cisbop
 from cisbop.errors import CisbopError, LibraryError, QueryError, ServerError
+from cisbop.postgres.connection_pool import ConnectionPool
+from tests.library import test_filter_forms as filter_forms
 from tests.photos import photo, write_photos
 from tests.postgres.clusters import Postgres
 
@@ -96,11 +98,60 @@ def test_a_shops_own_tables_and_references_are_left_alone(shop, url, sql):
     assert sql("SELECT key FROM cisbop_pictures UNION ALL TABLE likes") == [("mine",), ("sku-1",)]
 
 
-def test_a_library_that_was_built_anew_replaces_the_old_one(shop, library, url):
+def in_schema(url, name):
+    return f"{url}?options=-csearch_path%3D{name}"
+
+
+def test_a_schema_that_is_missing_or_empty_never_stands_for_the_next(shop, url, sql):
+    shop.export(url)
+    with pytest.raises(ServerError, match="schema shopb is missing"):
+        shop.export(in_schema(url, "shopb,public"))
+    sql("CREATE SCHEMA shopb")
+    database = cisbop.connect(in_schema(url, "shopb,public"))
+    with database, pytest.raises(LibraryError, match="holds no export"):
+        len(database)
+
+
+@pytest.mark.parametrize("home", [None, "extensions"])
+def test_pgvector_is_found_from_every_schema(shop, url, sql, home):
+    sql("CREATE SCHEMA a; CREATE SCHEMA b; CREATE SCHEMA extensions")
+    if home:
+        sql(f"CREATE EXTENSION vector SCHEMA {home}")
+    for schema in ("a", "b,public", "a"):
+        shop.export(in_schema(url, schema))
+        with cisbop.connect(in_schema(url, schema)) as database:
+            assert database.search("item:sku-1", 3) == shop.search("item:sku-1", 3)
+    query = "SELECT extnamespace::regnamespace::text FROM pg_extension WHERE extname = 'vector'"
+    assert sql(query) == [(home or "public",)]
+
+
+def test_no_lock_outlasts_an_export_whose_connection_stays_open(shop, url, sql, monkeypatch):
+    pools = []
+    monkeypatch.setattr(ConnectionPool, "close", lambda pool: pools.append(pool))
+    shop.export(url)
+    assert sql("SELECT count(*) FROM pg_locks WHERE locktype = 'advisory'") == [(0,)]
+    monkeypatch.undo()
+    pools.pop().close()
+
+
+def test_a_filter_is_read_and_refused_as_in_a_library(library, url):
+    filter_forms.stock(library).export(url)
+    with cisbop.connect(url) as database:
+        for where, keys in filter_forms.FOUND:
+            assert {entry.key for entry in database.list(where)} == keys
+        for where, message in filter_forms.REFUSED:
+            with pytest.raises(QueryError, match=message):
+                database.search(photo(0), where=where)
+
+
+def test_another_library_replaces_an_export_only_when_asked_to(shop, library, url, sql, run):
     shop.export(url)
     for seed in reversed(range(5)):
         library.put(KEYS[seed], photo(seed))
-    library.export(url)
+    with pytest.raises(ServerError, match="another library"):
+        library.export(url)
+    assert sql("SELECT count(*) FROM cisbop_pictures") == [(40,)]
+    assert run("export", url, "--library", library.folder, "--replace").code == 0
     with cisbop.connect(url) as database:
         assert database.search("item:sku-1") == library.search("item:sku-1")
         for key in KEYS[:5]:

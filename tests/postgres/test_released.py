@@ -3,6 +3,7 @@
 import pytest
 
 import cisbop
+from cisbop.errors import ServerError
 from tests.store.released import (
     RECORDED_0_2,
     RELEASED_0_2,
@@ -40,3 +41,9 @@ def test_they_take_a_new_export(loaded, sql, tmp_path):
     with cisbop.connect(loaded) as database:
         hits = database.search("item:fed-1", where="category=hats")
     assert {hit.key: hit.metadata["price"] for hit in hits} == {"sku-1": 9, "shop/sku 2": 30}
+
+
+def test_they_are_not_taken_over_by_another_library(loaded, indexed):
+    with pytest.raises(ServerError, match="another library"):
+        indexed[0].export(loaded)
+    assert_whole(loaded)

@@ -23,6 +23,7 @@ SIDECARS = {
     LONG: [f"{LONG}.supplement.json"],
     "x" * 50 + ".jpg": ["x" * 46 + ".json"],
     "e.jpg": [],
+    "g-bearbeitet.jpg": ["g.jpg.supplemental-metadata.json"],
 }
 
 

@@ -1,3 +1,5 @@
+from contextlib import suppress
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -16,10 +18,10 @@ def test_any_numbers_survive_either_decimal_mark(values, comma):
     ("column", "comma_expected", "value"),
     [
         (["1,234", "0,5"], False, 1.234),
-        (["1,234", "0.5"], True, 1234),
+        (["1,234", "0.5"], False, 1234),
         (["1,234", "7"], True, 1.234),
-        (["1.234", "2.500"], True, 1.234),
-        (["1.234", "1.234.567"], False, 1234),
+        (["1.234", "2.500"], False, 1.234),
+        (["1.234", "1.234.567"], True, 1234),
         (["−1\xa0234,5"], False, -1234.5),
         (["12,5 %"], True, 0.125),
     ],
@@ -28,7 +30,7 @@ def test_a_cell_follows_its_column(column, comma_expected, value):
     assert read_numbers(column, comma_expected=comma_expected)[column[0]] == value
 
 
-@pytest.mark.parametrize("column", [["1.234", "7"], ["1,234", "0.5", "0,5"]])
+@pytest.mark.parametrize("column", [["1.234", "7"], ["1.234", "2.500"], ["1,234", "0.5"]])
 def test_a_column_that_does_not_settle_it_is_ambiguous(column):
     with pytest.raises(AmbiguousError):
         read_numbers(column, comma_expected=True)
@@ -36,3 +38,13 @@ def test_a_column_that_does_not_settle_it_is_ambiguous(column):
 
 def test_words_and_dates_are_no_numbers():
     assert not read_numbers(["-", ".", "1e999", "04.05.2024", "1_0", "e5"], comma_expected=False)
+
+
+CELLS = st.sampled_from(["1,299", "1.299", "2,5", "2.5", "7", "1,234,567", "1.234,5", "1 000"])
+
+
+@given(st.sets(CELLS), CELLS, st.booleans())
+def test_one_more_cell_changes_no_other_cells_value(cells, more, comma):
+    with suppress(AmbiguousError):
+        before = read_numbers(cells, comma_expected=comma)
+        assert read_numbers({*cells, more}, comma_expected=comma).items() >= before.items()

@@ -1,7 +1,8 @@
 import numpy as np
 import pytest
 
-from cisbop.spreadsheets import SpreadsheetError, read_table
+from cisbop.errors import SpreadsheetError
+from cisbop.spreadsheets import read_table
 
 HEADER = ("a", "b", "similarity")
 CLEAN = "a,b,similarity\ncrème.jpg,niño 2.jpg,0.5\nplain.jpg,crème.jpg,4.833\n"

@@ -9,10 +9,10 @@ from PIL import Image, ImageEnhance
 from scipy import stats
 from scipy.spatial.distance import cdist
 
+from cisbop.errors import StimulusError
 from cisbop.stimuli.balance import equivalence, standardised_differences
 from cisbop.stimuli.matched_sets import match
 from cisbop.stimuli.pairing import choose_pairs
-from cisbop.stimuli.picture_sets import StimulusError
 from tests.photos import photo
 
 

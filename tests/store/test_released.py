@@ -1,5 +1,7 @@
 """The library, the decisions and the moved files that version 0.2.0 wrote."""
 
+import sqlite3
+from contextlib import closing
 from dataclasses import asdict
 from pathlib import Path
 
@@ -60,6 +62,20 @@ def test_so_it_does_after_an_index_with_the_drive_still_unplugged(old, tmp_path)
     assert report.offline == [str(tmp_path / "drive")]
     assert_answers_as_recorded(old, RELEASED_0_2, RECORDED_0_2, tmp_path)
     assert old.check() == []
+
+
+def test_the_next_index_reads_the_details_again_and_runs_no_model(tmp_path):
+    folder, models = copy_with_pictures(tmp_path, RELEASED_0_2), []
+    with closing(sqlite3.connect(folder / "catalogue.sqlite")) as db, db:
+        db.execute("UPDATE details SET lens = 'misread'")
+    with cisbop.Library(folder) as library:
+        assert library.count("lens=misread").pictures == len(library)
+        library.index(workers=0, on_backfill=models.append)
+        left = {
+            entry.key or Path(entry.location).parent.name for entry in library.list("lens=misread")
+        }
+        assert library.index(workers=0).updated == 0
+    assert (left, models) == ({"drive", "sku-1", "shop/sku 2"}, [])
 
 
 def test_the_feed_still_governs_its_own_items_and_no_others(old, tmp_path):

@@ -1,5 +1,6 @@
 """A study small enough for the 60 photographs of the `indexed` fixture."""
 
+import csv
 import shutil
 
 import pytest
@@ -42,3 +43,11 @@ def take_part(answers, participant, trials=TOTAL, attentive=True):
             observer, trial, Answer(2 - chose_left, 800.5 + 40 * trial, "key", focus_lost=0)
         )
     return observer
+
+
+def drop_column(path, name):
+    with path.open(newline="") as file:
+        rows = list(csv.reader(file))
+    at = rows[0].index(name)
+    with path.open("w", newline="") as file:
+        csv.writer(file).writerows(row[:at] + row[at + 1 :] for row in rows)

@@ -14,6 +14,7 @@ from cisbop.study import analyse, export, open_study, status, withdraw
 from cisbop.study.run.answers import Answers
 from cisbop.web.observers.routes import create_app
 from tests.store.released import RECORDED, RECORDED_0_2, RELEASED, RELEASED_0_2
+from tests.study.small import drop_column
 from tests.web.observers.test_routes import answer, consent
 
 KILLED_IN_AN_UPGRADE = """
@@ -38,6 +39,7 @@ def old(tmp_path):
 
 def assert_whole(study, tmp_path, release=RELEASED):
     export(study, tmp_path / "again.csv")
+    drop_column(tmp_path / "again.csv", "excluded")
     assert (tmp_path / "again.csv").read_text() == (release / "answers.csv").read_text()
 
 

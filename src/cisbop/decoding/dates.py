@@ -15,6 +15,8 @@ _EPOCH = datetime(1970, 1, 1)
 _UNSET_DAYS = {date(1969, 12, 31), date(1970, 1, 1)}
 
 _TAG = re.compile(r"(\d{4})(?:\D(\d\d)(?:\D(\d\d)(?:\D(\d\d)\D(\d\d)(?:[:.](\d\d))?)?)?|\s*$)")
+_IPTC = re.compile(r"(\d{4})(\d\d)(\d\d)(?:T(\d\d)(\d\d)(\d\d)|T?$)")
+_WIDEST_OFFSET = timedelta(hours=14)
 
 _YEAR, _MONTH, _DAY = r"(?P<year>(?:19|20)\d\d)", r"(?P<month>\d\d)", r"(?P<day>\d\d)"
 _TIME = (
@@ -37,9 +39,22 @@ _COUNTED_NAME = r"(?:FB_IMG_|mmexport|wx_camera_)(1\d{9})\d{3}(?!\d)"
 
 
 def date_in_tag(tag: object) -> str | None:
-    """From EXIF or XMP. A year or a month alone stands for its first day."""
-    found = _TAG.match(str(tag).strip())
-    return _iso(*found.groups()) if found else None
+    """From EXIF, XMP, IPTC or a PNG's text. A year or a month alone stands for its first day."""
+    text = str(tag).strip()
+    if found := _TAG.match(text) or _IPTC.match(text):
+        year, month, day, *time = found.groups()
+        return _iso(year, None if month == "00" else month, None if day == "00" else day, *time)
+    if re.search("[A-Za-z]{3}", text):  # As in e-mail, which PNG recommends.
+        from email.utils import parsedate_to_datetime
+
+        with suppress(ValueError, OverflowError):
+            return date_in_tag(parsedate_to_datetime(text).replace(tzinfo=None))
+    return None
+
+
+def in_some_time_zone(utc: str, local: str) -> bool:
+    """Whether a clock's time may be the same moment as one in UTC."""
+    return abs(datetime.fromisoformat(utc) - datetime.fromisoformat(local)) <= _WIDEST_OFFSET
 
 
 def date_in_takeout(sidecar: bytes) -> str | None:
@@ -73,6 +88,6 @@ def _iso(year: str, month: str | None, day: str | None, *time: str | None) -> st
     with suppress(ValueError):
         hour, minute, second = (int(part or 0) for part in time or (None,) * 3)
         moment = datetime(int(year), int(month or 1), int(day or 1), hour, minute, second)
-        if moment.date() not in _UNSET_DAYS:
+        if not day or moment.date() not in _UNSET_DAYS:
             return (moment if any(time) else moment.date()).isoformat()
     return None

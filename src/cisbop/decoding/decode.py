@@ -1,6 +1,7 @@
 """From a file's bytes to an upright sRGB picture."""
 
 import io
+import logging
 import math
 import re
 from collections.abc import Callable, Iterator
@@ -19,6 +20,7 @@ from cisbop.decoding.jxl import load_jxl
 from cisbop.decoding.loader import CUT_OFF, Loaded, Need, check_size
 from cisbop.decoding.metadata import read_metadata
 from cisbop.decoding.pillow_settings import pillow_settings
+from cisbop.decoding.psd import load_psd
 from cisbop.decoding.raw import load_raw
 from cisbop.decoding.simple_formats import load_bmp, load_png, load_webp, load_with_pillow
 from cisbop.decoding.srgb import to_srgb
@@ -37,6 +39,7 @@ _LOADERS: dict[str, Callable[[bytes, Need], Loaded]] = {
     "JPEG": load_jpeg,
     "JXL": load_jxl,
     "PNG": load_png,
+    "PSD": load_psd,
     "RAW": load_raw,
     "TIFF": load_tiff,
     "WEBP": load_webp,
@@ -48,6 +51,10 @@ _SIDEWAYS = {
     Image.Transpose.TRANSPOSE,
     Image.Transpose.TRANSVERSE,
 }
+
+# These log what they also raise. Without a handler, Python would print it, with no file's name.
+for _reader in ("PIL.TiffImagePlugin", "psd_tools", "tifffile"):
+    logging.getLogger(_reader).addHandler(logging.NullHandler())
 
 
 class Decoded(NamedTuple):

@@ -2,24 +2,55 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from typing import NamedTuple
 
-from PIL.ExifTags import Base
-
-from cisbop.decoding.dates import date_in_name, date_in_tag, date_in_takeout
-from cisbop.decoding.embedded import Embedded, exif_text, read_embedded, tag_text
+from cisbop.decoding import properties
+from cisbop.decoding.dates import date_in_tag, in_some_time_zone
+from cisbop.decoding.embedded import read_embedded
 from cisbop.decoding.formats import format_of
 from cisbop.decoding.metadata import ignoring_damage
 from cisbop.decoding.pillow_settings import pillow_settings
 from cisbop.decoding.tiff_tags import is_raw_tiff
-from cisbop.decoding.xmp import read_xmp
 
-_Properties = Mapping[str, Sequence[str]]
-
-_IPTC_KEYWORDS = (2, 25)
-_XMP_DATES = ("exif:DateTimeOriginal", "photoshop:DateCreated", "xmp:CreateDate")
+# Where each detail is looked for. Sidecars come first, since photo managers save a person's
+# changes there. The file's own blocks follow in the order of the Metadata Working Group.
+_SOURCES = {
+    "captured": (
+        "sidecar exif:DateTimeOriginal",
+        "sidecar photoshop:DateCreated",
+        "Takeout date",
+        "EXIF DateTimeOriginal",
+        "newer IPTC DateCreated",
+        "XMP exif:DateTimeOriginal",
+        "XMP photoshop:DateCreated",
+        "IPTC DateCreated",
+        # These tell when the file was made, which for a scan is not when the picture was.
+        "sidecar xmp:CreateDate",
+        "EXIF DateTimeDigitized",
+        "XMP xmp:CreateDate",
+        "PNG Creation Time",
+        "name date",
+    ),
+    "make": ("sidecar tiff:Make", "EXIF Make", "XMP tiff:Make"),
+    "model": ("sidecar tiff:Model", "EXIF Model", "XMP tiff:Model"),
+    "lens": (
+        "sidecar exifEX:LensModel",
+        "sidecar aux:Lens",
+        "EXIF LensModel",
+        "XMP exifEX:LensModel",
+        "XMP aux:Lens",
+    ),
+    "rating": ("sidecar xmp:Rating", "XMP xmp:Rating", "EXIF Rating"),
+    "rejected": ("sidecar rejected", "XMP rejected"),
+    "keywords": (
+        "sidecar dc:subject",
+        "newer IPTC Keywords",
+        "XMP dc:subject",
+        "IPTC Keywords",
+    ),
+}
 _COMPANY = re.compile(r"[ ,]+(camera|co|company|corp|corporation|imaging|inc|optical)\b.*", re.I)
 # What cameras write for a lens that tells them nothing, such as "----" or "0.0 mm f/0.0".
 _NO_LENS = re.compile(r"[-0./ fm]*|unknown.*|n/a", re.I)
@@ -48,56 +79,47 @@ class Details(NamedTuple):
 def read_details(data: bytes, name: str, sidecars: Mapping[str, bytes]) -> Details:
     """The details of the file `name`, given its bytes and its sidecars' bytes by their names.
 
-    No pixels are decoded, and damaged metadata counts as absent. Ratings and keywords in an
-    .xmp sidecar replace those in the file, since that is where photo managers save changes.
+    No pixels are decoded, and damaged metadata counts as absent.
     """
-    kind = format_of(data)
+    kind, name = format_of(data), re.split(r"[/\\]", name)[-1]
     with pillow_settings:
         with ignoring_damage():
             kind = "RAW" if kind == "TIFF" and is_raw_tiff(data) else kind
         embedded = read_embedded(data, kind or "")
-    tags, xmp = embedded.tags, _properties(embedded.xmp)
-    xmp["dc:subject"] = [*xmp.get("dc:subject", ()), *_older_keywords(embedded)]
-    for sidecar in _ending_in(".xmp", sidecars):
-        xmp |= _properties(sidecar)
+    found = properties.of_file(embedded, name) | properties.of_sidecars(sidecars, name, kind or "")
 
-    def values(tag: Base, *properties: str) -> list[str]:
-        return _tidy([tag_text(tags.get(tag, "")), *_values(xmp, properties)])
+    def of_each_source(detail: str) -> list[str]:
+        return _tidy(value for source in _SOURCES[detail] for value in found.get(source, ()))
 
-    dates = [*values(Base.DateTimeOriginal), *values(Base.DateTimeDigitized, *_XMP_DATES)]
-    captured = _first(map(date_in_tag, dates))
-    captured = captured or _first(map(date_in_takeout, _ending_in(".json", sidecars)))
-    lenses = values(Base.LensModel, "exifEX:LensModel", "aux:Lens")
+    def of_first_source(detail: str) -> list[str]:
+        return _tidy(next((found[source] for source in _SOURCES[detail] if source in found), ()))
+
+    # The group says nothing of the keywords that Windows writes, so they come on top.
+    windows = [] if "sidecar dc:subject" in found else _tidy(found.get("EXIF XPKeywords", ()))
     return Details(
-        captured or date_in_name(re.split(r"[/\\]", name)[-1]),
-        _camera(_first(values(Base.Make, "tiff:Make")), _first(values(Base.Model, "tiff:Model"))),
-        _first(lens for lens in lenses if not _NO_LENS.fullmatch(lens)),
-        _rating([*xmp.get("xmp:Rating", ()), *values(Base.Rating)]),
-        _without_repeats(_tidy(xmp["dc:subject"])),
+        _captured(found),
+        _camera(_first(of_each_source("make")), _first(of_each_source("model"))),
+        _first(lens for lens in of_each_source("lens") if not _NO_LENS.fullmatch(lens)),
+        -1 if of_first_source("rejected") else _rating(of_each_source("rating")),
+        _without_repeats([*of_first_source("keywords"), *windows]),
         kind,
     )
 
 
-def _ending_in(suffix: str, sidecars: Mapping[str, bytes]) -> list[bytes]:
-    """Longer names come last, so that IMG.CR2.xmp overrides an IMG.xmp that a JPEG shares."""
-    names = sorted(sidecars, key=lambda name: (len(name), name))
-    return [sidecars[name] for name in names if name.lower().endswith(suffix)]
-
-
-def _properties(packet: bytes) -> dict[str, list[str]]:
-    with ignoring_damage():
-        return read_xmp(packet) if packet else {}
-    return {}
-
-
-def _values(xmp: _Properties, properties: Iterable[str]) -> list[str]:
-    return [value for name in properties for value in xmp.get(name, ())]
-
-
-def _older_keywords(embedded: Embedded) -> list[str]:
-    """Those in IPTC, and those that Windows writes to EXIF, in UTF-16 with semicolons."""
-    windows = exif_text(Base.XPKeywords, embedded.tags.get(Base.XPKeywords, b""))
-    return [*map(tag_text, embedded.iptc.get(_IPTC_KEYWORDS, ())), *windows.split(";")]
+def _captured(found: properties.Properties) -> str | None:
+    """The first date, unless a later one agrees with it and tells the time on the clock."""
+    dates = {
+        source: date
+        for source in _SOURCES["captured"]
+        if (date := _first(map(date_in_tag, found.get(source, ()))))
+    }
+    if not dates:
+        return None
+    (source, first), *others = dates.items()
+    timed = [date for _, date in others if "T" in date]
+    if source == "Takeout date":
+        return _first(date for date in timed if in_some_time_zone(first, date)) or first
+    return _first(date for date in timed if date.startswith(first)) or first
 
 
 def _tidy(texts: Iterable[str]) -> list[str]:

@@ -1,5 +1,6 @@
 """Finding a file's EXIF, XMP and IPTC blocks in each format, without decoding any pixels."""
 
+import hashlib
 import io
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
@@ -15,7 +16,7 @@ from cisbop.decoding.metadata import ignoring_damage
 from cisbop.decoding.tiff_tags import first_page_tags
 from cisbop.text import decode_text
 
-_PSD_EXIF, _PSD_XMP = 1058, 1060
+_PSD_IPTC, _PSD_EXIF, _PSD_XMP, _PSD_IPTC_DIGEST = 1028, 1058, 1060, 1061
 _CR3_TAGS = bytes.fromhex("85c0b687820f11e08111f4ce462b6a48")
 _CR3_XMP = bytes.fromhex("be7acfcb97a942e89c71999491e3afac")
 _LARGEST_BLOCK = 1 << 24  # What a compressed block may unpack to.
@@ -29,6 +30,8 @@ class Embedded:
         self.exif = Image.Exif()
         self.xmp = b""
         self.iptc: dict[tuple[int, int], list[bytes]] = {}
+        self.is_iptc_newer = False
+        """Whether a program that knows no XMP has changed the IPTC since the two were in step."""
         self.texts: list[tuple[str, str]] = []
 
     def exif_fields(self) -> Iterator[tuple[str, str]]:
@@ -99,6 +102,9 @@ def _jpeg(data: bytes, found: Embedded) -> None:
     with ignoring_damage():
         found.add_info(image.info)
     found.add_iptc(image)
+    resources = image.info.get("photoshop", {})
+    digest = hashlib.md5(resources.get(_PSD_IPTC, b""), usedforsecurity=False).digest()
+    found.is_iptc_newer = resources.get(_PSD_IPTC_DIGEST, digest) != digest
 
 
 def _png(data: bytes, found: Embedded) -> None:
@@ -147,10 +153,15 @@ def _heif(data: bytes, found: Embedded) -> None:
 
 
 def _psd(data: bytes, found: Embedded) -> None:
-    from PIL.PsdImagePlugin import PsdImageFile
+    from psd_tools.psd.color_mode_data import ColorModeData
+    from psd_tools.psd.header import FileHeader
+    from psd_tools.psd.image_resources import ImageResources
 
-    resources = {number: block for number, _, block in PsdImageFile(io.BytesIO(data)).resources}
-    found.add_info({"exif": resources.get(_PSD_EXIF), "xmp": resources.get(_PSD_XMP)})
+    file = io.BytesIO(data)
+    FileHeader.read(file)
+    ColorModeData.read(file)
+    resources = ImageResources.read(file)
+    found.add_info({"exif": resources.get_data(_PSD_EXIF), "xmp": resources.get_data(_PSD_XMP)})
 
 
 def _jxl(data: bytes, found: Embedded) -> None:

@@ -11,10 +11,13 @@ _PREFIXES = {
     "http://cipa.jp/exif/1.0/": "exifEX",
     "http://ns.adobe.com/exif/1.0/": "exif",
     "http://ns.adobe.com/exif/1.0/aux/": "aux",
+    "http://ns.adobe.com/lightroom/1.0/": "lr",
     "http://ns.adobe.com/photoshop/1.0/": "photoshop",
     "http://ns.adobe.com/tiff/1.0/": "tiff",
     "http://ns.adobe.com/xap/1.0/": "xmp",
+    "http://ns.adobe.com/xmp/1.0/DynamicMedia/": "xmpDM",
     "http://purl.org/dc/elements/1.1/": "dc",
+    "http://www.digikam.org/ns/1.0/": "digiKam",
 }
 
 

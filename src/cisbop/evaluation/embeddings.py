@@ -87,7 +87,19 @@ def _read(embedding: Embedding) -> tuple[list[str], NDArray[Any]]:
     path = Path(embedding).expanduser()
     if path.suffix.lower() not in _READERS:
         raise ValueError("embeddings come in an .npz or a .parquet file")
-    return _READERS[path.suffix.lower()](path)
+    names, vectors = _READERS[path.suffix.lower()](path)
+    if vectors.shape == (len(names),) * 2 and _compares_pictures(vectors.astype(np.float64)):
+        raise ValueError(
+            "it is a square matrix that compares the pictures, not their vectors: give the "
+            "vectors behind it, or those that multidimensional scaling makes of it"
+        )
+    return names, vectors
+
+
+def _compares_pictures(square: Floats) -> bool:
+    """Whether it is symmetric, or says the same of every picture and itself."""
+    is_symmetric = np.allclose(square, square.T, equal_nan=True)
+    return is_symmetric or np.allclose(square.diagonal(), square[0, 0], equal_nan=True)
 
 
 def _read_npz(path: Path) -> tuple[list[str], NDArray[Any]]:

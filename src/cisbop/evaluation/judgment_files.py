@@ -9,6 +9,7 @@ import numpy as np
 
 from cisbop.arrays import Ints, Mask
 from cisbop.errors import JudgmentError
+from cisbop.evaluation import study_tables
 from cisbop.evaluation.judgments import Judgments, Labels, OddOnesOut, Pairs, Triplets
 from cisbop.evaluation.names import PictureFolder
 from cisbop.spreadsheets import Header, Table, read_table
@@ -25,6 +26,8 @@ class JudgmentFile:
         names: The pictures that they name, sorted.
         first_rows: For each picture, the first of those rows that names it.
         notes: Which rows were left out, and why.
+        is_of_study: Whether it is a study's exported table.
+        simulated: Whether its votes come from simulated observers.
     """
 
     table: Table
@@ -32,6 +35,8 @@ class JudgmentFile:
     names: list[str] = field(default_factory=list)
     first_rows: list[int] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
+    is_of_study: bool = False
+    simulated: bool = False
 
     def leave_out(self, rows: Mask, why: str) -> None:
         if rows.all():
@@ -80,9 +85,26 @@ def read_judgments(
     """A file's judgments, which name pictures by their places in the file's `names`."""
     table = read_table(path, *_READERS)
     file = JudgmentFile(table, folder)
+    if study_tables.is_study_table(table):
+        _keep_votes_of_study(file)
     for column in table.header:
         file.leave_out(file.table.missing(column), f"has no value for {column}")
     return _READERS[table.header](file), file
+
+
+def _keep_votes_of_study(file: JudgmentFile) -> None:
+    """The rows that count in the study's own folder."""
+    is_excluded, is_main = (
+        study_tables.excluded(file.table),
+        study_tables.of_kind(file.table, "main"),
+    )
+    file.leave_out(~is_main, "is a practice or catch trial")
+    is_simulated, is_excluded = file.table.flags("simulated"), is_excluded[is_main]
+    file.is_of_study, file.simulated = True, bool(is_simulated.all())
+    if not file.simulated:
+        file.leave_out(is_simulated, "is simulated")
+        is_excluded = is_excluded[~is_simulated]
+    file.leave_out(is_excluded, "is of an excluded observer")
 
 
 def _labels(file: JudgmentFile) -> Labels:
@@ -118,6 +140,14 @@ def _pairs(file: JudgmentFile) -> Pairs:
 
 def _triplets(file: JudgmentFile) -> Triplets:
     (query, chosen, other), votes = _votes(file, ["query", "chosen", "other"])
+    return Triplets(query, chosen, other, votes)
+
+
+def _targets(file: JudgmentFile) -> Triplets:
+    (query, target, distractor), votes = _votes(file, ["query", "target", "distractor"])
+    chosen, other = np.where(
+        file.table.flags("chose_target"), (target, distractor), (distractor, target)
+    )
     return Triplets(query, chosen, other, votes)
 
 
@@ -159,5 +189,6 @@ _READERS: dict[Header, Callable[[JudgmentFile], Judgments]] = {
     ("picture", "label"): _labels,
     ("a", "b", "similarity"): _pairs,
     ("query", "chosen", "other"): _triplets,
+    ("query", "target", "distractor", "chose_target"): _targets,
     ("a", "b", "c", "odd"): _odd_ones_out,
 }

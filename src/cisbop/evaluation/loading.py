@@ -1,18 +1,20 @@
 """From a folder of pictures and a judgment file to a dataset. No library is involved."""
 
 import os
+import re
 
 import numpy as np
 
-from cisbop.colour.display import LINEARISED, DisplayLike, find_display
+from cisbop.colour.display import LINEARISED, Display, DisplayLike, find_display
 from cisbop.errors import JudgmentError
-from cisbop.evaluation.judgment_files import read_judgments
+from cisbop.evaluation.judgment_files import JudgmentFile, read_judgments
 from cisbop.evaluation.judgments import Dataset
 from cisbop.evaluation.names import PictureFolder
 from cisbop.indexing.report import OnProgress
-from cisbop.search.collection import Collection
+from cisbop.search.collection import SAMPLE_SIZE, Collection
 from cisbop.stimuli.cue_sets import CueSets, cues_of
 from cisbop.stimuli.measurements import read_vectors
+from cisbop.stimuli.picture_sets import list_pictures
 
 
 def load_dataset(
@@ -33,14 +35,54 @@ def load_dataset(
     if judgments is None:
         raise JudgmentError(f"name a CSV file of judgments on the pictures in {folder.path}")
     judged, file = read_judgments(judgments, folder)
-    total, hashes = len(file.names), []
+    population = _library_of_study(file, screen) if file.is_of_study else None
+    names = [*file.names, *_rest_of_library(file, population)]
+    total, hashes = len(names), []
     vectors = {cue.name: np.empty((total, cue.length), cue.dtype) for cue in wanted}
-    locations = [str(folder.path.absolute() / name) for name in file.names]
+    locations = [str(folder.path.absolute() / name) for name in names]
     for row, reading in enumerate(read_vectors(locations, wanted, screen, workers)):
         if reading.problem:
-            raise file.table.error(file.first_rows[row], f"{file.names[row]}: {reading.problem}")
+            problem = f"{names[row]}: {reading.problem}"
+            is_judged = row < len(file.names)
+            raise (
+                file.table.error(file.first_rows[row], problem)
+                if is_judged
+                else JudgmentError(problem)
+            )
         hashes.append(reading.hash)
         for name, stored in vectors.items():
             stored[row] = reading.numbers[name]
         on_progress(row + 1, total)
-    return Dataset(Collection.of(vectors, hashes), file.names, judged, screen, notes=file.notes)
+    return Dataset(
+        Collection.of(vectors, hashes),
+        names,
+        judged,
+        screen,
+        by_query=file.is_of_study,
+        simulated=file.simulated,
+        population=population,
+        notes=file.notes,
+    )
+
+
+def _library_of_study(file: JudgmentFile, screen: Display) -> int | None:
+    """The number of pictures that the study was drawn from. Its display has to be `screen`."""
+    table = file.table
+    if "display" in table and (name := table.texts("display")[0]) not in ("", screen.name):
+        raise table.error(0, f"the study's display is {name}: name it with --display")
+    if "library_size" not in table or table.missing("library_size")[0]:
+        return None
+    return int(re.sub(r"[.,]00?$|\D", "", table.texts("library_size")[0]) or 0) or None
+
+
+def _rest_of_library(file: JudgmentFile, size: int | None) -> list[str]:
+    """The pictures that nobody judged, if with them the reference sample is the study's own."""
+    if size is None:
+        return []
+    if size <= SAMPLE_SIZE and len(found := list_pictures(file.folder.path)) == size:
+        return sorted({each.name for each in found} - set(file.names))
+    file.notes.append(
+        "The reference sample is the judged pictures, not the study's library, so figures may "
+        "differ a little from those of the study's folder."
+    )
+    return []

@@ -90,9 +90,13 @@ class FeedSync:
         """Read the pictures that are new or changed. Of the other items, set only the metadata."""
         with self.writer.idle(), ThreadPoolExecutor(_AT_ONCE) as pool:
             pictures = list(pool.map(lambda row: self._look(row, source), rows))
-        puts, waiting = [], {}
+        puts, waiting, taken = [], {}, feed_records.keys_of_no_feed(self.db)
         for row, picture in zip(rows, pictures, strict=True):
             item = items.get(row.key)
+            if row.key in taken:
+                problem = "an item that was put has this key: delete it, or change the row's key"
+                self._enter(row, SourceError(problem), is_held=False)
+                continue
             if isinstance(picture, CisbopError):
                 self._enter(row, picture, is_held=bool(item))
                 continue

@@ -26,7 +26,15 @@ from cisbop.indexing.item_preparation import PreparedPicture
 from cisbop.indexing.report import OnProgress
 from cisbop.indexing.workers import Workers
 from cisbop.sources.locations import ITEM_PREFIX
-from cisbop.store import catalogue, erasure, file_records, item_records, jpeg_files, locks
+from cisbop.store import (
+    catalogue,
+    erasure,
+    feed_records,
+    file_records,
+    item_records,
+    jpeg_files,
+    locks,
+)
 from cisbop.store.store import Store
 from cisbop.store.writer import Writer
 
@@ -40,6 +48,9 @@ def write_items(store: Store, changes: Sequence[Change]) -> list[Written | Cisbo
             for cue in default_cues():
                 begin_cue(writer, cue)
         outcomes = [apply(writer, change) for change in changes]
+        for change, outcome in zip(changes, outcomes, strict=True):
+            if isinstance(change, Put) and isinstance(outcome, Written) and outcome.id:
+                feed_records.release_item(writer.db, outcome.id)
         writer.commit()
         try:
             _tidy(writer)
@@ -109,7 +120,8 @@ def _put(writer: Writer, put: Put) -> Written:
         writer.fill_gaps(row, vectors)
     old = item_records.find_item(db, put.key)
     if old and old.row == row:
-        return Written(old.id, True, _store_metadata(writer, old.id, put.metadata))
+        has_changed = file_records.set_details(db, old.id, finding.details)
+        return Written(old.id, True, _store_metadata(writer, old.id, put.metadata) or has_changed)
     file = file_records.set_file(db, ITEM_PREFIX + put.key, finding.content.size, "", row)
     file_records.set_details(db, file, finding.details)
     if old:

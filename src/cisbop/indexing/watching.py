@@ -1,9 +1,10 @@
 """Indexing again whenever the sources change."""
 
+import logging
 import stat
 import threading
 import time
-from collections.abc import Callable, Generator, Sequence
+from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import closing, suppress
 from dataclasses import replace
 from pathlib import Path
@@ -11,7 +12,7 @@ from pathlib import Path
 import watchfiles
 
 from cisbop.decoding.formats import is_named_as_picture
-from cisbop.errors import LibraryError, SourceError
+from cisbop.errors import LibraryError
 from cisbop.indexing.report import Report
 from cisbop.sources import Source, is_local, sidecars
 from cisbop.sources.file_systems import folder_identity
@@ -19,6 +20,7 @@ from cisbop.sources.listing import Exclusions
 from cisbop.sources.locations import enclosing, relative_path
 from cisbop.store import source_records
 from cisbop.store.store import Store
+from cisbop.text import printable
 
 QUIET_SECONDS = 2.0
 """A file counts as finished once it has not changed for this long."""
@@ -27,7 +29,9 @@ REFRESH_SECONDS = 900.0
 
 _TICK_MILLISECONDS = 250
 _LOOKS_A_SECOND = 1000  # At single files and mount points, of which a list may name very many.
+_PAUSE_PER_SECOND_OF_LISTING, _LONGEST_PAUSE = 8, 60.0
 
+_log = logging.getLogger(__name__)
 _Changes = set[tuple[watchfiles.Change, str]]
 
 
@@ -62,7 +66,7 @@ class Watcher:
         # The first changes are yielded only once the watches are set, so none is missed.
         with closing(self._changes([at for at in self.sources if Path(at).is_dir()])) as changes:
             for changed in changes:
-                due |= self._affected(changed)
+                due |= changed
                 if time.monotonic() - refreshed > REFRESH_SECONDS:
                     due, refreshed = set(self.sources), time.monotonic()
                 if due and self._try_indexing(due):
@@ -75,23 +79,34 @@ class Watcher:
                         return
                     states = now
 
-    def _changes(self, folders: list[str]) -> Generator[_Changes, None, None]:
+    def _changes(self, folders: list[str]) -> Generator[set[str], None, None]:
+        """The sources that may have changed, several times a second."""
         try:
-            yield from watchfiles.watch(
+            for changes in watchfiles.watch(
                 *folders,
                 watch_filter=None,
                 stop_event=self.stop,
                 rust_timeout=_TICK_MILLISECONDS,
                 yield_on_timeout=True,
-                ignore_permission_denied=True,
-            )
-        except FileNotFoundError:
-            pass  # A folder has gone since it was looked at.
-        except OSError as error:
-            raise SourceError(
-                f"cannot watch the sources ({error}): raise fs.inotify.max_user_watches, "
-                "or set WATCHFILES_FORCE_POLLING=1"
-            ) from error
+                ignore_permission_denied=False,  # True would hide every failure to set a watch.
+            ):
+                yield self._affected(changes)
+        # An unreadable folder, too few watches, or a name that is not UTF-8.
+        except (OSError, RuntimeError, UnicodeError) as error:
+            cause = printable(str(error))
+            _log.warning("Cannot watch for changes (%s). Listing the folders instead.", cause)
+            yield from self._polls(set(folders))
+
+    def _polls(self, folders: set[str]) -> Iterator[set[str]]:
+        """All of `folders` now and then, until it is time to try watching again."""
+        until, due_at = time.monotonic() + REFRESH_SECONDS, 0.0
+        while (now := time.monotonic()) < until and not self.stop.wait(_TICK_MILLISECONDS / 1000):
+            if now < due_at:
+                yield set()
+                continue
+            yield folders
+            pause = _PAUSE_PER_SECOND_OF_LISTING * (time.monotonic() - now)
+            due_at = time.monotonic() + min(QUIET_SECONDS + pause, _LONGEST_PAUSE)
 
     def _try_indexing(self, due: set[str]) -> bool:
         """False if it has to wait for another process's run."""

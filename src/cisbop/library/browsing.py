@@ -126,9 +126,10 @@ class Browsing(LibraryBase):
                 if view.has_vectors(row, [name])
             }
 
-    def cue_vectors(self, cue: Cue, ids: Sequence[int]) -> builtins.list[Floats | None]:
+    def cue_vectors(self, cue: Cue | str, ids: Sequence[int]) -> builtins.list[Floats | None]:
         """Many pictures' stored vectors of one cue, with None where it is yet to be computed."""
         with self.store.reading() as view:
+            cue = find_cue(cue, view.versions.get(cue)) if isinstance(cue, str) else cue
             vectors, row_of = view.vectors(cue), view.rows_of(ids)
             return [
                 vectors[row].astype(np.float32)

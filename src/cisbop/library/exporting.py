@@ -38,12 +38,18 @@ class Exporting(LibraryBase):
         *,
         cues: Cues = None,
         under: Folders = None,
+        replace: bool = False,
         on_progress: Callable[[int, int], None] = lambda done, total: None,
     ) -> Changes:
-        """Bring the tables in PostgreSQL in step with the library, and say what that took."""
+        """Bring the tables in PostgreSQL in step with the library, and say what that took.
+
+        The tables of another library are refused, unless `replace` is given.
+        """
         for module in ("psycopg", "pgvector"):
             import_extra(module, extra="postgres")
         from cisbop.postgres.synchronisation import synchronise
 
         self.store.require()
-        return synchronise(self.store, url, cues, Filter.of(under), on_progress)
+        return synchronise(
+            self.store, url, cues, Filter.of(under), on_progress, of_any_library=replace
+        )

@@ -24,6 +24,7 @@ from cisbop.query import (
     Query,
     Round,
     Where,
+    as_id,
     as_query,
     several,
 )
@@ -126,7 +127,10 @@ class Querying(LibraryBase):
         where: Where = None,
         n: int = 9,
         seed: int = 0,
-        **others: Any,
+        match: Literal["all", "any"] | None = None,
+        unlike: Examples = (),
+        weights: Mapping[str, float] | None = None,
+        exclude: Identity | Iterable[Identity] | None = None,
     ) -> list[Entry]:
         """The pictures to show next to someone who is looking for one that they remember.
 
@@ -143,16 +147,17 @@ class Querying(LibraryBase):
             "palette": palette,
             "sketch": sketch,
         }
-        start = (
-            None if all(map(is_blank, parts.values())) else as_query(**parts, cues=cues, **others)
-        )
+        excluded = () if exclude is None else tuple(map(as_id, several(exclude)))
+        others: dict[str, Any] = {"match": match, "unlike": several(unlike), "weights": weights}
+        is_started = others["unlike"] or not all(map(is_blank, parts.values()))
+        start = as_query(**parts, **others, cues=cues) if is_started else None
         with self.store.reading() as view:
             terms, chosen = resolve(cues, view.versions), view.located(Filter.of(under, where))
             whole = scope(view, [term.cue for term in terms])
             row_of = view.rows_of(entry for each in rounds for entry in each.shown)
             row_of = {entry: row for entry, row in row_of.items() if whole.files[row]}
             is_open = scope(view, [term.cue for term in terms], chosen).files > 0
-            is_open[list(row_of.values())] = False
+            is_open[[*row_of.values(), *view.rows_of(excluded).values()]] = False
             scores = None
             if start:
                 search = LibrarySearch(view, start)

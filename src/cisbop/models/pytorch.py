@@ -28,10 +28,13 @@ class UnusableModelError(CisbopError):
 
 def embed_on_gpu(network: Network, pictures: Sequence[Pixels]) -> Floats | None:
     """What the network's unquantised graph would give, or None if no GPU works."""
-    if not _working_gpu():
-        return None
-    folder = fetch(network.checkpoint)
-    return _on_gpu(partial(embed, folder, network.preprocessing, network.size, pictures))
+
+    def run(device: str) -> Floats:
+        # An offline machine may have only the graphs, which the CPU then runs.
+        folder = fetch(network.checkpoint)
+        return embed(folder, network.preprocessing, network.size, pictures, device)
+
+    return _on_gpu(run)
 
 
 def embed_anywhere(

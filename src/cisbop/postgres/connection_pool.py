@@ -27,6 +27,7 @@ class ConnectionPool:
         host, port, database = (self._parameters.get(key) for key in ("host", "port", "dbname"))
         self.name = f"postgresql://{host or ''}{f':{port}' if port else ''}/{database or ''}"
         """The URL without user, password or options."""
+        self.names_schema = "search_path" in self._parameters.get("options", "")
         self._idle: list[Connection] = []
         self._slots = threading.Semaphore(_CONNECTIONS)
 

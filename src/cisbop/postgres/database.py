@@ -67,7 +67,9 @@ class Database:
             cues = needed_cues(query, terms, versions)
             reader = VectorReader(catalogue.db, catalogue.settings, cues)
             sample = self._sample(revision, reader)
-            return searching.search(catalogue, reader, sample, query, terms, int(n))
+            hits = searching.search(catalogue, reader, sample, query, terms, int(n))
+            catalogue.check(query.filter, found_any=bool(hits))
+            return hits
 
     def list(
         self, where: Where = None, under: Folders = None, *, n: int | None = None, offset: int = 0
@@ -75,8 +77,11 @@ class Database:
         """As `Library.list`."""
         check_count(offset, least=0)
         check_count(n or 0, least=0)
+        chosen = Filter.of(under, where)
         with self._reading() as (_, catalogue):
-            return catalogue.newest(catalogue.passing(Filter.of(under, where)), n, offset)
+            entries = catalogue.newest(catalogue.passing(chosen), n, offset)
+            catalogue.check(chosen, found_any=bool(entries))
+            return entries
 
     def preview(self, picture: Identity, long_side: int = 384) -> bytes:
         """An upright sRGB JPEG, if this machine can read the picture's location."""
@@ -89,11 +94,14 @@ class Database:
         """One state of the tables, whatever an export commits meanwhile, and its revision."""
         with self._connections.borrow() as db, db.transaction():
             db.execute("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ ONLY")
+            absent = LibraryError(f"{self.url} holds no export: run `cisbop export` with this URL")
+            # A later schema of the URL's search path may hold another library's.
+            if self._connections.names_schema and not tables.exist(db):
+                raise absent
             try:
                 revision, settings = tables.read_settings(db)
             except UndefinedTable as error:
-                remedy = "run `cisbop export` with this URL"
-                raise LibraryError(f"{self.url} holds no export: {remedy}") from error
+                raise absent from error
             yield revision, Catalogue(db, settings)
 
     def _sample(self, revision: int, reader: VectorReader) -> Rows:

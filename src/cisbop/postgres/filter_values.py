@@ -73,7 +73,7 @@ def _condition(condition: Condition, metadata_fields: Collection[str]) -> Compos
         either = SQL("CASE WHEN filter_values ? {} THEN {} ELSE {} END")
         test = either.format(f"={field}", test, *otherwise)
     is_dated = SQL("filter_values ?| {}::text[]").format(list(tests))
-    return _all([test, is_dated]) if field == "taken" else test
+    return _all([test, is_dated]) if field == "taken" and None not in condition.values else test
 
 
 def _test(name: str, name_of_text: str, predicate: Predicate) -> Composable:

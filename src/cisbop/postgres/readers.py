@@ -10,12 +10,14 @@ from psycopg.sql import SQL, Composable, Composed, Identifier
 from cisbop.arrays import Floats
 from cisbop.cues.cue import Cue
 from cisbop.errors import LibraryError, QueryError
+from cisbop.postgres import tables
 from cisbop.postgres.connection_pool import Connection
 from cisbop.postgres.filter_values import filter_sql, inside, storable
 from cisbop.postgres.settings import Settings
-from cisbop.query import Filter
+from cisbop.query.applicability import check_applicable
+from cisbop.query.conditions import Condition, Filter
 from cisbop.search.collection import SAMPLE_SIZE
-from cisbop.sources import locate
+from cisbop.sources.locations import held_folder
 from cisbop.store.entries import Entry
 
 ENTRY_COLUMNS = [name for name in Entry._fields if name not in ("row", "stamp")]
@@ -41,11 +43,17 @@ class Catalogue:
 
     def passing(self, chosen: Filter) -> Composable:
         """A user's filter as SQL. A mistyped folder or field is an error."""
-        folders = [each if self._holds(each) else locate(each) for each in chosen.folders]
-        for folder in folders:
-            if not self._holds(folder):
-                raise QueryError(f"no picture lies under {folder}: check the folder's spelling")
+        remedy = "check the folder's spelling"
+        folders = [held_folder(each, self._holds, remedy) for each in chosen.folders]
         return filter_sql(Filter(tuple(folders), chosen.conditions), self.settings.metadata_fields)
+
+    def check(self, chosen: Filter, *, found_any: bool) -> None:
+        """Refuse a filter, which has been applied, if it has a condition in the wrong form."""
+
+        def is_met(condition: Condition) -> bool:
+            return bool(self._entries(self.passing(Filter((), (condition,))), SQL("LIMIT 1")))
+
+        check_applicable(chosen, self.settings.metadata_fields, is_met, found_any=found_any)
 
     def count(self, where: Composable) -> int:
         ((count,),) = self.db.execute(_select(SQL("count(*)"), where))
@@ -112,6 +120,7 @@ class VectorReader:
 
     def nearest(self, where: Composable, preset: str, joined: Floats, count: int) -> Rows:
         """About the `count` rows nearest to a joined vector, of those that meet a condition."""
+        tables.reach_pgvector(self._db)
         self._db.execute(
             """SELECT set_config('hnsw.iterative_scan', 'relaxed_order', true),
                 set_config('hnsw.ef_search', %s, true)""",

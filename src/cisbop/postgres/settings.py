@@ -30,12 +30,14 @@ class Settings:
         cues: In the order in which their vectors lie in the column `vectors`.
         scales: For each preset that has a column, the scales of its cues by their labels.
         metadata_fields: The names in any item's metadata.
+        library: The identity of the library. The first version of the tables may lack it.
     """
 
     display: Display
     cues: list[ExportedCue]
     scales: dict[str, dict[str, float]]
     metadata_fields: list[str]
+    library: str | None = None
 
     @classmethod
     def from_json(cls, fields: dict[str, Any]) -> "Settings":
@@ -43,7 +45,9 @@ class Settings:
             raise LibraryError("a newer cisbop wrote this database's tables: upgrade cisbop")
         cues = [ExportedCue(*cue) for cue in fields["cues"]]
         display = Display.from_dict(fields["display"])
-        return cls(display, cues, fields["scales"], fields["metadata_fields"])
+        return cls(
+            display, cues, fields["scales"], fields["metadata_fields"], fields.get("library")
+        )
 
     def to_json(self) -> dict[str, Any]:
         return {"format": FORMAT, **asdict(self)}

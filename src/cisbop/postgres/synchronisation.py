@@ -3,7 +3,7 @@
 import hashlib
 import json
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import ExitStack, closing
+from contextlib import closing
 from dataclasses import replace
 from itertools import islice
 from typing import Any, NamedTuple
@@ -14,6 +14,7 @@ from pgvector.psycopg import register_vector
 from psycopg.sql import SQL, Composed, Identifier, Placeholder
 from psycopg.types.json import Jsonb
 
+from cisbop.errors import ServerError
 from cisbop.postgres import joined_vectors, tables
 from cisbop.postgres.connection_pool import Connection, ConnectionPool
 from cisbop.postgres.filter_values import filter_values, storable
@@ -22,6 +23,7 @@ from cisbop.postgres.readers import ENTRY_COLUMNS
 from cisbop.postgres.settings import FORMAT
 from cisbop.query.conditions import Filter
 from cisbop.query.cue_tree import Cues
+from cisbop.store import catalogue
 from cisbop.store.entries import Entry
 from cisbop.store.store import Store
 from cisbop.store.view import View
@@ -46,32 +48,58 @@ class _Row(NamedTuple):
 
 
 def synchronise(
-    store: Store, url: str, cues: Cues, chosen: Filter, on_progress: Callable[[int, int], None]
+    store: Store,
+    url: str,
+    cues: Cues,
+    chosen: Filter,
+    on_progress: Callable[[int, int], None],
+    *,
+    of_any_library: bool,
 ) -> Changes:
     """Send the rows that are new or changed, and delete those that have left the library."""
     with closing(ConnectionPool(url)) as connections, connections.borrow() as db:
-        # Exports take turns, and read the library only then, so that the last one is the newest.
-        db.execute("SELECT pg_advisory_lock(%s)", [_LOCK])
-        earlier = tables.read_settings(db)[1] if tables.exist(db) else None
-        with ExitStack() as transaction:
-            with store.reading() as view:
-                chosen = view.located(chosen)
-                plan = plan_export(view, cues, earlier)
-                if earlier:  # Ahead of the long transaction, for which readers would have to wait.
+        while True:
+            with db.transaction():
+                # Exports take turns, and read the library only then, so that the last one is the
+                # newest. A session's lock would outlive the client of a transaction pooler.
+                db.execute("SET TRANSACTION ISOLATION LEVEL READ COMMITTED")
+                db.execute("SELECT pg_advisory_xact_lock(%s)", [_LOCK])
+                earlier = tables.read_settings(db)[1] if tables.exist(db) else None
+                with store.reading() as view:
+                    located, plan = view.located(chosen), plan_export(view, cues, earlier)
+                    library = catalogue.identity(view.db)
+                    if not earlier:
+                        tables.create(db)
+                    elif not of_any_library:
+                        _check_library(db, view, earlier.library, library)
+                    tables.reach_pgvector(db)
+                    if tables.add_preset_columns(db, plan.dimensions) and earlier:
+                        continue  # Commit, or readers would wait until all rows are sent.
+                    tables.drop_resized_columns(db, plan.dimensions)
                     tables.add_preset_columns(db, plan.dimensions)
-                transaction.enter_context(db.transaction())
-                if not earlier:
-                    tables.create(db)
-                tables.drop_resized_columns(db, plan.dimensions)
-                tables.add_preset_columns(db, plan.dimensions)
-                changes, fields = _send_changes(db, view, chosen, plan, on_progress)
-            settings = replace(plan.settings, metadata_fields=sorted(map(storable, fields)))
-            if changes.sent or changes.deleted or settings != earlier:
-                tables.write_settings(db, settings)
-            tables.add_preset_indexes(db, plan.dimensions)
-            if changes.sent > changes.pictures // 10:
-                db.execute("ANALYZE cisbop_pictures")
-    return changes
+                    changes, fields = _send_changes(db, view, located, plan, on_progress)
+                names = sorted(map(storable, fields))
+                settings = replace(plan.settings, metadata_fields=names, library=library)
+                if changes.sent or changes.deleted or settings != earlier:
+                    tables.write_settings(db, settings)
+                tables.add_preset_indexes(db, plan.dimensions)
+                if changes.sent > changes.pictures // 10:
+                    db.execute("ANALYZE cisbop_pictures")
+                return changes
+
+
+def _check_library(db: Connection, view: View, exported: str | None, library: str) -> None:
+    """Tables that name no library are this one's if most of their ids mean the same pictures."""
+    is_ours = exported == library
+    if exported is None:
+        rows = db.execute("SELECT id, hash FROM cisbop_pictures ORDER BY hash LIMIT 100").fetchall()
+        same = [entry.hash == held for id_, held in rows if (entry := view.entry(id_))]
+        is_ours = 2 * sum(same) >= len(rows)
+    if not is_ours:
+        raise ServerError(
+            "cisbop_pictures holds the export of another library: "
+            "export to another schema, or give --replace to overwrite it"
+        )
 
 
 def _send_changes(

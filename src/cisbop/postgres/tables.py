@@ -1,5 +1,6 @@
 """The two tables of an export, and the proof that they are cisbop's own."""
 
+import re
 import secrets
 from collections.abc import Mapping
 
@@ -47,6 +48,7 @@ _CREATE = """
 
 def exist(db: Connection) -> bool:
     """Whether the tables are in the first schema of the search path. Another's are refused."""
+    _check_first_schema(db)
     comments: dict[str, str | None] = dict(
         db.execute(
             """SELECT relname, obj_description(pg_class.oid, 'pg_class') FROM pg_class
@@ -65,21 +67,44 @@ def exist(db: Connection) -> bool:
     return bool(comments)
 
 
+def _check_first_schema(db: Connection) -> None:
+    """PostgreSQL passes over a schema that is missing, and the next may hold another export."""
+    ((path, usable),) = db.execute("SELECT current_setting('search_path'), current_schemas(false)")
+    entries = re.findall(r'"((?:[^"]|"")*)"|([^,\s]+)', path)
+    names = [quoted.replace('""', '"') or bare.lower() for quoted, bare in entries]
+    first = next((name for name in names if name != "$user"), None)
+    if first and first not in usable:
+        raise ServerError(f"the schema {first} is missing, or closed to this user: create it")
+
+
+def reach_pgvector(db: Connection) -> None:
+    """Add the extension's schema to the end of the search path, for this transaction."""
+    db.execute(
+        """SELECT set_config(
+            'search_path', current_setting('search_path') || ',' || extnamespace::regnamespace, true
+        ) FROM pg_extension WHERE extname = 'vector'"""
+    )
+
+
 def create(db: Connection) -> None:
-    db.execute("CREATE EXTENSION IF NOT EXISTS vector")
+    # A database has an extension only once, so it goes where every schema's users find it.
+    ((has_public,),) = db.execute("SELECT to_regnamespace('public') IS NOT NULL")
+    db.execute("CREATE EXTENSION IF NOT EXISTS vector" + (" SCHEMA public" if has_public else ""))
     ((version,),) = db.execute("SELECT extversion FROM pg_extension WHERE extname = 'vector'")
     if [int(number) for number in version.split(".")[:2]] < [0, 8]:
-        raise ServerError(f"the database has pgvector {version}: upgrade it to 0.8 or later")
+        raise ServerError(f"the database has pgvector {version}: upgrade it to 0.8.4 or later")
     db.execute(_CREATE)
     for name in _NAMES:
         db.execute(SQL("COMMENT ON TABLE {} IS {}").format(Identifier(name), _COMMENT))
 
 
-def add_preset_columns(db: Connection, dimensions: Mapping[str, int]) -> None:
-    """Add those that are missing. Readers wait from then until the transaction ends."""
-    for preset in sorted(dimensions.keys() - _column_lengths(db).keys()):
+def add_preset_columns(db: Connection, dimensions: Mapping[str, int]) -> bool:
+    """Add those that are missing, and say if any was. Readers wait until the transaction ends."""
+    missing = sorted(dimensions.keys() - _column_lengths(db).keys())
+    for preset in missing:
         add = SQL("ALTER TABLE cisbop_pictures ADD {} halfvec({})")
         db.execute(add.format(Identifier(preset), dimensions[preset]))
+    return bool(missing)
 
 
 def drop_resized_columns(db: Connection, dimensions: Mapping[str, int]) -> None:

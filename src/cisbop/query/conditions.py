@@ -1,8 +1,10 @@
 """The filter of a query: the folders and conditions that decide which files may be hits."""
 
+import json
 import os
 import re
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import date
 from math import isfinite
@@ -68,16 +70,24 @@ class Filter:
         folders = () if under is None else several(under)
         if not all(isinstance(folder, str | os.PathLike) for folder in folders):
             raise QueryError(f"under is a folder or a list of folders, not {under!r:.60}")
-        if isinstance(where, Mapping):
-            conditions = [Condition.equals(field, given) for field, given in where.items()]
-        else:
-            conditions = [*map(Condition.parse, () if where is None else several(where))]
+        parts = () if where is None else several(where)
+        conditions = [condition for part in parts for condition in _conditions(part)]
         limits.check(len(conditions), limits.CONDITIONS, "conditions")
         limits.check(len(folders), limits.CONDITIONS, "folders")
         return cls(tuple(map(os.fspath, folders)), tuple(conditions))
 
 
 NO_FILTER = Filter()
+
+
+def _conditions(part: object) -> list[Condition]:
+    """Those of a mapping, which may be written as JSON, or else the one that is written."""
+    if isinstance(part, str) and part.lstrip().startswith("{"):
+        with suppress(ValueError, RecursionError):
+            part = json.loads(part)
+    if isinstance(part, Mapping):
+        return [Condition.equals(field, given) for field, given in part.items()]
+    return [Condition.parse(part)]
 
 
 def _checked(value: object) -> Value:

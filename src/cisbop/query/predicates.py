@@ -1,9 +1,9 @@
 """What a condition means for each kind of field, in a form that any database can be given."""
 
-import json
 import re
 import unicodedata
 from collections.abc import Callable, Collection
+from dataclasses import replace
 from datetime import datetime
 from functools import partial
 from typing import NamedTuple, TypeAlias
@@ -17,8 +17,7 @@ Comparison: TypeAlias = tuple[str, str | float]
 _DATE = re.compile(
     r"(\d{4})(?:[-/:](\d\d?)(?:[-/:](\d\d?)(?:[T ](\d\d?)(?::(\d\d)(?::(\d\d))?)?)?)?)?", re.ASCII
 )
-_NUMBER = re.compile(r"(-?\d{1,15}(?:\.\d+)?)\s*(\w*)", re.ASCII)
-_JSON_SCALAR = re.compile(r"true|false|-?(0|[1-9]\d{0,17})(\.\d+)?", re.ASCII)
+_NUMBER = re.compile(r"([-+]?(?:\d{1,18}\.?\d*|\.\d+)(?:e[-+]?\d\d?)?)\s*([a-z]*)", re.ASCII | re.I)
 _BYTE_UNITS = {"": 1, "b": 1, "kb": 10**3, "mb": 10**6, "gb": 10**9}
 _SHAPES = {name: name for name in ("landscape", "portrait", "square")} | {"upright": "portrait"}
 _FORMAT_SPELLINGS = {"jpg": "jpeg", "tif": "tiff", "heic": "heif"}
@@ -54,14 +53,23 @@ def predicates(
             raise QueryError(f"no field {field!r}: choose from {known}")
         return FIELDS[field](condition), None
     try:
-        return FIELDS[field](condition), _of_metadata(condition)
+        return FIELDS[field](condition), of_metadata(condition)
     except (KeyError, QueryError):  # Such as shape=round, which only a shop's own field can be.
-        return None, _of_metadata(condition)
+        return None, of_metadata(condition)
 
 
 def folded(text: str) -> str:
     """`text` without the differences of case and of Unicode composition."""
     return unicodedata.normalize("NFC", text).casefold()
+
+
+def spelled(text: str) -> str | bool | int | float:
+    """The truth value or number that a written value spells, or else the text itself."""
+    if text.lower() in ("true", "false"):
+        return text.lower() == "true"
+    if not (found := _NUMBER.fullmatch(text)) or found[2]:
+        return text
+    return int(text) if text.lstrip("+-").isdigit() else float(text)
 
 
 def _of_text(condition: Condition, normalise: Callable[[str], str] = folded) -> Predicate:
@@ -91,7 +99,7 @@ def _of_ordered(
     operator = condition.operator
     if operator == "~":
         raise QueryError(f"{condition.field} is not text: compare it with =, !=, <, <=, > or >=")
-    texts = [str(value) for value in condition.values]
+    texts = [str(value) for value in condition.values if value is not None]
     if operator not in ("=", "!="):
         first, last = extent(texts[0])
         return Predicate(ranges=(((operator, first if operator in ("<", ">=") else last),),))
@@ -104,7 +112,13 @@ def _of_ordered(
         if len(comparisons) == 2 and comparisons[0][1] > comparisons[1][1]:  # type: ignore[operator]
             raise QueryError(f"the range {text} ends before it starts: write {end}..{start}")
         ranges.append(tuple(comparisons))
-    return Predicate(ranges=tuple(ranges), is_negated=operator == "!=")
+    none = tuple(value for value in condition.values if value is None)
+    return Predicate(none, tuple(ranges), is_negated=operator == "!=")
+
+
+def _of_rating(condition: Condition) -> Predicate:
+    stars = tuple(0 if value is None else value for value in condition.values)
+    return _of_ordered(replace(condition, values=stars), _number)
 
 
 def _period(text: str) -> tuple[str, str]:
@@ -142,7 +156,7 @@ def _of_megapixels(condition: Condition) -> Predicate:
     return _of_ordered(condition, rounded if is_equality else _number)
 
 
-def _of_metadata(condition: Condition) -> Predicate:
+def of_metadata(condition: Condition) -> Predicate:
     """A written value matches as text, and also as the number, truth value or range it spells."""
     operator = condition.operator
     if not condition.is_written:
@@ -150,16 +164,17 @@ def _of_metadata(condition: Condition) -> Predicate:
     text = str(condition.values[0])
     if operator == "~":
         return Predicate(contains=folded(text))
-    spelled = json.loads(text.lower()) if _JSON_SCALAR.fullmatch(text.lower()) else text
+    value = spelled(text)
     if operator not in ("=", "!="):
-        return Predicate(ranges=(((operator, spelled),),))
-    ends = [end.strip() for end in text.split("..")]
-    is_range = len(ends) == 2 and any(ends)
-    is_range = is_range and all(
-        re.fullmatch(r"(-?\d{1,15}(\.\d+)?)?", end, re.ASCII) for end in ends
-    )
+        return Predicate(ranges=(((operator, value),),))
+    ends = [spelled(end.strip()) for end in text.split("..")]
+    kinds = {type(end) for end in ends if end != ""}
+    is_range = len(ends) == 2 and kinds and kinds <= {int, float}
     ranges = _of_ordered(condition, _number).ranges if is_range else ()
-    return Predicate(tuple(dict.fromkeys([text, spelled])), ranges, is_negated=operator == "!=")
+    # As a number, 007 would also find 7, and 1E5 would find 100000.
+    is_code = re.fullmatch(r"0\d+|\d+E\d+", text)
+    values = (text,) if is_code else tuple(dict.fromkeys([text, value]))
+    return Predicate(values, ranges, is_negated=operator == "!=")
 
 
 DETAIL_FIELDS = {"taken", "camera", "lens", "rating", "keyword", "format"}
@@ -169,7 +184,7 @@ FIELDS: dict[str, Callable[[Condition], Predicate]] = {
     "taken": partial(_of_ordered, extent=_period),
     "camera": _of_text,
     "lens": _of_text,
-    "rating": partial(_of_ordered, extent=_number),
+    "rating": _of_rating,
     "keyword": _of_text,
     "shape": partial(_of_text, normalise=_shape),
     "width": partial(_of_ordered, extent=_number),
@@ -183,5 +198,5 @@ FIELDS: dict[str, Callable[[Condition], Predicate]] = {
 """The built-in fields. The values of those that are text are `folded`, except for `key`.
 
 A missing text counts as empty and a missing rating as 0. An undated file meets no condition
-on `taken`, not even a negated one.
+on `taken`, not even a negated one, unless it asks for None.
 """

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from numbers import Integral
@@ -53,6 +53,9 @@ class Query:
     def __post_init__(self) -> None:
         for name, convert in (("like", plain), ("unlike", plain), ("exclude", as_id)):
             object.__setattr__(self, name, tuple(map(convert, several(getattr(self, name)))))
+        for name in ("under", "where"):
+            if isinstance(given := getattr(self, name), Iterator):  # It can be read only once.
+                object.__setattr__(self, name, tuple(given))
         limits.check(len(self.like) + len(self.unlike), limits.EXAMPLES, "example pictures")
         if not isinstance(self.palette, str | None):
             raise QueryError(f"a palette is text such as 'teal=60,red=0', not {self.palette!r:.60}")

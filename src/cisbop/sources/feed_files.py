@@ -1,37 +1,25 @@
 """Feeds: spreadsheets with a key, a picture and any metadata for each item."""
 
 import re
-import unicodedata
-from collections.abc import Container, Mapping, Sequence
-from dataclasses import replace
 from pathlib import Path
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 from urllib.parse import urljoin
 
 from cisbop.errors import SourceError
 from cisbop.sources.locations import is_local, name_of, scheme_of
 from cisbop.sources.protocols import Source, open_source
-from cisbop.spreadsheets import Table, parse_table
-from cisbop.spreadsheets.numerals import read_numbers
+from cisbop.spreadsheets import parse_table
+from cisbop.spreadsheets.fields import Field, read_fields
 from cisbop.text import decode_text
 
-Field: TypeAlias = str | bool | int | float
-
 _SUFFIXES = (".csv", ".tsv")
-# As spreadsheets write them in their languages. Yes, no, T and F may be a shop's own words.
-_TRUTHS = {
-    **dict.fromkeys(("true", "wahr", "vrai", "verdadero", "vero", "waar", "verdadeiro"), True),
-    **dict.fromkeys(("false", "falsch", "faux", "falso", "onwaar"), False),
-}
-# As numbers these would lose a leading zero, a telephone number's plus, or their last digits.
-_CODE = re.compile(r"0\d+|\+\d{7,}|\d{16,}")
-_AMOUNT = re.compile(
-    r"([$€£¥₹]?)\s*([-+−]?[\d.,'’\s]*\d(?:[eE][-+]\d\d?)?)\s*([$€£¥₹]|\s[A-Z]{3}|)"
-)
+# The columns of the key and the picture: cisbop's own, Google Merchant's, and Shopify's.
+_SHOPIFY = [("handle", "image_src"), ("url_handle", "product_image_url")]
+_HEADERS = [("key", "picture"), ("id", "image_link"), *_SHOPIFY]
 
 
 class FeedRow(NamedTuple):
-    """`picture` is the cell as it was written."""
+    """`picture` is a URL or a path, which is yet to be resolved."""
 
     line: int
     key: str
@@ -56,14 +44,20 @@ def is_feed(location: str) -> bool:
 
 def parse_feed(data: bytes, location: str) -> Feed:
     """Raises `SpreadsheetError`, which names the line, if the feed is empty or malformed."""
-    table = parse_table(data, location, ("key", "picture"))
-    fields = {name: _values(table, name) for name in table.columns if name not in table.header}
+    table = parse_table(data, location, *_HEADERS, ranked=True)
+    others = [name for name in table.columns if name not in table.header]
+    fields = {name: read_fields(table, name) for name in others}
     rows: dict[object, FeedRow] = {}
-    cells = zip(table.lines, table.texts("key"), table.texts("picture"), strict=True)
+    cells = zip(table.lines, *map(table.texts, table.header), strict=True)
     for at, (line, key, picture) in enumerate(cells):
         metadata = {name: value for name, each in fields.items() if (value := each[at]) is not None}
-        row = FeedRow(line, key, picture, metadata)
-        if (first := rows.setdefault(key or line, row))[1:] != row[1:]:
+        # Windows separates folders by backslashes.
+        row = FeedRow(
+            line, key, picture if scheme_of(picture) else picture.replace("\\", "/"), metadata
+        )
+        first = rows.setdefault(key or line, row)
+        # Shopify follows a product's own row with one for each further variant or picture.
+        if first[1:] != row[1:] and table.header not in _SHOPIFY:
             raise table.error(at, f"the key {key!r} is also on line {first.line}: keep one of them")
     lines = re.split(r"\r\n?|\n", decode_text(data))
     separators = "".join(lines[table.lines[-1] - 1 :]).count(table.delimiter)
@@ -84,44 +78,3 @@ def picture_source(row: FeedRow, feed: Source) -> Source:
     if scheme_of(feed.location) == "s3":
         return open_source(f"{feed.location.rpartition('/')[0]}/{row.picture}")
     return open_source(urljoin(feed.address(feed.location), row.picture))
-
-
-def _values(table: Table, column: str) -> list[Field | None]:
-    """A column's values, with None for an empty cell.
-
-    Truth values and numbers are read as such if they make up most of the column, so that a price
-    "on request" leaves the other prices numbers, and the title 1984 stays text.
-    """
-    cells, is_missing = table.texts(column), table.missing(column)
-    given = [cell for cell, missing in zip(cells, is_missing, strict=True) if not missing]
-    truths = {cell: _TRUTHS[cell.lower()] for cell in set(given) if cell.lower() in _TRUTHS}
-    typed: Mapping[str, Field] = truths if _cover(truths, given) else _numbers(table, column, given)
-    if not typed:
-        return [cell or None for cell in cells]
-    pairs = zip(cells, is_missing, strict=True)
-    return [None if missing else typed.get(cell, cell) for cell, missing in pairs]
-
-
-def _cover(kinds: Container[str], cells: Sequence[str]) -> bool:
-    return 2 * sum(cell in kinds for cell in cells) >= len(cells)
-
-
-def _numbers(table: Table, column: str, given: Sequence[str]) -> Mapping[str, Field]:
-    """The value of each cell that is a number, perhaps with the column's one currency."""
-    cells = table.texts(column)
-    amounts = {
-        cell: found
-        for cell in set(cells)
-        if (found := _AMOUNT.fullmatch(unicodedata.normalize("NFKC", cell)))
-        and read_numbers([found[2]], comma_expected=False)
-    }
-    currencies = {(found[1] + found[3]).strip() for found in amounts.values()} - {""}
-    if not _cover(amounts, given) or len(currencies) > 1 or any(map(_CODE.fullmatch, amounts)):
-        return {}
-    bare = [amounts[cell][2] if cell in amounts else "" for cell in cells]
-    values = replace(table, columns={column: bare}).numbers(column).tolist()
-    return {
-        cell: int(value) if value.is_integer() and abs(value) < 2**53 else value
-        for cell, value in zip(cells, values, strict=True)
-        if cell in amounts
-    }

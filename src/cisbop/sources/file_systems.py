@@ -8,6 +8,7 @@ import stat
 import struct
 import sys
 import unicodedata
+from contextlib import suppress
 from functools import lru_cache
 
 # Windows: FILE_ATTRIBUTE_OFFLINE, RECALL_ON_OPEN and RECALL_ON_DATA_ACCESS. macOS: SF_DATALESS.
@@ -61,26 +62,28 @@ def _created(path: str, status: os.stat_result) -> float:
 
 
 def as_spelled_on_disk(path: str) -> str:
-    """An absolute path with each name as its folder lists it, where letter case is ignored."""
+    """An absolute path with each name as its folder lists it.
+
+    Accents may be composed in another way there, and where letter case is ignored, so may that.
+    """
     parent, name = os.path.split(path)
     if not name:
         return path
     parent = as_spelled_on_disk(parent)
-    if name.swapcase() != name and os.path.lexists(os.path.join(parent, name.swapcase())):
-        try:
-            names, by_folded = _names(parent, os.stat(parent).st_mtime_ns)
-        except OSError:
-            pass
-        else:
-            name = name if name in names else by_folded.get(_folded(name), name)
+    any_case = name.swapcase() != name and os.path.lexists(os.path.join(parent, name.swapcase()))
+    if any_case or not name.isascii():
+        with suppress(OSError):
+            names, by_key = _names(parent, os.stat(parent).st_mtime_ns, any_case)
+            name = name if name in names else by_key.get(_key(name, any_case), name)
     return os.path.join(parent, name)
 
 
 @lru_cache(32)
-def _names(folder: str, _modified: int) -> tuple[set[str], dict[str, str]]:
+def _names(folder: str, _modified: int, any_case: bool) -> tuple[set[str], dict[str, str]]:
     names = os.listdir(folder)
-    return set(names), {_folded(name): name for name in names}
+    return set(names), {_key(name, any_case): name for name in names}
 
 
-def _folded(name: str) -> str:
-    return unicodedata.normalize("NFD", name).casefold()
+def _key(name: str, any_case: bool) -> str:
+    decomposed = unicodedata.normalize("NFD", name)
+    return decomposed.casefold() if any_case else decomposed

@@ -54,6 +54,11 @@ def walk(root: str, exclusions: Exclusions, skip: Collection[str]) -> Iterator[F
     return _Walk(root, exclusions, skip).run()
 
 
+def is_passed_over(folder: str) -> bool:
+    """Whether a subfolder holds thumbnails, deleted files, spare copies or cisbop's own data."""
+    return _is_left_out(folder) or _is_marked_as_ours(folder)
+
+
 class _Walk:
     """Depth first. It remembers only the open folders, links to folders and hard-linked files.
 
@@ -118,7 +123,7 @@ class _Walk:
                 folder.entries.close()
 
     def _start(self, tree: str, relative: str) -> None:
-        if self._was_walked(tree) or self._is_ours(tree):
+        if self._was_walked(tree) or tree in self.skip or _is_marked_as_ours(tree):
             return
         self.trees[tree] = relative
         try:
@@ -133,7 +138,7 @@ class _Walk:
 
     def _enter(self, folder: os.DirEntry[str], relative: str) -> bool:
         path = folder.path
-        if _is_left_out(path) or path in self.trees or self._is_ours(path):
+        if path in self.trees or path in self.skip or is_passed_over(path):
             return False
         self._open(path, f"{relative}{folder.name}/")
         if (device := os.stat(path).st_dev) not in self.devices:
@@ -183,11 +188,6 @@ class _Walk:
         identity = (status.st_dev, inode, status.st_size, status.st_mtime_ns)
         self.hard_linked[identity] = min(file, self.hard_linked.get(identity, file))
 
-    def _is_ours(self, folder: str) -> bool:
-        return folder in self.skip or any(
-            all(os.access(f"{folder}/{name}", os.F_OK) for name in names) for names in _OUR_FOLDERS
-        )
-
     def _follow(self, link: os.DirEntry[str], relative: str) -> Iterator[Found]:
         target = os.path.realpath(link.path)
         inside = _relative(target, self.root)
@@ -221,6 +221,12 @@ class _Walk:
                 return False
             tree = parent
         return not self.exclusions.cover(self.trees[tree] + (_relative(folder, tree) or ""))
+
+
+def _is_marked_as_ours(folder: str) -> bool:
+    return any(
+        all(os.access(f"{folder}/{name}", os.F_OK) for name in names) for names in _OUR_FOLDERS
+    )
 
 
 def _is_moved_away(path: str) -> bool:

@@ -6,6 +6,7 @@ import re
 from collections.abc import Sequence
 from itertools import accumulate
 from typing import NamedTuple, TypeAlias
+from unicodedata import normalize
 
 from cisbop.sources import packages
 
@@ -92,6 +93,7 @@ class Exclusions:
         """Whether the last part of `path`, which has forward slashes, is excluded."""
         if self._pattern is None:
             return False
+        path = normalize("NFC", path)  # A Mac writes ö as o and two dots, but nobody types it so.
         return bool(self._pattern.match(path) or self._pattern.match(path.rpartition("/")[2]))
 
     def cover(self, path: str) -> bool:
@@ -114,5 +116,5 @@ class Exclusions:
 
 def _relative(glob: str, root: str) -> str:
     """Shells complete a folder's name as ./name/, or as its whole path."""
-    glob, root = (text.replace(os.sep, "/").rstrip("/") for text in (glob, root))
+    glob, root = (normalize("NFC", text).replace(os.sep, "/").rstrip("/") for text in (glob, root))
     return glob.removeprefix(f"{root}/").removeprefix("./").removeprefix("**/")

@@ -15,6 +15,11 @@ from cisbop.sources import sidecars
 from cisbop.sources.file_systems import is_placeholder
 from cisbop.sources.listing import ListedFile, Placeholder
 
+_PHOTOS_ACCESS = (
+    "macOS guards a Photos library, so give your terminal Full Disk Access "
+    "in System Settings, under Privacy & Security"
+)
+
 
 def read(path: str, only_pictures: bool) -> bytes | None:
     """The whole of a regular file, or None if `only_pictures` is set and it is no picture."""
@@ -75,4 +80,7 @@ def readable_files(paths: Iterable[str]) -> Iterator[ListedFile]:
 
 def reason(error: OSError) -> str:
     """The system's own words, to follow a location in a message."""
-    return (error.strerror or str(error)).lower()
+    words = (error.strerror or str(error)).lower()
+    if isinstance(error, PermissionError) and ".photoslibrary" in str(error.filename).lower():
+        return f"{words}: {_PHOTOS_ACCESS}"
+    return words

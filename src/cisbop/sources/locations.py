@@ -2,11 +2,12 @@
 
 import os
 import re
-from collections.abc import Container
+from collections.abc import Callable, Container
+from unicodedata import normalize
 from urllib.parse import SplitResult, quote, unquote, unquote_plus, urlsplit
 
 from cisbop.decoding.formats import is_named_as_picture
-from cisbop.errors import SourceError
+from cisbop.errors import QueryError, SourceError
 from cisbop.sources.file_systems import as_spelled_on_disk
 
 ITEM_PREFIX = "item:"
@@ -71,6 +72,17 @@ def locate(given: str | os.PathLike[str]) -> str:
         )
     query = "&".join(split_query(url.query)[0])
     return origin(url) + canonical_path(url.path).rstrip("/") + (f"?{query}" if query else "")
+
+
+def held_folder(given: str, holds: Callable[[str], bool], remedy: str) -> str:
+    """The location of a folder in a catalogue, which may be of a drive that is not there."""
+    if holds(given):
+        return given
+    location = locate(given)
+    for spelling in (location, *(normalize(form, location) for form in ("NFD", "NFC"))):
+        if holds(spelling):
+            return spelling
+    raise QueryError(f"no picture lies under {location}: {remedy}")
 
 
 def _has_split_password(text: str, url: SplitResult) -> bool:

@@ -11,7 +11,8 @@ from cisbop.sources.locations import name_of
 SUFFIXES = (".xmp", ".json")
 
 _TAKEOUT_LENGTH = 46  # Takeout cuts a name to this length, and then adds any number and ".json".
-_TAKEOUT_COPY = re.compile(r"(?=[-(])(?:-edited)?(\(\d+\))?(\.\w+)\Z", re.IGNORECASE)
+# The word for "edited" is in the language of the account.
+_TAKEOUT_COPY = re.compile(r"(?=[-(])(?:-[^-\d().]+)?(\(\d+\))?(\.\w+)\Z")
 
 
 def sidecar_names(name: str) -> list[str]:

@@ -22,19 +22,25 @@ def _pattern(decimal: str, thousands: str) -> re.Pattern[str]:
 _PATTERNS = {".": _pattern(".", ","), ",": _pattern(",", ".")}
 
 
-def read_numbers(cells: Collection[str], *, comma_expected: bool) -> dict[str, float]:
+def read_numbers(
+    cells: Collection[str], *, comma_expected: bool, grouped: Collection[str] = ()
+) -> dict[str, float]:
     """The value of each of a column's cells that is a finite number.
 
-    A cell that reads both ways follows the rest of its column, or else the expected mark.
+    A cell that reads both ways, such as 1,234, is read only if all the evidence is for one decimal
+    mark. More cells can therefore get it refused, but can never change its value.
+
+    Args:
+        cells: The column.
+        comma_expected: Whether the file is of a kind that has decimal commas.
+        grouped: The cells that cannot have three decimals, such as most prices.
     """
     readings = {cell: _readings(cell) for cell in cells}
     doubtful = {cell for cell, each in readings.items() if len(set(each.values())) > 1}
     marks = {mark for each in readings.values() if len(each) == 1 for mark in each}
-    if doubtful and not marks:
-        written = {mark for cell in doubtful for mark in _PATTERNS if mark in cell}
-        # Three digits after the mark in every single cell are decimals of a fixed width.
-        if written == {"," if comma_expected else "."} or len(doubtful) == len(cells):
-            marks = written
+    expected = "," if comma_expected else "."
+    marks.update(expected for cell in doubtful if expected in cell)
+    marks.update("." if "," in cell else "," for cell in doubtful.intersection(grouped))
     if doubtful and len(marks) != 1:
         raise AmbiguousError(doubtful)
     return {
@@ -42,6 +48,11 @@ def read_numbers(cells: Collection[str], *, comma_expected: bool) -> dict[str, f
         for cell, each in readings.items()
         if each
     }
+
+
+def is_number(cell: str) -> bool:
+    """Whether a cell is a number under either decimal mark."""
+    return bool(_readings(cell))
 
 
 def _readings(cell: str) -> dict[str, float]:

@@ -7,10 +7,12 @@ import re
 import unicodedata
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from itertools import chain, count
 from pathlib import Path
 
 from cisbop import limits
-from cisbop.spreadsheets.table import Header, SpreadsheetError, Table
+from cisbop.errors import SpreadsheetError
+from cisbop.spreadsheets.table import Header, Table
 from cisbop.text import decode_text
 
 # R's write.table separates by spaces.
@@ -29,15 +31,19 @@ def read_table(path: str | os.PathLike[str], *headers: Header) -> Table:
     return parse_table(data, str(file), *headers)
 
 
-def parse_table(data: bytes, file: str, *headers: Header) -> Table:
-    """As `read_table`, for a file's bytes. Messages call it `file`."""
+def parse_table(data: bytes, file: str, *headers: Header, ranked: bool = False) -> Table:
+    """As `read_table`, for a file's bytes. Messages call it `file`.
+
+    A file that has several of the `headers` is refused, unless they are `ranked`, best first.
+    """
     lines = io.StringIO(_text(data, file), newline=None).readlines()
-    start, header, delimiter = _find_header(file, lines, headers)
+    start, header, delimiter = _find_header(file, lines, headers, ranked)
     (_, titles), *rows = _rows(file, lines, start, delimiter)
     names = [_name(title) for title in titles]
     for name in header:
         if names.count(name) != 1:
             raise SpreadsheetError(f"{file}, line {start + 1}: it needs one column named {name}")
+    names = _numbered(names)
     # Files that were joined end to end repeat the header.
     rows = [(line, cells) for line, cells in rows if cells != titles]
     if not rows:
@@ -68,18 +74,27 @@ def _text(data: bytes, file: str) -> str:
 
 def _name(title: str) -> str:
     bare = unicodedata.normalize("NFKC", title).strip("\ufeff#'\" \t\n")
-    return re.sub(r"[\s.\-]+", "_", bare).casefold()
+    return re.sub(r"[\s.\-]+", "_", bare).lower()
+
+
+def _numbered(names: Sequence[str]) -> list[str]:
+    """The same names, with a number added to each repeat."""
+    unique: list[str] = []
+    for name in names:
+        forms = chain([name], (f"{name}_{number}" for number in count(2)))
+        unique.append(name and next(form for form in forms if form not in unique))
+    return unique
 
 
 def _find_header(
-    file: str, lines: Sequence[str], headers: Sequence[Header]
+    file: str, lines: Sequence[str], headers: Sequence[Header], ranked: bool
 ) -> tuple[int, Header, str]:
     """The first line that a delimiter splits into one of `headers`, with those two."""
     for start, line in enumerate(lines[:_TITLE_LINES]):
         for delimiter in _DELIMITERS:
             names = {*map(_name, line.split(delimiter))}
             found = [header for header in headers if names.issuperset(header)]
-            if len(found) > 1:
+            if len(found) > 1 and not ranked:
                 both = " and ".join(",".join(header) for header in found)
                 raise SpreadsheetError(
                     f"{file}, line {start + 1}: it has {both}: keep one set of columns"
@@ -98,16 +113,32 @@ def _rows(
     # An empty last line comes out as an empty row, unless an open quote swallows it.
     reader = csv.reader([*lines[start:], "\n"], delimiter=delimiter, skipinitialspace=True)
     line = start + 1
-    with suppress(csv.Error):  # A cell that is too long has the same cause.
+    with suppress(csv.Error):  # A cell that is too long has that cause too.
         for row in reader:
             if start + reader.line_num > len(lines):
                 if row:
                     break
                 return
+            if len(spanned := lines[line - 1 : start + reader.line_num]) > 1:
+                _check_quotes(spanned, lines[start], delimiter)
             if any(cells := [cell.strip().lstrip("\ufeff") for cell in row]):
                 yield line, cells
             line = start + reader.line_num + 1
     raise SpreadsheetError(f"{file}, line {line}: a quote is never closed")
+
+
+def _check_quotes(row_lines: Sequence[str], header_line: str, delimiter: str) -> None:
+    """Raise `csv.Error` if a row has several lines because its quote met that of a later row."""
+    next(csv.reader(row_lines, delimiter=delimiter, skipinitialspace=True, strict=True))
+    # An inch mark closes a quote in due form. Then each line is still laid out as a row, which
+    # prose is not: it has a space after its commas.
+    layouts = {
+        (line.count(delimiter), line.count(f"{delimiter} ") > 0)
+        for line in (header_line, *row_lines[1:])
+        if line.strip()
+    }
+    if len(layouts) == 1 and row_lines[0].count(delimiter) >= header_line.count(delimiter):
+        raise csv.Error
 
 
 def _has_row_names(rows: Sequence[Sequence[str]], width: int) -> bool:

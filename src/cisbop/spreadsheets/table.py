@@ -1,13 +1,13 @@
 """A spreadsheet's columns, read as text, numbers or flags."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from cisbop.arrays import Floats, Ints, Mask
-from cisbop.errors import CisbopError
+from cisbop.errors import SpreadsheetError
 from cisbop.spreadsheets.numerals import AmbiguousError, read_numbers
 from cisbop.text import from_cell
 
@@ -19,10 +19,6 @@ _TRUE = {"1", "true", "t", "yes", "wahr", "vrai", "verdadero", "vero", "waar", "
 _FALSE = {"0", "false", "f", "no", "falsch", "faux", "falso", "onwaar"}
 
 
-class SpreadsheetError(CisbopError):
-    """A CSV file cannot be read, or holds a value that is wrong."""
-
-
 @dataclass(frozen=True)
 class Table:
     """The rows under a header. An error about a value names its line.
@@ -30,7 +26,8 @@ class Table:
     Attributes:
         path: The file, as messages name it.
         header: Which of the expected headers it has.
-        columns: Every column's cells, by its name in lower case with _ for spaces.
+        columns: Every column's cells, by its name in lower case with _ for spaces. A name that
+            comes again gets _2, and so on.
         titles: Every column's title as it was written, by the same names.
         lines: The line of the file on which each row starts.
         delimiter: What separates the cells.
@@ -68,11 +65,13 @@ class Table:
         """A column's text, without the apostrophes that keep it from being taken for formulas."""
         return [from_cell(cell) for cell in self.columns[column]]
 
-    def numbers(self, column: str) -> Floats:
-        """A column's numbers, with NaN where they are `missing`."""
-        cells = self.texts(column)
+    def numbers(self, column: str, grouped: Collection[str] = ()) -> Floats:
+        """A column's numbers, with NaN where they are `missing`. `grouped` is `read_numbers`'."""
+        cells, comma_expected = self.texts(column), self.delimiter == ";"
         try:
-            value_of = read_numbers(set(cells) - _MISSING, comma_expected=self.delimiter == ";")
+            value_of = read_numbers(
+                set(cells) - _MISSING, comma_expected=comma_expected, grouped=grouped
+            )
         except AmbiguousError as error:
             row = next(row for row, cell in enumerate(cells) if cell in error.cells)
             raise self.error(

@@ -13,6 +13,7 @@ from cisbop import limits
 from cisbop.arrays import Ints
 from cisbop.colour.display import LINEARISED, DisplayLike, find_display
 from cisbop.descriptors import open_picture
+from cisbop.errors import StimulusError
 from cisbop.indexing.report import OnProgress
 from cisbop.stimuli.balance import Balance, standardised_differences
 from cisbop.stimuli.covariates import Covariate, covariates, pair_costs, parse_request
@@ -20,7 +21,7 @@ from cisbop.stimuli.image_statistics import STATISTICS
 from cisbop.stimuli.measurements import measure
 from cisbop.stimuli.output_files import csv_path, write_table
 from cisbop.stimuli.pairing import choose_pairs
-from cisbop.stimuli.picture_sets import Pictures, StimulusError, list_pictures
+from cisbop.stimuli.picture_sets import Pictures, list_pictures
 from cisbop.stimuli.pools import divide
 
 if TYPE_CHECKING:

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from cisbop.stimuli.picture_sets import StimulusError
+from cisbop.errors import StimulusError
 from cisbop.store.array_files import replacing
 from cisbop.text import printable, to_cell
 

@@ -6,14 +6,11 @@ from pathlib import Path
 from typing import NamedTuple, TypeAlias
 
 from cisbop.decoding.formats import is_named_as_picture
-from cisbop.errors import CisbopError
+from cisbop.errors import StimulusError
+from cisbop.sources.folder_walk import is_passed_over
 
 Pictures: TypeAlias = str | os.PathLike[str] | Iterable[str | os.PathLike[str]]
 """A folder, a file or a URL, or several."""
-
-
-class StimulusError(CisbopError):
-    """Stimuli cannot be described, compared or matched as asked."""
 
 
 class NamedPicture(NamedTuple):
@@ -46,13 +43,13 @@ def list_pictures(pictures: Pictures) -> list[NamedPicture]:
 
 
 def _picture_names(folder: Path) -> Iterator[str]:
-    """In all subfolders, except what is hidden."""
+    """In all subfolders, except those that indexing passes over. A link keeps its own name."""
 
     def refuse(error: OSError) -> None:
         raise StimulusError(f"cannot list {error.filename}: {error.strerror}")
 
     for parent, folders, files in os.walk(folder, onerror=refuse):
-        folders[:] = [name for name in folders if not name.startswith(".")]
+        folders[:] = [name for name in folders if not is_passed_over(str(Path(parent, name)))]
         for name in files:
             if is_named_as_picture(name) and not name.startswith("."):
                 yield Path(parent, name).relative_to(folder).as_posix()

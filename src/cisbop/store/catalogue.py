@@ -11,7 +11,7 @@ from cisbop.colour.display import Display
 from cisbop.errors import LibraryError
 from cisbop.store.array_files import StoredCue
 
-FORMAT = 2
+FORMAT = 3
 APPLICATION = int.from_bytes(b"cisb")
 FILE_NAME = "catalogue.sqlite"
 _OLDEST_SQLITE = (3, 35)
@@ -48,6 +48,11 @@ def format_of(db: sqlite3.Connection, folder: Path) -> int:
 def stored_display(db: sqlite3.Connection) -> Display:
     """The display that the library was built for."""
     return Display.from_dict(json.loads(db.execute("SELECT display FROM library").fetchone()[0]))
+
+
+def identity(db: sqlite3.Connection) -> str:
+    """What tells this library, and any copy of it, from all others."""
+    return str(db.execute("SELECT identity FROM library").fetchone()[0])
 
 
 def stored_cues(db: sqlite3.Connection) -> dict[str, StoredCue]:

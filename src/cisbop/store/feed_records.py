@@ -44,3 +44,17 @@ def set_item(db: sqlite3.Connection, source: int, file: int, picture: str, stamp
         "REPLACE INTO fed (file, picture, stamp) VALUES (?, ?, ?)",
         (file, os.fsencode(picture), stamp),
     )
+
+
+def keys_of_no_feed(db: sqlite3.Connection) -> set[str]:
+    """The keys of the items that a program has put."""
+    return {
+        key
+        for (key,) in db.execute("SELECT key FROM items WHERE file NOT IN (SELECT file FROM fed)")
+    }
+
+
+def release_item(db: sqlite3.Connection, file: int) -> None:
+    """Take an item out of its feeds, which then neither change nor delete it."""
+    db.execute("DELETE FROM members WHERE file = ?", (file,))
+    db.execute("DELETE FROM fed WHERE file = ?", (file,))

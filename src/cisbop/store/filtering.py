@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from cisbop.arrays import Ints, Mask
+from cisbop.query.applicability import check_applicable
 from cisbop.query.conditions import Condition, Filter
 from cisbop.query.predicates import Predicate, predicates
 from cisbop.sources.locations import separator
@@ -37,12 +38,18 @@ def select(db: sqlite3.Connection, columns: Columns, chosen: Filter) -> Selectio
         passes &= _mask(len(rows), *inside)
     for condition in chosen.conditions:
         meets, has_value = _apply(db, columns, condition)
-        if condition.field == "taken":
+        if condition.field == "taken" and None not in condition.values:
             is_undated |= ~has_value
             meets |= ~has_value
         passes &= meets
     undated = int(np.count_nonzero(passes & is_undated))
     passes &= ~is_undated
+
+    def is_met(condition: Condition) -> bool:
+        return bool(_apply(db, columns, condition)[0][rows >= 0].any())
+
+    if chosen.conditions:
+        check_applicable(chosen, metadata_fields(db), is_met, found_any=bool(passes.any()))
     return Selection(passes, rows[passes], undated)
 
 
@@ -65,7 +72,7 @@ def _apply(db: sqlite3.Connection, columns: Columns, condition: Condition) -> tu
         has_value = _mask(size, column.ids)
         missing = Column(np.zeros(1, int), np.array([0 if field == "rating" else ""], object))
         meets = _mask(size, _matching(column, built_in))
-        meets[~has_value] = len(_matching(missing, built_in)) > 0
+        meets[~has_value] = None in built_in.values or len(_matching(missing, built_in)) > 0
         meets ^= built_in.is_negated
     if of_metadata:
         texts, numbers = columns.metadata(db, field)

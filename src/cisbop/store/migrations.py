@@ -27,7 +27,7 @@ def migrate(db: sqlite3.Connection, folder: Path, display: Display | None = None
         step(db, folder)
     if not found:
         db.execute(
-            "INSERT INTO library (display, revision) VALUES (?, 0)",
+            "INSERT INTO library (display, revision, identity) VALUES (?, 0, random())",
             (json.dumps(asdict(display or LINEARISED)),),
         )
     db.execute("UPDATE library SET revision = random()")
@@ -63,6 +63,24 @@ def _to_format_2(db: sqlite3.Connection, folder: Path) -> None:
         _cover_bounds(db, folder, cue)
 
 
+def _to_format_3(db: sqlite3.Connection, folder: Path) -> None:
+    """Details follow new rules, and so do the extra channels of PSD and TIFF files."""
+    for statement in schema.FORMAT_3:
+        db.execute(statement)
+    # The revision is random, yet the same each time that a read-only library is migrated in memory.
+    db.execute("UPDATE library SET identity = revision")
+    db.execute(
+        "INSERT OR IGNORE INTO rereads (file) "
+        "SELECT id FROM files WHERE id NOT IN (SELECT file FROM items)"
+    )
+    db.execute("UPDATE fed SET stamp = ''")
+    db.execute(
+        """INSERT OR IGNORE INTO outdated (row)
+        SELECT row FROM files JOIN details ON details.file = id JOIN rereads ON rereads.file = id
+        WHERE format IN ('PSD', 'TIFF') AND row NOT NULL"""
+    )
+
+
 def _cover_vectors(db: sqlite3.Connection, folder: Path, cue: StoredCue) -> None:
     """Give a vector file checksums. Rows that are plainly lost get one that they cannot meet."""
     path, rows = cue.path(folder), catalogue.count_rows(db)
@@ -95,5 +113,5 @@ def _cover_bounds(db: sqlite3.Connection, folder: Path, cue: StoredCue) -> None:
     checksums.write(db, codes.name, np.arange(blocks), np.where(sums, sums, _NEVER_MET))
 
 
-_STEPS = (_to_format_1, _to_format_2)
+_STEPS = (_to_format_1, _to_format_2, _to_format_3)
 """The step at index n leads from format n to the next."""

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 
 import numpy as np
 
-from cisbop.store import checksums
+from cisbop.store import checksums, jpeg_files
 from cisbop.store.writer import Content, Writer
 
 
@@ -31,7 +31,9 @@ def renew(writer: Writer, described: Iterable[tuple[Content, Mapping[str, bytes]
         db.execute("UPDATE contents SET width = ?, height = ? WHERE row = ?", size)
         db.execute("UPDATE files SET width = ?, height = ? WHERE row = ?", size)
         db.execute("DELETE FROM outdated WHERE row = ?", (row,))
-    return {renewed[row][0].hash for by_row in differing.values() for row in by_row}
+    hashes = {renewed[row][0].hash for by_row in differing.values() for row in by_row}
+    jpeg_files.erase_previews(writer.folder, hashes)
+    return hashes
 
 
 def _differing(

@@ -146,3 +146,5 @@ FORMAT_2 = (
         UPDATE library SET reclaimable = reclaimable + 1;
     END""",
 )
+
+FORMAT_3 = ("ALTER TABLE library ADD identity INTEGER",)

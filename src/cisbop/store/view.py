@@ -9,10 +9,10 @@ import numpy as np
 
 from cisbop.arrays import Floats, Ints
 from cisbop.cues.cue import Cue
-from cisbop.errors import LibraryError, QueryError
+from cisbop.errors import LibraryError
 from cisbop.query.conditions import NO_FILTER, Filter
 from cisbop.query.predicates import DETAIL_FIELDS
-from cisbop.sources.locations import locate
+from cisbop.sources.locations import held_folder
 from cisbop.store import catalogue, facets
 from cisbop.store.columns import Columns
 from cisbop.store.entries import ENTRIES, JOINS, Entry, Placement, as_entry
@@ -93,12 +93,8 @@ class View:
 
     def located(self, chosen: Filter) -> Filter:
         """A user's filter with its folders as canonical locations. A mistyped one is an error."""
-        folders = [each if self.holds_folder(each) else locate(each) for each in chosen.folders]
-        for folder in folders:
-            if not self.holds_folder(folder):
-                raise QueryError(
-                    f"no picture lies under {folder}: `cisbop status` lists the sources"
-                )
+        remedy = "`cisbop status` lists the sources"
+        folders = [held_folder(each, self.holds_folder, remedy) for each in chosen.folders]
         return Filter(tuple(folders), chosen.conditions)
 
     def selection(self, chosen: Filter) -> Selection:

@@ -1,5 +1,6 @@
 """Indexing the sources of `cisbop serve SOURCE`, and following their changes, beside requests."""
 
+import logging
 import threading
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
@@ -63,8 +64,8 @@ class BackgroundIndexer:
             except (CisbopError, OSError) as error:
                 self._fail(str(error))
             except Exception:
+                logging.getLogger(__name__).exception("Indexing broke off, and will start again.")
                 self._fail("indexing broke off: see the server's log")
-                raise
             self._stopping.wait(_RETRY_SECONDS)
 
     def _advance(self, done: int, total: int) -> None:

@@ -28,7 +28,11 @@ POLICY = (
 )
 """Only the server's own files run: no inline script or style, and no text parsed as HTML."""
 
-_STATUS_OF = {errors.LimitError: 413, errors.SourceError: 409, errors.LibraryError: 409}
+_STATUS_OF: dict[type, int] = {
+    errors.LimitError: 413,
+    errors.SourceError: 409,
+    errors.LibraryError: 409,
+}
 _KIND_OF = {410: "QueryError", 413: "LimitError"}
 
 
@@ -51,7 +55,8 @@ def answer_errors_as_json(app: FastAPI) -> None:
 
     @app.exception_handler(errors.CisbopError)
     async def expected(_: Request, error: errors.CisbopError) -> Response:
-        return refusal(_STATUS_OF.get(type(error), 422), str(error), type(error).__name__)
+        kind = next(each for each in type(error).__mro__ if each.__module__ == errors.__name__)
+        return refusal(_STATUS_OF.get(kind, 422), str(error), kind.__name__)
 
     @app.exception_handler(RequestValidationError)
     async def malformed(_: Request, error: RequestValidationError) -> Response:

@@ -8,7 +8,7 @@ from contextlib import ExitStack
 import pytest
 from playwright.sync_api import expect
 
-from cisbop.study import create
+from cisbop.study import create, status, withdraw
 from cisbop.study.run.answers import Answers
 from cisbop.study.run.trials import stored_trials
 from tests.browser import Server
@@ -351,3 +351,46 @@ def test_trouble_is_named_for_what_it_is_and_never_covers_a_trial(serve, page):
     expect(page.get_by_text("missing or damaged")).to_be_visible()
     expect(page.locator("#offline")).to_be_hidden()
     assert sides(study) == ["left"] * 3
+
+
+def test_a_tab_from_before_a_withdrawal_stores_nothing(serve, page, open_page):
+    study, server = serve()
+    page.tolerated.append("409")
+    begin(page, server)
+    shows(page, 1)
+    withdraw(study, "ann")
+    begin(later := open_page(beside=page), server)
+    shows(later, 1)
+    choose(page, 1)
+    expect(page.get_by_role("button", name="Start")).to_be_visible()
+    choose(later, 1, "right")
+    shows(later, 2)
+    assert sides(study) == ["right"]
+
+
+def test_the_second_half_of_a_double_click_does_not_follow_the_link(serve, page):
+    _, server = serve(completion_code="C0DE", completion_url="https://study.example/done")
+    page.route("https://study.example/*", lambda route: route.fulfill(body="Back"))
+    begin(page, server)
+    for number in range(1, 9):
+        choose(page, number)
+    page.get_by_role("link").hover()
+    page.mouse.down(click_count=2)
+    page.mouse.up(click_count=2)
+    page.wait_for_timeout(300)
+    expect(page.get_by_text("C0DE")).to_be_visible()
+
+
+def test_an_anonymous_observer_with_two_tabs_is_one(serve, page, open_page):
+    study, server = serve()
+    (other := open_page(beside=page)).goto(server.url)
+    expect(other.get_by_role("button", name="I agree")).to_be_visible()
+    other.evaluate("localStorage.clear()")  # As when both tabs draw an id at the same moment.
+    begin(page, server, "")
+    choose(page, 1)
+    shows(page, 2)
+    page.evaluate("localStorage.clear()")
+    press(other, "I agree")
+    press(other, "Continue")
+    shows(other, 2)
+    assert [each.answered for each in status(study)] == [1]

@@ -1,4 +1,5 @@
 import json
+import shutil
 import sqlite3
 import struct
 from concurrent.futures import ThreadPoolExecutor
@@ -219,3 +220,53 @@ def test_only_a_browser_that_could_carry_on_may_erase(new_browser, study):
     assert len(stored_trials(study)) == 1
     assert [ann.post("/api/withdrawal").status_code for _ in range(2)] == [200, 200]
     assert not stored_trials(study)
+
+
+def test_an_erasure_that_a_reader_holds_up_is_neither_claimed_nor_forgotten(
+    new_browser, study, run
+):
+    for name in ("ann-7f3", "bob"):
+        consent(browser := new_browser(), name)
+        for trial in range(1, 9):
+            answer(browser, trial)
+    run("study", "analyse", study.folder, "--min-catch", 0)
+    assert len(list((study.folder / "report").iterdir())) == 3
+    ann = new_browser()
+    run("study", "reset", study.folder, "ann-7f3")
+    ann.params = {"participant": "ann-7f3"}
+    with closing(sqlite3.connect(study.folder / "answers.sqlite")) as reader:
+        reader.execute("BEGIN").execute("SELECT count(*) FROM observers").fetchall()
+        assert [ann.post("/api/withdrawal").status_code for _ in range(2)] == [503, 503]
+        assert ann.get("/api/earlier").json() == {"kept": True, "erasable": True}
+    assert "8 answers" in run("study", "withdraw", study.folder, "ann-7f3").err
+    assert not list((study.folder / "report").iterdir())
+    assert not any(b"ann-7f3" in path.read_bytes() for path in study.folder.glob("answers*"))
+    assert ann.get("/api/earlier").json()["kept"] is False
+
+
+def test_a_report_that_only_has_the_id_as_a_figure_stays(new_browser, study, run):
+    consent(ann := new_browser(), "ann")
+    for trial in range(1, 9):
+        answer(ann, trial)
+    run("study", "analyse", study.folder, "--min-catch", 0)
+    assert ">0<" in (study.folder / "report" / "report.html").read_text("utf-8")
+    consent(new_browser(), "0")
+    assert run("study", "withdraw", study.folder, "0").code == 0
+    assert len(list((study.folder / "report").iterdir())) == 3
+
+
+@pytest.mark.parametrize("unfilled", ["{{%PROLIFIC_PID%}}", "${e://Field/id}", "%SURVEY_CODE%"])
+def test_a_template_is_no_id(new_browser, unfilled):
+    assert consent(new_browser(), unfilled).status_code == 422
+
+
+def test_two_copies_of_a_study_do_not_share_a_cookie(study, tmp_path):
+    copy = replace(study, folder=shutil.copytree(study.folder, tmp_path / "copy"))
+    with (
+        TestClient(create_app(study), "http://127.0.0.1:1") as one,
+        TestClient(create_app(copy), "http://127.0.0.1:2") as other,
+    ):
+        other.cookies.jar = one.cookies.jar
+        for client in (one, other):
+            consent(client, "ann")
+        assert [answer(client, 1).status_code for client in (one, other)] == [200, 200]

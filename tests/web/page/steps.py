@@ -88,6 +88,8 @@ def swipe(page, element, start, end):
     for kind, places in (("touchStart", [start]), ("touchMove", [end]), ("touchEnd", [])):
         points = [dict(zip("xy", at(element, *place), strict=True)) for place in places]
         session.send("Input.dispatchTouchEvent", {"type": kind, "touchPoints": points})
+        # A finger that leaves at speed starts a fling, and the next tap would only stop that.
+        page.wait_for_timeout(150)
 
 
 def slow_double_click(page, element):

@@ -16,7 +16,9 @@ from tests.copying import scaled, shot, with_noise
 from tests.photos import photo, write_photos
 from tests.web.page.steps import PHONE, press
 
-COUNT_CLICKS = "window.clicks = 0; addEventListener('click', () => window.clicks++, true)"
+# In storage, since a link that is clicked before the page's script has run loads it again.
+COUNT_CLICKS = """sessionStorage.clicks ??= 0;
+addEventListener("click", () => sessionStorage.clicks++, true)"""
 
 
 def own_link(server):
@@ -75,7 +77,7 @@ def test_forty_copies_and_a_burst_go_in_a_few_clicks_and_come_back(tmp_path, pag
         offer = page.get_by_role("listitem").filter(has_text="40 smaller copies")
         offer.get_by_role("button").click()
         agree(page, "Set aside 40 files")
-        assert page.evaluate("clicks") == 4
+        assert page.evaluate("+sessionStorage.clicks") == 4
         assert len(pictures_in(folder / FOLDER_NAME)) == 40 + 2  # With the journal and its lock.
 
         page.get_by_role("link", name="Bursts").click()
@@ -83,7 +85,7 @@ def test_forty_copies_and_a_burst_go_in_a_few_clicks_and_come_back(tmp_path, pag
         press(page, "Set 3 files aside")
         agree(page, "Set aside 3 files")
         expect(page.get_by_role("heading", name="No bursts are left")).to_be_visible()
-        assert page.evaluate("clicks") == 8
+        assert page.evaluate("+sessionStorage.clicks") == 8
         assert sorted(pictures_in(folder)) == [*(f"{n:03}.jpg" for n in range(40)), "frame0.jpg"]
 
         press(page, "Undo")

@@ -24,6 +24,9 @@ def export(
         typer.Option("--cues", metavar="CUES", help="Only these cues. Default: all that rank."),
     ] = None,
     under: FoldersOption = None,
+    replace: Annotated[
+        bool, typer.Option("--replace", help="In a database, overwrite another library's export.")
+    ] = False,
     library: LibraryOption = None,
 ) -> None:
     """Write each picture's location and cue vectors to a file, or keep a database in step."""
@@ -31,7 +34,7 @@ def export(
         if is_database_url(out):
             with progress("Exporting", "pictures") as on_progress:
                 done = opened.export_to_database(
-                    out, cues=cues, under=under, on_progress=on_progress
+                    out, cues=cues, under=under, replace=replace, on_progress=on_progress
                 )
             held = counted(done.pictures, "picture")
             say(f"cisbop_pictures holds {held}: {done.sent:,} sent, {done.deleted:,} deleted.")

@@ -14,7 +14,7 @@ from cisbop.library import Entry, Library
 
 app = typer.Typer()
 
-_JSON_FIELDS = "id location width height captured camera rating keywords key metadata"
+_JSON_FIELDS = "id location width height captured camera lens rating keywords key metadata"
 
 
 @app.command("list")

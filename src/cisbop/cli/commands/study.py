@@ -121,7 +121,7 @@ def reset(folder: Folder, participant: Participant) -> None:
 def withdraw(folder: Folder, participant: Participant) -> None:
     """Erase an observer and their answers for good. The server may be running."""
     answers = counted(studies.withdraw(folder, participant), "answer")
-    say(f"Erased {participant} and {answers}, and any report in {folder} that listed them")
+    say(f"Erased {participant} and {answers}, and their reports and figures in {folder}")
     say("Exports, backups and reports elsewhere are unchanged: replace them")
 
 

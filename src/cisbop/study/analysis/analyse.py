@@ -11,12 +11,13 @@ import numpy as np
 
 from cisbop.arrays import Ints
 from cisbop.errors import StudyError
+from cisbop.evaluation.study_tables import MIN_CATCH
 from cisbop.study.analysis.findings import Distractor, Findings
 from cisbop.study.analysis.methods import methods_paragraph
 from cisbop.study.analysis.predictions import between_observers, score_predictions
 from cisbop.study.analysis.rates import Choices
 from cisbop.study.analysis.regression import fit_conditions
-from cisbop.study.analysis.screening import MIN_CATCH, screen
+from cisbop.study.analysis.screening import screen
 from cisbop.study.design.folder import Study, open_study
 from cisbop.study.design.specification import (
     CUSTOM,
@@ -26,6 +27,7 @@ from cisbop.study.design.specification import (
     Rank,
     RankCondition,
 )
+from cisbop.study.design.study_terms import in_brief
 from cisbop.study.run.trial_csv import read_csv
 from cisbop.study.run.trials import OddTrial, Trial, of_one_origin, stored_trials
 
@@ -106,7 +108,9 @@ def _of_ranks(trials: Sequence[Trial], observer: Ints) -> dict[str, Any]:
     return fit_conditions(conditions, choices)._asdict() | {
         "task": TWO_CHOICES,
         "distractors": [
-            Distractor(t.series, t.target_cues, t.distractor_cues, t.distractor_rank)
+            Distractor(
+                t.series, in_brief(t.target_cues), in_brief(t.distractor_cues), t.distractor_rank
+            )
             for t in (example[name] for name in dict.fromkeys(c.series for c in conditions))
         ],
         "equal_at": {

@@ -18,7 +18,7 @@ from cisbop.study.analysis.methods import distractor_phrase, methods_paragraph, 
 from cisbop.study.analysis.regression import Difference
 from cisbop.study.analysis.screening import Observer
 from cisbop.study.design import thesis
-from cisbop.study.design.folder import REPORT
+from cisbop.study.design.folder import FIGURE_KINDS, REPORT, figure_stem
 from cisbop.text import counted
 
 _OWN = thesis.Experiment("Preference for the target, by its rank", "", "", [])
@@ -32,9 +32,9 @@ def write_report(analysis: Findings, folder: Path) -> Path:
     """Write the report and its figure into a folder, and return the report's path."""
     experiment, figure = _experiment(analysis), draw_figure(analysis)
     title = "Simulated. " * analysis.simulated + experiment.title
-    stem = (experiment.figure or "figure").lower().replace(" ", "-")
+    stem = figure_stem(experiment.figure)
     folder.mkdir(parents=True, exist_ok=True)
-    for kind in ("svg", "pdf"):
+    for kind in FIGURE_KINDS:
         figures.save(figure, folder / f"{stem}.{kind}")
     body = [
         *_opening(analysis, experiment),

@@ -22,9 +22,11 @@ def tag(name: str, *children: str, **attributes: str) -> Markup:
 def table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> Markup:
     """A table whose first column names its rows. On a narrow screen it scrolls by itself."""
     head = tag("tr", *(tag("th", title, scope="col") for title in header))
-    body = (
-        tag("tr", tag("th", name, scope="row"), *(tag("td", cell) for cell in cells))
-        for name, *cells in rows
-    )
+    body = (tag("tr", tag("th", name, scope="row"), *map(_cell, cells)) for name, *cells in rows)
     whole = tag("table", tag("thead", head), tag("tbody", *body))
     return tag("div", whole, class_="table", tabindex="0")
+
+
+def _cell(text: str) -> Markup:
+    """Figures stay on one line, and anything longer may break."""
+    return tag("td", text, class_="words") if len(text) > 24 else tag("td", text)

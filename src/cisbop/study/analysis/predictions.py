@@ -44,7 +44,9 @@ def score_predictions(
     picks = dict(zip(series, np.eye(len(series)), strict=True))
     agreements = [
         Agreement(
-            name, rates.estimate(pick), rates.estimate(pick, float(pick @ rates.rate) - CHANCE).p
+            name,
+            rates.estimate(pick).within(0, 1),
+            rates.estimate(pick, float(pick @ rates.rate) - CHANCE).p,
         )
         for name, pick in picks.items()
     ]

@@ -5,7 +5,7 @@ The covariance of the rates is therefore clustered both ways. Lines, logistic fi
 differences are all functions of the rates, and take their intervals from that covariance.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -34,6 +34,12 @@ class Estimate:
     low: float | None = None
     high: float | None = None
     p: float | None = None
+
+    def within(self, least: float, most: float) -> "Estimate":
+        """With its interval cut to the values that are possible."""
+        if self.low is None or self.high is None:
+            return self
+        return replace(self, low=max(self.low, least), high=min(self.high, most))
 
 
 @dataclass(frozen=True)

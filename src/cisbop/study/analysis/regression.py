@@ -139,8 +139,11 @@ def difference_between(
     of: str, weights: Mapping[str, Floats], rates: Rates, ranks: Sequence[int] = ()
 ) -> Difference:
     """Whether the series differ in the sums of the rates that their `weights` give."""
+    most = np.inf if of == "slope" else 1  # The others are differences between shares.
     pairs = [
-        Contrast(later, earlier, rates.estimate(weights[later] - weights[earlier]))
+        Contrast(
+            later, earlier, rates.estimate(weights[later] - weights[earlier]).within(-most, most)
+        )
         for earlier, later in combinations(weights, 2)
     ]
     return Difference(of, rates.test(np.diff(list(weights.values()), axis=0)), pairs, ranks)

@@ -5,9 +5,8 @@ from dataclasses import dataclass
 from statistics import median
 
 from cisbop.errors import StudyError
+from cisbop.evaluation.study_tables import MIN_CATCH, fails_catch_trials
 from cisbop.study.run.trials import CATCH, MAIN, AnsweredTrial, T
-
-MIN_CATCH = 0.75
 
 
 @dataclass(frozen=True)
@@ -67,7 +66,7 @@ def _observer(
         finished=trials[0].finished,
         catch_trials=len(passed),
         catch_passed=sum(passed),
-        excluded=bool(passed) and sum(passed) / len(passed) < min_catch,
+        excluded=fails_catch_trials(passed, min_catch),
         chose_left=sum(left) / len(left) if left else None,
         median_ms=median(times) if times else None,
         focus_lost=sum(bool(trial.focus_lost) for trial in main),

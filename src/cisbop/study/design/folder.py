@@ -27,6 +27,7 @@ from cisbop.text import decode_text
 
 MANIFEST, PLAN, VECTORS, STIMULI = "study.json", "plan.npz", "vectors.npz", "stimuli"
 REPORT = "report.html"
+FIGURE_KINDS = ("svg", "pdf")
 
 
 class TrialPlan(NamedTuple):
@@ -159,6 +160,11 @@ class Study:
             raise StudyError(
                 f"{self.folder / file} is missing or damaged: restore it from a copy"
             ) from error
+
+
+def figure_stem(in_thesis: str) -> str:
+    """The name of a report's figure, which may have the number of one in the thesis."""
+    return (in_thesis or "figure").lower().replace(" ", "-")
 
 
 def is_study(path: str | os.PathLike[str]) -> bool:

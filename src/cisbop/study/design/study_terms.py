@@ -1,5 +1,6 @@
 """The metrics of a study: the library's cues, and its own, such as embeddings."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import replace
 
@@ -11,6 +12,12 @@ from cisbop.search.terms import Term, resolve
 def leaves(cues: Cues) -> list[Leaf]:
     """Those that count, with weights that sum to 1."""
     return cue_tree.flatten(cue_tree.parse(cues))
+
+
+def in_brief(cues: str) -> str:
+    """For people to read: a fitted weight has three digits, not sixteen."""
+    brief, fitted = re.subn(r"(?<==)\d*\.\d{6,}(e-\d+)?", lambda at: f"{float(at[0]):.3g}", cues)
+    return brief.replace(",", ", ") if fitted else cues
 
 
 def weights(cues: Cues) -> dict[str, float]:

@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from typing import Any, Self
 
 from cisbop.errors import StudyError
+from cisbop.store.catalogue import patience
 from cisbop.study.design.folder import Study
 from cisbop.study.run.answer_schema import FORMAT, stored_format, upgrade
 
@@ -40,6 +41,11 @@ class AnswerDatabase:
     def select(self, query: str, *values: object) -> list[Any]:
         with self._lock, self._errors():
             return self._db.execute(query, values).fetchall()
+
+    def empty_log(self) -> bool:
+        """False if a reader still needs the log. Answers wait meanwhile, so this waits briefly."""
+        with self._lock, self._errors(), patience(self._db, 2):
+            return not self._db.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]
 
     def _prepare(self) -> None:
         for setting in ("foreign_keys = ON", "synchronous = FULL", "secure_delete = ON"):

@@ -4,6 +4,7 @@ import hashlib
 import sqlite3
 from collections.abc import Iterable
 from datetime import UTC, datetime
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,6 +13,8 @@ from cisbop.arrays import Ints
 from cisbop.errors import StudyError
 from cisbop.study.run.answer_database import AnswerDatabase
 from cisbop.study.run.schedule import ARRANGEMENTS, Schedule, draw_schedule, pictures_of
+
+_ERASING = ".erasing-"
 
 
 class Answer(NamedTuple):
@@ -90,6 +93,13 @@ class Answers(AnswerDatabase):
         """Whether some id is bound to `secret`."""
         return bool(self.select("SELECT 1 FROM observers WHERE secret = ?", _digest(secret)))
 
+    def unfinished(self, secret: str) -> list[str]:
+        """The ids that are bound to `secret` and have trials left, the latest first."""
+        query = """SELECT participant FROM observers WHERE secret = ? AND EXISTS (
+            SELECT 1 FROM trials WHERE observer = id AND chosen IS NULL
+        ) ORDER BY id DESC"""
+        return [participant for (participant,) in self.select(query, _digest(secret))]
+
     def is_open_to(self, participant: str, secret: str) -> bool | None:
         """Whether an id is free or bound to `secret`. None if nobody has consented under it."""
         query = "SELECT secret FROM observers WHERE participant = ? AND NOT simulated"
@@ -97,7 +107,11 @@ class Answers(AnswerDatabase):
         return found[0][0] in (None, _digest(secret)) if found else None
 
     def erase(self, participant: str) -> int:
-        """Leave no trace of a participant in the files. Returns the number of their answers."""
+        """Leave no trace of a participant in the files. Returns the number of their answers.
+
+        If it is interrupted, a mark stays behind, and calling it again completes it.
+        """
+        mark = self._mark(participant)
         with self._writing() as db:
             found = db.execute(
                 """SELECT id, count(chosen) FROM observers JOIN trials ON observer = id
@@ -105,18 +119,34 @@ class Answers(AnswerDatabase):
                 (participant,),
             ).fetchone()
             if found:
+                mark.write_text(str(found[1]))
                 db.execute("DELETE FROM observers WHERE id = ?", found[:1])
                 db.execute("INSERT INTO withdrawn (id) VALUES (?)", found[:1])
-        # Deleted rows linger in free pages and in the log. This also completes an erasure that
-        # was interrupted.
-        self.select("VACUUM")
-        if self.select("PRAGMA wal_checkpoint(TRUNCATE)")[0][0]:
-            raise StudyError(
-                f"another program is reading {self.path}: close it, and withdraw again"
-            )
-        if not found:
+        answered = int(mark.read_text() or 0) if mark.exists() else None
+        self.complete_erasures()
+        if answered is None:
             raise _unknown(participant)
-        return int(found[1])
+        return answered
+
+    def is_being_erased(self, participant: str) -> bool:
+        """Whether the files may still hold traces of one who is no longer in the tables."""
+        return self._mark(participant).exists()
+
+    def complete_erasures(self) -> None:
+        """Deleted rows linger in free pages and in the log, until both are written anew."""
+        if not (marks := list(self.study.folder.glob(f"{_ERASING}*"))):
+            return
+        self.select("VACUUM")
+        if not self.empty_log():
+            raise StudyError(
+                f"the erasure is not complete, since another program is reading {self.path}: "
+                "close it, and withdraw again or restart the study's server"
+            )
+        for mark in marks:
+            mark.unlink(missing_ok=True)
+
+    def _mark(self, participant: str) -> Path:
+        return self.study.folder / f"{_ERASING}{_digest(participant).hex()[:16]}"
 
     def reset(self, participant: str) -> None:
         """Let the next browser that consents under this id carry on with it."""

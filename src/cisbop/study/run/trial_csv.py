@@ -4,18 +4,21 @@ import csv
 import math
 import os
 import re
-from collections.abc import Callable, Iterable, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Sequence
 from dataclasses import fields
 from functools import partial
 from pathlib import Path
 from typing import Any, TextIO
 
 from cisbop.errors import CisbopError, StudyError
+from cisbop.evaluation.study_tables import fails_catch_trials
 from cisbop.spreadsheets import Table, read_table
 from cisbop.store.array_files import replacing
 from cisbop.study.design.folder import Study, open_study
 from cisbop.study.design.specification import Rank, as_rank
 from cisbop.study.run.trials import (
+    CATCH,
     KINDS,
     MAIN,
     AnsweredTrial,
@@ -82,15 +85,19 @@ def _is_expendable(path: Path) -> bool:
 
 
 def write_csv(
-    trials: Iterable[AnsweredTrial], file: TextIO, predicting: Sequence[str] = ()
+    trials: Sequence[AnsweredTrial], file: TextIO, predicting: Sequence[str] = ()
 ) -> None:
     """True and false are 1 and 0. Odd one out has a column for each series that is `predicting`."""
     columns = _ODD_COLUMNS if predicting else _RANK_COLUMNS
     writer = csv.writer(file, lineterminator="\n")
-    writer.writerow([*columns, *(_cell(_PREDICTED + series) for series in predicting)])
+    writer.writerow([*columns, "excluded", *(_cell(_PREDICTED + series) for series in predicting)])
+    passed = defaultdict(list)
+    for trial in (each for each in trials if each.kind == CATCH):
+        passed[trial.observer].append(trial.passed)
     for trial in trials:
+        own = [getattr(trial, name) for name in columns]
         predicted = trial.predicted.values() if isinstance(trial, OddTrial) else ()
-        writer.writerow(map(_cell, [*(getattr(trial, name) for name in columns), *predicted]))
+        writer.writerow(map(_cell, [*own, fails_catch_trials(passed[trial.observer]), *predicted]))
 
 
 def _cell(value: object) -> object:

@@ -4,6 +4,7 @@ A picture is named by its trial and its place on the screen, so that nothing tel
 target. Every write may be repeated safely, which is all that the page needs to lose nothing.
 """
 
+import hashlib
 import logging
 import secrets
 from collections.abc import AsyncIterator
@@ -12,12 +13,12 @@ from pathlib import Path
 from typing import Annotated, Any, Literal
 
 from fastapi import Depends, FastAPI, HTTPException, Query, Request, Response
-from pydantic import BaseModel, BeforeValidator, Field, StringConstraints
+from pydantic import AfterValidator, BaseModel, BeforeValidator, Field, StringConstraints
 
 from cisbop.errors import StudyError
 from cisbop.study.design.folder import Study
 from cisbop.study.run.answers import Answer, Answers, TakenError
-from cisbop.study.run.participants import plain_id, withdraw
+from cisbop.study.run.participants import is_placeholder, plain_id, withdraw
 from cisbop.study.run.schedule import PLACES
 from cisbop.web import access, guards
 from cisbop.web.serving import is_loopback, static_files
@@ -29,10 +30,20 @@ _COOKIE_SECONDS = 180 * 24 * 3600
 # Two observers may share a browser, and the same URL gives each another answer.
 _PRIVATE = {"cache-control": "no-store"}
 
+
+def _filled_in(participant: str) -> str:
+    if is_placeholder(participant):
+        raise ValueError("the recruiting site has not put an id into the link")
+    return participant
+
+
 _PLAIN = BeforeValidator(lambda given: plain_id(given) if isinstance(given, str) else given)
 Id = Annotated[str, StringConstraints(max_length=200, pattern=r"^\P{C}*$"), _PLAIN]
 Participant = Annotated[
-    str, StringConstraints(min_length=1, max_length=200, pattern=r"^\P{C}*$"), _PLAIN
+    str,
+    StringConstraints(min_length=1, max_length=200, pattern=r"^\P{C}*$"),
+    _PLAIN,
+    AfterValidator(_filled_in),
 ]
 Place = Literal["top", "left", "right"]
 Pixels = Annotated[int, Field(ge=0, le=100_000)]
@@ -48,6 +59,12 @@ class Consent(BaseModel):
 
 
 class Choice(BaseModel):
+    """`observer` comes with the pictures.
+
+    An id that starts again after a withdrawal gets another, with other trials.
+    """
+
+    observer: int | None = None
     trial: int = Field(ge=1, le=1_000_000)
     side: Place
     reaction_ms: float = Field(ge=0, le=1e12)
@@ -59,7 +76,7 @@ class Choice(BaseModel):
     focus_lost: int = Field(ge=0, le=1_000_000)
 
     def as_answer(self) -> Answer:
-        return Answer(PLACES.index(self.side), **self.model_dump(exclude={"trial", "side"}))
+        return Answer(PLACES.index(self.side), **self.model_dump(include={*Answer._fields}))
 
 
 def create_app(study: Study, *, any_host: bool = False, domain: str | None = None) -> FastAPI:
@@ -71,6 +88,10 @@ def create_app(study: Study, *, any_host: bool = False, domain: str | None = Non
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[None]:
         with answers:
+            try:
+                answers.complete_erasures()
+            except StudyError as error:
+                _LOG.error("%s", error)
             yield
 
     async def known_host(request: Request) -> None:
@@ -78,8 +99,17 @@ def create_app(study: Study, *, any_host: bool = False, domain: str | None = Non
         if not (any_host or is_loopback(name) or (domain and name == domain.lower())):
             raise HTTPException(403, f"to be reached by this name, serve with --domain {name}")
 
+    def secrets_of(request: Request) -> list[str]:
+        """Copies of a study have one id, and ports share cookies, so each secret has its own."""
+        held = (value for name, value in request.cookies.items() if name.startswith(cookie))
+        return [secret for secret in held if answers.knows(secret)]
+
+    def secret_of(request: Request, participant: str) -> str:
+        known = secrets_of(request)
+        return max(known, key=lambda each: bool(answers.find(participant, each)), default="")
+
     def observer(request: Request, participant: Annotated[Participant, Query()]) -> int:
-        found = answers.find(participant, request.cookies.get(cookie, ""))
+        found = answers.find(participant, secret_of(request, participant))
         if found is None:
             raise HTTPException(403, "this browser has not consented under this participant id")
         return found
@@ -103,13 +133,22 @@ def create_app(study: Study, *, any_host: bool = False, domain: str | None = Non
     @app.get("/api/session")
     def session(request: Request, participant: Annotated[Participant, Query()]) -> Response:
         """How far this browser has come under an id: null until it has consented."""
-        found = answers.find(participant, request.cookies.get(cookie, ""))
+        found = answers.find(participant, secret_of(request, participant))
         return guards.Json(found and standing(found), headers=_PRIVATE)
+
+    @app.get("/api/anonymous")
+    def anonymous(request: Request) -> Response:
+        """The anonymous id under which this browser is in the middle of the study, or null."""
+        begun = (each for secret in secrets_of(request) for each in answers.unfinished(secret))
+        found = next((each for each in begun if each.startswith("anonymous-")), None)
+        return guards.Json(found, headers=_PRIVATE)
 
     @app.get("/api/earlier")
     def earlier(request: Request, participant: Annotated[Participant, Query()]) -> Response:
         """For one who declines: whether anything is kept under the id, and may be erased here."""
-        is_open = answers.is_open_to(participant, request.cookies.get(cookie, ""))
+        is_open = answers.is_open_to(participant, secret_of(request, participant))
+        if is_open is None and answers.is_being_erased(participant):
+            is_open = True
         return guards.Json(
             {"kept": is_open is not None, "erasable": bool(is_open)}, headers=_PRIVATE
         )
@@ -117,25 +156,25 @@ def create_app(study: Study, *, any_host: bool = False, domain: str | None = Non
     @app.post("/api/withdrawal")
     def withdrawal(request: Request, participant: Annotated[Participant, Query()]) -> Response:
         """Whoever could carry on under an id may erase it."""
-        is_open = answers.is_open_to(participant, request.cookies.get(cookie, ""))
+        is_open = answers.is_open_to(participant, secret_of(request, participant))
         if is_open is False:
             raise HTTPException(403, "this participant id was started in another browser")
-        if is_open:
+        if is_open or answers.is_being_erased(participant):
             withdraw(study, participant)
         return guards.Json({"kept": False}, headers=_PRIVATE)
 
     @app.post("/api/consent")
     def consent(request: Request, given: Consent) -> Response:
         # One cookie serves all who share a laboratory's browser, so that each can come back.
-        held = request.cookies.get(cookie, "")
-        secret = held if answers.knows(held) else given.secret
+        secret = secret_of(request, given.participant) or given.secret
         try:
             number = answers.enrol(given.participant, secret, given.study_id, given.session_id)
         except TakenError as error:
             raise HTTPException(403, str(error)) from error
         response = guards.Json(standing(number), headers=_PRIVATE)
         secure = access.is_https(request)
-        response.set_cookie(cookie, secret, _COOKIE_SECONDS, secure=secure, httponly=True)
+        name = f"{cookie}-{hashlib.sha256(secret.encode()).hexdigest()[:8]}"
+        response.set_cookie(name, secret, _COOKIE_SECONDS, secure=secure, httponly=True)
         return response
 
     @app.get("/api/trials/{trial}/{place}")
@@ -156,12 +195,14 @@ def create_app(study: Study, *, any_host: bool = False, domain: str | None = Non
             _LOG.error("cannot read %s: %s: restore it from a copy", path, error.strerror)
             raise HTTPException(410, "a picture of this study is missing") from error
         kind = "image/png" if path.suffix == ".png" else "image/jpeg"
-        return Response(content, media_type=kind, headers=_PRIVATE)
+        return Response(content, media_type=kind, headers=_PRIVATE | {"observer": str(number)})
 
     @app.post("/api/answers")
     def answer(number: Annotated[int, Depends(observer)], choice: Choice) -> Response:
         if choice.side == "top" and not design.is_odd_one_out:
             raise HTTPException(422, "the side is left or right")
+        if choice.observer not in (None, number):
+            raise HTTPException(409, "these pictures were shown before a withdrawal")
         answers.record(number, choice.trial, choice.as_answer())
         reached = standing(number)
         if reached["answered"] < choice.trial:

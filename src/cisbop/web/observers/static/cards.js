@@ -26,13 +26,14 @@ export function showCard(title, content, actions = []) {
   return new Promise((resolve) => {
     const controls = actions.map(({ label, href, quiet }, place) => {
       const className = quiet ? "action quiet" : "action";
-      if (href) return element("a", { className, href }, label);
       const onclick = (event) => {
         // The second half of a double click was meant for the screen before.
-        if (event.detail > 1) return;
+        if (event.detail > 1) return event.preventDefault();
+        if (href) return;
         for (const control of controls) control.disabled = true;
         resolve(place);
       };
+      if (href) return element("a", { className, href, onclick }, label);
       return element("button", { className, type: "button", onclick }, label);
     });
     card.replaceChildren(element("h1", {}, title), ...content);

@@ -78,6 +78,7 @@ const posting = (body) => ({
 
 async function asImage(response) {
   const image = new Image();
+  image.dataset.observer = response.headers.get("observer");
   image.src = URL.createObjectURL(await response.blob());
   await image.decode().catch(() => {
     throw Object.assign(new Refusal("a picture is damaged"), { status: BROKEN });
@@ -87,11 +88,18 @@ async function asImage(response) {
 
 export const fetchStudy = () => persist("api/study", asJson);
 
+/** The id under which another tab, or an earlier visit, has begun without one in its link. */
+export const fetchAnonymousId = () => persist("api/anonymous", asJson);
+
+/** Where this browser keeps what it knows of the study. A copy may be served at another path. */
+export const storageKey = (study) =>
+  `cisbop/${study.id}${location.pathname.replace(/\/[^/]*$/, "")}`;
+
 /** One participant's dealings with the server. A standing is `{ answered }`, and more at the end. */
 export class Session {
   constructor(study, participant) {
     this.participant = participant;
-    this.key = `cisbop/${study.id}/${participant}`;
+    this.key = `${storageKey(study)}/${participant}`;
     this.query = new URLSearchParams({ participant });
   }
 

@@ -2,10 +2,20 @@
 
 import { element, paragraphs, showCard, sketch } from "./cards.js";
 import { forget, randomHex, recall, remember } from "./memory.js";
-import { BROKEN, fetchStudy, Refusal, Session, sleep, useTexts } from "./server.js";
+import {
+  BROKEN,
+  fetchAnonymousId,
+  fetchStudy,
+  Refusal,
+  Session,
+  sleep,
+  storageKey,
+  useTexts,
+} from "./server.js";
 import { prepareTrials, runTrial, showBlank } from "./trial.js";
 
 const REDIRECT_MS = 2500;
+const OUT_OF_STEP = 409;
 
 const study = await fetchStudy().catch(async (error) => {
   await showCard("This study cannot be shown", paragraphs(error.message));
@@ -20,27 +30,25 @@ const folded = (name) => plain(name).toLowerCase();
 const parameter = (name) =>
   plain(parameters.find(([key]) => folded(key) === folded(name))?.[1] ?? "");
 const givenId = parameter(study.id_parameter) || parameter("PROLIFIC_PID");
-const anonymousKey = `cisbop/${study.id}/anonymous`;
+const anonymousKey = `${storageKey(study)}/anonymous`;
 
-function participant() {
-  return givenId || (recall(anonymousKey) ?? remember(anonymousKey, `anonymous-${randomHex(5)}`));
+async function openSession() {
+  if (givenId) return new Session(study, givenId);
+  const id = (await fetchAnonymousId()) ?? recall(anonymousKey) ?? `anonymous-${randomHex(5)}`;
+  return new Session(study, remember(anonymousKey, id));
 }
 
-/** The standing after consent. After a refusal it never resolves. */
-async function askConsent(session) {
+/** It resolves if the observer agrees, and otherwise never. */
+async function askConsent() {
   const actions = [{ label: texts.agree }, { label: texts.decline, quiet: true }];
   const content = paragraphs(texts.consent);
   if (!givenId) content.push(element("p", { className: "aside" }, texts.anonymous));
-  if ((await showCard(texts.title, content, actions)) === 0) {
-    return session.consent({
-      study_id: parameter("STUDY_ID"),
-      session_id: parameter("SESSION_ID"),
-    });
-  }
-  const outcome = await settleEarlierAnswers(session);
-  forget(anonymousKey);
-  const exit = leaveBy(study.decline_url, { byItself: !outcome.includes(texts.kept) });
-  return showCard(texts.declined_title, outcome.flatMap(paragraphs), exit);
+  if ((await showCard(texts.title, content, actions)) === 0) return;
+  const outcome = await settleEarlierAnswers(await openSession());
+  const isKept = outcome.includes(texts.kept);
+  if (!isKept) forget(anonymousKey);
+  const exit = leaveBy(study.decline_url, { byItself: !isKept });
+  await showCard(texts.declined_title, outcome.flatMap(paragraphs), exit);
 }
 
 /** Offer to erase what is kept under this id, and resolve to the texts that say what then holds. */
@@ -123,7 +131,8 @@ async function runTrials(session, from) {
     fetchAhead(trial + 1);
     const choice = await runTrial(study, images);
     answeredAt = performance.now();
-    standing = await session.answer({ trial, ...choice });
+    const observer = Math.min(...images.map((image) => image.dataset.observer));
+    standing = await session.answer({ trial, observer, ...choice });
   }
   return standing;
 }
@@ -145,11 +154,20 @@ document.body.dir = "auto";
 useTexts(texts);
 prepareTrials(study);
 try {
-  const session = new Session(study, participant());
-  const standing = (await session.resume()) ?? (await askConsent(session));
+  let session = await openSession();
+  let standing = await session.resume();
+  if (!standing) {
+    await askConsent();
+    session = await openSession(); // Another tab may have begun meanwhile.
+    standing = await session.consent({
+      study_id: parameter("STUDY_ID"),
+      session_id: parameter("SESSION_ID"),
+    });
+  }
   await thank(await runTrials(session, standing));
 } catch (error) {
   if (!(error instanceof Refusal)) throw error;
+  if (error.status === OUT_OF_STEP) location.reload();
   const why = { 403: texts.refused, 422: texts.bad_id, [BROKEN]: texts.broken }[error.status];
   const title = error.status === BROKEN ? texts.broken_title : texts.refused_title;
   showCard(title, paragraphs(why ?? error.message));

@@ -1,0 +1,88 @@
+"""Telling a condition that no file happens to meet from one that is written in the wrong form."""
+
+import json
+import re
+from collections.abc import Callable, Collection
+from dataclasses import replace
+
+from cisbop.errors import QueryError
+from cisbop.query.conditions import Condition, Filter, Value
+from cisbop.query.predicates import of_metadata, predicates, spelled
+
+IsMet = Callable[[Condition], bool]
+
+_COMPARISON = re.compile(r"\s*(?:[<>=~]|!=).+|[\d.]*\.\.[\d.]*")
+_AMOUNT = re.compile(r"\D{0,4}\d[\d., ]*\D{0,4}")
+
+
+def check_applicable(
+    chosen: Filter, metadata_fields: Collection[str], is_met: IsMet, *, found_any: bool
+) -> None:
+    """Raise a `QueryError` with the right form for a condition that cannot apply to its field.
+
+    Args:
+        chosen: The filter that was applied.
+        metadata_fields: The names in any item's metadata.
+        is_met: Whether any file meets a condition.
+        found_any: Whether a file passed, which clears every condition that is not negated.
+    """
+    for condition in chosen.conditions:
+        is_negated = condition.operator == "!="
+        wanted = replace(condition, operator="=") if is_negated else condition
+        is_doubtful = (is_negated or not found_any) and not is_met(wanted)
+        if is_doubtful:
+            _check_form(wanted, is_met)
+        built_in, _ = predicates(wanted, metadata_fields)
+        if not built_in and (is_doubtful or _is_bound_with_unit(wanted)):
+            _check_kind(wanted, is_met)
+
+
+def _is_bound_with_unit(condition: Condition) -> bool:
+    """As in price>$30 or price>9,90, which a stray "on request" among the prices would meet."""
+    text = str(condition.values[0]) if condition.operator[0] in "<>" else ""
+    return bool(_AMOUNT.fullmatch(text)) and isinstance(spelled(text), str)
+
+
+def _check_form(condition: Condition, is_met: IsMet) -> None:
+    """Refuse a comparison where a value belongs, and several values where one does."""
+    field = condition.field
+    for text in (value for value in condition.values if isinstance(value, str)):
+        if not condition.is_written and _COMPARISON.fullmatch(text):
+            raise QueryError(
+                f"a mapping only asks for equal values, and no {field} is {text!r:.60}: "
+                f"write the condition as text, such as '{field}<30'"
+            )
+        parts = [part.strip() for part in re.split("[,|]", text) if part.strip()]
+        is_list = len(parts) > 1 and condition.is_written and condition.operator == "="
+        if is_list and any(is_met(Condition(field, "=", (part,), True)) for part in parts):
+            mapping = json.dumps({field: [*map(spelled, parts)]}, ensure_ascii=False)
+            raise QueryError(f"no {field} is {text!r:.60}: for any of several, write {mapping}")
+
+
+def _check_kind(condition: Condition, is_met: IsMet) -> None:
+    """Refuse text for a field that holds numbers, and the reverse."""
+    field = condition.field
+    has_texts, has_numbers = (
+        is_met(Condition(field, ">=", (least,), True)) for least in ("", "-9e99")
+    )
+    for value in (each for each in condition.values if each not in (None, "")):
+        as_text, as_number = _compared_as(condition, value)
+        fits = (as_text and has_texts) or (as_number and has_numbers)
+        if has_numbers and (not fits or _is_bound_with_unit(condition)):
+            raise QueryError(
+                f"{field} holds numbers or truth values, and {value!r:.60} is compared as text: "
+                f"write a condition such as {field}<9.90, {field}=1..5 or {field}=true"
+            )
+        if has_texts and not fits:
+            raise QueryError(
+                f"{field} holds text, and {value!r:.60} is compared as a number: "
+                f"write a condition such as {field}=XL, {field}~X or {field}>=2020-01-01"
+            )
+
+
+def _compared_as(condition: Condition, value: Value) -> tuple[bool, bool]:
+    """Whether a value may match a text, and whether it may match a number."""
+    predicate = of_metadata(replace(condition, values=(value,)))
+    ends = (end for range_ in predicate.ranges for _, end in range_)
+    are_texts = {isinstance(each, str) for each in (*predicate.values, *ends)}
+    return True in are_texts or predicate.contains is not None, False in are_texts
