@@ -36,6 +36,7 @@ def test_list_filters_and_says_what_it_left_out(run, photos):
         "height": 192,
         "captured": "2019-07-21T10:00:00",
         "camera": None,
+        "lens": None,
         "rating": None,
         "keywords": [],
         "key": None,

@@ -63,3 +63,9 @@ def test_a_tiff_with_selections_or_infrared(kind, colours, extras, dtype, planar
 def test_a_tiff_keeps_its_transparency_among_its_selections():
     data = tiff(np.dstack([RGB, GREY, MASK]), photometric="rgb", extrasamples=[2, 0])
     np.testing.assert_array_equal(pixels(data), np.dstack([RGB, GREY]))
+
+
+def test_a_tiff_of_twelve_bits_with_infrared():
+    samples = np.rint(np.dstack([RGB, MASK]) * (4095 / 255)).astype(np.uint16)
+    data = tiff(samples, photometric="rgb", extrasamples=[0], bitspersample=12)
+    np.testing.assert_array_equal(pixels(data), RGB)

@@ -198,6 +198,12 @@ def test_a_sidecar_that_agrees_with_the_camera_keeps_the_time_on_its_clock():
     assert corrected.captured == "2015-06-17T12:00:00"
 
 
+def test_the_sidecar_of_a_picture_with_a_shorter_name_only_fills_a_gap():
+    sidecars = {"a.jpg.json": takeout(1434542400)}
+    assert of_jpeg("a-sunset.jpg", sidecars, exif=TAGS).captured == ALL[0]
+    assert of_jpeg("a-bearbeitet.jpg", sidecars).captured == "2015-06-17T12:00:00"
+
+
 @pytest.mark.parametrize(
     "text", [b"2016:05:04 10:11:12", b"Wed, 04 May 2016 10:11:12 +0200", b"4 May 2016 10:11:12"]
 )

@@ -128,6 +128,10 @@ def test_a_feed_on_a_server_fetches_each_picture_once_and_no_local_file(
         (["19.99 USD", "5 USD"], [19.99, 5]),
         (["$5", "15.00 EUR", "CHF 19.90", "CHF 7.-", "-$2"], [5, 15, 19.9, 7, -2]),
         (["9,90 zł", "R$ 19,90", "1.299 €", "99kr", "10 руб."], [9.9, 19.9, 1299, 99, 10]),
+        (
+            ["15.00USD", "RM19.90", "$19.90 USD", "TOP 10", "'001"],
+            [15, 19.9, 19.9, "TOP 10", "001"],
+        ),
         (["12", "08", "+4930123456"], [12, "08", "+4930123456"]),
         (["38", "XL", "3XL", "RM5", "5 kg", "10%"], [38, "XL", "3XL", "RM5", "5 kg", "10%"]),
         (["12345678901234567890", "1"], ["12345678901234567890", 1]),
@@ -158,6 +162,8 @@ def parsed(*lines, encoding="utf-8"):
 def test_a_price_that_could_mean_two_things_is_refused_unless_its_currency_tells():
     with pytest.raises(CisbopError, match="line 3: price '1,299' may have a decimal mark"):
         parsed("key,picture,price", "a,a.jpg,5", 'b,b.jpg,"1,299"', 'c,c.jpg,"2,499"')
+    with pytest.raises(CisbopError, match="line 2: price '1,299' may have a decimal mark"):
+        parsed("key;picture;price", "a;a.jpg;1,299", "b;b.jpg;899")
     for cell, price in (('"¥1,980"', 1980), ('"$1,299"', 1299), ("1.250 KWD", 1.25)):
         assert parsed("key,picture,price", f"a,a.jpg,{cell}")["a"][1] == {"price": price}
 
@@ -165,12 +171,12 @@ def test_a_price_that_could_mean_two_things_is_refused_unless_its_currency_tells
 @pytest.mark.parametrize("last", ['"Small hat"', 'Record 12"', "Cap"])
 def test_a_quote_that_is_never_closed_swallows_no_row(last):
     with pytest.raises(CisbopError, match="line 2: a quote is never closed"):
-        parsed("key,picture,title", 'a,a.jpg,"Big hat', "b,b.jpg,Boot", f"c,c.jpg,{last}")
+        parsed("key,picture,title", 'a,a.jpg,"Big hat', "b,b.jpg", f"c,c.jpg,{last}")
 
 
 def test_a_cell_may_have_several_lines():
-    found = parsed("key,picture,text", 'a,a.jpg,"A hat:', 'red, soft, warm"', "b,b.jpg,")
-    assert found == {"a": ("a.jpg", {"text": "A hat:\nred, soft, warm"}), "b": ("b.jpg", {})}
+    found = parsed("key,picture,text", 'a,a.jpg,"A hat:', 'red,soft,warm"', "b,b.jpg,")
+    assert found == {"a": ("a.jpg", {"text": "A hat:\nred,soft,warm"}), "b": ("b.jpg", {})}
 
 
 def test_a_feed_as_excel_saves_it_on_a_german_windows():

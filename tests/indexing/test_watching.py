@@ -154,3 +154,19 @@ def test_where_no_watch_can_be_set_the_folders_are_listed(watch, photos, monkeyp
         write_photos(photos / "new", 1, first=10)
         until(lambda report: report.added)
     assert "watch limit reached" in caplog.messages[0]
+
+
+def test_a_new_folder_that_cannot_be_watched_is_noticed(watch, photos, monkeypatch, caplog):
+    real = watching.watchfiles.watch
+
+    def short_of_watches(*folders, **options):
+        if (photos / "new").exists():
+            raise OSError("OS file watch limit reached")
+        return real(*folders, **options)
+
+    monkeypatch.setattr(watching.watchfiles, "watch", short_of_watches)
+    with watch(photos) as until:
+        until(lambda report: True)
+        write_photos(photos / "new", 1, first=10)
+        until(lambda report: report.added)
+    assert "watch limit reached" in caplog.text

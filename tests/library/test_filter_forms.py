@@ -21,6 +21,8 @@ FOUND = [
     ("stock=08", {"car"}),
     ("colour=black,white", {"car"}),
     ("colour=green", set()),
+    ("since=2019-01-01..2020-12", {"pin"}),
+    ("price~900", {"car"}),
     ("since>=2020-01-01", {"hat"}),
     ('{"colour": ["red", "pink"]}', {"pin", "hat"}),
     ({"rating": None}, set(ITEMS)),
@@ -35,6 +37,12 @@ REFUSED = [
     ({"price": "<30"}, "such as 'price<30'"),
     ("price<$30", "such as price<9.90"),
     ("price>9,90", "such as price<9.90"),
+    *(
+        (f"price{rest}", "such as price<9.90")
+        for rest in ("=19,90", "=>30", "=10-20", "<5,stock>0")
+    ),
+    ({"price": "25"}, "holds numbers"),
+    ("colour=Red;Pink", "for any of several"),
     ("since>2020", "such as since=XL"),
     ({"colour": 7}, "colour holds text"),
 ]

@@ -19,7 +19,7 @@ def test_any_numbers_survive_either_decimal_mark(values, comma):
     [
         (["1,234", "0,5"], False, 1.234),
         (["1,234", "0.5"], False, 1234),
-        (["1,234", "7"], True, 1.234),
+        (["1,29,999"], False, 129999),
         (["1.234", "2.500"], False, 1.234),
         (["1.234", "1.234.567"], True, 1234),
         (["−1\xa0234,5"], False, -1234.5),
@@ -30,7 +30,7 @@ def test_a_cell_follows_its_column(column, comma_expected, value):
     assert read_numbers(column, comma_expected=comma_expected)[column[0]] == value
 
 
-@pytest.mark.parametrize("column", [["1.234", "7"], ["1.234", "2.500"], ["1,234", "0.5"]])
+@pytest.mark.parametrize("column", [["1.234", "7"], ["1.234", "2.500"], ["1,234", "7"], ["1,234"]])
 def test_a_column_that_does_not_settle_it_is_ambiguous(column):
     with pytest.raises(AmbiguousError):
         read_numbers(column, comma_expected=True)

@@ -70,7 +70,7 @@ def test_so_it_does_after_a_german_spreadsheet_has_sorted_and_saved_it(answered,
     for row in cells:
         row[0] = row[0].replace("007", "7")
         row[4] = row[4].replace("40", "40,00")
-        row[-2] = "4.999"
+        row[header.index("library_size")] = "4.999"
         row[5] = "WAHR" if row[5] == "1" else "FALSCH"
     cells.sort(key=lambda row: row[12])
     path = save([header, *cells], tmp_path / "saved.csv", "utf-8-sig", delimiter=";")

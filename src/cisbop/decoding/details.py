@@ -31,6 +31,7 @@ _SOURCES = {
         "EXIF DateTimeDigitized",
         "XMP xmp:CreateDate",
         "PNG Creation Time",
+        "original's Takeout date",
         "name date",
     ),
     "make": ("sidecar tiff:Make", "EXIF Make", "XMP tiff:Make"),

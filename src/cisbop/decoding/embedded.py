@@ -58,6 +58,14 @@ class Embedded:
         holder.info = dict(info)
         self.add_exif(holder.getexif())
 
+    def add_iptc_block(self, block: bytes) -> None:
+        """IPTC's records, bare or among Photoshop's resources."""
+        at = block.find(b"\x1c", max(0, block.find(b"8BIM\x04\x04")))
+        while block[at : at + 1] == b"\x1c":
+            end = at + 5 + int.from_bytes(block[at + 3 : at + 5])
+            self.iptc.setdefault((block[at + 1], block[at + 2]), []).append(block[at + 5 : end])
+            at = end
+
     def add_iptc(self, image: Any) -> None:
         from PIL.IptcImagePlugin import getiptcinfo
 
@@ -128,12 +136,7 @@ def _png(data: bytes, found: Embedded) -> None:
 
     found.xmp = raw_profile("xmp")
     found.add_info(stream.im_info)
-    block = raw_profile("iptc") or raw_profile("8bim")
-    at = block.find(b"\x1c", max(0, block.find(b"8BIM\x04\x04")))
-    while block[at : at + 1] == b"\x1c":
-        end = at + 5 + int.from_bytes(block[at + 3 : at + 5])
-        found.iptc.setdefault((block[at + 1], block[at + 2]), []).append(block[at + 5 : end])
-        at = end
+    found.add_iptc_block(raw_profile("iptc") or raw_profile("8bim"))
 
 
 def _gif(data: bytes, found: Embedded) -> None:
@@ -162,6 +165,7 @@ def _psd(data: bytes, found: Embedded) -> None:
     ColorModeData.read(file)
     resources = ImageResources.read(file)
     found.add_info({"exif": resources.get_data(_PSD_EXIF), "xmp": resources.get_data(_PSD_XMP)})
+    found.add_iptc_block(resources.get_data(_PSD_IPTC) or b"")
 
 
 def _jxl(data: bytes, found: Embedded) -> None:

@@ -3,6 +3,8 @@
 import re
 
 HEAD_BYTES = 64
+TAKEOUT_LENGTH = 46
+"""Google Takeout cuts a sidecar's name to this length, and then adds any number and ".json"."""
 
 # fmt: off
 RAW_SUFFIXES = frozenset({

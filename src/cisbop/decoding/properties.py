@@ -3,6 +3,7 @@
 A name is a source and a property, such as ``EXIF Make`` or ``sidecar xmp:Rating``.
 """
 
+import re
 from collections.abc import Mapping
 from typing import TypeAlias
 
@@ -10,6 +11,7 @@ from PIL.ExifTags import Base
 
 from cisbop.decoding.dates import date_in_name, date_in_takeout
 from cisbop.decoding.embedded import Embedded, exif_text, tag_text
+from cisbop.decoding.formats import TAKEOUT_LENGTH
 from cisbop.decoding.metadata import ignoring_damage
 from cisbop.decoding.xmp import read_xmp
 
@@ -53,7 +55,10 @@ def of_sidecars(sidecars: Mapping[str, bytes], name: str, kind: str) -> Properti
             if meant_for <= own_kinds or sidecar.lower() == f"{name.lower()}.xmp":
                 found |= {f"sidecar {key}": values for key, values in xmp.items()}
         elif taken := date_in_takeout(sidecars[sidecar]):
-            found["Takeout date"] = [taken]
+            # Only its name suggests that IMG-edited.jpg shows what IMG.jpg.json describes.
+            stem = re.sub(r"(\(\d+\))?\.\w+$", "", name.lower())[:TAKEOUT_LENGTH]
+            is_own = sidecar.lower().startswith(stem)
+            found["Takeout date" if is_own else "original's Takeout date"] = [taken]
     return found
 
 

@@ -60,13 +60,16 @@ def _load_channels(data: bytes, tags: Image.Exif, mode: str, extras: list[int]) 
     )
     if tags.get(Base.PlanarConfiguration) == _PLANAR:
         samples = np.moveaxis(samples, 0, -1)
+    is_float, bits = samples.dtype.kind == "f", np.max(tags.get(Base.BitsPerSample, 1))
+    if bits % 8:  # Such as 12, which come in 16.
+        samples = samples / np.float32(2**bits - 1)
     colours = samples[..., : len(mode)]
     opacity = [
         (kind, samples[..., at])
         for at, kind in enumerate(extras, len(mode))
         if kind in (_PREMULTIPLIED, _ALPHA)
     ]
-    if is_float := samples.dtype.kind == "f":
+    if is_float:
         colours = np.nan_to_num(colours.astype(np.float32), copy=False, posinf=0, neginf=0)
     if opacity and opacity[0][0] == _PREMULTIPLIED:
         colours = np.divide(colours, np.fmax(opacity[0][1], 1e-6)[..., None], dtype=np.float32)

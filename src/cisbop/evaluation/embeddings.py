@@ -98,6 +98,8 @@ def _read(embedding: Embedding) -> tuple[list[str], NDArray[Any]]:
 
 def _compares_pictures(square: Floats) -> bool:
     """Whether it is symmetric, or says the same of every picture and itself."""
+    if np.count_nonzero(square) == np.count_nonzero(square.diagonal()):
+        return False  # One-hot vectors.
     is_symmetric = np.allclose(square, square.T, equal_nan=True)
     return is_symmetric or np.allclose(square.diagonal(), square[0, 0], equal_nan=True)
 

@@ -1,6 +1,7 @@
 """Indexing again whenever the sources change."""
 
 import logging
+import os
 import stat
 import threading
 import time
@@ -82,20 +83,32 @@ class Watcher:
     def _changes(self, folders: list[str]) -> Generator[set[str], None, None]:
         """The sources that may have changed, several times a second."""
         try:
-            for changes in watchfiles.watch(
-                *folders,
-                watch_filter=None,
-                stop_event=self.stop,
-                rust_timeout=_TICK_MILLISECONDS,
-                yield_on_timeout=True,
-                ignore_permission_denied=False,  # True would hide every failure to set a watch.
-            ):
-                yield self._affected(changes)
+            missed = set[str]()
+            while not self.stop.is_set():
+                yield from self._events(folders, missed)
+                missed = set(folders)
         # An unreadable folder, too few watches, or a name that is not UTF-8.
         except (OSError, RuntimeError, UnicodeError) as error:
             cause = printable(str(error))
             _log.warning("Cannot watch for changes (%s). Listing the folders instead.", cause)
             yield from self._polls(set(folders))
+
+    def _events(self, folders: list[str], missed: set[str]) -> Iterator[set[str]]:
+        """Until a folder is added: a failure to watch it shows only when all watches are set."""
+        for changes in watchfiles.watch(
+            *folders,
+            watch_filter=None,
+            stop_event=self.stop,
+            rust_timeout=_TICK_MILLISECONDS,
+            yield_on_timeout=True,
+            ignore_permission_denied=False,  # True would hide every failure to set a watch.
+        ):
+            added = (each for each in changes if each[0] == watchfiles.Change.added)
+            new_folders = {each for each in added if os.path.isdir(each[1])}  # noqa: PTH112
+            if self._affected(new_folders):
+                return
+            yield self._affected(changes) | missed
+            missed = set()
 
     def _polls(self, folders: set[str]) -> Iterator[set[str]]:
         """All of `folders` now and then, until it is time to try watching again."""

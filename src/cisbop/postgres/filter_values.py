@@ -87,12 +87,12 @@ def _test(name: str, name_of_text: str, predicate: Predicate) -> Composable:
         tests.append(SQL("NOT filter_values ? {}").format(name))
     if predicate.contains is not None:
         has_part = SQL(
-            """EXISTS (SELECT FROM jsonb_array_elements_text(filter_values -> {}) AS word
-            WHERE strpos(word, {}) > 0)"""
+            """EXISTS (SELECT FROM jsonb_array_elements_text(filter_values -> {0}) AS word
+            WHERE strpos(word, {2}) > 0)"""
             if name == "keyword"
-            else "strpos(filter_values ->> {}, {}) > 0"
+            else "strpos(coalesce(filter_values ->> {0}, filter_values ->> {1}), {2}) > 0"
         )
-        tests.append(has_part.format(name_of_text, predicate.contains))
+        tests.append(has_part.format(name_of_text, name, predicate.contains))
     return SQL("({} IS NOT TRUE)").format(_any(tests)) if predicate.is_negated else _any(tests)
 
 

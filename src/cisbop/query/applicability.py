@@ -7,12 +7,11 @@ from dataclasses import replace
 
 from cisbop.errors import QueryError
 from cisbop.query.conditions import Condition, Filter, Value
-from cisbop.query.predicates import of_metadata, predicates, spelled
+from cisbop.query.predicates import ISO_DATE, of_metadata, predicates, spelled
 
 IsMet = Callable[[Condition], bool]
 
 _COMPARISON = re.compile(r"\s*(?:[<>=~]|!=).+|[\d.]*\.\.[\d.]*")
-_AMOUNT = re.compile(r"\D{0,4}\d[\d., ]*\D{0,4}")
 
 
 def check_applicable(
@@ -33,14 +32,18 @@ def check_applicable(
         if is_doubtful:
             _check_form(wanted, is_met)
         built_in, _ = predicates(wanted, metadata_fields)
-        if not built_in and (is_doubtful or _is_bound_with_unit(wanted)):
+        # A stray "on request" among the prices meets price>$30, so hits do not clear that.
+        is_odd_bound = wanted.operator[0] in "<>" and _is_meant_as_number(wanted, wanted.values[0])
+        if not built_in and (is_doubtful or is_odd_bound):
             _check_kind(wanted, is_met)
 
 
-def _is_bound_with_unit(condition: Condition) -> bool:
-    """As in price>$30 or price>9,90, which a stray "on request" among the prices would meet."""
-    text = str(condition.values[0]) if condition.operator[0] in "<>" else ""
-    return bool(_AMOUNT.fullmatch(text)) and isinstance(spelled(text), str)
+def _is_meant_as_number(condition: Condition, value: Value) -> bool:
+    """Whether it is text such as $30, 9,90 or 10-20, but no date, and no code such as 007."""
+    if not isinstance(value, str) or ISO_DATE.match(value) or _compared_as(condition, value)[1]:
+        return False
+    is_bound = condition.operator[0] in "<>"
+    return bool(re.fullmatch(r"\D{0,4}\d.*" if is_bound else r"(?!0\d)\W*\d[\W\d]*", value))
 
 
 def _check_form(condition: Condition, is_met: IsMet) -> None:
@@ -52,9 +55,10 @@ def _check_form(condition: Condition, is_met: IsMet) -> None:
                 f"a mapping only asks for equal values, and no {field} is {text!r:.60}: "
                 f"write the condition as text, such as '{field}<30'"
             )
-        parts = [part.strip() for part in re.split("[,|]", text) if part.strip()]
-        is_list = len(parts) > 1 and condition.is_written and condition.operator == "="
-        if is_list and any(is_met(Condition(field, "=", (part,), True)) for part in parts):
+        parts = [part.strip() for part in re.split("[,;|]", text) if part.strip()]
+        is_list = len(parts) > 1 and condition.is_written and condition.operator in ("=", "~")
+        alone = (replace(condition, values=(each,)) for p in parts for each in {p, p.lower()})
+        if is_list and any(map(is_met, alone)):
             mapping = json.dumps({field: [*map(spelled, parts)]}, ensure_ascii=False)
             raise QueryError(f"no {field} is {text!r:.60}: for any of several, write {mapping}")
 
@@ -68,7 +72,7 @@ def _check_kind(condition: Condition, is_met: IsMet) -> None:
     for value in (each for each in condition.values if each not in (None, "")):
         as_text, as_number = _compared_as(condition, value)
         fits = (as_text and has_texts) or (as_number and has_numbers)
-        if has_numbers and (not fits or _is_bound_with_unit(condition)):
+        if has_numbers and (not fits or _is_meant_as_number(condition, value)):
             raise QueryError(
                 f"{field} holds numbers or truth values, and {value!r:.60} is compared as text: "
                 f"write a condition such as {field}<9.90, {field}=1..5 or {field}=true"
@@ -83,6 +87,8 @@ def _check_kind(condition: Condition, is_met: IsMet) -> None:
 def _compared_as(condition: Condition, value: Value) -> tuple[bool, bool]:
     """Whether a value may match a text, and whether it may match a number."""
     predicate = of_metadata(replace(condition, values=(value,)))
+    if predicate.contains is not None:
+        return True, True
     ends = (end for range_ in predicate.ranges for _, end in range_)
     are_texts = {isinstance(each, str) for each in (*predicate.values, *ends)}
-    return True in are_texts or predicate.contains is not None, False in are_texts
+    return True in are_texts, False in are_texts

@@ -18,6 +18,7 @@ _DATE = re.compile(
     r"(\d{4})(?:[-/:](\d\d?)(?:[-/:](\d\d?)(?:[T ](\d\d?)(?::(\d\d)(?::(\d\d))?)?)?)?)?", re.ASCII
 )
 _NUMBER = re.compile(r"([-+]?(?:\d{1,18}\.?\d*|\.\d+)(?:e[-+]?\d\d?)?)\s*([a-z]*)", re.ASCII | re.I)
+ISO_DATE = re.compile(r"\d{4}-\d\d(-\d\d([T ][\d:]+)?)?", re.ASCII)
 _BYTE_UNITS = {"": 1, "b": 1, "kb": 10**3, "mb": 10**6, "gb": 10**9}
 _SHAPES = {name: name for name in ("landscape", "portrait", "square")} | {"upright": "portrait"}
 _FORMAT_SPELLINGS = {"jpg": "jpeg", "tif": "tiff", "heic": "heif"}
@@ -28,9 +29,9 @@ class Predicate(NamedTuple):
     """A value passes if it is one of `values`, lies in one of `ranges`, or has `contains` in it.
 
     A value lies in a range if it meets all of the range's comparisons, and is text or a number
-    just as they are. `contains` is looked for in the `folded` text. None among the `values` stands
-    for having no value. With `is_negated`, a file
-    passes unless it has such a value.
+    just as they are. `contains` is looked for in the `folded` text, or in a number's digits.
+    None among the `values` stands for having no value. With `is_negated`, a file passes unless it
+    has such a value.
     """
 
     values: tuple[Value, ...] = ()
@@ -171,6 +172,8 @@ def of_metadata(condition: Condition) -> Predicate:
     kinds = {type(end) for end in ends if end != ""}
     is_range = len(ends) == 2 and kinds and kinds <= {int, float}
     ranges = _of_ordered(condition, _number).ranges if is_range else ()
+    if len(ends) == 2 and any(ends) and all(ISO_DATE.fullmatch(str(end)) for end in ends if end):
+        ranges = _of_ordered(condition, _period).ranges
     # As a number, 007 would also find 7, and 1E5 would find 100000.
     is_code = re.fullmatch(r"0\d+|\d+E\d+", text)
     values = (text,) if is_code else tuple(dict.fromkeys([text, value]))

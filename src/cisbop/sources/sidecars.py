@@ -4,13 +4,12 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 
-from cisbop.decoding.formats import is_named_as_picture
+from cisbop.decoding.formats import TAKEOUT_LENGTH, is_named_as_picture
 from cisbop.sources.listing import ListedFile
 from cisbop.sources.locations import name_of
 
 SUFFIXES = (".xmp", ".json")
 
-_TAKEOUT_LENGTH = 46  # Takeout cuts a name to this length, and then adds any number and ".json".
 # The word for "edited" is in the language of the account.
 _TAKEOUT_COPY = re.compile(r"(?=[-(])(?:-[^-\d().]+)?(\(\d+\))?(\.\w+)\Z")
 
@@ -28,7 +27,7 @@ def sidecar_names(name: str) -> list[str]:
 
 def _takeout_names(name: str, number: str) -> list[str]:
     stems = [name, f"{name}.supplemental-metadata"]
-    stems += [stem[:_TAKEOUT_LENGTH] for stem in stems if len(stem) > _TAKEOUT_LENGTH]
+    stems += [stem[:TAKEOUT_LENGTH] for stem in stems if len(stem) > TAKEOUT_LENGTH]
     return [f"{stem}{number}.json" for stem in stems]
 
 

@@ -21,11 +21,13 @@ _WORDS: dict[str, bool | None] = {
 }
 # As numbers these would lose a leading zero, a telephone number's plus, or their last digits.
 _CODE = re.compile(r"0\d+|\+\d{7,}|\d{16,}")
+_KEPT_AS_TEXT = re.compile(r"^'(?=\d+$)")  # As Shopify marks a barcode.
 _AMOUNT = re.compile(
     r"(?P<sign>[-+−]?)(?P<before>[^\d\s.,][^\d\s.,+−-]{0,3}\.?\s?)??"
     r"(?P<digits>[-+−]?[.,]?\d(?:[\d.,'’ ]*\d)?(?:[eE][-+]\d\d?)?)(?:[.,][-–])?(?P<after>\D{0,6})"
 )
 _THREE_DECIMALS = {"BHD", "IQD", "JOD", "KWD", "LYD", "OMR", "TND"}  # By ISO 4217.
+_ALSO_WORDS = {"ALL", "CUP", "PEN", "TOP"}
 
 
 class _Amount(NamedTuple):
@@ -43,7 +45,7 @@ def read_fields(table: Table, column: str) -> list[Field | None]:
     bare = [amounts[cell].number if cell in amounts else "" for cell in cells]
     numbers = replace(table, columns={column: bare}).numbers(column, grouped).tolist()
     return [
-        _whole(number) if cell in amounts else _WORDS.get(cell, cell)
+        _whole(number) if cell in amounts else _WORDS.get(cell, _KEPT_AS_TEXT.sub("", cell))
         for cell, number in zip(cells, numbers, strict=True)
     ]
 
@@ -53,11 +55,14 @@ def _amount(cell: str) -> _Amount | None:
     if not found or _CODE.fullmatch(cell):
         return None
     sign, before, digits, after = found.groups("")
-    unit = before + after
-    # Capitals that touch a number, as in RM5, are more often the name of a model.
-    if re.fullmatch("[A-Z]+", unit) or (unit and not _is_currency(unit.strip(" ."))):
+    units = [unit.strip(" .") for unit in (before, after) if unit]
+    # RM5 and TOP 10 are names, though RM and TOP are currencies.
+    may_be_name = re.fullmatch("[A-Z]+", before + after) or {*units} & _ALSO_WORDS
+    if may_be_name and not re.search(r"[.,]\d\d$", digits):
         return None
-    return _Amount(sign + digits, unit.strip()) if is_number(sign + digits) else None
+    if not all(map(_is_currency, units)) or not is_number(sign + digits):
+        return None
+    return _Amount(sign + digits, units[-1] if units else "")
 
 
 @lru_cache

@@ -15,7 +15,8 @@ class AmbiguousError(ValueError):
 
 
 def _pattern(decimal: str, thousands: str) -> re.Pattern[str]:
-    whole = rf"\d*|[1-9]\d{{0,2}}(?:[{thousands} '’]\d{{3}})+"
+    lakhs = rf"[1-9]\d?(?:[{thousands}]\d\d)+[{thousands}]\d{{3}}"
+    whole = rf"\d*|[1-9]\d{{0,2}}(?:[{thousands} '’]\d{{3}})+|{lakhs}"
     return re.compile(rf"([+-]?)({whole})(?:[{decimal}](\d*))?([eE][+-]?\d+)? ?(%?)")
 
 
@@ -38,9 +39,9 @@ def read_numbers(
     readings = {cell: _readings(cell) for cell in cells}
     doubtful = {cell for cell, each in readings.items() if len(set(each.values())) > 1}
     marks = {mark for each in readings.values() if len(each) == 1 for mark in each}
-    expected = "," if comma_expected else "."
-    marks.update(expected for cell in doubtful if expected in cell)
     marks.update("." if "," in cell else "," for cell in doubtful.intersection(grouped))
+    if not comma_expected:  # Such a file is as programs write it, with 1.250 for one and a quarter.
+        marks.update("." for cell in doubtful if "." in cell)
     if doubtful and len(marks) != 1:
         raise AmbiguousError(doubtful)
     return {

@@ -18,6 +18,7 @@ from cisbop.text import decode_text
 # R's write.table separates by spaces.
 _DELIMITERS = ",;\t| "
 _TITLE_LINES = 100
+_FILE_OR_URL = re.compile(r".*\w\.[A-Za-z]\w{2,3}|\w+://\S+")
 
 
 def read_table(path: str | os.PathLike[str], *headers: Header) -> Table:
@@ -51,7 +52,10 @@ def parse_table(data: bytes, file: str, *headers: Header, ranked: bool = False) 
     title_of = {name: title for name, title in zip(names, titles, strict=True) if name}
     if _has_row_names([cells for _, cells in rows], len(names)):
         names.insert(0, "")
+    needed = [names.index(name) for name in header]
     for line, cells in rows:
+        if "\n" in "".join(cells) and _holds_rows(cells, needed, delimiter):
+            raise SpreadsheetError(f"{file}, line {line}: a quote is never closed")
         if any(cells[len(names) :]):
             raise SpreadsheetError(
                 f"{file}, line {line}: more cells than the header has: "
@@ -120,25 +124,26 @@ def _rows(
                     break
                 return
             if len(spanned := lines[line - 1 : start + reader.line_num]) > 1:
-                _check_quotes(spanned, lines[start], delimiter)
+                # This raises if the quote met one that opens a cell of a later row.
+                next(csv.reader(spanned, delimiter=delimiter, skipinitialspace=True, strict=True))
             if any(cells := [cell.strip().lstrip("\ufeff") for cell in row]):
                 yield line, cells
             line = start + reader.line_num + 1
     raise SpreadsheetError(f"{file}, line {line}: a quote is never closed")
 
 
-def _check_quotes(row_lines: Sequence[str], header_line: str, delimiter: str) -> None:
-    """Raise `csv.Error` if a row has several lines because its quote met that of a later row."""
-    next(csv.reader(row_lines, delimiter=delimiter, skipinitialspace=True, strict=True))
-    # An inch mark closes a quote in due form. Then each line is still laid out as a row, which
-    # prose is not: it has a space after its commas.
-    layouts = {
-        (line.count(delimiter), line.count(f"{delimiter} ") > 0)
-        for line in (header_line, *row_lines[1:])
-        if line.strip()
-    }
-    if len(layouts) == 1 and row_lines[0].count(delimiter) >= header_line.count(delimiter):
-        raise csv.Error
+def _holds_rows(cells: Sequence[str], needed: Sequence[int], delimiter: str) -> bool:
+    """Whether a cell's lines name pictures in the `needed` columns, just as rows do.
+
+    An inch mark closes an open quote in due form, so nothing else shows that rows were swallowed.
+    """
+    for column, cell in enumerate(cells):
+        first, *later = (line.split(delimiter) for line in cell.split("\n"))
+        rows = [[""] * (column + 1) + first[1:], *later] if later else []
+        named = (row[at] for row in rows if len(row) > 1 for at in needed if at < len(row))
+        if any(_FILE_OR_URL.fullmatch(each.strip()) for each in named):
+            return True
+    return False
 
 
 def _has_row_names(rows: Sequence[Sequence[str]], width: int) -> bool:

@@ -93,8 +93,8 @@ def _matching(column: Column, predicate: Predicate) -> Ints:
     is_text = bool(len(ids)) and isinstance(values[0], str)
     if wanted := set(predicate.values):
         matches |= np.fromiter(map(wanted.__contains__, values), bool, len(ids))
-    if (text := predicate.contains) is not None and is_text:
-        matches |= np.fromiter([text in value for value in values], bool, len(ids))
+    if (text := predicate.contains) is not None:
+        matches |= np.fromiter([text in str(value) for value in values], bool, len(ids))
     for comparisons in predicate.ranges:
         if isinstance(comparisons[0][1], str) == is_text:
             matches |= np.all([_OPERATORS[sign](values, end) for sign, end in comparisons], axis=0)

@@ -28,5 +28,5 @@ def table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> Markup:
 
 
 def _cell(text: str) -> Markup:
-    """Figures stay on one line, and anything longer may break."""
-    return tag("td", text, class_="words") if len(text) > 24 else tag("td", text)
+    """Figures and phrases stay on one line, but a long list of cues may break."""
+    return tag("td", text, class_="words") if len(text) > 40 else tag("td", text)

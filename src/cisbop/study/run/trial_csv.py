@@ -5,7 +5,7 @@ import math
 import os
 import re
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import fields
 from functools import partial
 from pathlib import Path
@@ -85,13 +85,13 @@ def _is_expendable(path: Path) -> bool:
 
 
 def write_csv(
-    trials: Sequence[AnsweredTrial], file: TextIO, predicting: Sequence[str] = ()
+    trials: Iterable[AnsweredTrial], file: TextIO, predicting: Sequence[str] = ()
 ) -> None:
     """True and false are 1 and 0. Odd one out has a column for each series that is `predicting`."""
     columns = _ODD_COLUMNS if predicting else _RANK_COLUMNS
     writer = csv.writer(file, lineterminator="\n")
     writer.writerow([*columns, "excluded", *(_cell(_PREDICTED + series) for series in predicting)])
-    passed = defaultdict(list)
+    trials, passed = list(trials), defaultdict(list)
     for trial in (each for each in trials if each.kind == CATCH):
         passed[trial.observer].append(trial.passed)
     for trial in trials:
