@@ -78,6 +78,7 @@ def test_a_filter_may_be_a_generator(shop):
 
 def test_recall_leaves_out_what_it_is_told_to_and_knows_its_keywords(shop):
     assert {each.key for each in shop.recall(exclude=shop.list("price<30"))} == {"car", "art"}
+    assert shop.recall(unlike=None) == shop.recall()
     with pytest.raises(TypeError, match="wher"):
         shop.recall(wher="price<30")
 

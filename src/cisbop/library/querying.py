@@ -128,7 +128,7 @@ class Querying(LibraryBase):
         n: int = 9,
         seed: int = 0,
         match: Literal["all", "any"] | None = None,
-        unlike: Examples = (),
+        unlike: Examples | None = None,
         weights: Mapping[str, float] | None = None,
         exclude: Identity | Iterable[Identity] | None = None,
     ) -> list[Entry]:
@@ -148,9 +148,9 @@ class Querying(LibraryBase):
             "sketch": sketch,
         }
         excluded = () if exclude is None else tuple(map(as_id, several(exclude)))
-        others: dict[str, Any] = {"match": match, "unlike": several(unlike), "weights": weights}
-        is_started = others["unlike"] or not all(map(is_blank, parts.values()))
-        start = as_query(**parts, **others, cues=cues) if is_started else None
+        parts["unlike"] = () if unlike is None else several(unlike)
+        is_started = not all(map(is_blank, parts.values()))
+        start = as_query(**parts, cues=cues, match=match, weights=weights) if is_started else None
         with self.store.reading() as view:
             terms, chosen = resolve(cues, view.versions), view.located(Filter.of(under, where))
             whole = scope(view, [term.cue for term in terms])
