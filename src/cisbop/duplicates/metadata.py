@@ -115,7 +115,7 @@ def _field(name: str, text: str, author: Author) -> Iterator[Extra]:
     if name in _LABEL_OF:
         yield Extra(_LABEL_OF[name], "person", text)
     elif name in _DATES:
-        date = date_in_tag(re.sub(r"^(\d{4})(\d\d)(\d\d)$", r"\1-\2-\3", text)) or text
+        date = date_in_tag(text) or text
         yield Extra(DATE, _DATES[name], date[:10])  # IPTC repeats only the day.
         if _DATES[name] != "program":
             yield Extra("other metadata", "program", (name, text))

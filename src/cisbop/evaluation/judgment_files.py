@@ -94,17 +94,13 @@ def read_judgments(
 
 def _keep_votes_of_study(file: JudgmentFile) -> None:
     """The rows that count in the study's own folder."""
-    is_excluded, is_main = (
-        study_tables.excluded(file.table),
-        study_tables.of_kind(file.table, "main"),
-    )
-    file.leave_out(~is_main, "is a practice or catch trial")
-    is_simulated, is_excluded = file.table.flags("simulated"), is_excluded[is_main]
+    excluded_lines = np.compress(study_tables.excluded(file.table), file.table.lines)
+    file.leave_out(~study_tables.of_kind(file.table, "main"), "is a practice or catch trial")
+    is_simulated = file.table.flags("simulated")
     file.is_of_study, file.simulated = True, bool(is_simulated.all())
     if not file.simulated:
         file.leave_out(is_simulated, "is simulated")
-        is_excluded = is_excluded[~is_simulated]
-    file.leave_out(is_excluded, "is of an excluded observer")
+    file.leave_out(np.isin(file.table.lines, excluded_lines), "is of an excluded observer")
 
 
 def _labels(file: JudgmentFile) -> Labels:

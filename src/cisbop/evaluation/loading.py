@@ -1,7 +1,6 @@
 """From a folder of pictures and a judgment file to a dataset. No library is involved."""
 
 import os
-import re
 
 import numpy as np
 
@@ -12,6 +11,7 @@ from cisbop.evaluation.judgments import Dataset
 from cisbop.evaluation.names import PictureFolder
 from cisbop.indexing.report import OnProgress
 from cisbop.search.collection import SAMPLE_SIZE, Collection
+from cisbop.spreadsheets.numerals import whole_digits
 from cisbop.stimuli.cue_sets import CueSets, cues_of
 from cisbop.stimuli.measurements import read_vectors
 from cisbop.stimuli.picture_sets import list_pictures
@@ -70,9 +70,8 @@ def _library_of_study(file: JudgmentFile, screen: Display) -> int | None:
     table = file.table
     if "display" in table and (name := table.texts("display")[0]) not in ("", screen.name):
         raise table.error(0, f"the study's display is {name}: name it with --display")
-    if "library_size" not in table or table.missing("library_size")[0]:
-        return None
-    return int(re.sub(r"[.,]00?$|\D", "", table.texts("library_size")[0]) or 0) or None
+    digits = whole_digits(table.texts("library_size")[0]) if "library_size" in table else ""
+    return int(digits) or None if digits.isdecimal() else None
 
 
 def _rest_of_library(file: JudgmentFile, size: int | None) -> list[str]:

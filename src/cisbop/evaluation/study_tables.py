@@ -1,7 +1,8 @@
 """A study's exported table as a judgment file: which of its rows are votes."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Hashable, Iterable, Sequence
+from itertools import compress
 
 import numpy as np
 
@@ -14,6 +15,14 @@ MIN_CATCH = 0.75
 
 def fails_catch_trials(passed: Sequence[bool], min_catch: float = MIN_CATCH) -> bool:
     return bool(passed) and sum(passed) / len(passed) < min_catch
+
+
+def failing(catch_trials: Iterable[tuple[Hashable, bool]]) -> set[Hashable]:
+    """The observers to exclude, from each catch trial's observer and whether it was passed."""
+    passed = defaultdict(list)
+    for observer, is_right in catch_trials:
+        passed[observer].append(is_right)
+    return {observer for observer, own in passed.items() if fails_catch_trials(own)}
 
 
 def is_study_table(table: Table) -> bool:
@@ -35,8 +44,5 @@ def excluded(table: Table) -> Mask:
     else:
         trials = zip(*map(table.texts, ("odd", "a", "b", "c")), strict=True)
         right = [shown.count(odd) == 1 for odd, *shown in trials]
-    passed = defaultdict(list)
-    for row in np.flatnonzero(of_kind(table, "catch")):
-        passed[observers[row]].append(right[row])
-    failing = {observer for observer, own in passed.items() if fails_catch_trials(own)}
-    return np.array([observer in failing for observer in observers])
+    left_out = failing(compress(zip(observers, right, strict=True), of_kind(table, "catch")))
+    return np.array([observer in left_out for observer in observers])

@@ -58,34 +58,48 @@ def synchronise(
 ) -> Changes:
     """Send the rows that are new or changed, and delete those that have left the library."""
     with closing(ConnectionPool(url)) as connections, connections.borrow() as db:
-        while True:
+        changes = None
+        while changes is None:
             with db.transaction():
-                # Exports take turns, and read the library only then, so that the last one is the
-                # newest. A session's lock would outlive the client of a transaction pooler.
-                db.execute("SET TRANSACTION ISOLATION LEVEL READ COMMITTED")
-                db.execute("SELECT pg_advisory_xact_lock(%s)", [_LOCK])
-                earlier = tables.read_settings(db)[1] if tables.exist(db) else None
-                with store.reading() as view:
-                    located, plan = view.located(chosen), plan_export(view, cues, earlier)
-                    library = catalogue.identity(view.db)
-                    if not earlier:
-                        tables.create(db)
-                    elif not of_any_library:
-                        _check_library(db, view, earlier.library, library)
-                    tables.reach_pgvector(db)
-                    if tables.add_preset_columns(db, plan.dimensions) and earlier:
-                        continue  # Commit, or readers would wait until all rows are sent.
-                    tables.drop_resized_columns(db, plan.dimensions)
-                    tables.add_preset_columns(db, plan.dimensions)
-                    changes, fields = _send_changes(db, view, located, plan, on_progress)
-                names = sorted(map(storable, fields))
-                settings = replace(plan.settings, metadata_fields=names, library=library)
-                if changes.sent or changes.deleted or settings != earlier:
-                    tables.write_settings(db, settings)
-                tables.add_preset_indexes(db, plan.dimensions)
-                if changes.sent > changes.pictures // 10:
-                    db.execute("ANALYZE cisbop_pictures")
-                return changes
+                changes = _export(db, store, cues, chosen, on_progress, of_any_library)
+        return changes
+
+
+def _export(
+    db: Connection,
+    store: Store,
+    cues: Cues,
+    chosen: Filter,
+    on_progress: Callable[[int, int], None],
+    of_any_library: bool,
+) -> Changes | None:
+    """None if it has only added columns. Readers wait for those, so they are committed first."""
+    # Exports take turns, and read the library only then, so that the last one is the
+    # newest. A session's lock would outlive the client of a transaction pooler.
+    db.execute("SET TRANSACTION ISOLATION LEVEL READ COMMITTED")
+    db.execute("SELECT pg_advisory_xact_lock(%s)", [_LOCK])
+    earlier = tables.read_settings(db)[1] if tables.exist(db) else None
+    with store.reading() as view:
+        located, plan = view.located(chosen), plan_export(view, cues, earlier)
+        library = catalogue.identity(view.db)
+        if not earlier:
+            tables.create(db)
+        elif not of_any_library:
+            _check_library(db, view, earlier.library, library)
+        tables.reach_pgvector(db)
+        if tables.add_preset_columns(db, plan.dimensions) and earlier:
+            return None
+        tables.drop_resized_columns(db, plan.dimensions)
+        tables.add_preset_columns(db, plan.dimensions)
+        changes, fields = _send_changes(db, view, located, plan, on_progress)
+    names = sorted(map(storable, fields))
+    settings = replace(plan.settings, metadata_fields=names, library=library)
+    if changes.sent or changes.deleted or settings != earlier:
+        tables.write_settings(db, settings)
+    tables.add_preset_indexes(db, plan.dimensions)
+    if changes.sent > changes.pictures // 10:
+        db.execute("ANALYZE cisbop_pictures")
+    return changes
 
 
 def _check_library(db: Connection, view: View, exported: str | None, library: str) -> None:

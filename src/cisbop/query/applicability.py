@@ -31,11 +31,12 @@ def check_applicable(
         is_doubtful = (is_negated or not found_any) and not is_met(wanted)
         if is_doubtful:
             _check_form(wanted, is_met)
-        built_in, _ = predicates(wanted, metadata_fields)
         # A stray "on request" among the prices meets price>$30, so hits do not clear that.
         is_odd_bound = wanted.operator[0] in "<>" and _is_meant_as_number(wanted, wanted.values[0])
-        if not built_in and (is_doubtful or is_odd_bound):
-            _check_kind(wanted, is_met)
+        if is_doubtful or is_odd_bound:
+            built_in, _ = predicates(wanted, metadata_fields)
+            if not built_in:
+                _check_kind(wanted, is_met)
 
 
 def _is_meant_as_number(condition: Condition, value: Value) -> bool:

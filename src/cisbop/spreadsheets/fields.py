@@ -7,16 +7,14 @@ from functools import lru_cache
 from typing import NamedTuple, TypeAlias
 
 from cisbop.spreadsheets.numerals import is_number
-from cisbop.spreadsheets.table import Table
+from cisbop.spreadsheets.table import FALSE_WORDS, TRUE_WORDS, Table
 
 Field: TypeAlias = str | bool | int | float
 
 # Spreadsheets translate TRUE and FALSE, in capitals. Faux, yes and NA may be a shop's own words.
 _WORDS: dict[str, bool | None] = {
-    **dict.fromkeys(
-        ["true", "True", "TRUE", "WAHR", "VRAI", "VERDADERO", "VERO", "WAAR", "VERDADEIRO"], True
-    ),
-    **dict.fromkeys(["false", "False", "FALSE", "FALSCH", "FAUX", "FALSO", "ONWAAR"], False),
+    **dict.fromkeys(["true", "True", *map(str.upper, TRUE_WORDS)], True),
+    **dict.fromkeys(["false", "False", *map(str.upper, FALSE_WORDS)], False),
     **dict.fromkeys(["", "N/A", "n/a", "#N/A", "NaN", "NULL"]),
 }
 # As numbers these would lose a leading zero, a telephone number's plus, or their last digits.

@@ -56,6 +56,11 @@ def is_number(cell: str) -> bool:
     return bool(_readings(cell))
 
 
+def whole_digits(cell: str) -> str:
+    """For what cannot be a fraction: a spreadsheet's 2,000 and 2.000 are 2000, and 20.00 is 20."""
+    return re.sub(r"(?<=\d)\W(?=\d{3}\b)", "", re.sub(r"[.,]00?$", "", cell))
+
+
 def _readings(cell: str) -> dict[str, float]:
     """A cell's value under each decimal mark that can explain it."""
     text = unicodedata.normalize("NFKC", cell).replace("−", "-")

@@ -15,8 +15,9 @@ Header = tuple[str, ...]
 
 _MISSING = {"", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL"}
 # Spreadsheets translate TRUE and FALSE into the language of their menus.
-_TRUE = {"1", "true", "t", "yes", "wahr", "vrai", "verdadero", "vero", "waar", "verdadeiro"}
-_FALSE = {"0", "false", "f", "no", "falsch", "faux", "falso", "onwaar"}
+TRUE_WORDS = ("true", "wahr", "vrai", "verdadero", "vero", "waar", "verdadeiro")
+FALSE_WORDS = ("false", "falsch", "faux", "falso", "onwaar")
+_TRUE, _FALSE = {"1", "t", "yes", *TRUE_WORDS}, {"0", "f", "no", *FALSE_WORDS}
 
 
 @dataclass(frozen=True)

@@ -101,10 +101,12 @@ class Answers(AnswerDatabase):
         return [participant for (participant,) in self.select(query, _digest(secret))]
 
     def is_open_to(self, participant: str, secret: str) -> bool | None:
-        """Whether an id is free or bound to `secret`. None if nobody has consented under it."""
+        """Whether an id is free or bound to `secret`. None if nothing is kept under it."""
         query = "SELECT secret FROM observers WHERE participant = ? AND NOT simulated"
         found = self.select(query, participant)
-        return found[0][0] in (None, _digest(secret)) if found else None
+        if found:
+            return found[0][0] in (None, _digest(secret))
+        return self._mark(participant).exists() or None  # Anyone may complete an erasure.
 
     def erase(self, participant: str) -> int:
         """Leave no trace of a participant in the files. Returns the number of their answers.
@@ -127,10 +129,6 @@ class Answers(AnswerDatabase):
         if answered is None:
             raise _unknown(participant)
         return answered
-
-    def is_being_erased(self, participant: str) -> bool:
-        """Whether the files may still hold traces of one who is no longer in the tables."""
-        return self._mark(participant).exists()
 
     def complete_erasures(self) -> None:
         """Deleted rows linger in free pages and in the log, until both are written anew."""

@@ -3,8 +3,6 @@
 import csv
 import math
 import os
-import re
-from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import fields
 from functools import partial
@@ -12,8 +10,9 @@ from pathlib import Path
 from typing import Any, TextIO
 
 from cisbop.errors import CisbopError, StudyError
-from cisbop.evaluation.study_tables import fails_catch_trials
+from cisbop.evaluation.study_tables import failing
 from cisbop.spreadsheets import Table, read_table
+from cisbop.spreadsheets.numerals import whole_digits
 from cisbop.store.array_files import replacing
 from cisbop.study.design.folder import Study, open_study
 from cisbop.study.design.specification import Rank, as_rank
@@ -91,13 +90,12 @@ def write_csv(
     columns = _ODD_COLUMNS if predicting else _RANK_COLUMNS
     writer = csv.writer(file, lineterminator="\n")
     writer.writerow([*columns, "excluded", *(_cell(_PREDICTED + series) for series in predicting)])
-    trials, passed = list(trials), defaultdict(list)
-    for trial in (each for each in trials if each.kind == CATCH):
-        passed[trial.observer].append(trial.passed)
+    trials = list(trials)
+    excluded = failing((each.observer, each.passed) for each in trials if each.kind == CATCH)
     for trial in trials:
         own = [getattr(trial, name) for name in columns]
         predicted = trial.predicted.values() if isinstance(trial, OddTrial) else ()
-        writer.writerow(map(_cell, [*own, fails_catch_trials(passed[trial.observer]), *predicted]))
+        writer.writerow(map(_cell, [*own, trial.observer in excluded, *predicted]))
 
 
 def _cell(value: object) -> object:
@@ -169,14 +167,12 @@ def _flags_if_any(table: Table, column: str) -> Sequence[bool | None]:
 
 
 def _wholes(table: Table, column: str, parse: Callable[[str], Rank] = int) -> list[Rank | None]:
-    """These cannot be fractions, so a spreadsheet's 2,000 and 2.000 are 2000, and 20.00 is 20."""
     cells, missing = table.texts(column), table.missing(column).tolist()
     value_of: dict[str, Rank | None] = {}
     for row, cell in enumerate(cells):
         if cell not in value_of:
-            digits = re.sub(r"(?<=\d)\W(?=\d{3}\b)", "", re.sub(r"[.,]00?$", "", cell))
             try:
-                value_of[cell] = None if missing[row] else parse(digits)
+                value_of[cell] = None if missing[row] else parse(whole_digits(cell))
             except ValueError:
                 kind = "whole number" if parse is int else "rank"
                 raise table.error(row, f"{column} {cell!r} is no {kind}") from None

@@ -101,15 +101,18 @@ def create_app(study: Study, *, any_host: bool = False, domain: str | None = Non
 
     def secrets_of(request: Request) -> list[str]:
         """Copies of a study have one id, and ports share cookies, so each secret has its own."""
-        held = (value for name, value in request.cookies.items() if name.startswith(cookie))
-        return [secret for secret in held if answers.knows(secret)]
+        return [value for name, value in request.cookies.items() if name.startswith(cookie)]
 
     def secret_of(request: Request, participant: str) -> str:
-        known = secrets_of(request)
+        known = filter(answers.knows, secrets_of(request))
         return max(known, key=lambda each: bool(answers.find(participant, each)), default="")
 
+    def number_of(request: Request, participant: str) -> int | None:
+        found = (answers.find(participant, secret) for secret in secrets_of(request))
+        return next(filter(None, found), None)
+
     def observer(request: Request, participant: Annotated[Participant, Query()]) -> int:
-        found = answers.find(participant, secret_of(request, participant))
+        found = number_of(request, participant)
         if found is None:
             raise HTTPException(403, "this browser has not consented under this participant id")
         return found
@@ -133,7 +136,7 @@ def create_app(study: Study, *, any_host: bool = False, domain: str | None = Non
     @app.get("/api/session")
     def session(request: Request, participant: Annotated[Participant, Query()]) -> Response:
         """How far this browser has come under an id: null until it has consented."""
-        found = answers.find(participant, secret_of(request, participant))
+        found = number_of(request, participant)
         return guards.Json(found and standing(found), headers=_PRIVATE)
 
     @app.get("/api/anonymous")
@@ -147,8 +150,6 @@ def create_app(study: Study, *, any_host: bool = False, domain: str | None = Non
     def earlier(request: Request, participant: Annotated[Participant, Query()]) -> Response:
         """For one who declines: whether anything is kept under the id, and may be erased here."""
         is_open = answers.is_open_to(participant, secret_of(request, participant))
-        if is_open is None and answers.is_being_erased(participant):
-            is_open = True
         return guards.Json(
             {"kept": is_open is not None, "erasable": bool(is_open)}, headers=_PRIVATE
         )
@@ -159,7 +160,7 @@ def create_app(study: Study, *, any_host: bool = False, domain: str | None = Non
         is_open = answers.is_open_to(participant, secret_of(request, participant))
         if is_open is False:
             raise HTTPException(403, "this participant id was started in another browser")
-        if is_open or answers.is_being_erased(participant):
+        if is_open:
             withdraw(study, participant)
         return guards.Json({"kept": False}, headers=_PRIVATE)
 
