@@ -15,6 +15,7 @@ from scipy.stats import spearmanr
 from threadpoolctl import threadpool_limits
 
 from cisbop.colour.display import LINEARISED
+from cisbop.errors import StimulusError
 from cisbop.search.terms import resolve
 from cisbop.spreadsheets import read_table
 from cisbop.stimuli.balance import pooled_deviation, standardised_differences
@@ -24,7 +25,7 @@ from cisbop.stimuli.dissimilarity import dissimilarities
 from cisbop.stimuli.matched_sets import DEFAULT_ON, TOLERANCE, balanced_pairs
 from cisbop.stimuli.matrix_set import matrix
 from cisbop.stimuli.measurements import measure
-from cisbop.stimuli.picture_sets import StimulusError, list_pictures
+from cisbop.stimuli.picture_sets import list_pictures
 
 DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
 PAIRS = 30

@@ -1,6 +1,5 @@
 """Every mark lies within its axes, every text within its figure, and no letter is a box."""
 
-import io
 import warnings
 
 import numpy as np
@@ -16,7 +15,7 @@ from matplotlib.text import Text
 
 import cisbop
 from cisbop.charts import fonts
-from cisbop.charts.figures import write
+from cisbop.charts.figures import render
 from cisbop.charts.matrices import draw_heat_maps, draw_maps
 from cisbop.charts.odd_one_out import Share, draw_agreement
 from cisbop.charts.preferences import Curve, draw_preferences
@@ -125,7 +124,7 @@ def test_installed_fonts_draw_the_name_itself(install, tmp_path):
     assert name in texts(figure)
     with warnings.catch_warnings(action="error"):
         for kind in ("png", "svg", "pdf"):
-            write(figure, io.BytesIO(), kind)
+            render(figure, kind)
 
 
 def test_without_a_font_a_name_is_spelled_in_latin_letters(install, caplog):

@@ -1,9 +1,7 @@
-import io
-
 import numpy as np
 import pytest
 
-from cisbop.charts.figures import write
+from cisbop.charts.figures import render
 from cisbop.charts.rank_law import Law, binned_choices, draw_rank_law
 
 
@@ -22,7 +20,7 @@ def test_the_chart_shows_each_slope_and_calls_simulated_votes_so():
         Law(r"_$\x$.npz", np.zeros(2), votes, 0.0, None, None),
     ]
     figure = draw_rank_law(laws, simulated=True)
-    write(figure, io.BytesIO())
+    render(figure)
     (axes,) = figure.axes
     assert "1,200 simulated votes" in axes.get_title()
     assert [text.get_text() for text in figure.legends[0].get_texts()] == [

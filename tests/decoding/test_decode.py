@@ -15,6 +15,7 @@ from hypothesis import strategies as st
 from PIL import Image, ImageFile, ImageOps, PngImagePlugin
 
 from cisbop.decoding.decode import decode, from_image
+from cisbop.decoding.details import read_details
 from cisbop.errors import LimitError, MissingExtraError, PictureError
 from tests.decoding.samples import bgr_profile, difference, dng, exif, saved, tiff
 from tests.photos import photo
@@ -75,12 +76,17 @@ def test_orientation_agrees_with_pillow(kind, orientation):
 
 @pytest.mark.parametrize("kind", ["AVIF", "HEIF", "JPEG", "JXL", "PNG", "TIFF", "WEBP"])
 def test_the_capture_date_is_read(kind):
-    assert decode(saved(PHOTO, kind, exif=exif({}, TAKEN))).captured == "2009-06-21T14:03:59"
+    assert (
+        read_details(saved(PHOTO, kind, exif=exif({}, TAKEN)), "", {}).captured
+        == "2009-06-21T14:03:59"
+    )
 
 
 @pytest.mark.parametrize("date", ["0000:00:00 00:00:00", "    :  :     :  :  ", "yesterday"])
 def test_an_unset_clock_gives_no_date(date):
-    assert decode(saved(PHOTO, "JPEG", exif=exif({}, {0x9003: date}))).captured is None
+    assert (
+        read_details(saved(PHOTO, "JPEG", exif=exif({}, {0x9003: date})), "", {}).captured is None
+    )
 
 
 @pytest.mark.parametrize("kind", ["JPEG", "PNG", "WEBP"])
@@ -153,10 +159,10 @@ def test_a_png_with_a_long_editing_history_decodes():
 @pytest.mark.parametrize(("orientation", "angle"), [(1, 0), (3, 180), (6, 270), (8, 90)])
 def test_a_raw_file_gives_its_preview_if_that_will_do(orientation, angle):
     preview = photo(1, (384, 256))
-    decoded = decode(dng(photo(0, (768, 512)), preview, orientation))
+    decoded = decode(data := dng(photo(0, (768, 512)), preview, orientation))
     assert decoded.image.tobytes() == preview.rotate(angle, expand=True).tobytes()
     assert (decoded.width, decoded.height) == (decoded.image.width * 2, decoded.image.height * 2)
-    assert decoded.captured == "2011-02-03T04:05:06"
+    assert read_details(data, "", {}).captured == "2011-02-03T04:05:06"
 
 
 @pytest.mark.parametrize(("at_least", "size"), [(240, (256, 384)), (300, (512, 768))])

@@ -9,6 +9,10 @@ from cisbop.evaluation import measures
 ROWS = st.lists(st.tuples(st.integers(0, 5), st.integers(0, 5), st.integers(0, 3)), min_size=3)
 
 
+def spearman(x, y, weights=None):
+    return measures.spearman_of_levels(measures.levels(x), measures.levels(y), weights)
+
+
 def test_precision_of_a_worked_ranking():
     scores, relevant = np.array([4.0, 1, 3, 2]), np.array([False, True, True, False])
     assert measures.average_precision(scores, relevant) == pytest.approx((1 + 2 / 3) / 2)
@@ -20,7 +24,7 @@ def test_a_blind_metric_gains_nothing_from_the_order_of_the_file():
     scores, relevant = np.zeros(50), np.arange(50) < 10
     assert measures.average_precision(scores, relevant) == pytest.approx(0.2)
     assert measures.precision_at(scores, relevant) == pytest.approx(0.2)
-    assert measures.spearman(scores, np.arange(50.0)) == 0
+    assert spearman(scores, np.arange(50.0)) == 0
     assert measures.agreement(scores, scores) == 0.5
     assert measures.rank_law_slope(scores) == 0
 
@@ -30,7 +34,7 @@ def test_weighted_spearman_is_scipys_on_repeated_rows(rows):
     x, y, weights = np.transpose(rows)
     repeated = x.repeat(weights), y.repeat(weights)
     assume(all(len(set(each)) > 1 for each in repeated))
-    assert measures.spearman(x, y, weights) == pytest.approx(stats.spearmanr(*repeated).statistic)
+    assert spearman(x, y, weights) == pytest.approx(stats.spearmanr(*repeated).statistic)
 
 
 @given(ROWS)

@@ -33,3 +33,22 @@ def test_no_cache_folder_is_needed(tmp_path):
     (tmp_path / "file").touch()
     only_there = {"NUMBA_CACHE_LOCATOR_CLASSES": "UserProvidedCacheLocator"}
     assert measure(**only_there, NUMBA_CACHE_DIR=str(tmp_path / "file" / "cache")) == (0, "")
+
+
+WITHOUT_COMPILER = """
+import sys, cisbop
+from cisbop.search import compilation
+
+compilation.expect_many_searches()
+library = cisbop.Library(sys.argv[1])
+print([hit.id for hit in library.search(1, palette="teal,red=0", sketch=sys.argv[2])])
+print(len(library.recall([cisbop.Round((1, 2), (1,))])))
+"""
+
+
+def test_the_kernels_run_without_the_compiler(indexed):
+    library, paths = indexed
+    hits = library.search(1, palette="teal,red=0", sketch=paths[3])
+    command = [sys.executable, "-c", WITHOUT_COMPILER, library.folder, paths[3]]
+    printed = subprocess.check_output(command, env=os.environ | {"NUMBA_DISABLE_JIT": "1"})
+    assert printed.decode().splitlines() == [str([hit.id for hit in hits]), "9"]

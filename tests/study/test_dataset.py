@@ -5,7 +5,8 @@ import pytest
 
 from cisbop.search.scoring import Scorer
 from cisbop.search.terms import resolve
-from cisbop.study.dataset import is_study, study_dataset
+from cisbop.study.dataset import study_dataset
+from cisbop.study.design.folder import is_study
 from cisbop.study.run.answers import Answers
 from cisbop.study.run.trials import stored_trials
 from tests.study.small import take_part

@@ -1,12 +1,13 @@
 """What all figures share."""
 
+import io
 import re
 from pathlib import Path
-from typing import BinaryIO
 
 from matplotlib.figure import Figure
 
 from cisbop.errors import QueryError
+from cisbop.files import output_path, write_file
 
 FORMATS = ("png", "svg", "pdf")
 INK, MUTED, ACCENT, PAPER = "#1c1c1c", "#6b6b6b", "#c2410c", "#ffffff"
@@ -20,24 +21,20 @@ _OUR_MARK = re.compile(rb"Creator\0cisbop|<dc:title>cisbop</dc:title>|/Creator \
 
 def save(figure: Figure, path: Path) -> None:
     """Write a figure in the format that its file's name says."""
-    write(figure, path, format_for(path))
+    file = figure_path(path)
+    write_file(file, render(figure, file.suffix[1:].lower()))
 
 
-def format_for(path: Path) -> str:
-    """The format that a name asks for, provided that a figure may be saved under it."""
-    kind = path.suffix.lower().lstrip(".")
-    if kind not in FORMATS:
-        raise QueryError(f"cannot draw {path}: end its name in .png, .svg or .pdf")
-    if _is_someone_elses(path):
-        raise QueryError(f"{path} is a file that cisbop did not draw: choose another name")
-    return kind
+def figure_path(path: Path) -> Path:
+    """`path`, if a figure may be saved there: ``--sheet a.png b.png`` must not cost a picture."""
+    suffixes = [f".{kind}" for kind in FORMATS]
+    return output_path(path, suffixes, _is_ours, QueryError, "is a file that cisbop did not draw")
 
 
-def write(figure: Figure, target: Path | BinaryIO, kind: str = "png") -> None:
-    figure.savefig(target, format=kind, dpi=130, metadata={"Creator": _CREATOR})
+def render(figure: Figure, kind: str = "png") -> bytes:
+    figure.savefig(file := io.BytesIO(), format=kind, dpi=130, metadata={"Creator": _CREATOR})
+    return file.getvalue()
 
 
-def _is_someone_elses(path: Path) -> bool:
-    """A slip such as ``--sheet a.png b.png`` must not cost a photograph."""
-    content = path.read_bytes() if path.is_file() else b""
-    return bool(content) and not _OUR_MARK.search(content)
+def _is_ours(path: Path) -> bool:
+    return bool(_OUR_MARK.search(path.read_bytes()))

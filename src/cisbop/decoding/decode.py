@@ -58,17 +58,15 @@ for _reader in ("PIL.TiffImagePlugin", "psd_tools", "tifffile"):
 
 
 class Decoded(NamedTuple):
-    """A picture as it is meant to be seen, and what the catalogue keeps about it.
+    """A picture as it is meant to be seen, and its full size.
 
     `image` is in mode RGB: upright, sRGB, opaque and without metadata. It may be smaller than
-    `width` and `height`, which are those of the full upright picture. `captured` is the time on
-    the camera's clock, such as ``2009-06-21T14:03:59``.
+    `width` and `height`, which are those of the full upright picture.
     """
 
     image: Image.Image
     width: int
     height: int
-    captured: str | None
 
 
 def decode(data: bytes, at_least: int = ENOUGH_PIXELS, *, keep_alpha: bool = False) -> Decoded:
@@ -121,7 +119,7 @@ def _finish(loaded: Loaded, keep_alpha: bool) -> Decoded:
     # A bare image on the same pixels: an opened file would keep its bytes, tags and other frames.
     image = image._new(image.im)
     image.info = {}
-    return Decoded(image, width, height, metadata.captured)
+    return Decoded(image, width, height)
 
 
 def unread_file(image: Image.Image) -> bytes | None:

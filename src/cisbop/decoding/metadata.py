@@ -1,15 +1,11 @@
-"""What EXIF says about a picture: which way is up, when it was taken, and its colour space."""
+"""What EXIF says about a picture: which way is up, and its colour space."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import NamedTuple
 
 from PIL import Image
 from PIL.ExifTags import IFD, Base, Interop
-
-from cisbop.decoding.dates import date_in_tag
-
-CAPTURE_DATES = (Base.DateTimeOriginal, Base.DateTimeDigitized)
 
 _TURNS = {
     2: Image.Transpose.FLIP_LEFT_RIGHT,
@@ -27,7 +23,6 @@ class Metadata(NamedTuple):
     """The defaults stand for a picture without EXIF."""
 
     turn: Image.Transpose | None = None
-    captured: str | None = None
     adobe_rgb: bool = False
 
 
@@ -51,16 +46,13 @@ def read_metadata(image: Image.Image) -> Metadata:
     return from_exif(image.getexif)
 
 
-def from_exif(read: Callable[[], Image.Exif], dates: Sequence[Base] = CAPTURE_DATES) -> Metadata:
-    """As much as makes sense of what `read` returns. The first valid one of `dates` counts."""
-    turn, captured, adobe_rgb = Metadata()
+def from_exif(read: Callable[[], Image.Exif]) -> Metadata:
+    """As much as makes sense of what `read` returns."""
+    turn, adobe_rgb = Metadata()
     with ignoring_damage():
         exif = read()
         turn = _TURNS.get(exif.get(Base.Orientation, 1))
-        tags = exif.get_ifd(IFD.Exif)
-        written = (tags.get(tag) or exif.get(tag) for tag in dates)
-        captured = next(filter(None, map(date_in_tag, written)), None)
         # A camera set to Adobe RGB embeds no profile; this pair of tags is all that it writes.
-        if tags.get(Base.ColorSpace) == _UNCALIBRATED:
+        if exif.get_ifd(IFD.Exif).get(Base.ColorSpace) == _UNCALIBRATED:
             adobe_rgb = exif.get_ifd(IFD.Interop).get(Interop.InteropIndex) == "R03"
-    return Metadata(turn, captured, adobe_rgb)
+    return Metadata(turn, adobe_rgb)

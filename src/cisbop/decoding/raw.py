@@ -4,12 +4,10 @@ import io
 from typing import TYPE_CHECKING
 
 from PIL import Image
-from PIL.ExifTags import Base
 
 from cisbop.decoding.jpeg import load_jpeg
 from cisbop.decoding.loader import Loaded, Need, check_size
-from cisbop.decoding.metadata import CAPTURE_DATES, Metadata, from_exif
-from cisbop.decoding.tiff_tags import first_page_tags
+from cisbop.decoding.metadata import Metadata
 from cisbop.errors import PictureError
 
 if TYPE_CHECKING:
@@ -45,12 +43,11 @@ def load_raw(data: bytes, need: Need) -> Loaded:
         check_size(size)
         side = min(need(size), *size)
         preview = _preview(raw, side)
-        captured = _captured(data, preview)
         if preview is None or min(preview.size) < side:
-            return Loaded(_develop(raw, min(size) // 2 >= side), size, Metadata(turn, captured))
+            return Loaded(_develop(raw, min(size) // 2 >= side), size, Metadata(turn))
     if sizes.flip >= 4 and (preview.width > preview.height) != (sizes.width > sizes.height):
         size, turn = size[::-1], None  # This preview was stored upright.
-    return Loaded(preview, size, Metadata(turn, captured))
+    return Loaded(preview, size, Metadata(turn))
 
 
 def _preview(raw: "RawPy", side: int) -> Image.Image | None:
@@ -74,11 +71,3 @@ def _develop(raw: "RawPy", halve: bool) -> Image.Image:
 
 def _from_array(pixels: "NDArray[np.generic]") -> Image.Image:
     return Image.fromarray(pixels[..., 0] if pixels.shape[2] == 1 else pixels)
-
-
-def _captured(data: bytes, preview: Image.Image | None) -> str | None:
-    """LibRaw tells the date only after unpacking the sensor data, but stamps it on the preview."""
-    captured = from_exif(lambda: first_page_tags(data)).captured
-    if captured is None and preview is not None:
-        captured = from_exif(preview.getexif, (*CAPTURE_DATES, Base.DateTime)).captured
-    return captured

@@ -10,8 +10,9 @@ from contextlib import contextmanager, suppress
 from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
-from cisbop.duplicates.transfer import FileFacts, sync_folder
+from cisbop.duplicates.transfer import FileFacts
 from cisbop.errors import SourceError
+from cisbop.files import sync_folder
 from cisbop.sources.listing import MOVED_MARK
 
 _LOCK_SECONDS = 3.0

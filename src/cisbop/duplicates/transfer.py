@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 from cisbop.duplicates.local_files import sha256_of
 from cisbop.errors import SourceError
+from cisbop.files import sync_folder
 from cisbop.sources.attributes import read_attributes, write_attributes
 
 _IS_WINDOWS = sys.platform == "win32"
@@ -76,16 +77,6 @@ def remove(path: Path) -> None:
         if _IS_WINDOWS:
             path.chmod(path.stat().st_mode | stat.S_IWRITE)
         path.unlink()
-
-
-def sync_folder(folder: Path) -> None:
-    """Have a folder's new names written to the disk. Windows and some shares cannot be asked."""
-    with suppress(OSError):
-        descriptor = os.open(folder, os.O_RDONLY)
-        try:
-            os.fsync(descriptor)
-        finally:
-            os.close(descriptor)
 
 
 def _copy(source: Path, target: Path, facts: FileFacts) -> None:

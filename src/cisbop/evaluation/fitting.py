@@ -1,6 +1,7 @@
 """Fitting cue weights to judgments, and testing them on pictures that the fit has not seen."""
 
 import os
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -17,6 +18,7 @@ from cisbop.evaluation.judgments import Dataset
 from cisbop.evaluation.loading import load_dataset
 from cisbop.evaluation.results import Evaluation, Result
 from cisbop.evaluation.similarity import Similarity
+from cisbop.files import output_path
 from cisbop.indexing.report import OnProgress
 from cisbop.query import cue_tree
 from cisbop.query.cue_tree import Cues, Node, Tree
@@ -124,17 +126,13 @@ def fit_dataset(
 
 def query_file(path: str | os.PathLike[str]) -> Path:
     """`path`, if weights can be saved there and read back, at the cost of no other file."""
-    file = Path(path).expanduser()
-    if file.suffix.lower() != ".json":
-        raise QueryError(f"cannot save weights as {file}: end its name in .json")
-    if not file.parent.is_dir():
-        raise QueryError(f"cannot save weights as {file}: there is no folder {file.parent}")
-    try:
-        if file.exists() and file.stat().st_size:
-            cue_tree.read(file)
-    except QueryError:
-        raise QueryError(f"{file} exists, and is no query file: choose another name") from None
-    return file
+    return output_path(path, [".json"], _is_query_file, QueryError, "is no query file")
+
+
+def _is_query_file(path: Path) -> bool:
+    with suppress(QueryError):
+        return bool(cue_tree.read(path))
+    return False
 
 
 def _is_clear(gain: Result) -> bool:

@@ -44,13 +44,11 @@ def levels(values: Floats) -> Ints:
     return np.unique(values, return_inverse=True)[1]
 
 
-def spearman(x: Floats, y: Floats, weights: Weights | None = None) -> float:
-    """Spearman's rank correlation, with mean ranks for ties. It is 0 if either never varies."""
-    return spearman_of_levels(levels(x), levels(y), weights)
-
-
 def spearman_of_levels(x: Ints, y: Ints, weights: Weights | None = None) -> float:
-    """`spearman` of values whose `levels` are known, so that a bootstrap sorts only once."""
+    """Spearman's rank correlation, with mean ranks for ties. It is 0 if either never varies.
+
+    It takes the values' `levels`, so that a bootstrap sorts only once.
+    """
     weights = np.ones(len(x)) if weights is None else weights
     if not weights.any():
         return np.nan

@@ -8,7 +8,7 @@ from contextlib import suppress
 from pathlib import Path, PurePath
 
 from cisbop.errors import CisbopError
-from cisbop.store.array_files import replacing
+from cisbop.files import write_file
 
 _RECORD = ".cisbop-links"
 _LONGEST_STEM = 200  # Bytes. With a number and a suffix, a name stays within the usual 255.
@@ -88,8 +88,7 @@ def _register(folder: Path) -> None:
     if folder not in (albums := _albums()):
         with suppress(OSError):
             _list_of_albums().parent.mkdir(parents=True, exist_ok=True)
-            with replacing(_list_of_albums()) as partial:
-                partial.write_text(json.dumps([*map(str, albums), str(folder)]), "ascii")
+            write_file(_list_of_albums(), json.dumps([*map(str, albums), str(folder)]).encode())
 
 
 def _name(location: str) -> str:
@@ -115,5 +114,4 @@ def _target(link: Path) -> str:
 
 
 def _write_record(folder: Path, links: Iterable[tuple[str, str]]) -> None:
-    with replacing(folder / _RECORD) as partial:
-        partial.write_text(json.dumps(list(links)), "ascii")
+    write_file(folder / _RECORD, json.dumps(list(links)).encode())

@@ -10,9 +10,9 @@ import numpy as np
 
 from cisbop.errors import QueryError, import_extra
 from cisbop.export.export_table import FIELDS, ITEM_FIELDS, ExportTable
+from cisbop.files import output_path, replacing, starts_with
 from cisbop.query import Filter
 from cisbop.query.cue_tree import Cues
-from cisbop.store.array_files import replacing
 from cisbop.store.view import View
 from cisbop.text import to_cell
 
@@ -25,21 +25,16 @@ def export(view: View, path: Path, cues: Cues, chosen: Filter) -> int:
         raise QueryError(
             f"export to a file that ends in {', '.join(_WRITERS)}, or to postgresql://"
         )
-    if write is _write_csv and _is_another_table(path):
-        raise QueryError(f"{path} exists, and is no export of vectors: choose another name")
+    output_path(path, [*_WRITERS], _is_replaceable, QueryError, "is no export of vectors")
     table = ExportTable(view, cues, chosen)
-    with replacing(path) as partial:
-        write(table, partial)
+    with replacing(path) as draft:
+        write(table, draft)
     return table.pictures
 
 
-def _is_another_table(path: Path) -> bool:
-    """It may hold judgments or a study's answers, which no command can make again."""
-    if not path.is_file():
-        return False
-    ours = ",".join(FIELDS).encode("utf-8-sig")
-    with path.open("rb") as file:
-        return file.read(len(ours)) not in (b"", ours)
+def _is_replaceable(path: Path) -> bool:
+    """A CSV file may hold judgments or a study's answers, which no command can make again."""
+    return path.suffix.lower() != ".csv" or starts_with(",".join(FIELDS).encode("utf-8-sig"), path)
 
 
 def _write_parquet(table: ExportTable, path: Path) -> None:

@@ -27,8 +27,9 @@ from cisbop.duplicates.detection import (
 )
 from cisbop.duplicates.evidence import VERSION, Evidence
 from cisbop.errors import CisbopError, ServerError
+from cisbop.files import write_file
 from cisbop.library.base import LibraryBase
-from cisbop.store.array_files import CACHE, replacing
+from cisbop.store.array_files import CACHE
 from cisbop.store.decisions import Decisions, read_decisions
 
 SearchState = Literal["unasked", "running", "done", "failed"]
@@ -163,9 +164,8 @@ class KeptSearch(Generic[G]):
         saved = TypeAdapter(_Saved).dump_python(_Saved(VERSION, self.prefer, self._search.evidence))
         with suppress(OSError):
             self._path.parent.mkdir(parents=True, exist_ok=True)
-            with replacing(self._path) as partial:
-                # Unlike Pydantic's, this JSON can hold a folder's name that is no valid text.
-                partial.write_text(json.dumps(saved, default=list), "ascii")
+            # Unlike Pydantic's, this JSON can hold a folder's name that is no valid text.
+            write_file(self._path, json.dumps(saved, default=list).encode())
             self._is_saved = True
 
     def _forget_if_erased(self) -> None:

@@ -12,6 +12,7 @@ from typing import Any, TypeAlias
 
 from cisbop import limits
 from cisbop.errors import QueryError
+from cisbop.files import write_file
 
 FILE_FORMAT = 1
 DEFAULT_PRESET = "look"
@@ -138,7 +139,9 @@ def read(path: Path) -> Tree:
 
 def write(tree: Tree, path: Path) -> None:
     """Save a query file, which `--cues` takes."""
-    path.write_text(json.dumps({"format": FILE_FORMAT, **to_json(tree)}, indent=2) + "\n")
+    write_file(
+        path, json.dumps({"format": FILE_FORMAT, **to_json(tree)}, indent=2).encode() + b"\n"
+    )
 
 
 def flatten(tree: Tree) -> list[Leaf]:

@@ -1,7 +1,6 @@
 """Numba versions of the hot loops in `bounds` and `cues.distances`. None holds the GIL."""
 
 from collections.abc import Callable, Sequence
-from contextlib import suppress
 from typing import Any, TypeVar, cast
 
 import numba
@@ -9,7 +8,7 @@ import numpy as np
 
 from cisbop.arrays import Floats, Ints
 from cisbop.search.bounds import BLOCK, Codes, Scan
-from cisbop.search.intrinsics import fetch, number
+from cisbop.search.intrinsics import number, prefetch
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -19,11 +18,11 @@ _SCANS_AT_ONCE = 8
 
 def kernel(function: F) -> F:
     """Compile once for this machine, free to reorder sums but not to ignore infinities."""
-    fastmath = {"reassoc", "contract", "nsz"}
-    compiled = numba.njit(function, nogil=True, error_model="numpy", fastmath=fastmath)
-    with suppress(RuntimeError):  # With no folder to cache it in, each process compiles it.
-        compiled.enable_caching()
-    return cast(F, compiled)
+    options = {"nogil": True, "error_model": "numpy", "fastmath": {"reassoc", "contract", "nsz"}}
+    try:
+        return cast(F, numba.njit(function, cache=True, **options))
+    except RuntimeError:  # With no folder to cache it in, each process compiles it.
+        return cast(F, numba.njit(function, **options))
 
 
 def measure(metric: str, query: Floats, columns: slice) -> Callable[[Floats, Ints, Floats], None]:
@@ -78,7 +77,7 @@ def _distances(
     is_euclidean: bool, query: Floats, vectors: Any, first: int, rows: Ints, out: Floats
 ) -> None:
     for index, row in enumerate(rows):
-        fetch(vectors[rows[min(index + _AHEAD, len(rows) - 1)]])
+        prefetch(vectors[rows[min(index + _AHEAD, len(rows) - 1)]])
         vector, total = vectors[row, first:], 0.0
         if is_euclidean:
             for column in range(len(query)):
@@ -150,7 +149,7 @@ def _add_bounds(
             sums[:] = 0
             for column in range(done, done + int(count)):
                 code, query, step = numbers[:, column]
-                fetch(following[int(code)])
+                prefetch(following[int(code)])
                 run = these[int(code)]
                 if is_euclidean:
                     for row in range(BLOCK):

@@ -131,7 +131,7 @@ def result_paths(path: str | os.PathLike[str]) -> tuple[Path, Path, Path]:
     pairs = csv_path(path, "a,b\n")
     balance = csv_path(pairs.with_stem(f"{pairs.stem}-balance"), ",".join(Balance._fields))
     sheet = pairs.with_name(f"{pairs.stem}-sheet.png")
-    figures.format_for(sheet)
+    figures.figure_path(sheet)
     return pairs, balance, sheet
 
 

@@ -5,44 +5,27 @@ import math
 import os
 import zipfile
 from collections.abc import Iterable, Mapping, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from cisbop.errors import StimulusError
-from cisbop.store.array_files import replacing
+from cisbop.files import output_path, replacing, starts_with
 from cisbop.text import printable, to_cell
 
 _MARK = b"cisbop"
 
 
-def output_path(path: str | os.PathLike[str], suffix: str) -> Path:
-    """`path`, if it has this suffix and its folder exists."""
-    file = Path(path).expanduser()
-    if file.suffix.lower() != suffix:
-        raise StimulusError(f"cannot write {file}: end its name in {suffix}")
-    if not file.parent.is_dir():
-        raise StimulusError(f"cannot write {file}: there is no folder {file.parent}")
-    return file
-
-
 def csv_path(path: str | os.PathLike[str], start: str) -> Path:
     """`path`, unless a file is there that does not `start` as the new one will."""
-    file = output_path(path, ".csv")
-    if file.is_file() and file.stat().st_size:
-        with file.open("rb") as opened:
-            if opened.read(len(start)) != start.encode():
-                raise StimulusError(f"{file} exists, and holds something else: choose another name")
-    return file
+    return output_path(path, [".csv"], partial(starts_with, start.encode()), StimulusError)
 
 
 def npz_path(path: str | os.PathLike[str]) -> Path:
     """`path`, unless a file is there that `write_npz` did not write."""
-    file = output_path(path, ".npz")
-    if file.is_file() and file.stat().st_size and _comment(file) != _MARK:
-        raise StimulusError(f"{file} exists, and holds something else: choose another name")
-    return file
+    return output_path(path, [".npz"], lambda file: _comment(file) == _MARK, StimulusError)
 
 
 def write_table(file: Path, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:

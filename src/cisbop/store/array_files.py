@@ -3,8 +3,8 @@
 import math
 import mmap
 import os
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cisbop.cues.cue import Cue
+from cisbop.files import sync_folder
 
 VECTORS = "vectors"
 CACHE = "cache"
@@ -121,27 +122,6 @@ def write_at(path: Path, pieces: dict[int, bytes], size: int = 0) -> None:
             file.write(b"\0")
         file.flush()
         os.fsync(file.fileno())
-
-
-def sync_folder(folder: Path) -> None:
-    """Make new names in a folder outlast a power cut. Windows has no call for that."""
-    if os.name == "posix":
-        descriptor = os.open(folder, os.O_RDONLY)
-        try:
-            os.fsync(descriptor)
-        finally:
-            os.close(descriptor)
-
-
-@contextmanager
-def replacing(path: Path) -> Iterator[Path]:
-    """A file to write, which takes the place of `path` only once it is whole."""
-    partial = path.with_name(f"{new_name(path.name)}.partial")
-    try:
-        yield partial
-        partial.replace(path)
-    finally:
-        partial.unlink(missing_ok=True)
 
 
 def delete(paths: list[Path]) -> None:

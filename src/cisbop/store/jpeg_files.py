@@ -10,6 +10,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from cisbop.errors import LibraryError
+from cisbop.files import write_file
 from cisbop.store import array_files
 from cisbop.store.array_files import COPIES, PREVIEWS
 
@@ -56,8 +57,7 @@ def largest_preview(folder: Path, content_hash: bytes) -> bytes | None:
 
 def write_preview(path: Path, jpeg: bytes) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
-    with array_files.replacing(path) as partial:
-        partial.write_bytes(_with_checksum(jpeg))
+    write_file(path, _with_checksum(jpeg))
 
 
 def write_copy(folder: Path, content_hash: bytes, jpeg: bytes) -> None:

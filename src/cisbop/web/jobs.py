@@ -1,6 +1,5 @@
 """What the server's worker processes do. They import this module, and so nothing of FastAPI."""
 
-import io
 from collections.abc import Collection, Sequence
 from pathlib import Path
 from typing import NamedTuple
@@ -54,9 +53,7 @@ def draw_board(pictures: Sequence[tuple[bytes | None, str]]) -> bytes:
         sheet.Tile(open_picture(jpeg) if jpeg else None, str(number), name)
         for number, (jpeg, name) in enumerate(pictures, 1)
     ]
-    png = io.BytesIO()
-    figures.write(sheet.draw_tiles(tiles), png)
-    return png.getvalue()
+    return figures.render(sheet.draw_tiles(tiles))
 
 
 def wake() -> None:

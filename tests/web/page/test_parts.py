@@ -102,7 +102,7 @@ def test_a_sketch_is_painted_erased_and_kept_in_the_link(site, page):
 
 
 def test_colours_with_shares_and_a_pictures_own_palette(site, page):
-    visit(page, site, "view=colours")  # As version 0.1 links to them.
+    visit(page, site, "panel=colours")
     press(page, "Add orange")
     expect_hits(page, site, palette="e57a22")
     page.get_by_label("Other colour").fill("#203050")

@@ -84,7 +84,8 @@ def open_dataset(
     from cisbop.evaluation import load_dataset
 
     if judgments is None:
-        from cisbop.study.dataset import is_study, study_dataset
+        from cisbop.study.dataset import study_dataset
+        from cisbop.study.design.folder import is_study
 
         if not is_study(pictures):
             raise typer.BadParameter(f"{pictures} is no study: name a file of judgments after it")

@@ -40,7 +40,7 @@ def matrix(
 
     target = npz_path(output)
     for path in filter(None, (heat_map, thumbnail_map)):
-        figures.format_for(path)
+        figures.figure_path(path)
     with progress("Describing") as on_progress:
         found = matrix_set.matrix(
             pictures, [*(cues or ())], display=display or LINEARISED, on_progress=on_progress

@@ -16,8 +16,6 @@ app = typer.Typer()
 @app.command()
 def restore(
     folder: Annotated[Path, typer.Argument(metavar="DIR", help="The folder given to --move-to.")],
-    # The folder says where its files belong. This is for scripts that name a library everywhere.
-    _library: Annotated[Path | None, typer.Option("--library", hidden=True)] = None,
 ) -> None:
     """Put back the files that `duplicates --move-to` or the page moved. Nothing is overwritten."""
     with progress("Restoring") as on_progress:

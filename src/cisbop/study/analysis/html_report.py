@@ -10,6 +10,7 @@ from matplotlib.figure import Figure
 from cisbop.charts import figures
 from cisbop.charts.odd_one_out import Share, draw_agreement
 from cisbop.charts.preferences import draw_preferences
+from cisbop.files import write_file
 from cisbop.study.analysis import rank_sections
 from cisbop.study.analysis.findings import Findings
 from cisbop.study.analysis.formatting import interval, number, p_value, verdict
@@ -46,7 +47,7 @@ def write_report(analysis: Findings, folder: Path) -> Path:
     style = Markup(files(__package__).joinpath("report.css").read_text("utf-8"))
     head = tag("head", _HEAD, tag("title", title), tag("style", style))
     page = tag("html", head, tag("body", tag("main", *body)), lang="en")
-    (folder / REPORT).write_text(f"<!doctype html>\n{page}\n", "utf-8")
+    write_file(folder / REPORT, f"<!doctype html>\n{page}\n".encode())
     return folder / REPORT
 
 

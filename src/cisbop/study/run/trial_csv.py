@@ -11,9 +11,9 @@ from typing import Any, TextIO
 
 from cisbop.errors import CisbopError, StudyError
 from cisbop.evaluation.study_tables import failing
+from cisbop.files import output_path, replacing
 from cisbop.spreadsheets import Table, read_table
 from cisbop.spreadsheets.numerals import whole_digits
-from cisbop.store.array_files import replacing
 from cisbop.study.design.folder import Study, open_study
 from cisbop.study.design.specification import Rank, as_rank
 from cisbop.study.run.trials import (
@@ -55,14 +55,11 @@ def export(
     trials, notes = of_one_origin(stored_trials(study), simulated)
     series = [each.label for each in study.design.series if study.design.is_odd_one_out]
     if isinstance(to, str | os.PathLike):
-        path = Path(to).expanduser()
-        # A slip of the keyboard must not cost a picture, or the answers themselves.
-        if path.suffix.lower() != ".csv":
-            raise StudyError(f"cannot export to {path}: end its name in .csv")
-        if all(trial.simulated for trial in trials) and not _is_expendable(path):
-            raise StudyError(
-                f"{path} may hold people's answers, and this export has none: choose another name"
-            )
+        has_people = not all(trial.simulated for trial in trials)
+        risk = "may hold people's answers, while this export has none"
+        path = output_path(
+            to, [".csv"], lambda at: has_people or _is_expendable(at), StudyError, risk
+        )
         with replacing(path) as draft, draft.open("w", encoding="utf-8", newline="") as file:
             write_csv(trials, file, series)
     else:
@@ -73,8 +70,8 @@ def export(
 
 
 def _is_expendable(path: Path) -> bool:
-    """Whether a file is absent, or holds no more than a header or simulated answers."""
-    lines = path.read_bytes().strip().splitlines() if path.exists() else []
+    """Whether a file holds no more than a header or simulated answers."""
+    lines = path.read_bytes().strip().splitlines()
     if not lines or (len(lines) == 1 and lines[0].startswith(",".join(_WHO).encode())):
         return True
     try:

@@ -27,8 +27,6 @@ function read(query) {
   const all = (name) => [...new Set(given.getAll(name).filter(Boolean))];
   return {
     ...Object.fromEntries([...given].filter(([, value]) => value)),
-    // Links from version 0.1 open the colours as a view of their own.
-    ...(given.get("view") === "colours" && { view: undefined, panel: "colours" }),
     like: split(given.get("like"), ",").map(readExample),
     unlike: split(given.get("unlike"), ",").map(readExample),
     match: given.get("match") === "any" ? "any" : undefined,
