@@ -17,9 +17,9 @@ from benchmarks import collections
 from benchmarks.timing import Row, alternating
 from cisbop.colour.display import LINEARISED
 from cisbop.cues.registry import default_cues
-from cisbop.indexing import deadline
-from cisbop.indexing.extraction import Recipe, Task, examine
 from cisbop.search.terms import resolve
+from cisbop.workers import deadline
+from cisbop.workers.extraction import Recipe, Task, examine
 
 BATCH = 32
 SCRATCH = collections.CACHE / "scratch.cisbop"

@@ -16,6 +16,7 @@ import cisbop
 from benchmarks import collections
 from benchmarks.timing import Row, timed
 from cisbop.cues.registry import default_cues
+from cisbop.indexing.item_preparation import current_recipe, prepare_batch
 
 SIZES = (100_000, 10_000)
 WRITES = 300
@@ -47,7 +48,7 @@ def filled(size):
     """A library of `size` items. It is kept, and completed if a run was stopped."""
     library = cisbop.Library(collections.CACHE / f"items-{size}.cisbop")
     if len(library) < size:
-        prepared = [*map(library.item_preparer(), pictures(REAL))]
+        prepared = prepare_batch([*pictures(REAL)], current_recipe(library.store))
         for start in range(len(library), size, AT_ONCE):
             library.write_items(
                 cisbop.Put(

@@ -9,7 +9,7 @@ from PIL import Image, ImageEnhance
 import cisbop
 from benchmarks.collections import DATA
 from benchmarks.margins import collection_of
-from cisbop.search.sketch_part import SketchPart
+from cisbop.search.sketch import SketchPart
 
 TARGETS = 500
 NOISE, LEVELS = 12, 6

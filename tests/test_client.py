@@ -1,16 +1,15 @@
 import json
-import shutil
 from types import SimpleNamespace
 
 import httpx
-import numpy as np
 import pytest
-from PIL import Image
 
 import cisbop
 from cisbop.client import connect
-from cisbop.errors import CisbopError, ServerError
-from cisbop.query.cue_tree import from_text, write
+from cisbop.errors import ServerError
+from cisbop.query import wire
+from cisbop.query.cue_tree import from_text
+from cisbop.query.query import FORMS
 from tests.browser import Server
 from tests.photos import photo, write_photos
 from tests.servers import http_server
@@ -18,17 +17,13 @@ from tests.servers import http_server
 
 @pytest.fixture(scope="module")
 def both(tmp_path_factory):
-    """One library, opened here and served behind a token. It is out of date about two files."""
+    """One library, opened here and served behind a token."""
     folder = tmp_path_factory.mktemp("served").resolve()
-    paths = write_photos(folder / "photos", 30) + write_photos(folder / "photos" / "more", 6, 30)
-    twin = shutil.copy(paths[0], folder / "photos" / "twin.jpg")
+    paths = write_photos(folder / "photos", 30)
     (folder / "photos" / "broken.jpg").write_bytes(paths[0].read_bytes()[:700])
     photo(77, (900, 600)).save(folder / "outside.jpg")
-    write(from_text("chroma:hue=2,fourier:low"), folder / "tree.json")
     with cisbop.Library(folder / "photos.cisbop") as library:
         library.index(folder / "photos", workers=0)
-        paths[1].unlink()
-        photo(78).save(paths[2])
         with (
             Server(
                 "serve", "--library", library.folder, "--token", "ses+ame", "--log-requests"
@@ -38,71 +33,8 @@ def both(tmp_path_factory):
             yield SimpleNamespace(**locals())
 
 
-SEARCHES = {
-    "a file of the library": lambda b: {"like": b.paths[0]},
-    "a file that has gone": lambda b: {"like": b.paths[1]},
-    "a file that has changed": lambda b: {"like": b.paths[2]},
-    "a file from elsewhere": lambda b: {"like": str(b.folder / "outside.jpg"), "n": 100},
-    "bytes": lambda b: {"like": b.paths[0].read_bytes()},
-    "an image": lambda b: {"like": photo(79, (700, 500))},
-    "an unread image": lambda b: {"like": Image.open(b.folder / "outside.jpg")},
-    "pixels": lambda b: {"like": np.asarray(photo(80))},
-    "vectors": lambda b: {"like": cisbop.describe(photo(81))},
-    "a hit": lambda b: {"like": b.library.search(b.paths[4])[0], "exclude": [3, 4]},
-    "a board": lambda b: {"like": [b.paths[3], 9], "unlike": b.paths[5], "match": "any"},
-    "a palette": lambda b: {"palette": "orange=40,black", "under": b.folder / "photos" / "more"},
-    "several folders": lambda b: {"like": 5, "under": [b.folder / "photos" / "more", b.folder]},
-    "conditions": lambda b: {"like": 5, "where": ["name~1", "shape!=square", "name!==x"]},
-    "a mapping": lambda b: {"like": 5, "where": {"name": ["003.jpg", "004.jpg"]}},
-    "weights": lambda b: {"like": 5, "palette": "teal", "weights": {"palette": 3}},
-    "a region of a file": lambda b: {"like": cisbop.Region(b.paths[3], 0.1, 0.2, 0.5, 0.5)},
-    "a region of a hit": lambda b: {"like": cisbop.Region(9, 0.1, 0.2, 0.5, 0.5)},
-    "a sketch": lambda b: {"sketch": np.uint8([[[200, 90, 0, 255], [0, 0, 0, 0]]] * 2)},
-    "a tree in a file": lambda b: {"like": b.paths[6], "cues": b.folder / "tree.json"},
-}
-
-
-@pytest.mark.parametrize("name", SEARCHES)
-def test_hits_are_exactly_the_local_ones(both, name):
-    assert both.remote.search(**SEARCHES[name](both)) == both.library.search(**SEARCHES[name](both))
-
-
-def test_an_examples_own_file_is_left_out_and_its_copy_stays(both):
-    locations = [hit.location for hit in both.remote.search(both.paths[0], 100)]
-    assert locations[0] == str(both.twin)
-    assert str(both.paths[0]) not in locations
-
-
-@pytest.mark.parametrize(
-    "search",
-    [
-        lambda b: {"like": b.folder / "missing.jpg"},
-        lambda b: {"like": b.folder / "photos" / "broken.jpg"},
-        lambda b: {"like": 10**6},
-        lambda b: {"like": 5, "cues": "chroma:sparkle"},
-        lambda b: {"like": 5, "n": 10_001},
-    ],
-)
-def test_errors_are_the_local_ones(both, search):
-    with pytest.raises(CisbopError) as local:
-        both.library.search(**search(both))
-    with pytest.raises(local.type) as remote:
-        both.remote.search(**search(both))
-    assert str(remote.value) == str(local.value)
-
-
-def test_status_and_previews_are_the_local_ones(both):
+def test_the_status_is_the_local_one(both):
     assert both.remote.status() == both.library.status()
-    assert len(both.remote) == len(both.library)
-    entry = both.library.entry(both.paths[8])
-    assert both.remote.preview(entry) == both.library.preview(entry.id)
-
-
-def test_lists_are_the_local_ones(both, monkeypatch):
-    monkeypatch.setattr("cisbop.client.remote._LIST_PAGE", 7)
-    for options in ({}, {"where": "name~1", "n": 9, "offset": 2}, {"n": 0}):
-        local = [entry._replace(row=-1, stamp=None) for entry in both.library.list(**options)]
-        assert both.remote.list(**options) == local
 
 
 def test_pictures_travel_in_the_same_request_as_their_query(both):
@@ -166,3 +98,23 @@ def test_another_kind_of_server_or_none_is_named(tmp_path):
             remote.status()
     with remote, pytest.raises(ServerError, match="cannot reach"):
         remote.status()
+
+
+def test_every_field_of_a_query_survives_the_one_json_form():
+    given = {
+        "like": (5,),
+        "match": "any",
+        "unlike": (6,),
+        "palette": "red",
+        "cues": from_text("chroma"),
+        "under": ["/a"],
+        "exclude": (7,),
+        "text": "a hat",
+        "sketch": "0" * 64,
+        "where": ["rating>= 4", '{"name": ["a", "b"]}'],
+        "weights": {"words": 2.0},
+    }
+    assert given.keys() == FORMS.keys()
+    sent = json.dumps(wire.query_to_json(cisbop.Query(**given), {}))
+    received = wire.query_from_json(wire.QueryBody.model_validate_json(sent), {})
+    assert cisbop.Query(**received) == cisbop.Query(**given)

@@ -16,6 +16,7 @@ from cisbop.colour.display import LINEARISED, Display, DisplayLike, find_display
 from cisbop.cues.cue import Batch, Cue
 from cisbop.cues.registry import default_cues
 from cisbop.decoding.decode import Decoded, decode, from_image, image_of_array, unread_file
+from cisbop.decoding.formats import NO_PICTURE
 from cisbop.decoding.margins import file_without_margins, without_margins
 from cisbop.decoding.resizing import working_picture
 from cisbop.errors import LimitError, PictureError, SourceError
@@ -100,7 +101,7 @@ def read_picture(given: str | os.PathLike[str]) -> bytes:
     with naming(given):
         data = sources.read(source.address(source.location), only_pictures=True)
         if data is None:
-            raise PictureError("not a picture in a format that cisbop reads")
+            raise PictureError(NO_PICTURE)
     return data
 
 

@@ -19,6 +19,7 @@ from cisbop.decoding.decode import from_image
 from cisbop.decoding.regions import cut_region
 from cisbop.errors import QueryError, SourceError
 from cisbop.query import Box, Example, Query, Region
+from cisbop.query.query import FORMS, convert
 from cisbop.search.collection import Exemplar
 from cisbop.search.terms import Term
 from cisbop.sources import is_only_in_cloud, locate
@@ -84,8 +85,9 @@ def resolve_examples(query: Query, terms: Sequence[Term], stored: StoredPictures
         with descriptors.naming(example.location) if example.location else nullcontext():
             exemplars.append(_exemplar(example, stored, wanted, compared))
     own_entries = {example.entry_id for example in fetched if example.entry_id is not None}
-    if isinstance(query.sketch, str | os.PathLike):
-        query = replace(query, sketch=descriptors.read_picture(query.sketch))
+    given = {name: getattr(query, name) for name, form in FORMS.items() if form == "picture"}
+    if named := {name: at for name, at in given.items() if isinstance(at, str | os.PathLike)}:
+        query = replace(query, **convert(named, {"picture": descriptors.read_picture}))
     like, unlike = exemplars[: len(query.like)], exemplars[len(query.like) :]
     return ResolvedQuery(query, like, unlike, own_entries.union(query.exclude))
 

@@ -39,6 +39,9 @@ def test_list_filters_and_says_what_it_left_out(run, photos):
         "lens": None,
         "rating": None,
         "keywords": [],
+        "format": "JPEG",
+        "caption": None,
+        "iso": None,
         "key": None,
         "metadata": None,
     }

@@ -8,7 +8,7 @@ from PIL import ImageColor
 from cisbop.colour.swatches import Swatch, parse_palette
 from cisbop.cues.cue import Batch
 from cisbop.cues.palette import PALETTE, main_colours
-from cisbop.search.palette_distance import PaletteTarget, palette_distance
+from cisbop.search.palette import PaletteTarget, palette_distance
 from tests.photos import photo
 
 

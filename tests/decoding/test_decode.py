@@ -32,7 +32,8 @@ def sample(kind):
 
 @pytest.mark.parametrize("kind", KINDS)
 def test_each_format_gives_the_picture_and_nothing_else(kind):
-    image, width, height, captured = decode(sample(kind))
+    image, width, height = decode(data := sample(kind))
+    captured = read_details(data, "", {}).captured
     assert (image.mode, image.info, dict(image.getexif())) == ("RGB", {}, {})
     assert (width, height, captured) == (192, 128, None)
     assert difference(image, PHOTO) < 3
@@ -180,11 +181,11 @@ def test_a_raw_file_without_a_date_has_none_in_any_time_zone(zone, tmp_path):
     script = (
         "import sys; from cisbop.decoding import decode, details;"
         "data = open(sys.argv[1], 'rb').read(); picture = decode.decode(data);"
-        "print(picture.image.width, picture.captured, details.read_details(data, '', {}).captured)"
+        "print(picture.image.width, details.read_details(data, '', {}).captured)"
     )
     command, environment = [sys.executable, "-c", script, tmp_path / "a.dng"], {"TZ": zone}
     printed = subprocess.check_output(command, text=True, env=os.environ | environment)
-    assert printed.split() == ["384", "None", "None"]
+    assert printed.split() == ["384", "None"]
 
 
 def test_a_bmp_with_its_channels_in_an_odd_order_decodes():

@@ -130,7 +130,7 @@ def of_jpeg(name="a.jpg", sidecars=(), **options):
 def test_every_format_gives_its_details_without_being_decoded(name, monkeypatch):
     data, loaded = file(name), []
     monkeypatch.setattr(ImageFile.ImageFile, "load", loaded.append)
-    assert read_details(data, "a", {}) == (*ALL, name.split()[0])
+    assert read_details(data, "a", {}) == Details(*ALL, name.split()[0])
     assert not loaded
 
 
@@ -318,3 +318,30 @@ def test_damage_anywhere_gives_details_that_can_be_stored(name, damage):
     found = read_details(bytes(data), "a", {})
     assert found.rating in (None, *range(-1, 6))
     assert b"\\u0000" not in json.dumps(found, ensure_ascii=False).encode()
+
+
+def alternatives(name, *texts):
+    items = "".join(f"<rdf:li>{text}</rdf:li>" for text in texts)
+    return f"<{name}><rdf:Alt>{items}</rdf:Alt></{name}>"
+
+
+@pytest.mark.parametrize(
+    ("tags", "packet", "caption"),
+    [
+        ({0x10E: "Hats,\n  in the sun"}, "", "Hats, in the sun"),
+        ({0x10E: "OLYMPUS DIGITAL CAMERA   "}, "", None),
+        ({0x10E: "Café".encode(), 0x9C9B: "Café\0".encode("utf-16-le")}, "", "Café"),
+        ({0x10E: "older"}, alternatives("dc:description", "Hats", "Hüte"), "Hats"),
+        ({0x10E: "In the sun"}, alternatives("dc:title", "Hats"), "Hats\nIn the sun"),
+    ],
+)
+def test_the_caption_is_the_title_and_the_description(tags, packet, caption):
+    data = saved(SMALL, "JPEG", exif=exif(tags, {}), xmp=xmp(elements=packet))
+    assert read_details(data, "a.jpg", {}).caption == caption
+    sidecar = {"a.xmp": xmp(elements=alternatives("dc:title", "New") + "<dc:description/>")}
+    assert read_details(data, "a.jpg", sidecar).caption == "New"
+
+
+@pytest.mark.parametrize(("tag", "iso"), [(400, 400), ((200, 0), 200), (0, None), ("high", None)])
+def test_the_iso_is_the_first_number_of_its_tag(tag, iso):
+    assert read_details(saved(SMALL, "JPEG", exif=exif({}, {0x8827: tag})), "", {}).iso == iso

@@ -2,7 +2,7 @@ from dataclasses import asdict
 
 import pytest
 
-from cisbop.indexing import extraction
+from cisbop.workers import extraction
 from tests.photos import write_photos
 
 

@@ -27,7 +27,7 @@ def test_pictures_can_be_searched_before_the_model_runs_and_a_stopped_run_resume
     library, tmp_path, own_cues, monkeypatch
 ):
     monkeypatch.setattr("cisbop.indexing.dispatch._COMMIT_SECONDS", 0)
-    monkeypatch.setattr("cisbop.indexing.dispatch._BATCH_FILES", 2)
+    monkeypatch.setattr("cisbop.workers.batches._BATCH_FILES", 2)
     write_photos(tmp_path / "photos", 6, size=(48, 32))
     model("tint", seen := [])
     events = []

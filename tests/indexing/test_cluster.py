@@ -14,8 +14,7 @@ from distributed import Client
 
 import cisbop
 from cisbop.errors import ServerError
-from cisbop.indexing.cluster import Cluster
-from cisbop.indexing.workers import map_batches
+from cisbop.workers.pool import Cluster, map_batches
 from tests.photos import write_photos
 from tests.servers import s3_server
 
@@ -107,7 +106,7 @@ def test_an_item_that_keeps_killing_workers_is_given_up_alone(tmp_path, monkeypa
 
 
 def test_a_scheduler_that_does_not_answer_is_named(library, tmp_path, monkeypatch):
-    monkeypatch.setattr("cisbop.indexing.cluster._CONNECT_SECONDS", 0.5)
+    monkeypatch.setattr("cisbop.workers.pool._CONNECT_SECONDS", 0.5)
     with socket.socket() as unheard:
         unheard.bind(("127.0.0.1", 0))
         url = f"tcp://127.0.0.1:{unheard.getsockname()[1]}"

@@ -7,6 +7,7 @@ import sys
 
 import pytest
 
+from cisbop.indexing.drives import Evidence, Verdict, verdict
 from cisbop.sources import file_systems
 from cisbop.store import source_records
 from tests.photos import photo, write_photos
@@ -198,8 +199,12 @@ def swap_contents(here, other):
     between.rmdir()
 
 
+@pytest.mark.parametrize(
+    ("_any_file_system", "pictures"),
+    [("folders have identities", 0), ("as on a FAT card", 0), ("as on a FAT card", 2)],
+    indirect=["_any_file_system"],
+)
 @on_any_file_system
-@pytest.mark.parametrize("pictures", [0, 2])
 def test_a_folder_that_stays_while_all_in_it_is_swapped_loses_nothing(
     index, library, tmp_path, pictures
 ):
@@ -214,6 +219,64 @@ def test_a_folder_that_stays_while_all_in_it_is_swapped_loses_nothing(
     swap_contents(slot, other)
     assert (index()["unchanged"], len(library)) == (5, 5 + pictures)
     assert [library.entry(each.id) for each in first] == first
+
+
+@pytest.mark.usefixtures("_identities")
+@pytest.mark.parametrize("is_indexed_while_empty", [False, True])
+def test_an_import_folder_that_is_emptied_and_refilled_is_the_same_folder(
+    index, library, tmp_path, is_indexed_while_empty
+):
+    index(inbox := card(tmp_path / "inbox", 20, first=0))
+    for first, count in ((20, 3), (30, 15), (50, 8)):
+        shutil.rmtree(inbox / "DCIM")
+        if is_indexed_while_empty:
+            assert index() == {"offline": [str(inbox)]}
+        assert "offline" not in index(card(inbox, count, first))
+        assert len(library) == count
+
+
+@pytest.mark.usefixtures("_identities")
+def test_what_was_set_aside_from_an_import_folder_goes_once_it_is_refilled(index, library, photos):
+    index(photos)
+    for path in list(photos.iterdir()):
+        path.unlink()
+    (photos / "notes.txt").write_text("empty for now")
+    assert index() == {"offline": [str(photos)]}
+    write_photos(photos, 2, first=10)
+    assert index() == {"added": 2, "removed": 4}
+    assert library.status().sources[0].offline == {}
+
+
+SAME, ALIKE, OTHER = Verdict
+
+
+@pytest.mark.parametrize(
+    ("case", "evidence", "expected"),
+    [
+        ("untouched", Evidence("a", "a", unchanged=9, missing=0, shown=9), SAME),
+        ("most deleted", Evidence("a", "a", unchanged=1, missing=8, shown=1), SAME),
+        ("emptied and refilled", Evidence("a", "a", missing=9, shown=2), SAME),
+        ("emptied", Evidence("a", "a", missing=9), OTHER),
+        ("renamed, and most edited", Evidence("a", "a", missing=9, moved=1, shown=1), SAME),
+        ("another drive", Evidence("a", "b", missing=9, shown=9), OTHER),
+        ("a bare mount point", Evidence(None, "b", missing=9), OTHER),
+        ("restored from a backup", Evidence("a", "b", unchanged=5, missing=4, shown=5), ALIKE),
+        ("a few copied", Evidence("a", "b", unchanged=4, missing=5, shown=4), OTHER),
+        ("a second card", Evidence(None, None, missing=9, shown=9), OTHER),
+        ("a card, most deleted", Evidence(None, None, unchanged=2, missing=7, shown=4), ALIKE),
+        ("cards share a file", Evidence(None, None, unchanged=2, missing=7, shown=5), OTHER),
+        ("a card, most renamed", Evidence(None, None, missing=8, moved=5, shown=5), ALIKE),
+        ("half copied", Evidence(None, None, missing=8, moved=4, shown=4), OTHER),
+        ("a server", Evidence(None, None, unchanged=1, missing=8, shown=9, is_server=True), ALIKE),
+        ("a maintenance page", Evidence(None, None, missing=9, shown=1, is_server=True), OTHER),
+        ("unlisted", Evidence("a", "a", unchanged=1), SAME),
+        ("unlisted, nothing seen", Evidence("a", "a"), OTHER),
+        ("unlisted, another drive", Evidence("a", "b", unchanged=1), OTHER),
+        ("unlisted, a card", Evidence(None, None, unchanged=1), ALIKE),
+    ],
+)
+def test_the_verdict_on_a_drive(case, evidence, expected):
+    assert verdict(evidence) is expected
 
 
 @pytest.mark.parametrize("has_stray_file", [False, True])

@@ -23,8 +23,9 @@ KILLED = """
 import os, signal, sys
 import cisbop
 from cisbop.indexing import dispatch
+from cisbop.workers import batches
 
-dispatch._COMMIT_SECONDS, dispatch._BATCH_FILES = 0, 4
+dispatch._COMMIT_SECONDS, batches._BATCH_FILES = 0, 4
 calls, fatal = 0, int(sys.argv[3])
 
 def count(frame, event, _):
@@ -43,7 +44,7 @@ print(calls)
 PAUSED = """
 import signal, sys, time
 import cisbop
-from cisbop.indexing import dispatch
+from cisbop.workers import batches
 
 def pause(done, total):
     if done:

@@ -196,7 +196,7 @@ def test_recall_shows_only_what_passes_the_filter(annotated):
 @pytest.mark.parametrize(
     ("where", "cause"),
     [
-        ("colour=red", "no field 'colour': choose from taken, camera, lens, rating, keyword"),
+        ("colour=red", "no field 'colour': choose from taken, camera, lens, iso, rating, keyword"),
         ("beach", "write a field"),
         ("=beach", "write a field"),
         ("taken=21/07/2019", "cannot read the date"),

@@ -110,7 +110,7 @@ def test_the_preparation_outlasts_all_that_changes_no_vector(library, tmp_path, 
         write_photos(folder, 2, 2 * number)
     library.index(tmp_path / "photos", workers=0)
     counted = mock.Mock(wraps=RankEstimator)
-    monkeypatch.setattr("cisbop.recall.rounds.RankEstimator", counted)
+    monkeypatch.setattr("cisbop.library.recall.RankEstimator", counted)
     first = library.recall()
     library.index(workers=0)
     for folder in folders:

@@ -212,7 +212,7 @@ def test_random_pictures_continue_one_order(indexed):
         ({"like": 1, "n": 2.0}, QueryError, "whole number"),
         ({"like": 1, "exclude": ["a.jpg"]}, QueryError, "takes an id"),
         ({"like": 1, "cues": ["chroma"]}, QueryError, "cues are text"),
-        ({"palette": ["teal"]}, QueryError, "a palette is text"),
+        ({"palette": ["teal"]}, QueryError, "`palette` is text"),
         ({"like": io.BytesIO(b"\n" * 99)}, cisbop.CisbopError, "not BytesIO"),
         ({"like": 1, "match": "most"}, QueryError, "'all' or 'any'"),
         ({"like": {"chroma": [1]}, "cues": "chroma"}, QueryError, "shape"),

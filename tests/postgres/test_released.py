@@ -3,7 +3,9 @@
 import pytest
 
 import cisbop
-from cisbop.errors import ServerError
+from cisbop.errors import LibraryError, ServerError
+from tests.decoding.samples import exif, saved
+from tests.photos import photo
 from tests.store.released import (
     RECORDED_0_2,
     RELEASED_0_2,
@@ -47,3 +49,15 @@ def test_they_are_not_taken_over_by_another_library(loaded, indexed):
     with pytest.raises(ServerError, match="another library"):
         indexed[0].export(loaded)
     assert_whole(loaded)
+
+
+def test_they_gain_the_fields_that_are_newer_than_they_are(loaded, sql, tmp_path):
+    with cisbop.connect(loaded) as database:
+        assert {(each.caption, each.iso) for each in database.list()} == {(None, None)}
+        with pytest.raises(LibraryError, match="lacks the field iso: export to it again"):
+            database.list("iso>100")
+        with cisbop.Library(copy_library(tmp_path, RELEASED_0_2)) as library:
+            library.put("new", saved(photo(1), "JPEG", exif=exif({0x10E: "A hat"}, {0x8827: 200})))
+            library.export(loaded)
+        assert [each.key for each in database.list("iso>100")] == ["new"]
+    assert sql("SELECT caption, iso FROM cisbop_pictures WHERE key = 'new'") == [("A hat", 200)]

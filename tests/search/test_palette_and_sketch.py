@@ -12,9 +12,9 @@ from cisbop.descriptors import describe_batch, reduce_image
 from cisbop.errors import QueryError
 from cisbop.search import ranking
 from cisbop.search.collection import Collection
-from cisbop.search.palette_part import PalettePart
+from cisbop.search.palette import PalettePart
 from cisbop.search.scoring import Scorer
-from cisbop.search.sketch_part import SketchPart
+from cisbop.search.sketch import SketchPart
 from tests.decoding.samples import saved
 from tests.photos import photo
 

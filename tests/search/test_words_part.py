@@ -10,7 +10,7 @@ from cisbop.search import bounds
 from cisbop.search.collection import Collection
 from cisbop.search.ranking import lower_bounds, nearest
 from cisbop.search.scoring import Scorer
-from cisbop.search.words_part import WordsPart
+from cisbop.search.words import WordsPart
 
 ROWS = 2500
 

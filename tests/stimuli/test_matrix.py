@@ -67,7 +67,7 @@ def test_what_cannot_be_done_is_refused_before_anything_is_written(run, tmp_path
     for arguments, cause in [
         (("photos", "-o", "mine.npz"), "holds something else"),
         (("photos", "-o", "m.csv"), "end its name in .npz"),
-        (("photos", "-o", "m.npz", "--map", "photos/000.jpg"), "cannot draw"),
+        (("photos", "-o", "m.npz", "--map", "photos/000.jpg"), "cannot write"),
         (("fotos", "-o", "m.npz"), "fotos"),
         (("photos/000.jpg", "-o", "m.npz"), "two different pictures"),
     ]:

@@ -17,7 +17,7 @@ def assert_codes_hold(library):
     with library.store.reading() as view:
         stored, vectors = view.snapshot.cues[CUE.name], view.vectors(CUE)
         if stored.coded:
-            packed, codes = view.snapshot.bounds[CUE.name]
+            packed, codes = view.snapshot.bounds(CUE.name)
             expected = bounds.unpack_coder(CUE, packed).encode(vectors[: stored.coded])
             found = codes.transpose(0, 2, 1).reshape(-1, codes.shape[1])[: stored.coded]
             np.testing.assert_array_equal(found, expected)

@@ -1,16 +1,19 @@
 import os
 import shutil
-import time
+from pathlib import Path
 
 import numpy as np
 import pytest
 
 import cisbop
+import cisbop.study
 from cisbop.errors import LibraryError
+from cisbop.search import compilation
 from cisbop.store import checksums
 from tests.photos import photo, write_photos
 from tests.store.released import copy_with_pictures
 
+DESIGN = Path(__file__).parents[2] / "examples" / "design.toml"
 QUERIES = [
     cisbop.Query(like=(7,), cues="look"),
     cisbop.Query(like=(photo(5000, (24, 16)),), cues="thesis"),
@@ -52,7 +55,6 @@ def folder(sound, tmp_path):
 
 @pytest.fixture
 def as_if_large(monkeypatch):
-    monkeypatch.setattr("cisbop.store.verifier.SMALL_BYTES", 0)
     monkeypatch.setattr("cisbop.store.damage.SMALL_BYTES", 0)
 
 
@@ -158,16 +160,61 @@ def test_silent_damage_that_would_cost_a_hit_stops_a_search(sound, folder, as_if
         library.search(7)
 
 
+READERS = {
+    "recall": lambda library, path: library.recall([cisbop.Round((1, 2), (1,))]),
+    "a compiled search": lambda library, path: (
+        compilation.expect_many_searches() or library.search(7)
+    ),
+    "vectors": lambda library, path: library.vectors(library.entry(1)),
+    "cue_vectors": lambda library, path: library.cue_vectors("lines", [1]),
+    "an export": lambda library, path: library.export(path / "out.npz"),
+    "a study": lambda library, path: cisbop.study.create(
+        path / "study", DESIGN, library, trials=30
+    ),
+}
+
+
+@pytest.mark.parametrize("reader", READERS)
+def test_whatever_reads_a_silently_damaged_vector_is_stopped(folder, tmp_path, reader):
+    path = next(folder.glob("vectors/lines-*"))
+    row_bytes = path.stat().st_size // 1030
+    overwrite(path, 0, b"\x11" * (row_bytes * 1030), silently=True)
+    with cisbop.Library(folder) as library, pytest.raises(LibraryError, match="of lines"):
+        READERS[reader](library, tmp_path)
+
+
+def test_no_bound_is_made_from_a_damaged_vector(sound, folder, as_if_large):
+    with cisbop.Library(folder) as library:
+        row = library.entry(sound[1][1][0][0].id).row
+    path = next(folder.glob("vectors/texture-*"))
+    overwrite(path, row * (path.stat().st_size // 1030), b"\x50" * 64, silently=True)
+    shutil.rmtree(folder / "cache")
+    with cisbop.Library(folder) as library:
+        library.index(workers=0)
+        with pytest.raises(LibraryError, match="of texture"):
+            library.search(7)
+
+
+def test_an_open_library_notices_that_a_file_was_written_to(folder, monkeypatch):
+    monkeypatch.setattr("cisbop.store.verifier._RECHECK_SECONDS", 0)
+    monkeypatch.setattr("cisbop.store.verifier._RECHECK_BYTES", 1)
+    compilation.expect_many_searches()
+    with cisbop.Library(folder) as library:
+        library.search(7)
+        overwrite(next(folder.glob("vectors/tones-*")), 300_000, b"\xff\xff", silently=False)
+        with pytest.raises(LibraryError, match="1 damaged vector of tones"):
+            library.search(7)
+
+
 def test_a_process_that_keeps_running_finds_silent_damage_anywhere(
     folder, as_if_large, monkeypatch
 ):
-    monkeypatch.setattr("cisbop.store.verifier._FIRST_PASS_SECONDS", 0)
-    monkeypatch.setattr("cisbop.store.verifier._PAUSE_PER_PASS", 0)
+    monkeypatch.setattr("cisbop.store.verifier._RECHECK_BYTES", 10_000)
+    monkeypatch.setattr("cisbop.store.verifier._RECHECK_SECONDS", 0)
 
     def keep_asking(library):
         for _ in range(3000):
             library.vectors(1)
-            time.sleep(0.01)
 
     with cisbop.Library(folder) as library:
         library.vectors(1)
@@ -182,7 +229,7 @@ def test_a_copy_with_new_dates_is_verified_only_once(sound, tmp_path, as_if_larg
     copy = shutil.copytree(sound[0], tmp_path / "copy", copy_function=shutil.copy)
     read, of_file = [], checksums.of_file
     monkeypatch.setattr(checksums, "of_file", lambda at, *how: read.append(at) or of_file(at, *how))
-    monkeypatch.setattr("cisbop.store.verifier._FIRST_PASS_SECONDS", 999)
+    monkeypatch.setattr("cisbop.store.verifier._RECHECK_SECONDS", 999)
     for is_first in (True, False):
         read.clear()
         with cisbop.Library(copy) as library:

@@ -12,6 +12,7 @@ from hypothesis import strategies as st
 import cisbop
 from cisbop.errors import CisbopError, LibraryError, LimitError, PictureError, QueryError
 from cisbop.indexing.item_changes import Delete, Put, SetMetadata
+from cisbop.indexing.item_preparation import current_recipe, prepare_batch
 from cisbop.search.bounds import BLOCK
 from tests.photos import photo, write_photos
 from tests.store.traces import all_bytes, jpeg
@@ -92,8 +93,14 @@ def test_a_change_to_a_mistyped_library_creates_nothing(library):
     assert not library.folder.exists()
 
 
+def prepare(library, *pictures):
+    """As the server's workers do."""
+    recipe = pickle.loads(pickle.dumps(current_recipe(library.store)))
+    return prepare_batch(pictures, recipe)
+
+
 def test_a_bad_change_fails_alone_in_its_batch(library):
-    prepared = pickle.loads(pickle.dumps(library.item_preparer()))(jpeg(2))
+    (prepared,) = prepare(library, jpeg(2))
     outcomes = library.write_items(
         [
             Put("a", jpeg(1), {"x": "x" * 9000}),
@@ -112,9 +119,9 @@ def test_a_bad_change_fails_alone_in_its_batch(library):
 
 
 def test_pictures_prepared_together_are_as_those_prepared_alone(library):
-    first, broken, last = library.item_batch_preparer()([jpeg(1), b"no picture", jpeg(2)])
+    first, broken, last = prepare(library, jpeg(1), b"no picture", jpeg(2))
     assert isinstance(broken, PictureError)
-    assert [first, last] == [*map(library.item_preparer(), [jpeg(1), jpeg(2)])]
+    assert [first, last] == prepare(library, jpeg(1)) + prepare(library, jpeg(2))
 
 
 def test_a_copy_outlasts_repairs_and_serves_later_cues(library, tmp_path, own_cues):
@@ -167,7 +174,7 @@ def test_space_is_reclaimed_in_time_but_not_at_each_deletion(library):
 
 
 def test_bounds_keep_up_with_puts(library):
-    finding, _ = prepared = library.item_preparer()(jpeg(1, (24, 16)))
+    finding, _ = prepared = prepare(library, jpeg(1, (24, 16)))[0]
 
     def puts(numbers):
         for n in numbers:
@@ -181,7 +188,7 @@ def test_bounds_keep_up_with_puts(library):
         library.write_items(puts(numbers))
         with library.store.reading() as view:
             assert 0 <= view.snapshot.rows - view.snapshot.cues["tones"].coded <= 10
-            assert "tones" in view.snapshot.bounds
+            assert view.snapshot.bounds("tones")
 
 
 def test_writes_go_on_during_a_run_in_another_process(library, tmp_path):
@@ -189,7 +196,8 @@ def test_writes_go_on_during_a_run_in_another_process(library, tmp_path):
     script = """
 import sys, cisbop
 from cisbop.indexing import dispatch
-dispatch._COMMIT_SECONDS, dispatch._BATCH_FILES = 0, 3
+from cisbop.workers import batches
+dispatch._COMMIT_SECONDS, batches._BATCH_FILES = 0, 3
 def pause(done, total):
     print(done, flush=True)
     input()
@@ -213,7 +221,7 @@ cisbop.Library(sys.argv[1]).index(sys.argv[2], workers=0, on_progress=pause)
 
 
 def test_writers_in_threads_queue_and_lose_nothing(library):
-    pictures = [library.item_preparer()(jpeg(n, (24, 16))) for n in range(24)]
+    pictures = prepare(library, *(jpeg(n, (24, 16)) for n in range(24)))
 
     def write(first):
         with cisbop.Library(library.folder) as own:
@@ -232,8 +240,8 @@ def test_writers_in_threads_queue_and_lose_nothing(library):
 
 def test_any_sequence_of_batches_ends_as_a_dictionary_would(tmp_path_factory, monkeypatch):
     monkeypatch.setattr("cisbop.store.erasure._RECLAIM_AT_LEAST", 2)
-    prepare = cisbop.Library(tmp_path_factory.mktemp("none")).item_preparer()
-    pictures = [prepare(jpeg(n, (24, 16))) for n in range(5)]
+    empty = cisbop.Library(tmp_path_factory.mktemp("none"))
+    pictures = prepare(empty, *(jpeg(n, (24, 16)) for n in range(5)))
     change = st.tuples(st.sampled_from("abcd"), st.none() | st.integers(0, 4))
 
     @settings(max_examples=15)

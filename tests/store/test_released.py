@@ -114,3 +114,11 @@ def test_one_batch_is_restored_alone_and_the_other_later(tmp_path, batch, names)
     assert {Path(location).name for location in report.locations} == names
     assert_restored(report, {batch}, tmp_path)
     assert_restored(cisbop.Library.restore(folder), {1, 2}, tmp_path)
+
+
+def test_newer_details_count_as_unread_until_an_index_has_read_them(old):
+    files = sum(entry.key is None for entry in old.entries())
+    assert (old.count("iso>100").unread, old.count("camera~a").unread) == (files, 0)
+    old.index(workers=0)
+    unplugged = sum(not (each.key or Path(each.location).exists()) for each in old.entries())
+    assert old.count("caption~a").unread == old.status().unread == unplugged < files

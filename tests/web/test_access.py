@@ -6,6 +6,7 @@ from cisbop.errors import ServerError
 from cisbop.web import access
 from cisbop.web.access import choose_token
 from cisbop.web.app import create_app
+from cisbop.web.state import require_decider, require_writer
 
 
 @pytest.mark.parametrize(
@@ -75,7 +76,7 @@ def test_tokens_are_ascii_and_differ():
 )
 def test_who_may_move_files_and_who_may_write_items(library, token, write_token, shown, statuses):
     app = create_app(library, token, write_token=write_token)
-    paths = {"/api/move": access.require_owner, "/api/write": access.require_write_token}
+    paths = {"/api/move": require_decider, "/api/write": require_writer}
     for path, dependency in paths.items():
         app.post(path, dependencies=[Depends(dependency)])(lambda: None)
     client = TestClient(app, "http://localhost")

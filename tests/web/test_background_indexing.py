@@ -1,6 +1,6 @@
 import threading
 
-from cisbop.web import background_indexing
+from cisbop.web import jobs
 from tests.browser import PATIENCE
 from tests.photos import write_photos
 
@@ -14,8 +14,8 @@ def test_indexing_starts_again_after_any_exception(library, tmp_path, monkeypatc
         raise RuntimeError("unforeseen")
 
     library.watch = fail_once
-    monkeypatch.setattr(background_indexing, "_RETRY_SECONDS", 0)
-    indexer = background_indexing.BackgroundIndexer(
+    monkeypatch.setattr(jobs, "_RETRY_SECONDS", 0)
+    indexer = jobs.indexing_job(
         library, [str(tmp_path / "photos")], lambda report: reported.set(), causes.append
     )
     indexer.start()
@@ -23,4 +23,5 @@ def test_indexing_starts_again_after_any_exception(library, tmp_path, monkeypatc
         assert reported.wait(PATIENCE)
     finally:
         indexer.stop()
+        indexer.wait(PATIENCE)
     assert (len(library), causes) == (1, ["indexing broke off: see the server's log"])

@@ -15,6 +15,7 @@ from hypothesis import strategies as st
 
 import cisbop
 from cisbop.errors import LimitError, PictureError, QueryError, ServerError
+from cisbop.indexing.item_preparation import prepare_batch
 from cisbop.web.app import create_app
 from cisbop.web.item_writer import ItemWriter
 from tests.browser import PATIENCE, Server
@@ -141,10 +142,10 @@ def test_acknowledged_writes_of_many_clients_outlast_a_kill(shop):
 
 def test_a_picture_that_crashes_its_decoder_fails_alone(library, monkeypatch):
     library.create()
-    prepare = library.item_batch_preparer()
     monkeypatch.setattr("cisbop.search.threads.cores", lambda: 1)
     monkeypatch.setattr(
-        library, "item_batch_preparer", lambda: lambda fs: prepare(fs) if all(fs) else os._exit(1)
+        "cisbop.web.item_writer.prepare_batch",
+        lambda files, recipe: prepare_batch(files, recipe) if all(files) else os._exit(1),
     )
 
     async def prepare_together(*files):

@@ -1,15 +1,12 @@
 """Opening the library that a command reads."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from cisbop.library import Library
-
-if TYPE_CHECKING:
-    from cisbop.client import RemoteLibrary
+from cisbop.query.backend import Backend
 
 
-def open_library(folder: Path | None, server: str | None) -> "Library | RemoteLibrary":
+def open_library(folder: Path | None, server: str | None) -> Backend:
     """The library at `server`, or else the one in `folder`, which must exist."""
     if server:
         from cisbop.client import connect

@@ -11,7 +11,6 @@ import typer
 
 from cisbop.cli.output import say
 from cisbop.errors import CisbopError
-from cisbop.library.browsing import PictureCount
 from cisbop.text import counted, printable
 
 PathsOption = Annotated[bool, typer.Option("--paths", help="Print only the locations, one a line.")]
@@ -73,12 +72,11 @@ def make_links(folder: Path, locations: Sequence[str]) -> None:
         say(f"left out {counted(len(locations) - made, 'picture')} without a file on this machine")
 
 
-def say_left_out(count: PictureCount) -> None:
-    if count.undated:
-        say(f"left out {counted(count.undated, 'picture')} without a capture date")
-    if count.unread:
-        unread = counted(count.unread, "picture")
-        say(f"the details of {unread} are yet to be read: run `cisbop index`")
+def say_left_out(undated: int, unread: int) -> None:
+    if undated:
+        say(f"left out {counted(undated, 'picture')} without a capture date")
+    if unread:
+        say(f"the details of {counted(unread, 'picture')} are yet to be read: run `cisbop index`")
 
 
 def print_for_people(

@@ -3,8 +3,7 @@
 from typing import TYPE_CHECKING, TypeAlias
 
 from cisbop.client.remote import Remote
-from cisbop.errors import import_extra
-from cisbop.postgres import is_database_url
+from cisbop.postgres import is_database_url, require_extra
 
 if TYPE_CHECKING:
     from cisbop.postgres.database import Database
@@ -21,8 +20,7 @@ def connect(url: str, token: str | None = None, *, write_token: str | None = Non
     """
     if not is_database_url(url):
         return Remote(url, token, write_token)
-    for module in ("psycopg", "pgvector"):
-        import_extra(module, extra="postgres")
+    require_extra()
     from cisbop.postgres.database import Database
 
     return Database(url)

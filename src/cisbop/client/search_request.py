@@ -17,7 +17,7 @@ from cisbop import descriptors, limits
 from cisbop.client.transport import Form
 from cisbop.decoding.regions import cut_region
 from cisbop.examples import fetch
-from cisbop.query import Example, Filter, Picture, Query, cue_tree
+from cisbop.query import Example, Filter, Picture, Query, wire
 from cisbop.sources import locate
 
 
@@ -28,18 +28,12 @@ class SearchRequest:
         self.files: dict[str, bytes] = {}
         self._names: dict[str, str] = {}
         self._id_at, self._excluded = id_at, list(query.exclude)
-        self.fields = filter_fields(query.filter) | {
-            "cues": None if query.cues is None else cue_tree.to_json(cue_tree.parse(query.cues)),
-            "like": [*map(self._example, query.like)],
-            "unlike": [*map(self._example, query.unlike)],
-            "match": query.match,
-            "text": query.text,
-            "palette": query.palette,
-            "sketch": None if query.sketch is None else self._attach(file_of(query.sketch)),
-            "weights": query.weights and dict(query.weights),
-            "exclude": self._excluded,
-            "n": int(n),
+        converters: wire.Converters = {
+            "examples": lambda examples: [*map(self._example, examples)],
+            "picture": lambda picture: self._attach(file_of(picture)),
+            "folders": lambda under: [*map(_folder, Filter.of(under).folders)],
         }
+        self.fields = wire.query_to_json(query, converters) | {"exclude": self._excluded, "n": n}
 
     def form(self) -> Form:
         """The query and its files. Each is named by its location, for the server's messages."""
@@ -85,10 +79,7 @@ def file_of(picture: Picture) -> bytes:
 
 
 def filter_fields(chosen: Filter) -> dict[str, Any]:
-    """`under` and `where`. A filter's conditions are all written ones, or all from a mapping."""
-    written = [f"{c.field}{c.operator} {c.values[0]}" for c in chosen.conditions if c.is_written]
-    mapped = {c.field: c.values for c in chosen.conditions if not c.is_written}
-    return {"under": [*map(_folder, chosen.folders)], "where": written or mapped}
+    return {"under": [*map(_folder, chosen.folders)], "where": wire.conditions_to_json(chosen)}
 
 
 def _folder(text: str) -> str:

@@ -18,7 +18,7 @@ LARGEST_SIZE = 240
 _LARGEST = {"float16": 65504.0, "float32": 1e15}
 
 T = TypeVar("T")
-Filter: TypeAlias = slice | Callable[[Floats], Floats]
+CueFilter: TypeAlias = slice | Callable[[Floats], Floats]
 
 
 class Batch(list[Pixels]):
@@ -67,7 +67,7 @@ class Cue:
     version: int | str = 1
     size: int = WORKING_SIZE
     metric: Metric = "euclidean"
-    filters: Mapping[str, Filter] = field(default_factory=dict)
+    filters: Mapping[str, CueFilter] = field(default_factory=dict)
     title: str = ""
     meaning: str = ""
     bins: Sequence[str] = ()

@@ -4,7 +4,10 @@ import re
 import unicodedata
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
+from itertools import chain, filterfalse
 from typing import NamedTuple
+
+from PIL.ExifTags import Base
 
 from cisbop.decoding import properties
 from cisbop.decoding.dates import date_in_tag, in_some_time_zone
@@ -51,10 +54,41 @@ _SOURCES = {
         "XMP dc:subject",
         "IPTC Keywords",
     ),
+    "title": (
+        "sidecar dc:title",
+        "newer IPTC ObjectName",
+        "XMP dc:title",
+        "IPTC ObjectName",
+        "EXIF XPTitle",
+        "PNG Title",
+    ),
+    "description": (
+        "sidecar dc:description",
+        "newer IPTC Caption",
+        "XMP dc:description",
+        "IPTC Caption",
+        "EXIF ImageDescription",
+        "PNG Description",
+    ),
+    "iso": (
+        "sidecar exifEX:PhotographicSensitivity",
+        "sidecar exif:ISOSpeedRatings",
+        "EXIF ISOSpeedRatings",
+        "XMP exifEX:PhotographicSensitivity",
+        "XMP exif:ISOSpeedRatings",
+    ),
 }
+_WINDOWS_KEYWORDS = "EXIF XPKeywords"
+_EXIF_TAGS = [
+    Base[source.removeprefix("EXIF ")]
+    for source in chain(*_SOURCES.values(), [_WINDOWS_KEYWORDS])
+    if source.startswith("EXIF ")
+]
 _COMPANY = re.compile(r"[ ,]+(camera|co|company|corp|corporation|imaging|inc|optical)\b.*", re.I)
 # What cameras write for a lens that tells them nothing, such as "----" or "0.0 mm f/0.0".
 _NO_LENS = re.compile(r"[-0./ fm]*|unknown.*|n/a", re.I)
+# What cameras and programs leave in a description: "OLYMPUS DIGITAL CAMERA", JSON or XML.
+_NO_CAPTION = re.compile(r"[A-Z ]*(DIGITAL CAMERA|DSC)|default|{.*}|<.*>|ImageJ=.*")
 
 
 class Details(NamedTuple):
@@ -67,6 +101,8 @@ class Details(NamedTuple):
         rating: From 0 to 5 stars, or -1 for a rejected picture.
         keywords: Without repeats, in the order in which they were written.
         format: ``JPEG``, ``PNG``, ``RAW`` or another of the names in `formats`.
+        caption: The title and the description, a line each.
+        iso: The camera's sensitivity.
     """
 
     captured: str | None = None
@@ -75,6 +111,8 @@ class Details(NamedTuple):
     rating: int | None = None
     keywords: tuple[str, ...] = ()
     format: str | None = None
+    caption: str | None = None
+    iso: int | None = None
 
 
 def read_details(data: bytes, name: str, sidecars: Mapping[str, bytes]) -> Details:
@@ -86,7 +124,7 @@ def read_details(data: bytes, name: str, sidecars: Mapping[str, bytes]) -> Detai
     with pillow_settings:
         with ignoring_damage():
             kind = "RAW" if kind == "TIFF" and is_raw_tiff(data) else kind
-        embedded = read_embedded(data, kind or "")
+        embedded = read_embedded(data, kind or "", _EXIF_TAGS)
     found = properties.of_file(embedded, name) | properties.of_sidecars(sidecars, name, kind or "")
 
     def of_each_source(detail: str) -> list[str]:
@@ -96,7 +134,10 @@ def read_details(data: bytes, name: str, sidecars: Mapping[str, bytes]) -> Detai
         return _tidy(next((found[source] for source in _SOURCES[detail] if source in found), ()))
 
     # The group says nothing of the keywords that Windows writes, so they come on top.
-    windows = [] if "sidecar dc:subject" in found else _tidy(found.get("EXIF XPKeywords", ()))
+    windows = [] if "sidecar dc:subject" in found else found.get(_WINDOWS_KEYWORDS, [])
+    windows = _tidy(keyword for text in windows for keyword in text.split(";"))
+    # XMP gives a text in each language, the default first.
+    texts = [*of_first_source("title")[:1], *of_first_source("description")[:1]]
     return Details(
         _captured(found),
         _camera(_first(of_each_source("make")), _first(of_each_source("model"))),
@@ -104,6 +145,8 @@ def read_details(data: bytes, name: str, sidecars: Mapping[str, bytes]) -> Detai
         -1 if of_first_source("rejected") else _rating(of_each_source("rating")),
         _without_repeats([*of_first_source("keywords"), *windows]),
         kind,
+        "\n".join(_without_repeats(filterfalse(_NO_CAPTION.fullmatch, texts))) or None,
+        _iso(of_each_source("iso")),
     )
 
 
@@ -155,3 +198,9 @@ def _rating(written: Iterable[str]) -> int | None:
             if -1 <= float(text) <= 5:
                 return round(float(text))
     return None
+
+
+def _iso(written: Iterable[str]) -> int | None:
+    """EXIF may hold several numbers, of which the first counts. 0 stands for unknown."""
+    numbers = (re.match(r"[1-9]\d{0,8}", text, re.ASCII) for text in written)
+    return next((int(number[0]) for number in numbers if number), None)

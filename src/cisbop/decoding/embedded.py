@@ -2,7 +2,7 @@
 
 import hashlib
 import io
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from numbers import Rational
 from typing import Any
@@ -19,13 +19,15 @@ from cisbop.text import decode_text
 _PSD_IPTC, _PSD_EXIF, _PSD_XMP, _PSD_IPTC_DIGEST = 1028, 1058, 1060, 1061
 _CR3_TAGS = bytes.fromhex("85c0b687820f11e08111f4ce462b6a48")
 _CR3_XMP = bytes.fromhex("be7acfcb97a942e89c71999491e3afac")
+_CAMERA_AND_DATE = {Base.Model, Base.DateTimeOriginal}
 _LARGEST_BLOCK = 1 << 24  # What a compressed block may unpack to.
 
 
 class Embedded:
     """The blocks of one file. Where a tag occurs twice, the first one counts."""
 
-    def __init__(self) -> None:
+    def __init__(self, wanted: Sequence[int]) -> None:
+        self._wanted = {*wanted, *_CAMERA_AND_DATE}
         self.tags: dict[int, Any] = {}
         self.exif = Image.Exif()
         self.xmp = b""
@@ -45,8 +47,7 @@ class Embedded:
 
     def add_exif(self, exif: Image.Exif) -> None:
         self.exif = self.exif or exif
-        wanted = (Base.Make, Base.Model, Base.LensModel, Base.Rating, Base.XPKeywords)
-        for tag in (*wanted, Base.DateTimeOriginal, Base.DateTimeDigitized):
+        for tag in self._wanted:
             with ignoring_damage():
                 if value := exif.get(tag) or exif.get_ifd(IFD.Exif).get(tag):
                     self.tags.setdefault(tag, value)
@@ -96,9 +97,9 @@ def tag_text(tag: object) -> str:
     return text.decode("ascii") if text.isascii() else decode_text(text)
 
 
-def read_embedded(data: bytes, kind: str) -> Embedded:
-    """As much as can be read from a file in the format `kind`."""
-    found = Embedded()
+def read_embedded(data: bytes, kind: str, tags: Sequence[int] = ()) -> Embedded:
+    """As much as can be read from a file in the format `kind`. EXIF's `tags` are looked up."""
+    found = Embedded(tags)
     for read in _READERS.get(kind, ()):
         with ignoring_damage():
             read(data, found)
@@ -205,7 +206,7 @@ def _cr3(data: bytes, found: Embedded) -> None:
 
 def _raw_preview(data: bytes, found: Embedded) -> None:
     """Fujifilm keeps its tags in the preview, and LibRaw writes those of older cameras there."""
-    if Base.Model in found.tags and Base.DateTimeOriginal in found.tags:
+    if found.tags.keys() >= _CAMERA_AND_DATE:
         return
     import rawpy
 

@@ -3,6 +3,7 @@
 import re
 
 HEAD_BYTES = 64
+NO_PICTURE = "not a picture in a format that cisbop reads"
 TAKEOUT_LENGTH = 46
 """Google Takeout cuts a sidecar's name to this length, and then adds any number and ".json"."""
 

@@ -17,27 +17,21 @@ from cisbop.decoding.xmp import read_xmp
 
 Properties: TypeAlias = dict[str, list[str]]
 
-_IPTC_KEYWORDS, _IPTC_DATE, _IPTC_TIME = (2, 25), (2, 55), (2, 60)
+_IPTC = {"ObjectName": 5, "Keywords": 25, "DateCreated": 55, "TimeCreated": 60, "Caption": 120}
 _TREES = {"lr:hierarchicalSubject": "|", "digiKam:TagsList": "/"}
 _REJECTS = {"xmpDM:pick": "-1", "digiKam:PickLabel": "1"}
 
 
 def of_file(embedded: Embedded, name: str) -> Properties:
     """From EXIF, XMP, IPTC, a PNG's texts and the file's name."""
-    tags = {f"EXIF {Base(tag).name}": [tag_text(value)] for tag, value in embedded.tags.items()}
-    windows = exif_text(Base.XPKeywords, embedded.tags.get(Base.XPKeywords, b""))
-    keywords, day, time = (
-        [*map(tag_text, embedded.iptc.get(field, ()))]
-        for field in (_IPTC_KEYWORDS, _IPTC_DATE, _IPTC_TIME)
-    )
-    iptc = "newer IPTC" if embedded.is_iptc_newer else "IPTC"
+    iptc = {key: [*map(tag_text, embedded.iptc.get((2, at), ()))] for key, at in _IPTC.items()}
+    iptc["DateCreated"] = ["T".join([*iptc["DateCreated"][:1], *iptc["TimeCreated"][:1]])]
+    source = "newer IPTC" if embedded.is_iptc_newer else "IPTC"
     found = {
-        **tags,
+        **{f"EXIF {Base(tag).name}": [_text(tag, value)] for tag, value in embedded.tags.items()},
         **{f"XMP {key}": values for key, values in _of_xmp(embedded.xmp).items()},
         **{f"PNG {key}": [text] for key, text in embedded.texts},
-        "EXIF XPKeywords": windows.split(";"),
-        f"{iptc} Keywords": keywords,
-        f"{iptc} DateCreated": ["T".join([*day[:1], *time[:1]])],
+        **{f"{source} {key}": values for key, values in iptc.items()},
         "name date": [date_in_name(name) or ""],
     }
     return {key: values for key, values in found.items() if any(values)}
@@ -60,6 +54,12 @@ def of_sidecars(sidecars: Mapping[str, bytes], name: str, kind: str) -> Properti
             is_own = sidecar.lower().startswith(stem)
             found["Takeout date" if is_own else "original's Takeout date"] = [taken]
     return found
+
+
+def _text(tag: int, value: object) -> str:
+    """Bytes are text here, unless they are in Windows' own tags."""
+    is_text = isinstance(value, bytes) and not Base(tag).name.startswith("XP")
+    return tag_text(value) if is_text else exif_text(tag, value)
 
 
 def _of_xmp(packet: bytes) -> Properties:

@@ -19,7 +19,7 @@ from cisbop.decoding.pillow_settings import pillow_settings
 from cisbop.decoding.samples import ColourSpace, colour_space, is_deep, open_header, samples_digest
 from cisbop.decoding.segments import SECOND_PICTURE
 from cisbop.duplicates.metadata import DAMAGED, Extra, read_extras
-from cisbop.store.entries import Entry
+from cisbop.query.fields import Entry
 
 FINEST = 1024
 """The short side, in pixels, to which larger pictures are reduced to be aligned."""

@@ -24,13 +24,13 @@ from cisbop.duplicates.evidence import Comparer, Evidence
 from cisbop.duplicates.groups import Copies, Pair, clusters, resolve_copies
 from cisbop.duplicates.local_files import FileState, Variant, state_or_cause
 from cisbop.duplicates.suspects import LookUp, suspects
+from cisbop.query.fields import Entry
 from cisbop.search import threads
-from cisbop.store.entries import Entry
 from cisbop.store.view import View
+from cisbop.workers.pool import OnProgress
 
 G = TypeVar("G", Copies, Burst)
 ByContent = Mapping[str, list[Entry]]
-OnProgress = Callable[[int, int], None]
 
 # Each holds a few decoded pictures and one overlay: up to about 400 MB for camera files.
 _MOST_THREADS = 4

@@ -11,8 +11,8 @@ from typing import NamedTuple
 
 from cisbop import sources
 from cisbop.errors import SourceError
+from cisbop.query.fields import Entry
 from cisbop.sources.file_systems import is_placeholder
-from cisbop.store.entries import Entry
 
 CHANGED = "it has changed"
 

@@ -23,7 +23,7 @@ from cisbop.duplicates.differences import smoothed
 from cisbop.duplicates.groups import Pair
 from cisbop.duplicates.local_files import OnProblem, state_of
 from cisbop.errors import CisbopError
-from cisbop.store.entries import Entry
+from cisbop.query.fields import Entry
 
 T = TypeVar("T")
 

@@ -11,8 +11,8 @@ from cisbop.evaluation.judgments import Dataset, Labels, OddOnesOut, Pairs, Trip
 from cisbop.evaluation.loading import load_dataset
 from cisbop.evaluation.results import Evaluation, RankedVotes
 from cisbop.evaluation.similarity import Similarity, both_ways, without_each
-from cisbop.indexing.report import OnProgress
 from cisbop.stimuli.cue_sets import CueSets, named_cue_sets
+from cisbop.workers.pool import OnProgress
 
 
 def evaluate(

@@ -10,15 +10,15 @@ from typing import Any, NoReturn, TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from cisbop.arrays import Floats, Ints
+from cisbop.arrays import Floats, Ints, Vectors
 from cisbop.cues.cue import Batch, Cue
 from cisbop.errors import JudgmentError, import_extra
 from cisbop.evaluation.judgments import Dataset, OddOnesOut, Triplets
 from cisbop.evaluation.names import Names, fold
 from cisbop.evaluation.similarity import Similarity
-from cisbop.indexing.report import OnProgress
 from cisbop.search.collection import Collection
 from cisbop.search.terms import EVERYTHING, Term
+from cisbop.workers.pool import OnProgress
 
 File: TypeAlias = str | os.PathLike[str]
 Embedding: TypeAlias = File | Mapping[str, ArrayLike]
@@ -72,7 +72,7 @@ def read_embedding(
         raise JudgmentError(f"{title}: {error}") from error
 
 
-def given_term(label: str, key: str, vectors: Floats, metric: str = "euclidean") -> Term:
+def given_term(label: str, key: str, vectors: Vectors, metric: str = "euclidean") -> Term:
     """A term for vectors that were computed elsewhere, and that a collection holds under `key`."""
     return Term(label, Cue(key, vectors.shape[1], _computed_elsewhere), EVERYTHING, metric, 1.0)
 

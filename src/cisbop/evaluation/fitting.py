@@ -19,10 +19,10 @@ from cisbop.evaluation.loading import load_dataset
 from cisbop.evaluation.results import Evaluation, Result
 from cisbop.evaluation.similarity import Similarity
 from cisbop.files import output_path
-from cisbop.indexing.report import OnProgress
 from cisbop.query import cue_tree
 from cisbop.query.cue_tree import Cues, Node, Tree
 from cisbop.stimuli.cue_sets import named_cue_sets
+from cisbop.workers.pool import OnProgress
 
 FITTED = "fitted"
 _SPLITS = 20

@@ -9,12 +9,12 @@ from cisbop.errors import JudgmentError
 from cisbop.evaluation.judgment_files import JudgmentFile, read_judgments
 from cisbop.evaluation.judgments import Dataset
 from cisbop.evaluation.names import PictureFolder
-from cisbop.indexing.report import OnProgress
 from cisbop.search.collection import SAMPLE_SIZE, Collection
 from cisbop.spreadsheets.numerals import whole_digits
 from cisbop.stimuli.cue_sets import CueSets, cues_of
-from cisbop.stimuli.measurements import read_vectors
 from cisbop.stimuli.picture_sets import list_pictures
+from cisbop.workers.batches import examine_files
+from cisbop.workers.pool import OnProgress
 
 
 def load_dataset(
@@ -40,18 +40,18 @@ def load_dataset(
     total, hashes = len(names), []
     vectors = {cue.name: np.empty((total, cue.length), cue.dtype) for cue in wanted}
     locations = [str(folder.path.absolute() / name) for name in names]
-    for row, reading in enumerate(read_vectors(locations, wanted, screen, workers)):
-        if reading.problem:
-            problem = f"{names[row]}: {reading.problem}"
+    for row, found in enumerate(examine_files(locations, wanted, screen, workers=workers)):
+        if not found.hash:
+            problem = f"{names[row]}: {found.problem}"
             is_judged = row < len(file.names)
             raise (
                 file.table.error(file.first_rows[row], problem)
                 if is_judged
                 else JudgmentError(problem)
             )
-        hashes.append(reading.hash)
-        for name, stored in vectors.items():
-            stored[row] = reading.numbers[name]
+        hashes.append(found.hash)
+        for cue in wanted:
+            vectors[cue.name][row] = found.vector(cue)
         on_progress(row + 1, total)
     return Dataset(
         Collection.of(vectors, hashes),

@@ -8,11 +8,11 @@ import numpy as np
 from cisbop.arrays import Floats, Ints
 from cisbop.errors import QueryError
 from cisbop.evaluation.judgments import Dataset
-from cisbop.indexing.report import OnProgress
 from cisbop.query.cue_tree import Cues
 from cisbop.search.collection import Collection
 from cisbop.search.scoring import Scorer
 from cisbop.search.terms import Term
+from cisbop.workers.pool import OnProgress
 
 
 @dataclass(frozen=True)

@@ -9,18 +9,18 @@ from typing import Any
 
 import numpy as np
 
-from cisbop.arrays import Floats, Mask
+from cisbop.arrays import Floats, Mask, Vectors
 from cisbop.cues.registry import find_cue, is_known
 from cisbop.errors import LibraryError, QueryError
 from cisbop.query import Filter, cue_tree
 from cisbop.query.cue_tree import Cues
+from cisbop.query.fields import Entry
 from cisbop.search.terms import Term, resolve
-from cisbop.store.entries import Entry
 from cisbop.store.view import View
 
 FORMAT = 1
-FIELDS = ("location", "hash", "width", "height", "captured")
-ITEM_FIELDS = ("key", "item_metadata")
+COLUMNS = ("location", "hash", "width", "height", "captured")
+ITEM_COLUMNS = ("key", "item_metadata")
 _CHUNK = 8192
 
 
@@ -29,7 +29,7 @@ class VectorColumn:
     """A cue's stored vectors, and the term whose filter they pass through, if one was named."""
 
     cue: str
-    stored: Floats
+    stored: Vectors
     bins: Sequence[str]
     filtered_by: Term | None = None
 
@@ -50,11 +50,9 @@ class ExportTable:
         files = view.files_per_row(names, chosen)
         self.pictures = int(files.sum())
         self._is_complete: Mask = files > 0
-        for start in range(0, len(files), _CHUNK):
-            view.snapshot.verify_rows(names, start + np.flatnonzero(files[start : start + _CHUNK]))
         # Programs find a CSV file's vectors by position, so only items bring further fields.
         has_items = any(entry.key is not None for chunk in self.chunks() for entry in chunk)
-        self.field_names = FIELDS + ITEM_FIELDS if has_items else FIELDS
+        self.field_names = COLUMNS + ITEM_COLUMNS if has_items else COLUMNS
         if clashes := self.columns.keys() & {*self.field_names, "metadata"}:
             raise QueryError(f"the cue {min(clashes)} has the name of another column: rename it")
 

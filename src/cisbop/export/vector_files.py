@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from cisbop.errors import QueryError, import_extra
-from cisbop.export.export_table import FIELDS, ITEM_FIELDS, ExportTable
+from cisbop.export.export_table import COLUMNS, ITEM_COLUMNS, ExportTable
 from cisbop.files import output_path, replacing, starts_with
 from cisbop.query import Filter
 from cisbop.query.cue_tree import Cues
@@ -34,7 +34,7 @@ def export(view: View, path: Path, cues: Cues, chosen: Filter) -> int:
 
 def _is_replaceable(path: Path) -> bool:
     """A CSV file may hold judgments or a study's answers, which no command can make again."""
-    return path.suffix.lower() != ".csv" or starts_with(",".join(FIELDS).encode("utf-8-sig"), path)
+    return path.suffix.lower() != ".csv" or starts_with(",".join(COLUMNS).encode("utf-8-sig"), path)
 
 
 def _write_parquet(table: ExportTable, path: Path) -> None:
@@ -69,7 +69,7 @@ def _write_npz(table: ExportTable, path: Path) -> None:
 
 
 def _text_arrays(table: ExportTable) -> dict[str, Any]:
-    wanted = ("location", "hash", *ITEM_FIELDS)
+    wanted = ("location", "hash", *ITEM_COLUMNS)
     texts: dict[str, list[str]] = {name: [] for name in table.field_names if name in wanted}
     for chunk in table.chunks():
         for fields in map(table.fields, chunk):

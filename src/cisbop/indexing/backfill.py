@@ -10,15 +10,15 @@ from cisbop.cues.cue import Cue
 from cisbop.errors import MissingExtraError
 from cisbop.indexing.cue_selection import begin_cue, held_cues, try_cue
 from cisbop.indexing.dispatch import Findings, dispatch
-from cisbop.indexing.extraction import Task
-from cisbop.indexing.report import OnProgress, Report
-from cisbop.indexing.workers import Workers
+from cisbop.indexing.report import Report
 from cisbop.sources import Source
 from cisbop.store import backlog, jpeg_files
 from cisbop.store.backlog import Incomplete
 from cisbop.store.summary import Skipped
 from cisbop.store.survey import Survey
 from cisbop.text import counted
+from cisbop.workers.extraction import Task
+from cisbop.workers.pool import OnProgress, Workers
 
 
 def backfill(

@@ -9,7 +9,7 @@ from cisbop.cues.cue import Cue
 from cisbop.indexing.cue_selection import held_cues
 from cisbop.search import bounds
 from cisbop.search.bounds import BLOCK, Coder
-from cisbop.store import array_files, backlog, bounds_files, catalogue
+from cisbop.store import array_files, backlog, bounds_files, catalogue, checksums
 from cisbop.store.writer import Writer
 
 _FITTED_ON = 4096
@@ -48,9 +48,13 @@ def _encode_some(writer: Writer, cue: Cue) -> bool:
     stored = writer.cues[cue.name]
     uncovered = bounds_files.uncovered_blocks(db, folder, stored, writer.rows)
     now, later = uncovered[:_BLOCKS_A_COMMIT], uncovered[_BLOCKS_A_COMMIT:]
-    # A damaged vector gets some code or other. It is encoded again when it is mended.
-    with np.errstate(all="ignore"):
-        blocks = {n: bounds.encode_blocks(coder, vectors[n * BLOCK :][:BLOCK]) for n in now}
+    blocks = {}
+    for n in now:
+        rows = vectors[n * BLOCK :][:BLOCK]
+        sums = checksums.read(db, stored.file, n * BLOCK + len(rows), n * BLOCK)
+        if not checksums.are_met(sums, rows, stored.row_bytes):
+            return False  # Without a code a row is always scored, so searches report the damage.
+        blocks[n] = bounds.encode_blocks(coder, rows)
     bounds_files.write_blocks(db, folder, stored, blocks)
     writer.update(stored._replace(coded=later[0] * BLOCK if later else writer.rows))
     return bool(later)

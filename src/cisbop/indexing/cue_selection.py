@@ -5,10 +5,10 @@ from collections.abc import Iterable, Sequence
 from cisbop.cues.cue import Cue
 from cisbop.cues.registry import MODEL_FREE, default_cues, find_cue, is_known
 from cisbop.errors import LibraryError
-from cisbop.indexing.extraction import Recipe, try_recipe
-from cisbop.indexing.workers import InProcess, WorkerDiedError, Workers
 from cisbop.store.array_files import StoredCue
 from cisbop.store.writer import Writer
+from cisbop.workers.extraction import Recipe, try_recipe
+from cisbop.workers.pool import InProcess, WorkerDiedError, Workers
 
 
 def held_cues(stored: Iterable[StoredCue]) -> list[Cue]:

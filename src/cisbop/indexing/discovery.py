@@ -6,9 +6,13 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from pathlib import Path
 
 from cisbop.errors import LibraryError, SourceError
-from cisbop.indexing.availability import Availability, has_files, is_users_file
-from cisbop.indexing.drives import tell_drives_apart
-from cisbop.indexing.source_listing import Listing
+from cisbop.indexing.drives import (
+    Availability,
+    Listing,
+    has_files,
+    is_users_file,
+    tell_drives_apart,
+)
 from cisbop.sources import (
     ListedFile,
     Mount,

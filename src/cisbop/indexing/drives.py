@@ -5,17 +5,125 @@ pictures of a drive that is not there are marked as absent, which keeps them fro
 overwritten, and those of a drive that has come back are marked as present.
 """
 
+import os
+import re
 from collections import Counter, defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass, field
+from enum import Enum, auto
+from functools import cache, cached_property, partial
+from pathlib import Path
+from typing import NamedTuple
 
 from cisbop.decoding.formats import is_named_as_picture
-from cisbop.indexing.availability import is_unchanged, is_unchanged_on_disk
-from cisbop.indexing.source_listing import Listing
+from cisbop.errors import SourceError
+from cisbop.sources import ListedFile, Placeholder, Source, Unfinished, Unreadable, is_local
 from cisbop.sources.file_systems import folder_identity
-from cisbop.sources.locations import enclosing, is_local
-from cisbop.store import absences, source_records
+from cisbop.sources.listing import Exclusions
+from cisbop.sources.local import readable_files
+from cisbop.sources.locations import enclosing, is_inside, relative_path
+from cisbop.sources.sidecars import own_stamp
+from cisbop.store import absences, moves, source_records
 from cisbop.store.absences import AbsentDrive, Sighting
+from cisbop.store.source_records import KnownSource
+from cisbop.store.survey import Survey
 from cisbop.store.writer import Writer
+
+# What file managers leave even in a bare mount point.
+_LITTER = re.compile(r"[/\\](\.[^/\\]*|thumbs\.db|desktop\.ini)\Z", re.IGNORECASE)
+
+
+class Evidence(NamedTuple):
+    """What a folder shows of the drive that was indexed there.
+
+    Attributes:
+        identity: The folder's when it was indexed, if the file system gave one.
+        identity_now: Likewise, now.
+        unchanged: The drive's files that are there as they were.
+        missing: Its pictures that are changed or gone. None if the folder was not listed.
+        moved: Those of the missing that are in the folder under other names or dates.
+        shown: The pictures that are in the folder now.
+        is_server: Whether the folder is a URL.
+    """
+
+    identity: str | None
+    identity_now: str | None
+    unchanged: int = 0
+    missing: int | None = None
+    moved: int = 0
+    shown: int = 0
+    is_server: bool = False
+
+
+class Verdict(Enum):
+    SAME = auto()
+    """The file system proves it."""
+    ALIKE = auto()
+    """The pictures suggest it, but it may be a backup."""
+    OTHER = auto()
+    """Another drive, or a bare mount point."""
+
+
+def verdict(found: Evidence) -> Verdict:
+    """Whether a folder holds the drive that was indexed. Only this function decides that."""
+    is_told = found.identity and found.identity_now
+    if is_told and found.identity == found.identity_now:
+        # An import folder is emptied and refilled. One that shows no picture may yet fill again.
+        return Verdict.SAME if found.unchanged or found.shown else Verdict.OTHER
+    if found.missing is None:
+        is_alike = found.unchanged and not is_told
+    elif not found.unchanged:
+        is_alike = 2 * found.moved > found.missing
+    else:
+        is_alike = (
+            found.unchanged >= found.missing
+            # Two servers do not share an address by chance, so there one known picture is enough.
+            or found.is_server
+            # Two drives may share a few files, but hardly half of those that one of them shows.
+            or (not is_told and 2 * found.unchanged >= found.shown)
+        )
+    return Verdict.ALIKE if is_alike else Verdict.OTHER
+
+
+def verdict_on_moves(folder: str, identity: str | None, pictures: int, moved: int) -> Verdict:
+    """Whether a drive's `pictures` are in `folder` now, of which `moved` have turned up there."""
+    now = identity and folder_identity(folder)
+    return verdict(Evidence(identity, now, missing=pictures, moved=moved, shown=moved))
+
+
+@dataclass
+class Listing:
+    """One source's listing. The files themselves are in the survey, unless it has a `failure`."""
+
+    source: Source
+    known: KnownSource
+    excludes: list[str]
+    failure: str | None = None
+    listed: bool = False
+    """Whether it showed any file, apart from those that file managers leave."""
+    is_file: bool = False
+    """Whether the source is a single file."""
+    unreadable: dict[str, Unreadable] = field(default_factory=dict)
+    mounts: list[str] = field(default_factory=list)
+    placeholders: set[str] = field(default_factory=set)
+    unfinished: set[str] = field(default_factory=set)
+
+    def unreadable_part(self, location: str) -> Unreadable | None:
+        """The file or folder, if any, that is or holds `location` and could not be listed."""
+        part = self.unreadable.get(enclosing(location, self.unreadable) or "")
+        if part and part.dangling and part.location == location:
+            # A linked picture was deleted, unless its whole folder has gone with its drive.
+            return None if has_files(Source(str(Path(location).parent))) else part
+        return part
+
+    def leaves_out(self, location: str) -> bool:
+        """Whether the listing would not show this file, even if it is there."""
+        root = self.source.folder
+        return is_inside(location, root) and self._exclusions.hide(relative_path(location, root))
+
+    @cached_property
+    def _exclusions(self) -> Exclusions:
+        return Exclusions(self.excludes, self.source.location)
 
 
 @dataclass
@@ -26,39 +134,16 @@ class _Tally:
     missing: list[Sighting] = field(default_factory=list)
 
 
-def _is_present(folder: str, identity: str | None, tally: _Tally, shown: int) -> bool:
-    """Whether enough of a drive's pictures are still in `folder` to show that the drive is there.
-
-    Args:
-        folder: Where the drive was.
-        identity: That of the folder at the time, if the file system gave one.
-        tally: The drive's pictures.
-        shown: How many pictures are in the folder now.
-    """
-    if not tally.found:
-        return False
-    # Two servers do not share an address by chance, so there one known picture is enough.
-    if tally.found >= len(tally.missing) or not is_local(folder):
-        return True
-    if identity and (now := folder_identity(folder)):
-        return identity == now
-    # Two drives may share a few files, but hardly half of those that one of them shows.
-    return 2 * tally.found >= shown
-
-
-def _seems_edited(missing: list[Sighting]) -> bool:
-    """Whether pictures that have all changed or gone were edited, and not swapped for others."""
-    return len(missing) == 1 or 2 * sum(bool(each.listed) for each in missing) >= len(missing)
-
-
 def tell_drives_apart(writer: Writer, listing: Listing, *, has_absent: bool) -> None:
     """Mark the pictures of a source that has just been listed as absent or present."""
     known, root = listing.known, listing.source.folder
     if listing.is_file and not has_absent:
         return
     now = {folder: folder_identity(folder) for folder in (root, *listing.mounts)}
+    has_unchanged_file = partial(absences.has_unchanged_file, writer.db, known.id)
     is_as_before = now == known.drives and all(
-        identity and absences.has_unchanged_file(writer.db, known.id, folder)
+        identity
+        and verdict(Evidence(identity, identity, has_unchanged_file(folder))) is Verdict.SAME
         for folder, identity in now.items()
     )
     if has_absent or not is_as_before:
@@ -77,17 +162,21 @@ def _mark(writer: Writer, listing: Listing, folders: set[str]) -> None:
             for location in absences.listed_locations(writer.db, listing.known.id)
             if is_named_as_picture(location)
         )
-    # The folders to which a drive that was set aside has returned.
-    retaken = {folder for (folder, drive), tally in tallies.items() if drive and tally.found}
+    changed_or_gone: list[Sighting] = []
     for (folder, drive), tally in tallies.items():
         if not tally.missing:
             continue
         identity = drive.identity if drive else listing.known.drives.get(folder)
-        if _is_present(folder, identity, tally, shown[folder]):
-            returning += tally.missing if drive else []
-            continue
-        is_same_folder = identity and identity == folder_identity(folder)
-        if not drive and is_same_folder and folder not in retaken and _seems_edited(tally.missing):
+        found = Evidence(
+            identity,
+            identity and folder_identity(folder),
+            unchanged=tally.found,
+            missing=len(tally.missing),
+            shown=shown[folder],
+            is_server=not is_local(folder),
+        )
+        if verdict(found) is not Verdict.OTHER:
+            changed_or_gone += tally.missing if drive else []
             continue
         absent = drive or absences.new_drive(writer.db, folder, identity)
         for each in tally.missing:
@@ -98,6 +187,9 @@ def _mark(writer: Writer, listing: Listing, folders: set[str]) -> None:
     for each in returning:
         is_there = each.listed or each.home in listing.placeholders
         absences.mark_present(writer.db, each.id, each.home if is_there else None)
+    for each in changed_or_gone:
+        is_free = each.listed and not moves.has_file(writer.db, each.home)
+        absences.mark_present(writer.db, each.id, each.home if is_free else None)
 
 
 def _tally(
@@ -131,3 +223,76 @@ def _is_found(picture: Sighting, listing: Listing) -> bool:
 def _is_left_out(picture: Sighting, listing: Listing) -> bool:
     """Whether a picture is unlisted only because it is excluded, or a link to it has gone."""
     return listing.leaves_out(picture.home) or is_unchanged_on_disk(picture.home, picture.known)
+
+
+def is_users_file(found: object) -> bool:
+    """Whether a listed thing is a file, and not one that a file manager has left."""
+    return isinstance(found, ListedFile | Placeholder | Unfinished) and not _LITTER.search(
+        found.location
+    )
+
+
+def has_files(source: Source) -> bool:
+    """Whether a source can be reached, and is not empty."""
+    try:
+        return any(map(is_users_file, source.list()))
+    except SourceError:
+        return False
+
+
+def is_unchanged(known: tuple[int, str | None], listed: tuple[int, str]) -> bool:
+    """Whether a file's size and stamp are those on record, whatever became of its sidecars."""
+    size, stamp = known
+    return size == listed[0] and (not stamp or own_stamp(stamp) == own_stamp(listed[1]))
+
+
+def is_unchanged_on_disk(location: str, known: tuple[int, str | None]) -> bool:
+    files = readable_files([location] if is_local(location) else [])
+    return any(is_unchanged(known, (file.size, file.stamp)) for file in files)
+
+
+class Availability:
+    """What can be reached just now, also in sources that a run does not list."""
+
+    def __init__(self, survey: Survey) -> None:
+        self._db = survey.db
+        self.sources = {each.id: each for each in source_records.known_sources(self._db).values()}
+        self.is_reachable = cache(lambda source: has_files(Source(self.sources[source].location)))
+        self._is_mounted = cache(self._check_mounted)
+
+    def is_gone(self, location: str, sources: Sequence[int]) -> bool:
+        """Whether a file of these sources is certainly not there any more."""
+        if not is_local(location):
+            return False
+        try:
+            os.lstat(location)
+        except FileNotFoundError:
+            return all(self._would_show(source, location) for source in sources)
+        except OSError:
+            pass
+        return False
+
+    def is_in_place(self, source: KnownSource) -> bool:
+        """Whether all the drives that were last listed in a source are still there."""
+        drives = {source.location: None} | source.drives
+        return all(self._is_mounted(folder, identity) for folder, identity in drives.items())
+
+    def _would_show(self, source: int, location: str) -> bool:
+        """Whether the drive that held a source's file is there, so that the file should be too."""
+        known = self.sources[source]
+        folder = enclosing(location, known.drives) or known.location
+        return (
+            is_inside(location, known.location)
+            and self.is_reachable(source)
+            and self._is_mounted(folder, known.drives.get(folder))
+        )
+
+    def _check_mounted(self, folder: str, identity: str | None) -> bool:
+        """Whether the drive that was last listed at `folder` is still there."""
+        now = identity and folder_identity(folder)
+        files = source_records.as_last_read(self._db, folder, only_pictures=not now)
+        # Under another identity one file would prove nothing, so none is looked for.
+        unchanged = now in (None, identity) and any(
+            is_unchanged_on_disk(at, (size, stamp)) for at, size, stamp, _ in files
+        )
+        return verdict(Evidence(identity, now, unchanged)) is not Verdict.OTHER

@@ -10,8 +10,7 @@ from cisbop.errors import CisbopError, SourceError
 from cisbop.indexing import item_writes
 from cisbop.indexing.feed_truncation import refuse_if_cut
 from cisbop.indexing.item_changes import Delete, Put, SetMetadata, Written
-from cisbop.indexing.report import OnProgress, Report
-from cisbop.indexing.workers import Workers
+from cisbop.indexing.report import Report
 from cisbop.sources import ListedFile, Placeholder, Source, Unfinished, is_local, read
 from cisbop.sources.feed_files import Feed, FeedRow, is_feed, parse_feed, picture_source
 from cisbop.sources.locations import ITEM_PREFIX
@@ -21,6 +20,7 @@ from cisbop.store import feed_records, moves, source_records
 from cisbop.store.feed_records import FedItem
 from cisbop.store.summary import Skipped
 from cisbop.store.writer import Writer
+from cisbop.workers.pool import OnProgress, Workers
 
 _AT_ONCE = 6
 

@@ -16,10 +16,7 @@ Metadata: TypeAlias = Mapping[str, str | int | float | bool | None]
 
 @dataclass(frozen=True)
 class Put:
-    """Add an item or replace its picture. `metadata` replaces all of its fields, unless None.
-
-    `picture` is any picture, or what the function from `Library.item_preparer` made of one.
-    """
+    """Add an item or replace its picture. `metadata` replaces all of its fields, unless None."""
 
     key: str
     picture: Any = field(repr=False)

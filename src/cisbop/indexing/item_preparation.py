@@ -10,9 +10,10 @@ from cisbop import descriptors
 from cisbop.cues.cue import Cue
 from cisbop.cues.registry import default_cues
 from cisbop.errors import CisbopError, MissingExtraError
-from cisbop.indexing import deadline
 from cisbop.indexing.cue_selection import held_cues
-from cisbop.indexing.extraction import (
+from cisbop.store.store import Store
+from cisbop.workers import deadline
+from cisbop.workers.extraction import (
     Finding,
     Recipe,
     Task,
@@ -20,7 +21,6 @@ from cisbop.indexing.extraction import (
     describe_findings,
     open_bytes,
 )
-from cisbop.store.store import Store
 
 
 class PreparedPicture(NamedTuple):
@@ -35,13 +35,6 @@ def current_recipe(store: Store) -> Recipe:
     with store.reading() as view:
         cues = held_cues(view.snapshot.cues.values()) if view.snapshot.cues else default_cues()
         return Recipe.of(cues, [], view.snapshot.display)
-
-
-def prepare(picture: object, recipe: Recipe) -> PreparedPicture:
-    (prepared,) = prepare_batch([picture], recipe)
-    if isinstance(prepared, CisbopError):
-        raise prepared
-    return prepared
 
 
 def prepare_batch(

@@ -2,18 +2,15 @@
 
 import json
 import sqlite3
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
+from dataclasses import replace
 
 from cisbop.cues.registry import default_cues
 from cisbop.errors import CisbopError, LibraryError, PictureError, QueryError
 from cisbop.indexing.bounds_cache import refresh_bounds
 from cisbop.indexing.cue_selection import begin_cue, held_cues
 from cisbop.indexing.dispatch import Findings, dispatch
-from cisbop.indexing.extraction import (
-    Recipe,
-    Task,
-)
 from cisbop.indexing.item_changes import (
     Change,
     Delete,
@@ -22,9 +19,7 @@ from cisbop.indexing.item_changes import (
     Written,
     checked_metadata,
 )
-from cisbop.indexing.item_preparation import PreparedPicture
-from cisbop.indexing.report import OnProgress
-from cisbop.indexing.workers import Workers
+from cisbop.indexing.item_preparation import PreparedPicture, current_recipe, prepare_batch
 from cisbop.sources.locations import ITEM_PREFIX
 from cisbop.store import (
     catalogue,
@@ -37,12 +32,33 @@ from cisbop.store import (
 )
 from cisbop.store.store import Store
 from cisbop.store.writer import Writer
+from cisbop.workers.extraction import Recipe, Task
+from cisbop.workers.pool import OnProgress, Workers
 
 _BOUNDS_SLACK = 256
 
 
-def write_items(store: Store, changes: Sequence[Change]) -> list[Written | CisbopError]:
-    """Apply changes, whose pictures are prepared, in one commit. A bad one fails alone."""
+def write_items(store: Store, changes: Iterable[Change]) -> list[Written | CisbopError]:
+    """Prepare any pictures that are not yet, and apply all in one commit. A bad one fails alone."""
+    prepared = [_prepared(store, change) for change in changes]
+    sound = [change for change in prepared if not isinstance(change, CisbopError)]
+    if sound and not any(isinstance(change, Put) for change in sound):
+        store.require()
+    outcomes = iter(_commit(store, sound) if sound else ())
+    return [each if isinstance(each, CisbopError) else next(outcomes) for each in prepared]
+
+
+def _prepared(store: Store, change: Change) -> Change | CisbopError:
+    if not isinstance(change, Put) or isinstance(change.picture, PreparedPicture):
+        return change
+    try:
+        (picture,) = prepare_batch([change.picture], current_recipe(store))
+    except CisbopError as error:  # A cue has failed.
+        return error
+    return picture if isinstance(picture, CisbopError) else replace(change, picture=picture)
+
+
+def _commit(store: Store, changes: Sequence[Change]) -> list[Written | CisbopError]:
     with store.editing() as writer:
         if not writer.cues:
             for cue in default_cues():
@@ -81,8 +97,7 @@ def put_files(
                 prepared = Put(put.key, PreparedPicture(finding, recipe), put.metadata)
                 on_written(put, apply(writer, prepared))
             else:
-                reason = finding.skipped or "not a picture in a format that cisbop reads"
-                on_written(put, PictureError(reason))
+                on_written(put, PictureError(finding.problem))
 
     dispatch(
         writer,

@@ -5,12 +5,12 @@ from functools import lru_cache, partial
 
 from cisbop.cues.cue import Cue
 from cisbop.indexing.dispatch import Findings, dispatch
-from cisbop.indexing.extraction import Finding, Task
-from cisbop.indexing.report import OnProgress, Report
-from cisbop.indexing.workers import Workers
+from cisbop.indexing.report import Report
 from cisbop.sources import Source
 from cisbop.store import catalogue, file_records, outdated
 from cisbop.store.survey import Pending, Survey
+from cisbop.workers.extraction import Finding, Task
+from cisbop.workers.pool import OnProgress, Workers
 
 
 def read_new_files(

@@ -9,22 +9,21 @@ from cisbop.indexing.backfill import backfill
 from cisbop.indexing.bounds_cache import refresh_bounds
 from cisbop.indexing.cue_selection import adopt_cues
 from cisbop.indexing.discovery import confirm_reach, list_sources, named_sources
+from cisbop.indexing.drives import Listing
 from cisbop.indexing.feeds import FeedSync
 from cisbop.indexing.maintenance import finish_run
 from cisbop.indexing.new_files import read_new_files
 from cisbop.indexing.reconcile import Reconciliation
-from cisbop.indexing.report import OnProgress, Report
-from cisbop.indexing.source_listing import Listing
-from cisbop.indexing.workers import InProcess, Processes, Workers
+from cisbop.indexing.report import Report
 from cisbop.query.cue_tree import Cues
 from cisbop.search.terms import resolve
-from cisbop.search.threads import cores
 from cisbop.sources import Source
 from cisbop.store import damage
 from cisbop.store.source_records import last_file_id
 from cisbop.store.store import Store
 from cisbop.store.summary import Skipped
 from cisbop.store.survey import Survey
+from cisbop.workers.pool import OnProgress, Workers
 
 
 def index(
@@ -77,17 +76,6 @@ def index(
             )
             finish_run(writer)
     return report
-
-
-def choose_workers(count: int | None, scheduler: str | None) -> Workers:
-    """A Dask cluster, `count` local processes (by default one a core), or with 0 none."""
-    if scheduler:
-        from cisbop.indexing.cluster import Cluster
-
-        return Cluster(scheduler)
-    if count is not None and count < 0:
-        raise LibraryError(f"the number of workers is 0 or more, not {count}")
-    return InProcess() if count == 0 else Processes(count or cores())
 
 
 def _reached(listings: Iterable[Listing]) -> dict[int, Source]:

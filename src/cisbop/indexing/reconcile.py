@@ -6,11 +6,9 @@ It works from the catalogue alone, so a resumed run ends as an undisturbed one w
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 
-from cisbop.indexing.availability import Availability
+from cisbop.indexing.drives import Availability, Listing, Verdict, verdict_on_moves
 from cisbop.indexing.relocation import Relocation, count_moves, find_relocation
 from cisbop.indexing.report import Report
-from cisbop.indexing.source_listing import Listing
-from cisbop.sources.file_systems import folder_identity
 from cisbop.sources.listing import Exclusions
 from cisbop.sources.locations import is_inside, relative_path
 from cisbop.store import absences, moves, originals, source_records
@@ -104,8 +102,8 @@ class Reconciliation:
     ) -> None:
         """Take back a drive that was set aside only because its files got new names or dates."""
         in_place = [each for each in arrivals if is_inside(each.new.location, drive.folder)]
-        is_same_folder = drive.identity and drive.identity == folder_identity(drive.folder)
-        if count_moves(in_place) <= (0 if is_same_folder else pictures / 2):
+        moved = count_moves(in_place)
+        if verdict_on_moves(drive.folder, drive.identity, pictures, moved) is Verdict.OTHER:
             self._relocate(source, drive.folder, drive.identity, pictures, arrivals)
             return
         self._merge(in_place)
@@ -122,12 +120,13 @@ class Reconciliation:
         arrivals: list[Arrival],
     ) -> None:
         """Follow the `pictures` that were in `folder`, if the arrivals show that they moved."""
-        relocation = find_relocation(folder, pictures, arrivals, self.availability.sources)
+        relocation = find_relocation(
+            folder, identity, pictures, arrivals, self.availability.sources
+        )
         if not relocation:
             return
         # Unless the same folder has been renamed, or emptied into others, this may be its backup.
-        place = relocation.counterpart(folder) or folder
-        is_certain = identity is not None and identity == folder_identity(place)
+        is_certain = relocation.verdict is Verdict.SAME
         self._merge(relocation.arrivals, None if is_certain else source.id)
         if not relocation.old_root:
             return
@@ -194,9 +193,10 @@ class Reconciliation:
             offline |= {
                 at: each.reason for at, each in listing.unreadable.items() if not each.dangling
             }
-            offline |= absences.reasons(absent)
             source_records.set_indexed(self.db, source.id)
         source_records.set_offline(self.db, source.id, offline)
+        if not listing.failure:
+            offline |= absences.reasons(absent)
         was_reached = source.indexed or source.successor or listing.listed
         if listing.failure and not (
             was_reached or source_records.count_pictures(self.db, source.id)

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from cisbop.indexing.drives import Verdict, verdict_on_moves
 from cisbop.sources.locations import is_inside, is_local, separator
 from cisbop.store.moves import Arrival
 from cisbop.store.source_records import KnownSource
@@ -15,6 +16,7 @@ class Relocation(NamedTuple):
     """The pictures that moved. If they kept their paths, `old_root` became `new_root`."""
 
     arrivals: Sequence[Arrival]
+    verdict: Verdict
     old_root: str = ""
     new_root: str = ""
 
@@ -24,7 +26,11 @@ class Relocation(NamedTuple):
 
 
 def find_relocation(
-    folder: str, pictures: int, arrivals: Sequence[Arrival], sources: dict[int, KnownSource]
+    folder: str,
+    identity: str | None,
+    pictures: int,
+    arrivals: Sequence[Arrival],
+    sources: dict[int, KnownSource],
 ) -> Relocation | None:
     """Whether the `pictures` that were in `folder` have moved, given the `arrivals` among them.
 
@@ -34,11 +40,14 @@ def find_relocation(
     arrivals = [each for each in arrivals if is_local(each.new.location) == is_local(folder)]
     roots = {each: _roots(each, folder, sources[each.source]) for each in arrivals}
     for pair, count in Counter(filter(None, roots.values())).most_common(1):
-        if 2 * count > pictures:
-            # Those that kept their paths come first, so that a copy does not take their place.
-            return Relocation(sorted(arrivals, key=lambda each: roots[each] != pair), *pair)
-    is_whole = count_moves(arrivals) >= max(pictures, _FEWEST_FOR_CONTENT_ALONE)
-    return Relocation(arrivals) if is_whole else None
+        # Those that kept their paths come first, so that a copy does not take their place.
+        kept_paths_first = sorted(arrivals, key=lambda each: roots[each] != pair)
+        place = pair[1] + folder[len(pair[0]) :]
+        if (found := verdict_on_moves(place, identity, pictures, count)) is not Verdict.OTHER:
+            return Relocation(kept_paths_first, found, *pair)
+    if (moved := count_moves(arrivals)) < max(pictures, _FEWEST_FOR_CONTENT_ALONE):
+        return None
+    return Relocation(arrivals, verdict_on_moves(folder, identity, pictures, moved))
 
 
 def count_moves(arrivals: Sequence[Arrival]) -> int:

@@ -8,8 +8,8 @@ from cisbop.errors import LibraryError
 from cisbop.indexing.bounds_cache import refresh_bounds
 from cisbop.indexing.discovery import expand_lists, follow_links
 from cisbop.sources import locate
-from cisbop.sources.locations import is_inside
-from cisbop.store import absences, erasure, originals, source_records
+from cisbop.sources.locations import enclosing
+from cisbop.store import erasure, originals, source_records
 from cisbop.store.store import Store
 from cisbop.store.writer import Writer
 
@@ -70,15 +70,9 @@ def forget_cue(store: Store, name: str) -> None:
 
 def _clear_offline(writer: Writer, forgotten: Sequence[str]) -> bool:
     """Stop listing as offline what has been forgotten, and say whether there was any."""
-    absent, is_found = absences.absent_drives(writer.db), False
+    is_found, gone = False, set(forgotten)
     for source, parts in source_records.offline_parts(writer.db).items():
-        # The reason for a folder names its absent drives, so it is written again.
-        reasons = absences.reasons(absent.get(source, {}))
-        kept = {
-            part: reasons.get(part) if absences.is_reason(reason) else reason
-            for part, reason in parts.items()
-            if not any(part == each or is_inside(part, each) for each in forgotten)
-        }
+        kept = {part: reason for part, reason in parts.items() if not enclosing(part, gone)}
         is_found |= len(kept) < len(parts)
-        source_records.set_offline(writer.db, source, {at: why for at, why in kept.items() if why})
+        source_records.set_offline(writer.db, source, kept)
     return is_found

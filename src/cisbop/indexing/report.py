@@ -1,13 +1,8 @@
 """What a run of indexing tells its caller, meanwhile and afterwards."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import TypeAlias
 
 from cisbop.store.summary import Skipped
-
-OnProgress: TypeAlias = Callable[[int, int], None]
-"""Called with the number of files done and their total."""
 
 
 @dataclass

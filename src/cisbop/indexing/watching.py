@@ -9,19 +9,22 @@ from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import closing, suppress
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import watchfiles
 
 from cisbop.decoding.formats import is_named_as_picture
 from cisbop.errors import LibraryError
+from cisbop.indexing.discovery import named_sources
 from cisbop.indexing.report import Report
 from cisbop.sources import Source, is_local, sidecars
 from cisbop.sources.file_systems import folder_identity
 from cisbop.sources.listing import Exclusions
-from cisbop.sources.locations import enclosing, relative_path
+from cisbop.sources.locations import Location, enclosing, relative_path
 from cisbop.store import source_records
 from cisbop.store.store import Store
 from cisbop.text import printable
+from cisbop.workers.pool import OnProgress
 
 QUIET_SECONDS = 2.0
 """A file counts as finished once it has not changed for this long."""
@@ -34,6 +37,40 @@ _PAUSE_PER_SECOND_OF_LISTING, _LONGEST_PAUSE = 8, 60.0
 
 _log = logging.getLogger(__name__)
 _Changes = set[tuple[watchfiles.Change, str]]
+
+
+class _StoppedError(Exception):
+    """Ends a run that is under way. What it has committed stays."""
+
+
+def watch(
+    store: Store,
+    index: Callable[..., Report],
+    given: Sequence[Location],
+    on_progress: OnProgress,
+    on_report: Callable[[Report], None],
+    stop: threading.Event | None,
+    options: dict[str, Any],
+) -> None:
+    """`Library.watch`, given that library's `index`."""
+    named, stop = named_sources(given), stop or threading.Event()
+    if not named:
+        store.require()
+
+    def advance(done: int, total: int) -> None:
+        if stop.is_set():
+            raise _StoppedError
+        on_progress(done, total)
+
+    def run(changed: list[Source]) -> Report:
+        report = index(changed, on_progress=advance, **options)
+        for once in ("cues", "reread"):
+            options.pop(once, None)
+        on_report(report)
+        return report
+
+    with suppress(_StoppedError):
+        Watcher(store, named, run, stop).run()
 
 
 class Watcher:

@@ -6,10 +6,10 @@ from pathlib import Path
 from cisbop.decoding.resizing import preview
 from cisbop.descriptors import naming, read_unchanged
 from cisbop.errors import SourceError
+from cisbop.query.fields import Entry
 from cisbop.sources import is_only_in_cloud
 from cisbop.sources.locations import is_item
 from cisbop.store import jpeg_files
-from cisbop.store.entries import Entry
 
 
 def cached_preview(folder: Path, entry: Entry, long_side: int) -> bytes | None:
@@ -22,6 +22,12 @@ def read_original(folder: Path, entry: Entry) -> bytes:
     if is_item(entry.location):
         return jpeg_files.read_copy(folder, entry.hash)
     return read_unchanged(entry.location, entry.hash)
+
+
+def original_address(folder: Path, entry: Entry) -> str:
+    """Where `read_original` reads."""
+    is_copy = is_item(entry.location)
+    return str(jpeg_files.copy_path(folder, entry.hash)) if is_copy else entry.location
 
 
 def read_entry(folder: Path, entry: Entry) -> bytes:

@@ -1,26 +1,27 @@
 """Putting a query to the engine, and turning its rows back into hits."""
 
 import heapq
-import json
 import os
 from dataclasses import dataclass
 
 import numpy as np
 
-from cisbop import limits
-from cisbop.arrays import Ints
 from cisbop.colour.display import Display
 from cisbop.errors import QueryError
 from cisbop.examples import resolve_examples
 from cisbop.library import previews
 from cisbop.library.scope import scope
-from cisbop.query import Hit, Query, check_count
+from cisbop.query import Hit, Query
+from cisbop.query.example_forms import Identity, as_id
+from cisbop.query.fields import Entry
+from cisbop.query.hits import make_hits
 from cisbop.search import ranking
 from cisbop.search.collection import Collection, Exemplar
 from cisbop.search.composition import compose, needed_cues
 from cisbop.search.explanation import explain
 from cisbop.search.terms import resolve
-from cisbop.store.entries import Entry, Placement
+from cisbop.sources.locations import Location, locate
+from cisbop.store.entries import as_hit_attributes
 from cisbop.store.view import View
 
 
@@ -42,70 +43,42 @@ class LibrarySearch:
         self.scope = scope(view, cues, self.filter)
         stored = _StoredPictures(view, self.scope.collection)
         query, like, unlike, self.excluded = resolve_examples(query, terms, stored)
-        examples = [each.row for each in (*like, *unlike) if each.row is not None]
-        self._verify(np.append(self.scope.collection.sample, np.array(examples, np.intp)))
         self.scorer = compose(self.scope.collection, query, terms, like, unlike)
 
     def best(self, n: int) -> list[Hit]:
         """The first `n` entries in order of score, then of location."""
-        check_count(n)
-        limits.check(n, limits.RESULTS, "results")
         found = ranking.nearest(self.scorer, n + len(self.excluded), self.scope.hidden)
-        self._verify(found.scored)
         score_of = dict(zip(found.rows.tolist(), found.scores.tolist(), strict=True))
         placed = (
-            (score_of[entry.row], entry.location, entry)
-            for entry in self.view.placements([*score_of], self.filter)
-            if entry.id not in self.excluded
+            (score_of[file[0]], file[1], file)
+            for file in self.view.files_of([*score_of], self.filter)
+            if file[2] not in self.excluded
         )
         # With very many ties, the heap keeps memory small. With few, sorting is quicker.
         best = heapq.nsmallest(n, placed) if len(score_of) > 4 * n else sorted(placed)[:n]
-        return self._hits([(score, entry) for score, _, entry in best]) if best else []
+        if not best:
+            return []
+        scores, _, files = zip(*best, strict=True)
+        reasons = explain(self.scorer, np.array([file[0] for file in files]))
+        return make_hits(zip(scores, map(as_hit_attributes, files), reasons, strict=True))
 
     def rank(self, entry: Entry) -> int | None:
         """The rank that an entry would have among all hits, or None if it is no hit."""
-        among = {each.id for each in self.view.placements([entry.row], self.filter)}
+        among = {file[2] for file in self.view.files_of([entry.row], self.filter)}
         if entry.id not in among - self.excluded or not self.scope.files[entry.row]:
             return None
         (score,) = self.scorer.scores(np.array([entry.row]))
-        rows, scores, scored = ranking.within(self.scorer, score, self.scope.hidden)
-        self._verify(scored)
+        rows, scores, _ = ranking.within(self.scorer, score, self.scope.hidden)
         # Rows that tie, or have an excluded entry, are counted entry by entry.
         barred = list(self.view.rows_of(self.excluded).values())
         singly = (scores == score) | np.isin(rows, barred)
         score_of = dict(zip(rows[singly].tolist(), scores[singly], strict=True))
         place = (score, os.fsencode(entry.location))
         ahead = sum(
-            (score_of[each.row], each.location) < place and each.id not in self.excluded
-            for each in self.view.placements([*score_of], self.filter)
+            (score_of[row], location) < place and entry_id not in self.excluded
+            for row, location, entry_id, *_ in self.view.files_of([*score_of], self.filter)
         )
         return int(self.scope.files[rows[~singly]].sum() + ahead + 1)
-
-    def _verify(self, rows: Ints) -> None:
-        """Refuse to answer from damaged vectors."""
-        self.view.snapshot.verify_rows(self.scope.collection.vectors, rows)
-
-    def _hits(self, best: list[tuple[float, Placement]]) -> list[Hit]:
-        reasons = explain(self.scorer, np.array([entry.row for _, entry in best]))
-        return [
-            Hit(
-                rank,
-                os.fsdecode(entry.location),
-                score,
-                cues,
-                colours_shared,
-                entry.id,
-                entry.width,
-                entry.height,
-                entry.captured,
-                entry.key,
-                json.loads(entry.metadata) if entry.metadata else None,
-                example,
-            )
-            for rank, ((score, entry), (cues, colours_shared, example)) in enumerate(
-                zip(best, reasons, strict=True), 1
-            )
-        ]
 
 
 @dataclass(frozen=True)
@@ -134,3 +107,13 @@ class _StoredPictures:
 
     def read(self, entry_id: int) -> bytes:
         return previews.read_entry(self.view.snapshot.folder, find_entry(self.view, entry_id))
+
+
+def entry_of(view: View, picture: Location | Identity) -> Entry:
+    """The entry with this id or location, or a `QueryError`."""
+    if not isinstance(picture, str | os.PathLike):
+        return find_entry(view, as_id(picture))
+    entry = view.entry_at(locate(picture))
+    if entry is None:
+        raise QueryError(f"{locate(picture)} is not in the library")
+    return entry

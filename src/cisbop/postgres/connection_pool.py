@@ -1,13 +1,15 @@
 """Connections to PostgreSQL, whose failures are one line that never holds the password."""
 
+import logging
 import re
-import threading
+import weakref
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import Any, TypeAlias
 
 import psycopg
 from psycopg.conninfo import conninfo_to_dict
+from psycopg_pool import ConnectionPool, PoolTimeout
 
 from cisbop.errors import ServerError
 
@@ -17,9 +19,13 @@ Connection: TypeAlias = psycopg.Connection[tuple[Any, ...]]
 _URL = re.compile(r"postgres(?:ql)?(?:\+\w+)?://(?P<rest>(?:[^/?@]*@)?[^@]*)")
 _DEFAULTS = {"connect_timeout": 10, "fallback_application_name": "cisbop"}
 _CONNECTIONS = 8
+_POOL_SECONDS = 0.25
+
+# Without a handler, Python would print its complaints beside our own.
+logging.getLogger("psycopg.pool").addHandler(logging.NullHandler())
 
 
-class ConnectionPool:
+class Connections:
     """A few connections to one database, made when needed. Threads may share them."""
 
     def __init__(self, url: str) -> None:
@@ -28,37 +34,43 @@ class ConnectionPool:
         self.name = f"postgresql://{host or ''}{f':{port}' if port else ''}/{database or ''}"
         """The URL without user, password or options."""
         self.names_schema = "search_path" in self._parameters.get("options", "")
-        self._idle: list[Connection] = []
-        self._slots = threading.Semaphore(_CONNECTIONS)
+        self._pool = self._new_pool()
 
     @contextmanager
     def borrow(self) -> Iterator[Connection]:
         """A connection in autocommit mode, for the use of one thread."""
-        with self._slots, self._errors():
-            db = self._living() or self._connect()
+        with self._errors():
+            pool, db = self._pool, None
+            pool.open()
+            while db is None:
+                try:
+                    db = pool.getconn(_POOL_SECONDS)
+                except PoolTimeout:
+                    # The pool connects in the background, and does not say why that failed.
+                    psycopg.connect(**self._parameters).close()
+                    pool.check()  # A restart of the server ends all idle connections.
             try:
                 yield db
             finally:
-                self._idle.append(db)
+                pool.putconn(db)
 
     def close(self) -> None:
-        while self._idle:
-            self._idle.pop().close()
+        """They are made again when they are next needed."""
+        pool, self._pool = self._pool, self._new_pool()
+        pool.close()
 
-    def _connect(self) -> Connection:
-        # A prepared statement would keep one plan for narrow and wide filters alike.
-        return psycopg.connect(**self._parameters, autocommit=True, prepare_threshold=None)
-
-    def _living(self) -> Connection | None:
-        """An idle connection that still answers. A restart of the server ends them all."""
-        with suppress(IndexError):
-            while True:
-                db = self._idle.pop()
-                with suppress(psycopg.OperationalError):
-                    db.execute("")
-                    return db
-                db.close()
-        return None
+    def _new_pool(self) -> ConnectionPool[Connection]:
+        pool = ConnectionPool[Connection](
+            # A prepared statement would keep one plan for narrow and wide filters alike.
+            kwargs=self._parameters | {"autocommit": True, "prepare_threshold": None},
+            min_size=0,
+            max_size=_CONNECTIONS,
+            open=False,
+            check=ConnectionPool.check_connection,
+            reconnect_timeout=0,
+        )
+        weakref.finalize(self, pool.close)
+        return pool
 
     @contextmanager
     def _errors(self) -> Iterator[None]:

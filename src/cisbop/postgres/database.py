@@ -2,86 +2,66 @@
 
 from __future__ import annotations
 
-import builtins
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from typing import Any, Self
 
 from psycopg.errors import UndefinedTable
 
-from cisbop import limits
 from cisbop.decoding.resizing import preview
 from cisbop.errors import LibraryError
+from cisbop.memo import Memo
 from cisbop.postgres import searching, tables
-from cisbop.postgres.connection_pool import ConnectionPool
-from cisbop.postgres.readers import Catalogue, Rows, VectorReader
+from cisbop.postgres.connection_pool import Connections
+from cisbop.postgres.readers import Catalogue, VectorReader
 from cisbop.query import (
-    Examples,
     Filter,
-    Folders,
     Hit,
     Identity,
     Query,
-    Where,
     as_id,
-    as_query,
-    check_count,
 )
+from cisbop.query.backend import Backend
+from cisbop.query.fields import Entry
+from cisbop.query.hits import LeftOut
 from cisbop.search.composition import needed_cues
 from cisbop.search.terms import resolve
-from cisbop.store.entries import Entry
 
 _SAMPLES_KEPT = 8
 
 
-class Database:
-    """It only reads, so a replica will do. Threads may share one."""
+class Database(Backend):
+    """It only reads, so a replica will do. Scores are a library's, but an index may miss a hit."""
 
     def __init__(self, url: str) -> None:
-        self._connections = ConnectionPool(url)
+        self._connections = Connections(url)
         self.url = self._connections.name
-        self._samples: dict[tuple[object, ...], Rows] = {}
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self.close()
-
-    def __len__(self) -> int:
-        with self._reading() as (_, catalogue):
-            return catalogue.count(catalogue.passing(Filter()))
+        self._samples = Memo(_SAMPLES_KEPT)
 
     def close(self) -> None:
-        """Close the connections."""
         self._connections.close()
 
-    def search(self, like: Query | Examples = (), n: int = 10, **fields: Any) -> builtins.list[Hit]:
-        """As `Library.search`, with the same scores. An index may miss a few of its hits."""
-        query = as_query(like, **fields)
-        check_count(n)
-        limits.check(n, limits.RESULTS, "results")
+    def _search(self, query: Query, n: int) -> list[Hit]:
         with self._reading() as (revision, catalogue):
             versions = catalogue.settings.versions
             terms = resolve(query.cues, versions)
             cues = needed_cues(query, terms, versions)
             reader = VectorReader(catalogue.db, catalogue.settings, cues)
-            sample = self._sample(revision, reader)
-            hits = searching.search(catalogue, reader, sample, query, terms, int(n))
+            sample = self._samples.get((revision, *reader.names), reader.sample)
+            hits = searching.search(catalogue, reader, sample, query, terms, n)
             catalogue.check(query.filter, found_any=bool(hits))
             return hits
 
-    def list(
-        self, where: Where = None, under: Folders = None, *, n: int | None = None, offset: int = 0
-    ) -> builtins.list[Entry]:
-        """As `Library.list`."""
-        check_count(offset, least=0)
-        check_count(n or 0, least=0)
-        chosen = Filter.of(under, where)
+    def _list(self, chosen: Filter, n: int | None, offset: int) -> list[Entry]:
         with self._reading() as (_, catalogue):
             entries = catalogue.newest(catalogue.passing(chosen), n, offset)
             catalogue.check(chosen, found_any=bool(entries))
             return entries
+
+    def _count(self, chosen: Filter, cues: Sequence[str]) -> tuple[int, LeftOut]:
+        with self._reading() as (_, catalogue):
+            pictures, left_out = catalogue.count(chosen, cues)
+            catalogue.check(chosen, found_any=bool(pictures))
+            return pictures, left_out
 
     def preview(self, picture: Identity, long_side: int = 384) -> bytes:
         """An upright sRGB JPEG, if this machine can read the picture's location."""
@@ -103,10 +83,3 @@ class Database:
             except UndefinedTable as error:
                 raise absent from error
             yield revision, Catalogue(db, settings)
-
-    def _sample(self, revision: int, reader: VectorReader) -> Rows:
-        key, kept = (revision, *reader.names), self._samples
-        if key not in kept:
-            kept = self._samples = kept if len(kept) < _SAMPLES_KEPT else {}
-            kept[key] = reader.sample()
-        return kept[key]

@@ -14,36 +14,23 @@ from psycopg.sql import SQL, Composable, Literal
 from psycopg.types.json import Jsonb
 
 from cisbop.query.conditions import Condition, Filter, Value
-from cisbop.query.predicates import Comparison, Predicate, folded, predicates
+from cisbop.query.fields import FIELDS, Entry, demands_value, predicates
+from cisbop.query.predicates import Comparison, Predicate, folded
 from cisbop.sources.locations import separator
-from cisbop.store.entries import Entry
 from cisbop.text import printable
 
 
 def filter_values(entry: Entry) -> dict[str, object]:
     """The content of the column `filter_values`."""
-    width, height = entry.width, entry.height
-    name = os.fsencode(entry.location).decode(errors="replace").replace(os.sep, "/")
-    values: dict[str, object] = {
-        "camera": folded(entry.camera or ""),
-        "lens": folded(entry.lens or ""),
-        "rating": entry.rating or 0,
-        "keyword": [folded(keyword) for keyword in entry.keywords] or [""],
-        "shape": "landscape" if width > height else "portrait" if width < height else "square",
-        "width": width,
-        "height": height,
-        "megapixels": width * height / 1e6,
-        "format": folded(entry.format or ""),
-        "bytes": entry.size,
-        "name": folded(name.rpartition("/")[2]),
-        "key": entry.key or "",
-    }
-    if entry.captured:
-        values["taken"] = entry.captured
-    for field, value in (entry.metadata or {}).items():
-        values[f"={field}"] = _comparable(value)
+    entry = entry._replace(location=os.fsencode(entry.location).decode(errors="replace"))
+    values: dict[str, object] = {}
+    for name, field in FIELDS.items():
+        if (found := field.values(entry)) != [None]:
+            values[name] = found if field.is_list else found[0]
+    for name, value in (entry.metadata or {}).items():
+        values[f"={name}"] = _comparable(value)
         if isinstance(value, str):
-            values[f"~{field}"] = folded(value)
+            values[f"~{name}"] = folded(value)
     return values
 
 
@@ -72,16 +59,18 @@ def _condition(condition: Condition, metadata_fields: Collection[str]) -> Compos
     if otherwise:
         either = SQL("CASE WHEN filter_values ? {} THEN {} ELSE {} END")
         test = either.format(f"={field}", test, *otherwise)
-    is_dated = SQL("filter_values ?| {}::text[]").format(list(tests))
-    return _all([test, is_dated]) if field == "taken" and None not in condition.values else test
+    if demands_value(condition):
+        return _all([test, SQL("filter_values ?| {}::text[]").format(list(tests))])
+    return test
 
 
 def _test(name: str, name_of_text: str, predicate: Predicate) -> Composable:
+    is_list = name in FIELDS and FIELDS[name].is_list
     tests = [_all(_compare(name, each) for each in range_) for range_ in predicate.ranges]
     if predicate.values:
         # Equality is asked as containment, which the column's index serves.
         values = map(_comparable, predicate.values)
-        wanted = [Jsonb({name: [value] if name == "keyword" else value}) for value in values]
+        wanted = [Jsonb({name: [value] if is_list else value}) for value in values]
         tests.append(SQL("filter_values @> ANY({})").format(wanted))
     if None in predicate.values:
         tests.append(SQL("NOT filter_values ? {}").format(name))
@@ -89,7 +78,7 @@ def _test(name: str, name_of_text: str, predicate: Predicate) -> Composable:
         has_part = SQL(
             """EXISTS (SELECT FROM jsonb_array_elements_text(filter_values -> {0}) AS word
             WHERE strpos(word, {2}) > 0)"""
-            if name == "keyword"
+            if is_list
             else "strpos(coalesce(filter_values ->> {0}, filter_values ->> {1}), {2}) > 0"
         )
         tests.append(has_part.format(name_of_text, name, predicate.contains))

@@ -8,6 +8,7 @@ from cisbop.postgres import joined_vectors
 from cisbop.postgres.settings import ExportedCue, Settings
 from cisbop.query import cue_tree
 from cisbop.query.cue_tree import PRESETS, Cues
+from cisbop.query.fields import FIELDS
 from cisbop.search.collection import SAMPLE_SIZE
 from cisbop.search.terms import Term, resolve
 from cisbop.store.view import View
@@ -40,7 +41,9 @@ def plan_export(view: View, cues: Cues, earlier: Settings | None) -> Plan:
     }
     kept = earlier.scales if earlier else {}
     scales = {name: _scales(view, terms, kept.get(name, {})) for name, terms in presets.items()}
-    settings = Settings(view.snapshot.display, exported, scales, metadata_fields=[])
+    settings = Settings(
+        view.snapshot.display, exported, scales, metadata_fields=[], fields=[*FIELDS]
+    )
     return Plan(settings, presets, list(scales | kept))
 
 

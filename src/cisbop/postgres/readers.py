@@ -1,6 +1,7 @@
 """Reading the entries and the vectors of an export, within one transaction."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -16,11 +17,10 @@ from cisbop.postgres.filter_values import filter_sql, inside, storable
 from cisbop.postgres.settings import Settings
 from cisbop.query.applicability import check_applicable
 from cisbop.query.conditions import Condition, Filter
+from cisbop.query.fields import FIELDS, LOCAL_ATTRIBUTES, Entry, demands_value
+from cisbop.query.hits import LeftOut
 from cisbop.search.collection import SAMPLE_SIZE
 from cisbop.sources.locations import held_folder
-from cisbop.store.entries import Entry
-
-ENTRY_COLUMNS = [name for name in Entry._fields if name not in ("row", "stamp")]
 
 _SCAN_ROWS = 10_000
 _MOST_EF_SEARCH = 1_000
@@ -43,6 +43,10 @@ class Catalogue:
 
     def passing(self, chosen: Filter) -> Composable:
         """A user's filter as SQL. A mistyped folder or field is an error."""
+        known = [*self.settings.fields, *self.settings.metadata_fields]
+        for name in (each.field for each in chosen.conditions):
+            if name in FIELDS and name not in known:
+                raise LibraryError(f"the database lacks the field {name}: export to it again")
         remedy = "check the folder's spelling"
         folders = [held_folder(each, self._holds, remedy) for each in chosen.folders]
         return filter_sql(Filter(tuple(folders), chosen.conditions), self.settings.metadata_fields)
@@ -55,9 +59,22 @@ class Catalogue:
 
         check_applicable(chosen, self.settings.metadata_fields, is_met, found_any=found_any)
 
-    def count(self, where: Composable) -> int:
-        ((count,),) = self.db.execute(_select(SQL("count(*)"), where))
-        return int(count)
+    def count(self, chosen: Filter, cues: Sequence[str]) -> tuple[int, LeftOut]:
+        """The pictures that pass a filter, and those left out by it or for want of `cues`."""
+        counts = SQL("count(*), count(*) FILTER (WHERE lacking && {}::text[])").format([*cues])
+        ((pictures, lacking),) = self.db.execute(_select(counts, self.passing(chosen)))
+        undated, conditions = 0, chosen.conditions
+        if any(map(demands_value, conditions)):
+            but_for_dates = [
+                replace(c, operator="=", values=(None,), is_written=False)
+                if demands_value(c)
+                else c
+                for c in conditions
+            ]
+            where = self.passing(Filter(chosen.folders, tuple(but_for_dates)))
+            ((undated,),) = self.db.execute(_select(SQL("count(*)"), where))
+        # What the library had yet to read when it was exported is not recorded.
+        return pictures, LeftOut(lacking, undated, unread=0)
 
     def id_at(self, location: str) -> int | None:
         found = self._entries(SQL("location = {}").format(storable(location)))
@@ -79,10 +96,10 @@ class Catalogue:
         return bool(self._entries(inside(folder), SQL("LIMIT 1")))
 
     def _entries(self, where: Composable, *rest: Composable) -> list[Entry]:
-        found = self.db.execute(
-            _select(SQL(", ").join(map(Identifier, ENTRY_COLUMNS)), where, *rest)
-        )
-        return [*map(_as_entry, found)]
+        columns = self.settings.columns
+        found = self.db.execute(_select(SQL(", ").join(map(Identifier, columns)), where, *rest))
+        rows: list[Any] = [[tuple(x) if isinstance(x, list) else x for x in row] for row in found]
+        return [Entry(**dict(zip(columns, row, strict=True)), **LOCAL_ATTRIBUTES) for row in rows]
 
 
 class VectorReader:
@@ -159,13 +176,6 @@ def with_hash(content_hash: bytes) -> Composable:
 
 def without(where: Composable, ids: Iterable[int]) -> Composable:
     return SQL("{} AND NOT {}").format(where, among(ids))
-
-
-def _as_entry(values: tuple[Any, ...]) -> Entry:
-    """`row` and `stamp` mean nothing outside the library."""
-    fields = dict(zip(ENTRY_COLUMNS, values, strict=True))
-    fields["keywords"] = tuple(fields["keywords"])
-    return Entry(**fields, row=-1, stamp=None)
 
 
 def _select(columns: Composable, where: Composable, *rest: Composable) -> Composed:

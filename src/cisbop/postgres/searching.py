@@ -3,6 +3,7 @@
 import heapq
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from operator import attrgetter
 from typing import Any
 
 import numpy as np
@@ -17,11 +18,12 @@ from cisbop.postgres import joined_vectors
 from cisbop.postgres.readers import Catalogue, Rows, VectorReader, among, with_hash, without
 from cisbop.postgres.settings import Settings
 from cisbop.query import Hit, Query, cue_tree
+from cisbop.query.fields import Entry
+from cisbop.query.hits import HIT_ATTRIBUTES, make_hits
 from cisbop.search.collection import Collection, Exemplar
 from cisbop.search.composition import compose
 from cisbop.search.explanation import explain
 from cisbop.search.terms import Term
-from cisbop.store.entries import Entry
 
 _CANDIDATES_A_HIT, _FEWEST_CANDIDATES = 4, 100
 # The mean of several examples, or an example with others to avoid, is a rougher guide.
@@ -48,10 +50,8 @@ def search(
         }
     best = heapq.nsmallest(n, scored.values())
     entries = catalogue.entries([entry_id for _, _, entry_id, _ in best])
-    return [
-        _hit(rank, entries[entry_id], score, *reasons)
-        for rank, (score, _, entry_id, reasons) in enumerate(best, 1)
-    ]
+    shown = attrgetter(*HIT_ATTRIBUTES)
+    return make_hits((score, shown(entries[at]), reasons) for score, _, at, reasons in best)
 
 
 def read_entry(entry: Entry) -> bytes:
@@ -114,13 +114,6 @@ def _best(
     best = heapq.nsmallest(n, zip(scores, rows.locations, rows.ids, places, strict=True))
     reasons = explain(scorer, np.array([place for *_, place in best]))
     return [(*each[:3], why) for each, why in zip(best, reasons, strict=True)]
-
-
-def _hit(
-    rank: int, entry: Entry, score: float, cues: Any, shared: float | None, example: int | None
-) -> Hit:
-    fields = {name: getattr(entry, name) for name in Hit._fields if name in Entry._fields}
-    return Hit(rank=rank, score=score, cues=cues, colours_shared=shared, example=example, **fields)
 
 
 @dataclass(frozen=True)

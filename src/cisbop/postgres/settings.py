@@ -8,8 +8,13 @@ import numpy as np
 
 from cisbop.colour.display import Display
 from cisbop.errors import LibraryError
+from cisbop.query.fields import FIELDS, LOCAL_ATTRIBUTES, Entry
 
 FORMAT = 1
+# Those of an export that does not list its fields.
+_FIRST_FIELDS = (
+    "taken camera lens rating keyword shape width height megapixels format bytes name key"
+)
 
 
 class ExportedCue(NamedTuple):
@@ -30,6 +35,7 @@ class Settings:
         cues: In the order in which their vectors lie in the column `vectors`.
         scales: For each preset that has a column, the scales of its cues by their labels.
         metadata_fields: The names in any item's metadata.
+        fields: The built-in fields that the rows hold.
         library: The identity of the library. The first version of the tables may lack it.
     """
 
@@ -37,6 +43,7 @@ class Settings:
     cues: list[ExportedCue]
     scales: dict[str, dict[str, float]]
     metadata_fields: list[str]
+    fields: list[str]
     library: str | None = None
 
     @classmethod
@@ -45,8 +52,14 @@ class Settings:
             raise LibraryError("a newer cisbop wrote this database's tables: upgrade cisbop")
         cues = [ExportedCue(*cue) for cue in fields["cues"]]
         display = Display.from_dict(fields["display"])
+        built_in = fields.get("fields", _FIRST_FIELDS.split())
         return cls(
-            display, cues, fields["scales"], fields["metadata_fields"], fields.get("library")
+            display,
+            cues,
+            fields["scales"],
+            fields["metadata_fields"],
+            built_in,
+            fields.get("library"),
         )
 
     def to_json(self) -> dict[str, Any]:
@@ -55,6 +68,15 @@ class Settings:
     @property
     def versions(self) -> dict[str, str]:
         return {cue.name: cue.version for cue in self.cues}
+
+    @property
+    def columns(self) -> list[str]:
+        """The attributes of an entry that the rows hold."""
+        later = {name for field in FIELDS.values() for name in field.attributes}
+        later -= {
+            name for each in self.fields if each in FIELDS for name in FIELDS[each].attributes
+        }
+        return [name for name in Entry._fields if name not in {*later, *LOCAL_ATTRIBUTES}]
 
     @property
     def record(self) -> np.dtype[np.void]:

@@ -16,15 +16,14 @@ from psycopg.types.json import Jsonb
 
 from cisbop.errors import ServerError
 from cisbop.postgres import joined_vectors, tables
-from cisbop.postgres.connection_pool import Connection, ConnectionPool
+from cisbop.postgres.connection_pool import Connection, Connections
 from cisbop.postgres.filter_values import filter_values, storable
 from cisbop.postgres.planning import Plan, plan_export
-from cisbop.postgres.readers import ENTRY_COLUMNS
 from cisbop.postgres.settings import FORMAT
 from cisbop.query.conditions import Filter
 from cisbop.query.cue_tree import Cues
+from cisbop.query.fields import LOCAL_ATTRIBUTES, Entry
 from cisbop.store import catalogue
-from cisbop.store.entries import Entry
 from cisbop.store.store import Store
 from cisbop.store.view import View
 
@@ -57,7 +56,7 @@ def synchronise(
     of_any_library: bool,
 ) -> Changes:
     """Send the rows that are new or changed, and delete those that have left the library."""
-    with closing(ConnectionPool(url)) as connections, connections.borrow() as db:
+    with closing(Connections(url)) as connections, connections.borrow() as db:
         changes = None
         while changes is None:
             with db.transaction():
@@ -87,10 +86,10 @@ def _export(
         elif not of_any_library:
             _check_library(db, view, earlier.library, library)
         tables.reach_pgvector(db)
-        if tables.add_preset_columns(db, plan.dimensions) and earlier:
+        if tables.add_columns(db, plan.settings.columns, plan.dimensions) and earlier:
             return None
         tables.drop_resized_columns(db, plan.dimensions)
-        tables.add_preset_columns(db, plan.dimensions)
+        tables.add_columns(db, plan.settings.columns, plan.dimensions)
         changes, fields = _send_changes(db, view, located, plan, on_progress)
     names = sorted(map(storable, fields))
     settings = replace(plan.settings, metadata_fields=names, library=library)
@@ -145,18 +144,17 @@ def _send_changes(
 
 def _batches(view: View, chosen: Filter, plan: Plan) -> Iterator[list[_Row]]:
     settings, entries = plan.settings, view.entries(chosen)
-    scales = json.dumps(settings.scales, sort_keys=True)
+    layout = json.dumps([FORMAT, settings.cues, settings.scales, settings.fields], sort_keys=True)
     gaps = {cue.name: set(view.gaps(cue.name).tolist()) for cue in settings.cues}
     while batch := list(islice(entries, _BATCH)):
         records = np.empty(len(batch), settings.record)
         places = np.array([entry.row for entry in batch])
         for cue in gaps:
             records[cue] = view.stored_vectors(cue)[places]
-        view.snapshot.verify_rows(gaps, places)
         rows = []
         for entry, record in zip(batch, records, strict=True):
             lacking = [cue for cue, without in gaps.items() if entry.row in without]
-            described = [FORMAT, settings.cues, scales, entry._replace(row=0, stamp=None), lacking]
+            described = [layout, entry._replace(**LOCAL_ATTRIBUTES), lacking]
             digest = hashlib.sha256(ascii(described).encode() + record.tobytes()).digest()
             rows.append(_Row(entry, record, lacking, digest[:16]))
         yield rows
@@ -164,7 +162,7 @@ def _batches(view: View, chosen: Filter, plan: Plan) -> Iterator[list[_Row]]:
 
 def _upsert(plan: Plan) -> Composed:
     """Not a deletion and an insertion, which would act on the foreign keys of a shop's tables."""
-    names = [*ENTRY_COLUMNS, "filter_values", "vectors", "lacking", "digest", *plan.columns]
+    names = [*plan.settings.columns, "filter_values", "vectors", "lacking", "digest", *plan.columns]
     columns = SQL(", ").join(map(Identifier, names))
     return SQL(
         "INSERT INTO cisbop_pictures ({}) VALUES ({}) ON CONFLICT (id) DO UPDATE SET ({}) = ({})"
@@ -178,7 +176,7 @@ def _upsert(plan: Plan) -> Composed:
 
 def _values(row: _Row, plan: Plan) -> dict[str, Any]:
     entry, vectors, lacking, digest = row
-    values = {name: _storable(getattr(entry, name)) for name in ENTRY_COLUMNS}
+    values = {name: _storable(getattr(entry, name)) for name in plan.settings.columns}
     values |= {
         "metadata": None if entry.metadata is None else Jsonb(values["metadata"]),
         "filter_values": Jsonb(_storable(filter_values(entry))),

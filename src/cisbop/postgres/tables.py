@@ -2,7 +2,8 @@
 
 import re
 import secrets
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
+from typing import get_type_hints
 
 from psycopg.sql import SQL, Identifier
 from psycopg.types.json import Jsonb
@@ -10,12 +11,20 @@ from psycopg.types.json import Jsonb
 from cisbop.errors import ServerError
 from cisbop.postgres.connection_pool import Connection
 from cisbop.postgres.settings import Settings
+from cisbop.query.fields import Entry
 
 HNSW_DIMENSIONS = 4_000
-"""pgvector indexes no longer `halfvec`. A longer preset gets its column, but no index."""
+"""pgvector cannot index more dimensions. A longer preset gets its column, but no index."""
 
 _COMMENT = "Written by cisbop export. The next export undoes any change."
 _NAMES = ("cisbop_pictures", "cisbop_settings")
+# For the attributes that entries have gained since the first version of the tables.
+_TYPES = {
+    str | None: "text",
+    int | None: "bigint",
+    float | None: "double precision",
+    tuple[str, ...]: "text[]",
+}
 _CREATE = """
     CREATE TABLE cisbop_pictures (
         id bigint PRIMARY KEY,
@@ -98,13 +107,19 @@ def create(db: Connection) -> None:
         db.execute(SQL("COMMENT ON TABLE {} IS {}").format(Identifier(name), _COMMENT))
 
 
-def add_preset_columns(db: Connection, dimensions: Mapping[str, int]) -> bool:
-    """Add those that are missing, and say if any was. Readers wait until the transaction ends."""
-    missing = sorted(dimensions.keys() - _column_lengths(db).keys())
-    for preset in missing:
-        add = SQL("ALTER TABLE cisbop_pictures ADD {} halfvec({})")
-        db.execute(add.format(Identifier(preset), dimensions[preset]))
-    return bool(missing)
+def add_columns(db: Connection, attributes: Iterable[str], dimensions: Mapping[str, int]) -> bool:
+    """Add those of entries and presets that are missing, and say if any was.
+
+    Readers wait until the transaction ends.
+    """
+    present, hints = _column_lengths(db), get_type_hints(Entry)
+    types = {name: _TYPES[hints[name]] for name in attributes if name not in present}
+    types |= {
+        name: f"halfvec({n})" for name, n in sorted(dimensions.items()) if name not in present
+    }
+    for name, kind in types.items():
+        db.execute(SQL("ALTER TABLE cisbop_pictures ADD {} {}").format(Identifier(name), SQL(kind)))
+    return bool(types)
 
 
 def drop_resized_columns(db: Connection, dimensions: Mapping[str, int]) -> None:

@@ -7,7 +7,8 @@ from dataclasses import replace
 
 from cisbop.errors import QueryError
 from cisbop.query.conditions import Condition, Filter, Value
-from cisbop.query.predicates import ISO_DATE, of_metadata, predicates, spelled
+from cisbop.query.fields import predicates
+from cisbop.query.predicates import ISO_DATE, of_metadata, spelled
 
 IsMet = Callable[[Condition], bool]
 

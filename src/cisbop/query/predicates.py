@@ -2,8 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Callable, Collection
-from dataclasses import replace
+from collections.abc import Callable
 from datetime import datetime
 from functools import partial
 from typing import NamedTuple, TypeAlias
@@ -40,25 +39,6 @@ class Predicate(NamedTuple):
     is_negated: bool = False
 
 
-def predicates(
-    condition: Condition, metadata_fields: Collection[str]
-) -> tuple[Predicate | None, Predicate | None]:
-    """The predicate for the built-in field of this name, and that for items' metadata.
-
-    Either may be None. An item that has the field in its metadata is judged by that alone.
-    """
-    field = condition.field
-    if field not in metadata_fields:
-        if field not in FIELDS:
-            known = ", ".join([*FIELDS, *sorted(set(metadata_fields) - FIELDS.keys())])
-            raise QueryError(f"no field {field!r}: choose from {known}")
-        return FIELDS[field](condition), None
-    try:
-        return FIELDS[field](condition), of_metadata(condition)
-    except (KeyError, QueryError):  # Such as shape=round, which only a shop's own field can be.
-        return None, of_metadata(condition)
-
-
 def folded(text: str) -> str:
     """`text` without the differences of case and of Unicode composition."""
     return unicodedata.normalize("NFC", text).casefold()
@@ -73,21 +53,21 @@ def spelled(text: str) -> str | bool | int | float:
     return int(text) if text.lstrip("+-").isdigit() else float(text)
 
 
-def _of_text(condition: Condition, normalise: Callable[[str], str] = folded) -> Predicate:
+def of_text(condition: Condition, normalise: Callable[[str], str] = folded) -> Predicate:
     if condition.operator not in ("=", "!=", "~"):
         raise QueryError(f"{condition.field} is text: compare it with =, != or ~")
     if condition.operator == "~":
         return Predicate(contains=folded(str(condition.values[0])))
-    values = ("" if value is None else normalise(str(value)) for value in condition.values)
+    values = (normalise(str(value)) for value in condition.values)
     return Predicate(tuple(values), is_negated=condition.operator == "!=")
 
 
-def _format(text: str) -> str:
+def format_name(text: str) -> str:
     name = folded(text).removeprefix(".")
     return _FORMAT_SPELLINGS.get(name, name)
 
 
-def _shape(text: str) -> str:
+def shape_name(text: str) -> str:
     if folded(text) not in _SHAPES:
         raise QueryError(f"a shape is landscape, portrait or square, not {text!r:.60}")
     return _SHAPES[folded(text)]
@@ -117,9 +97,16 @@ def _of_ordered(
     return Predicate(none, tuple(ranges), is_negated=operator == "!=")
 
 
-def _of_rating(condition: Condition) -> Predicate:
-    stars = tuple(0 if value is None else value for value in condition.values)
-    return _of_ordered(replace(condition, values=stars), _number)
+def of_date(condition: Condition) -> Predicate:
+    return _of_ordered(condition, _period)
+
+
+def of_number(condition: Condition) -> Predicate:
+    return _of_ordered(condition, _number)
+
+
+def of_bytes(condition: Condition) -> Predicate:
+    return _of_ordered(condition, partial(_number, units=_BYTE_UNITS))
 
 
 def _period(text: str) -> tuple[str, str]:
@@ -146,7 +133,7 @@ def _number(text: str, units: dict[str, int] | None = None) -> tuple[float, floa
     return number, number
 
 
-def _of_megapixels(condition: Condition) -> Predicate:
+def of_megapixels(condition: Condition) -> Predicate:
     """No picture has exactly 12 megapixels, so equality allows for rounding."""
 
     def rounded(text: str) -> tuple[float, float]:
@@ -178,28 +165,3 @@ def of_metadata(condition: Condition) -> Predicate:
     is_code = re.fullmatch(r"0\d+|\d+E\d+", text)
     values = (text,) if is_code else tuple(dict.fromkeys([text, value]))
     return Predicate(values, ranges, is_negated=operator == "!=")
-
-
-DETAIL_FIELDS = {"taken", "camera", "lens", "rating", "keyword", "format"}
-"""The fields that come from a picture's metadata, which an older library has yet to read."""
-
-FIELDS: dict[str, Callable[[Condition], Predicate]] = {
-    "taken": partial(_of_ordered, extent=_period),
-    "camera": _of_text,
-    "lens": _of_text,
-    "rating": _of_rating,
-    "keyword": _of_text,
-    "shape": partial(_of_text, normalise=_shape),
-    "width": partial(_of_ordered, extent=_number),
-    "height": partial(_of_ordered, extent=_number),
-    "megapixels": _of_megapixels,
-    "format": partial(_of_text, normalise=_format),
-    "bytes": partial(_of_ordered, extent=partial(_number, units=_BYTE_UNITS)),
-    "name": _of_text,
-    "key": partial(_of_text, normalise=str),
-}
-"""The built-in fields. The values of those that are text are `folded`, except for `key`.
-
-A missing text counts as empty and a missing rating as 0. An undated file meets no condition
-on `taken`, not even a negated one, unless it asks for None.
-"""

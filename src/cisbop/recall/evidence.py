@@ -3,6 +3,7 @@
 import threading
 
 import numpy as np
+from cachetools import LRUCache
 
 from cisbop.arrays import Floats
 from cisbop.recall import feedback
@@ -20,21 +21,19 @@ class Evidence:
     def __init__(self, estimator: RankEstimator, rows: int) -> None:
         self.estimator = estimator
         self._rows = np.arange(rows)
-        self._kept: dict[tuple[RowRound, ...], Floats] = {}
+        self._nothing = np.zeros((len(feedback.SHARPNESSES), rows), dtype=np.float32)
+        most = max(2, _CACHED_BYTES // self._nothing.nbytes)
+        self._kept = LRUCache[tuple[RowRound, ...], Floats](most)
         self._lock = threading.Lock()
 
     def after(self, rounds: tuple[RowRound, ...]) -> Floats:
         """The log likelihood of the picks, as (sharpnesses, rows)."""
-        nothing = np.zeros((len(feedback.SHARPNESSES), len(self._rows)), dtype=np.float32)
         with self._lock:
             done = next((k for k in range(len(rounds), 0, -1) if rounds[:k] in self._kept), 0)
-            evidence = self._kept.pop(rounds[:done], nothing)
-            self._kept[rounds[:done]] = evidence
+            evidence = self._kept.get(rounds[:done], self._nothing)
         for shown, picked in rounds[done:]:
             log_ranks = self.estimator.log_ranks(np.array(shown), self._rows)
             evidence = evidence + feedback.log_likelihood(log_ranks, np.array(picked))
         with self._lock:
             self._kept[rounds] = evidence
-            while len(self._kept) > max(2, _CACHED_BYTES // evidence.nbytes):
-                del self._kept[next(iter(self._kept))]
         return evidence

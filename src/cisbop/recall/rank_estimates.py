@@ -22,7 +22,9 @@ class RankEstimator:
 
     def __init__(self, collection: Collection, terms: Sequence[Term], size: int) -> None:
         self._terms = terms
-        self._views = [_comparable(term, collection.vectors[term.cue.name]) for term in terms]
+        self._views = [
+            _comparable(term, np.asarray(collection.vectors[term.cue.name])) for term in terms
+        ]
         self._sample = collection.reference()
         doublings = 2 ** np.arange(max(len(self._sample) - 1, 1).bit_length())
         self._places = np.unique(np.append(doublings, len(self._sample))) - 1

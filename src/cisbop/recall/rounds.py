@@ -1,8 +1,6 @@
 """Choosing the pictures of the next round."""
 
-import threading
-from collections import OrderedDict
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
@@ -12,33 +10,6 @@ from cisbop.errors import QueryError
 from cisbop.query import Round
 from cisbop.recall import feedback
 from cisbop.recall.evidence import Evidence, RowRound
-from cisbop.recall.rank_estimates import RankEstimator
-from cisbop.search.collection import Collection
-from cisbop.search.terms import Term
-
-_PREPARATIONS_KEPT = 4
-
-
-class Preparations:
-    """The latest few rank estimators, each of which takes seconds to make for a large library."""
-
-    def __init__(self) -> None:
-        self._kept: OrderedDict[Hashable, Evidence] = OrderedDict()
-        self._lock = threading.Lock()
-
-    def evidence(
-        self, vectors_key: Hashable, collection: Collection, terms: Sequence[Term], size: int
-    ) -> Evidence:
-        """`vectors_key` must differ whenever the collection's vectors do."""
-        weights = tuple((term.label, term.weight) for term in terms)
-        key = (vectors_key, collection.sample.tobytes(), weights, size)
-        with self._lock:
-            if key not in self._kept:
-                self._kept[key] = Evidence(RankEstimator(collection, terms, size), len(collection))
-            self._kept.move_to_end(key)
-            while len(self._kept) > _PREPARATIONS_KEPT:
-                self._kept.popitem(last=False)
-            return self._kept[key]
 
 
 def check_rounds(rounds: Sequence[Round], n: int, seed: int) -> None:

@@ -24,7 +24,7 @@ class BoundedPart(DistancePart, ABC):
         at_zero = super().lower_bounds()
         if not self.is_compiled:
             return at_zero
-        (vectors,) = self.calibration.vectors
+        vectors = np.asarray(self.calibration.vectors[0])
         bounds = np.empty(len(vectors), np.float32)
         workers = threads.threads_for(len(bounds), _ROWS_A_THREAD)
         pieces = zip(np.array_split(vectors, workers), np.array_split(bounds, workers), strict=True)

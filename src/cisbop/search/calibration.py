@@ -6,7 +6,7 @@ from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
-from cisbop.arrays import Floats, Ints
+from cisbop.arrays import Floats, Ints, Vectors
 from cisbop.search.terms import Term
 
 NO_SPREAD = 1e-6
@@ -14,7 +14,7 @@ NO_SPREAD = 1e-6
 
 _CHUNK_NUMBERS = 1 << 16
 
-Measure: TypeAlias = Callable[[Floats, Ints, Floats], None]
+Measure: TypeAlias = Callable[[Vectors, Ints, Floats], None]
 """Takes vectors and some of their rows, and fills its third argument with their distances."""
 
 
@@ -22,7 +22,7 @@ class Calibration(NamedTuple):
     """One query's distance measures, each with its mean and spread over the reference sample."""
 
     measures: Sequence[Measure]
-    vectors: Sequence[Floats]
+    vectors: Sequence[Vectors]
     means: Floats
     """Shape (measures, 1)."""
     scales: Floats
@@ -30,7 +30,7 @@ class Calibration(NamedTuple):
 
     @classmethod
     def of(
-        cls, measures: Sequence[Measure], vectors: Sequence[Floats], sample: Floats
+        cls, measures: Sequence[Measure], vectors: Sequence[Vectors], sample: Floats
     ) -> "Calibration":
         """`sample` holds the distances to the reference sample, as (measures, rows)."""
         count = sample.shape[1]
@@ -49,7 +49,7 @@ class Calibration(NamedTuple):
         return (distances - self.means) * self.scales + 0.0
 
 
-def measured(measures: Sequence[Measure], vectors: Sequence[Floats], rows: Ints) -> Floats:
+def measured(measures: Sequence[Measure], vectors: Sequence[Vectors], rows: Ints) -> Floats:
     """Each measure on these rows of its own vectors, as (measures, rows)."""
     distances = np.empty((len(measures), len(rows)))
     for index, measure in enumerate(measures):
@@ -73,7 +73,7 @@ def in_chunks(distances: Callable[[Floats], Floats]) -> Measure:
     ties, here and in the kernels alike.
     """
 
-    def measure(vectors: Floats, rows: Ints, out: Floats) -> None:
+    def measure(vectors: Vectors, rows: Ints, out: Floats) -> None:
         step = max(1, _CHUNK_NUMBERS // vectors.shape[1])
         for start in range(0, len(rows), step):
             chunk = slice(start, start + step)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cisbop.arrays import Floats, Ints
+from cisbop.arrays import Floats, Ints, Vectors
 from cisbop.colour.display import LINEARISED, Display
 from cisbop.search.bounds import Bounds
 
@@ -32,7 +32,7 @@ class Collection:
         display: The display that the vectors were computed for.
     """
 
-    vectors: Mapping[str, Floats]
+    vectors: Mapping[str, Vectors]
     sample: Ints
     bounds: Mapping[str, Bounds] = field(default_factory=dict)
     display: Display = LINEARISED

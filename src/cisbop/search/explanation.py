@@ -5,13 +5,12 @@ from itertools import repeat
 
 from cisbop.arrays import Ints
 from cisbop.query import CueScore
+from cisbop.query.hits import Reasons
 from cisbop.search.scoring import Scorer
 from cisbop.search.terms import resolve
 
 
-def explain(
-    scorer: Scorer, rows: Ints
-) -> Iterator[tuple[dict[str, CueScore], float | None, int | None]]:
+def explain(scorer: Scorer, rows: Ints) -> Iterator[Reasons]:
     """For each row, the `cues`, `colours_shared` and `example` of its hit."""
     labels, weights, distances, z = scorer.breakdown(rows)
     by_label = (

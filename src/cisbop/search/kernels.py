@@ -6,7 +6,7 @@ from typing import Any, TypeVar, cast
 import numba
 import numpy as np
 
-from cisbop.arrays import Floats, Ints
+from cisbop.arrays import Floats, Ints, Vectors
 from cisbop.search.bounds import BLOCK, Codes, Scan
 from cisbop.search.intrinsics import number, prefetch
 
@@ -25,11 +25,13 @@ def kernel(function: F) -> F:
         return cast(F, numba.njit(function, **options))
 
 
-def measure(metric: str, query: Floats, columns: slice) -> Callable[[Floats, Ints, Floats], None]:
+def measure(metric: str, query: Floats, columns: slice) -> Callable[[Vectors, Ints, Floats], None]:
     """The `calibration.Measure` of the distance from `query`, in `columns`."""
     first, seen = columns.indices(len(query))[0], query[columns]
     is_euclidean = metric == "euclidean"
-    return lambda vectors, *rest: _distances(is_euclidean, seen, bits(vectors), first, *rest)
+    return lambda vectors, *rest: _distances(
+        is_euclidean, seen, bits(np.asarray(vectors)), first, *rest
+    )
 
 
 def pairwise(

@@ -7,7 +7,7 @@ from functools import lru_cache
 import numpy as np
 
 from cisbop.arrays import Floats
-from cisbop.cues.cue import Cue, Filter
+from cisbop.cues.cue import Cue, CueFilter
 from cisbop.cues.distances import METRICS
 from cisbop.cues.registry import find_cue
 from cisbop.errors import QueryError
@@ -23,7 +23,7 @@ class Term:
 
     label: str
     cue: Cue
-    filter: Filter
+    filter: CueFilter
     metric: str
     weight: float
 
@@ -43,7 +43,7 @@ class Term:
         return self.metric == self.cue.metric and self.filter == default_filter(self.cue)
 
 
-def default_filter(cue: Cue) -> Filter:
+def default_filter(cue: Cue) -> CueFilter:
     """The filter that applies when a query names none."""
     return cue.filters.get("default", EVERYTHING)
 

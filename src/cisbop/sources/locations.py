@@ -10,6 +10,8 @@ from cisbop.decoding.formats import is_named_as_picture
 from cisbop.errors import QueryError, SourceError
 from cisbop.sources.file_systems import as_spelled_on_disk
 
+Location = str | os.PathLike[str]
+
 ITEM_PREFIX = "item:"
 
 _SCHEME = re.compile(r"([a-z][a-z0-9+.-]+)://", re.IGNORECASE)
@@ -196,3 +198,12 @@ def enclosing(location: str, folders: Container[str]) -> str | None:
 
 def is_inside(location: str, folder: str) -> bool:
     return location.startswith(folder.rstrip(separator(folder)) + separator(folder))
+
+
+def span(folder: str | None) -> tuple[bytes, bytes]:
+    """The half-open range of the encoded locations inside a folder, or with None of all."""
+    if folder is None:
+        return b"", b"\xff"
+    slash = separator(folder)
+    stem = os.fsencode(folder.rstrip(slash))
+    return stem + slash.encode(), stem + bytes([ord(slash) + 1])

@@ -6,7 +6,7 @@ from typing import TypeAlias
 
 import numpy as np
 
-from cisbop.arrays import Floats
+from cisbop.arrays import Floats, Vectors
 from cisbop.cues.cue import Cue
 from cisbop.query import cue_tree
 from cisbop.query.cue_tree import Cues, Tree
@@ -38,7 +38,7 @@ def _name(cues: Cues) -> str:
 
 
 def named_vectors(
-    vectors: Mapping[str, Floats], cues: Cues
+    vectors: Mapping[str, Vectors], cues: Cues
 ) -> dict[str, tuple[Floats, Sequence[str]]]:
     """The vectors that `cues` name, and the names of their numbers.
 
@@ -46,7 +46,8 @@ def named_vectors(
     """
     found: dict[str, tuple[Floats, Sequence[str]]] = {}
     for term in resolve(cues):
-        name, numbers, bins = term.label.split("@")[0], vectors[term.cue.name], term.cue.bin_names
+        name, bins = term.label.split("@")[0], term.cue.bin_names
+        numbers = np.asarray(vectors[term.cue.name])
         if name != term.cue.name:
             numbers = term.view(numbers)
             places = [str(place) for place in range(numbers.shape[-1])]

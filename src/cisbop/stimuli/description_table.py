@@ -7,13 +7,13 @@ from pathlib import Path
 
 from cisbop.arrays import Floats
 from cisbop.colour.display import LINEARISED, DisplayLike, find_display
-from cisbop.indexing.report import OnProgress
 from cisbop.query.cue_tree import Cues
 from cisbop.stimuli.cue_sets import cues_of, named_vectors
 from cisbop.stimuli.image_statistics import STATISTICS
 from cisbop.stimuli.measurements import measure
 from cisbop.stimuli.output_files import csv_path, write_table
 from cisbop.stimuli.picture_sets import Pictures, list_pictures
+from cisbop.workers.pool import OnProgress
 
 _COLUMNS = ("picture", *STATISTICS)
 

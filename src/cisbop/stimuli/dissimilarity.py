@@ -27,7 +27,7 @@ def dissimilarities(collection: Collection, terms: Sequence[Term]) -> Floats:
 
     One term gives its own distances. Several are put on one scale, and summed by weight.
     """
-    measures = [_distances(term, collection.vectors[term.cue.name]) for term in terms]
+    measures = [_distances(term, np.asarray(collection.vectors[term.cue.name])) for term in terms]
     if len(terms) > 1:
         pairs = zip(measures, terms, strict=True)
         measures = [_scaled(distances, term.weight, collection) for distances, term in pairs]

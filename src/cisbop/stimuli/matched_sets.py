@@ -14,7 +14,6 @@ from cisbop.arrays import Ints
 from cisbop.colour.display import LINEARISED, DisplayLike, find_display
 from cisbop.descriptors import open_picture
 from cisbop.errors import StimulusError
-from cisbop.indexing.report import OnProgress
 from cisbop.stimuli.balance import Balance, standardised_differences
 from cisbop.stimuli.covariates import Covariate, covariates, pair_costs, parse_request
 from cisbop.stimuli.image_statistics import STATISTICS
@@ -23,6 +22,7 @@ from cisbop.stimuli.output_files import csv_path, write_table
 from cisbop.stimuli.pairing import choose_pairs
 from cisbop.stimuli.picture_sets import Pictures, list_pictures
 from cisbop.stimuli.pools import divide
+from cisbop.workers.pool import OnProgress
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

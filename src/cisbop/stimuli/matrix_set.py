@@ -12,13 +12,13 @@ from cisbop.arrays import Floats
 from cisbop.colour.display import LINEARISED, DisplayLike, find_display
 from cisbop.descriptors import open_picture
 from cisbop.errors import StimulusError
-from cisbop.indexing.report import OnProgress
 from cisbop.search.terms import resolve
 from cisbop.stimuli.cue_sets import CueSets, cues_of, named_cue_sets
 from cisbop.stimuli.dissimilarity import dissimilarities
 from cisbop.stimuli.measurements import measure
 from cisbop.stimuli.output_files import npz_path, write_npz
 from cisbop.stimuli.picture_sets import Pictures, list_pictures
+from cisbop.workers.pool import OnProgress
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

@@ -95,11 +95,6 @@ def reasons(drives: Mapping[AbsentDrive, int]) -> dict[str, str]:
     return {folder: _REASON + ", ".join(each) for folder, each in kept.items()}
 
 
-def is_reason(reason: str) -> bool:
-    """Whether it is one of `reasons`."""
-    return reason.startswith(_REASON)
-
-
 def new_drive(db: sqlite3.Connection, folder: str, identity: str | None) -> AbsentDrive:
     """The first free name for a drive that was at `folder`."""
     slash, query = separator(folder), "SELECT 1 FROM absent WHERE drive = ?"

@@ -41,7 +41,7 @@ def load(db: sqlite3.Connection, folder: Path, cue: StoredCue) -> StoredBounds:
     except ValueError:
         raise DamagedBoundsError from None
     found = partial(checksums.compute, codes, numbers * BLOCK_ROWS)
-    if len(checksums.differing(db, path.name, blocks, found)):
+    if len(checksums.differing(db, path.name, range(blocks), found)):
         raise DamagedBoundsError
     return StoredBounds(packed, codes)
 

@@ -11,7 +11,7 @@ from cisbop.colour.display import Display
 from cisbop.errors import LibraryError
 from cisbop.store.array_files import StoredCue
 
-FORMAT = 3
+FORMAT = 4
 APPLICATION = int.from_bytes(b"cisb")
 FILE_NAME = "catalogue.sqlite"
 _OLDEST_SQLITE = (3, 35)

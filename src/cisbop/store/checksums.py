@@ -38,14 +38,10 @@ def compute(data: bytes | NDArray[Any], row_bytes: int) -> Sums:
     return sums
 
 
-def read(db: sqlite3.Connection, file: str, count: int) -> Sums:
-    """The checksums of a file's first `count` rows."""
-    sums = np.full((-(-count // _PAGE), _PAGE), UNCOVERED, _TYPE)
-    query = "SELECT page, sums FROM checksums WHERE file = ? AND page < ?"
-    if found := db.execute(query, (file, len(sums))).fetchall():
-        pages, blobs = zip(*found, strict=True)
-        sums[list(pages)] = np.frombuffer(b"".join(blobs), _TYPE).reshape(-1, _PAGE)
-    return sums.reshape(-1)[:count]
+def read(db: sqlite3.Connection, file: str, stop: int, start: int = 0) -> Sums:
+    """The checksums of a file's rows from `start` up to `stop`."""
+    pages = _read_pages(db, file, [*range(start // _PAGE, -(-stop // _PAGE))])
+    return pages.reshape(-1)[start % _PAGE :][: stop - start]
 
 
 def read_some(db: sqlite3.Connection, file: str, rows: Ints) -> Sums:
@@ -68,28 +64,35 @@ def drop(db: sqlite3.Connection, file: str) -> None:
     db.execute("DELETE FROM checksums WHERE file = ?", (file,))
 
 
-def of_file(path: Path, row_bytes: int, count: int) -> Sums:
-    """The checksums that a file's first `count` rows have now. Those that it lacks get none."""
-    sums, step = np.full(count, UNCOVERED, _TYPE), max(1, _BYTES_AT_ONCE // row_bytes)
+def are_met(stored: Sums, rows: NDArray[Any], row_bytes: int) -> bool:
+    """Whether these rows have their `stored` checksums, or are not covered by any."""
+    return bool(np.all((stored == compute(rows, row_bytes)) | (stored == UNCOVERED)))
+
+
+def of_file(path: Path, row_bytes: int, rows: range) -> Sums:
+    """The checksums that some of a file's rows have now. Those that it lacks get none."""
+    sums, step = np.full(len(rows), UNCOVERED, _TYPE), max(1, _BYTES_AT_ONCE // row_bytes)
     with path.open("rb") as file:
-        for start in range(0, count, step):
-            data = file.read(min(step, count - start) * row_bytes)
+        file.seek(rows.start * row_bytes)
+        for start in range(0, len(rows), step):
+            data = file.read(min(step, len(rows) - start) * row_bytes)
             whole = len(data) // row_bytes
             sums[start : start + whole] = compute(data[: whole * row_bytes], row_bytes)
     return sums
 
 
-def damaged_rows(db: sqlite3.Connection, path: Path, row_bytes: int, count: int) -> Ints:
-    """Those of a file's first `count` rows that are changed or cut off."""
-    return differing(db, path.name, count, lambda: of_file(path, row_bytes, count))
+def damaged_rows(db: sqlite3.Connection, path: Path, row_bytes: int, rows: range) -> Ints:
+    """Those of `rows` that are changed or cut off in a file."""
+    return differing(db, path.name, rows, lambda: of_file(path, row_bytes, rows))
 
 
-def differing(db: sqlite3.Connection, file: str, count: int, found: Callable[[], Sums]) -> Ints:
+def differing(db: sqlite3.Connection, file: str, rows: range, found: Callable[[], Sums]) -> Ints:
     """The covered rows whose stored checksums are not those `found` afterwards."""
-    stored = read(db, file, count)
-    rows = np.flatnonzero((stored != found()) & (stored != UNCOVERED))
+    stored = read(db, file, rows.stop, rows.start)
+    places = np.flatnonzero((stored != found()) & (stored != UNCOVERED))
     # A writer may have uncovered and rewritten some of them since.
-    return rows[read_some(db, file, rows) == stored[rows]] if len(rows) else rows
+    suspects = places + rows.start
+    return suspects[read_some(db, file, suspects) == stored[places]] if len(places) else suspects
 
 
 def _read_pages(db: sqlite3.Connection, file: str, pages: list[int]) -> Sums:

@@ -3,36 +3,21 @@
 import json
 import os
 import sqlite3
-from collections.abc import Callable, Hashable
-from typing import Any, NamedTuple, TypeVar
+from collections.abc import Sequence
+from itertools import chain
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from cisbop.arrays import Ints
+from cisbop.memo import Memo
+from cisbop.query.fields import FIELDS, Field
 from cisbop.query.predicates import folded
+from cisbop.store.entries import DETAILS
 
-T = TypeVar("T")
-
-# For each built-in field: the file's id, the value, and where both are. No value is NULL.
 _PICTURES = "files WHERE row NOT NULL"
-_SHAPE = """CASE WHEN width > height THEN 'landscape'
-    WHEN width < height THEN 'portrait' ELSE 'square' END"""
-_SOURCES = {
-    "taken": ("file", "captured", "details WHERE captured NOT NULL"),
-    "camera": ("file", "camera", "details WHERE camera NOT NULL"),
-    "lens": ("file", "lens", "details WHERE lens NOT NULL"),
-    "rating": ("file", "rating", "details WHERE rating NOT NULL"),
-    "format": ("file", "format", "details WHERE format NOT NULL"),
-    "keyword": ("file", "keyword", "keywords"),
-    "key": ("file", "key", "items"),
-    "shape": ("id", _SHAPE, _PICTURES),
-    "width": ("id", "width", _PICTURES),
-    "height": ("id", "height", _PICTURES),
-    "megapixels": ("id", "width * height / 1e6", _PICTURES),
-    "bytes": ("id", "size", _PICTURES),
-}
-_FOLDED = ("camera", "lens", "format", "keyword")
+_MOST_KEPT = 256
 
 
 class Column(NamedTuple):
@@ -42,9 +27,9 @@ class Column(NamedTuple):
     values: NDArray[np.object_]
 
     def folded(self) -> "Column":
-        """With its texts folded, each distinct one just once."""
-        texts = {text: folded(text) for text in set(self.values)}
-        return Column(self.ids, _objects([texts[text] for text in self.values]))
+        """Its texts are folded in one piece, which is several times quicker."""
+        texts = folded("\0".join(self.values.tolist())).split("\0")
+        return Column(self.ids, _objects(texts[: len(self.ids)]))
 
 
 class MetadataColumns(NamedTuple):
@@ -58,7 +43,7 @@ class Columns:
     """Of one revision. Each is read when it is first needed, through the caller's connection."""
 
     def __init__(self) -> None:
-        self._kept: dict[Hashable, Any] = {}
+        self._kept = Memo(_MOST_KEPT)
 
     def rows(self, db: sqlite3.Connection) -> Ints:
         """By id, each picture's row in the vector files, and -1 for any other id."""
@@ -71,22 +56,19 @@ class Columns:
             by_id[ids] = rows
             return by_id
 
-        return self._once("rows", read)
+        return self._kept.get("rows", read)
 
     def newest_first(self, db: sqlite3.Connection) -> Ints:
         """All pictures' ids by capture date, with the undated ones last, and then by location."""
         query = """SELECT id FROM files LEFT JOIN details ON file = id WHERE row NOT NULL
             ORDER BY captured DESC NULLS LAST, location"""
-        return self._once("order", lambda: np.fromiter((i for (i,) in db.execute(query)), np.intp))
+        return self._kept.get(
+            "order", lambda: np.fromiter((i for (i,) in db.execute(query)), np.intp)
+        )
 
-    def built_in(self, db: sqlite3.Connection, field: str) -> Column:
-        """One of `predicates.FIELDS`, for the files that have a value."""
-
-        def read() -> Column:
-            column = _read_names(db) if field == "name" else _read(db, *_SOURCES[field])
-            return column.folded() if field in _FOLDED else column
-
-        return self._once(("built in", field), read)
+    def built_in(self, db: sqlite3.Connection, name: str) -> Column:
+        """One of `FIELDS`, for the files that have a value."""
+        return self._kept.get(("built in", name), lambda: _read_field(db, FIELDS[name]))
 
     def metadata(self, db: sqlite3.Connection, field: str) -> MetadataColumns:
         def read() -> MetadataColumns:
@@ -99,13 +81,7 @@ class Columns:
             )
             return MetadataColumns(_of_pairs(texts), _of_pairs(numbers))
 
-        return self._once(("metadata", field), read)
-
-    def _once(self, key: Hashable, read: Callable[[], T]) -> T:
-        if key not in self._kept:
-            self._kept[key] = read()
-        value: T = self._kept[key]
-        return value
+        return self._kept.get(("metadata", field), read)
 
 
 def metadata_fields(db: sqlite3.Connection) -> list[str]:
@@ -123,19 +99,36 @@ def integers(listed: str | None) -> Ints:
     return np.fromstring(listed or "", np.intp, sep=",")
 
 
-def _read(db: sqlite3.Connection, file: str, value: str, table: str) -> Column:
-    query = f"SELECT group_concat({file}), json_group_array({value}) FROM {table}"
-    ids, values = db.execute(query).fetchone()
-    return Column(integers(ids), _objects(json.loads(values)))
+def _read_field(db: sqlite3.Connection, field: Field) -> Column:
+    ids, values, *others = _read_attributes(db, field.attributes)
+    if field.derive:
+        values = [*map(field.derive, values, *others)]
+        if field.is_list:
+            ids, values = ids.repeat([*map(len, values)]), [*chain.from_iterable(values)]
+    column = Column(ids, _objects(values))
+    return column.folded() if field.is_folded else column
 
 
-def _read_names(db: sqlite3.Connection) -> Column:
-    query = (
-        f"SELECT group_concat(id), CAST(group_concat(location, char(0)) AS BLOB) FROM {_PICTURES}"
+def _read_attributes(db: sqlite3.Connection, names: Sequence[str]) -> tuple[Any, ...]:
+    """The ids of the files that have these attributes of one table, and each attribute's values."""
+    file, table = "file", f"details WHERE {names[0]} NOT NULL"
+    if names[0] == "keywords":
+        table, names = "keywords", ["keyword"]
+    elif names[0] not in DETAILS:
+        file, table = ("file", "items") if names[0] == "key" else ("id", _PICTURES)
+    # A location is a blob, which JSON cannot hold.
+    lists = (
+        "CAST(group_concat(location, char(0)) AS BLOB)"
+        if name == "location"
+        else f"json_group_array({name})"
+        for name in names
     )
-    ids, joined = db.execute(query).fetchone()
-    locations = folded(os.fsdecode(joined)).replace(os.sep, "/").split("\0") if joined else []
-    return Column(integers(ids), _objects([each.rpartition("/")[2] for each in locations]))
+    query = f"SELECT group_concat({file}), {', '.join(lists)} FROM {table}"
+    ids, *found = db.execute(query).fetchone()
+    return integers(ids), *(
+        os.fsdecode(each).split("\0") if isinstance(each, bytes) else json.loads(each or "[]")
+        for each in found
+    )
 
 
 def _of_pairs(pairs: list[tuple[int, Any]]) -> Column:

@@ -5,9 +5,10 @@ import os
 from cisbop.errors import LibraryError
 from cisbop.store import array_files, bounds_files, checksums, jpeg_files
 from cisbop.store.array_files import StoredCue
-from cisbop.store.verifier import SMALL_BYTES
 from cisbop.store.writer import Writer
 from cisbop.text import counted
+
+SMALL_BYTES = 1_000_000
 
 
 def check_catalogue(writer: Writer) -> list[str]:
@@ -34,7 +35,7 @@ def check_vectors(writer: Writer, *, thorough: bool) -> list[str]:
         is_untouched = array_files.modified(path) == cue.modified
         if is_untouched and not thorough and path.stat().st_size > SMALL_BYTES:
             continue
-        damaged = checksums.damaged_rows(writer.db, path, cue.row_bytes, writer.rows)
+        damaged = checksums.damaged_rows(writer.db, path, cue.row_bytes, range(writer.rows))
         if not is_untouched:
             writer.update(cue._replace(modified=array_files.modified(path)))
         if len(damaged):

@@ -1,64 +1,47 @@
-"""The catalogue's record of one picture file, and the SQL that reads it."""
+"""The SQL that reads entries."""
 
 import json
 import os
-from collections.abc import Mapping
-from typing import Any, NamedTuple
+from collections.abc import Iterable
+from typing import Any
+
+from cisbop.decoding.details import Details
+from cisbop.query.fields import Entry
+from cisbop.query.hits import HIT_ATTRIBUTES
+
+DETAILS = tuple(name for name in Details._fields if name != "keywords")
+"""The columns of the table `details`. Keywords have a table of their own."""
+
+_JOINS = "LEFT JOIN details ON details.file = files.id LEFT JOIN items ON items.file = files.id"
+_EXPRESSIONS = {
+    **{name: f"details.{name}" for name in DETAILS},
+    "hash": "contents.hash",
+    "keywords": "(SELECT json_group_array(keyword) FROM keywords WHERE keywords.file = files.id)",
+    "key": "items.key",
+    "metadata": "items.metadata",
+}
+_LOCATION, _KEYWORDS, _METADATA = map(Entry._fields.index, ("location", "keywords", "metadata"))
 
 
-class Entry(NamedTuple):
-    """One picture file in the catalogue. Copies of it have the same `hash` and `row`."""
-
-    id: int
-    location: str
-    size: int
-    stamp: str | None
-    row: int
-    hash: bytes
-    width: int
-    height: int
-    captured: str | None
-    camera: str | None = None
-    lens: str | None = None
-    rating: int | None = None
-    format: str | None = None
-    keywords: tuple[str, ...] = ()
-    key: str | None = None
-    metadata: Mapping[str, Any] | None = None
-
-    def __hash__(self) -> int:
-        """Its metadata is a dict, which has no hash."""
-        return hash((self.id, self.location, self.hash))
+def _select(attributes: Iterable[str]) -> str:
+    return "SELECT " + ", ".join(_EXPRESSIONS.get(name, f"files.{name}") for name in attributes)
 
 
-class Placement(NamedTuple):
-    """What a hit needs to know of an entry. It is quicker to fetch than the whole entry."""
-
-    row: int
-    location: bytes
-    id: int
-    width: int
-    height: int
-    captured: str | None
-    key: str | None
-    metadata: str | None
+ENTRIES = f"{_select(Entry._fields)} FROM files JOIN contents USING (row) {_JOINS}"
+HITS = f"""{_select(["row", *HIT_ATTRIBUTES])}
+    FROM json_each(?) CROSS JOIN files ON row = value {_JOINS}"""
+"""For a JSON list of rows, what their hits show. It is several times quicker than whole entries."""
 
 
-JOINS = "LEFT JOIN details ON details.file = files.id LEFT JOIN items ON items.file = files.id"
-ENTRIES = f"""
-    SELECT files.id, files.location, files.size, files.stamp, files.row, contents.hash,
-        files.width, files.height, details.captured, camera, lens, rating, format,
-        (SELECT json_group_array(keyword) FROM keywords WHERE keywords.file = files.id),
-        items.key, items.metadata
-    FROM files JOIN contents USING (row) {JOINS}"""
-
-
-def as_entry(fields: tuple[Any, ...]) -> Entry:
+def as_entry(found: tuple[Any, ...]) -> Entry:
     """From a row of `ENTRIES`."""
-    entry_id, location, *plain, keywords, key, metadata = fields
-    return Entry._make(
-        [
-            *(entry_id, os.fsdecode(location), *plain),
-            *(tuple(json.loads(keywords)), key, metadata and json.loads(metadata)),
-        ]
-    )
+    values = list(found)
+    values[_LOCATION] = os.fsdecode(found[_LOCATION])
+    values[_KEYWORDS] = tuple(json.loads(found[_KEYWORDS]))
+    values[_METADATA] = found[_METADATA] and json.loads(found[_METADATA])
+    return Entry._make(values)
+
+
+def as_hit_attributes(found: tuple[Any, ...]) -> tuple[Any, ...]:
+    """From a row of `HITS`."""
+    return os.fsdecode(found[1]), *found[2:-1], found[-1] and json.loads(found[-1])

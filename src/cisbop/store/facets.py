@@ -5,10 +5,10 @@ import sqlite3
 from collections import Counter
 from dataclasses import dataclass
 
-from cisbop.query.predicates import FIELDS, folded
-from cisbop.sources.locations import is_inside, separator
+from cisbop.query.fields import FIELDS
+from cisbop.query.predicates import folded
+from cisbop.sources.locations import is_inside, separator, span
 from cisbop.store.columns import metadata_fields
-from cisbop.store.filtering import span
 
 _PICTURES = "JOIN files ON files.id = file WHERE files.row NOT NULL"
 

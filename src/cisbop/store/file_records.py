@@ -1,9 +1,12 @@
 """Writing the catalogue's record of a file, and of the details of its picture."""
 
+import json
 import os
 import sqlite3
+from collections.abc import Iterable
 
 from cisbop.decoding.details import Details
+from cisbop.store.entries import DETAILS
 
 
 def set_file(
@@ -38,26 +41,30 @@ def set_details(db: sqlite3.Connection, file: int, details: Details | None) -> b
         db.execute("DELETE FROM details WHERE file = ?", (file,))
         db.execute("DELETE FROM keywords WHERE file = ?", (file,))
     if details:
-        db.execute(
-            """INSERT INTO details (file, captured, camera, lens, rating, format)
-            VALUES (?, ?, ?, ?, ?, ?)""",
-            (file, details.captured, details.camera, details.lens, details.rating, details.format),
+        insert = (
+            f"INSERT INTO details (file, {', '.join(DETAILS)}) VALUES (?{', ?' * len(DETAILS)})"
         )
+        db.execute(insert, (file, *(getattr(details, name) for name in DETAILS)))
         keywords = [(file, keyword) for keyword in details.keywords]
         db.executemany("INSERT OR IGNORE INTO keywords (file, keyword) VALUES (?, ?)", keywords)
     return True
 
 
-def count_unread(db: sqlite3.Connection) -> int:
-    """The pictures of which a migration knew only the date."""
-    query = "SELECT count(*) FROM rereads CROSS JOIN details USING (file) WHERE format IS NULL"
-    return int(db.execute(query).fetchone()[0])
+def count_unread(db: sqlite3.Connection, details: Iterable[str] = Details._fields) -> int:
+    """The pictures of which one of these details has not been read since a migration."""
+    found = db.execute(
+        """SELECT count(*) FROM rereads CROSS JOIN details USING (file) WHERE EXISTS (
+            SELECT 1 FROM json_each(?) WHERE format IS NULL OR instr(unread, json_quote(value))
+        )""",  # Of format 1's pictures, only the date is known.
+        (json.dumps([name for name in details if name in Details._fields]),),
+    )
+    return int(found.fetchone()[0])
 
 
 def _stored_details(db: sqlite3.Connection, file: int) -> Details | None:
-    query = "SELECT captured, camera, lens, rating, format FROM details WHERE file = ?"
-    for captured, camera, lens, rating, file_format in db.execute(query, (file,)).fetchall():
+    query = f"SELECT {', '.join(DETAILS)} FROM details WHERE file = ?"
+    for values in db.execute(query, (file,)).fetchall():
         found = db.execute("SELECT keyword FROM keywords WHERE file = ?", (file,))
         keywords = tuple(sorted(keyword for (keyword,) in found))
-        return Details(captured, camera, lens, rating, keywords, file_format)
+        return Details(**dict(zip(DETAILS, values, strict=True)), keywords=keywords)
     return None

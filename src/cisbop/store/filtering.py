@@ -1,7 +1,6 @@
 """Applying a query's filter to the catalogue."""
 
 import operator
-import os
 import sqlite3
 from typing import NamedTuple
 
@@ -9,9 +8,10 @@ import numpy as np
 
 from cisbop.arrays import Ints, Mask
 from cisbop.query.applicability import check_applicable
-from cisbop.query.conditions import Condition, Filter
-from cisbop.query.predicates import Predicate, predicates
-from cisbop.sources.locations import separator
+from cisbop.query.conditions import Condition, Filter, Value
+from cisbop.query.fields import FIELDS, demands_value, predicates
+from cisbop.query.predicates import Predicate
+from cisbop.sources.locations import span
 from cisbop.store.columns import Column, Columns, integers, metadata_fields
 
 _OPERATORS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
@@ -38,7 +38,7 @@ def select(db: sqlite3.Connection, columns: Columns, chosen: Filter) -> Selectio
         passes &= _mask(len(rows), *inside)
     for condition in chosen.conditions:
         meets, has_value = _apply(db, columns, condition)
-        if condition.field == "taken" and None not in condition.values:
+        if demands_value(condition):
             is_undated |= ~has_value
             meets |= ~has_value
         passes &= meets
@@ -53,15 +53,6 @@ def select(db: sqlite3.Connection, columns: Columns, chosen: Filter) -> Selectio
     return Selection(passes, rows[passes], undated)
 
 
-def span(folder: str | None) -> tuple[bytes, bytes]:
-    """The half-open range of the locations inside a folder, or with None of all."""
-    if folder is None:
-        return b"", b"\xff"
-    slash = separator(folder)
-    stem = os.fsencode(folder.rstrip(slash))
-    return stem + slash.encode(), stem + bytes([ord(slash) + 1])
-
-
 def _apply(db: sqlite3.Connection, columns: Columns, condition: Condition) -> tuple[Mask, Mask]:
     """By id, whether each file meets a condition, and whether it has a value for its field."""
     size, field = len(columns.rows(db)), condition.field
@@ -70,9 +61,8 @@ def _apply(db: sqlite3.Connection, columns: Columns, condition: Condition) -> tu
     if built_in:
         column = columns.built_in(db, field)
         has_value = _mask(size, column.ids)
-        missing = Column(np.zeros(1, int), np.array([0 if field == "rating" else ""], object))
         meets = _mask(size, _matching(column, built_in))
-        meets[~has_value] = None in built_in.values or len(_matching(missing, built_in)) > 0
+        meets[~has_value] = _is_met_by(FIELDS[field].missing, built_in)
         meets ^= built_in.is_negated
     if of_metadata:
         texts, numbers = columns.metadata(db, field)
@@ -99,6 +89,12 @@ def _matching(column: Column, predicate: Predicate) -> Ints:
         if isinstance(comparisons[0][1], str) == is_text:
             matches |= np.all([_OPERATORS[sign](values, end) for sign, end in comparisons], axis=0)
     return ids[matches]
+
+
+def _is_met_by(value: Value, predicate: Predicate) -> bool:
+    if value is None:
+        return None in predicate.values
+    return len(_matching(Column(np.zeros(1, int), np.array([value], object)), predicate)) > 0
 
 
 def _mask(size: int, *ids: Ints) -> Mask:

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from cisbop.colour.display import LINEARISED, Display
-from cisbop.store import array_files, bounds_files, catalogue, checksums, schema, source_tables
+from cisbop.store import array_files, bounds_files, catalogue, checksums, schema
 from cisbop.store.array_files import StoredCue
 
 _ROWS_AT_ONCE = 4096
@@ -43,7 +43,7 @@ def _to_format_1(db: sqlite3.Connection, folder: Path) -> None:
 
 def _to_format_2(db: sqlite3.Connection, folder: Path) -> None:
     """Files gain details, and some pictures decode differently, so every picture is read again."""
-    for statement in (*schema.FORMAT_2, *source_tables.STATEMENTS):
+    for statement in schema.FORMAT_2:
         db.execute(statement)
     db.execute(
         "INSERT INTO details (file, captured) "
@@ -65,20 +65,40 @@ def _to_format_2(db: sqlite3.Connection, folder: Path) -> None:
 
 def _to_format_3(db: sqlite3.Connection, folder: Path) -> None:
     """Details follow new rules, and so do the extra channels of PSD and TIFF files."""
-    for statement in schema.FORMAT_3:
-        db.execute(statement)
+    db.execute("ALTER TABLE library ADD identity INTEGER")
     # The revision is random, yet the same each time that a read-only library is migrated in memory.
     db.execute("UPDATE library SET identity = revision")
-    db.execute(
-        "INSERT OR IGNORE INTO rereads (file) "
-        "SELECT id FROM files WHERE id NOT IN (SELECT file FROM items)"
-    )
-    db.execute("UPDATE fed SET stamp = ''")
+    _reread_all(db)
     db.execute(
         """INSERT OR IGNORE INTO outdated (row)
         SELECT row FROM files JOIN details ON details.file = id JOIN rereads ON rereads.file = id
         WHERE format IN ('PSD', 'TIFF') AND row NOT NULL"""
     )
+
+
+def _to_format_4(db: sqlite3.Connection, folder: Path) -> None:
+    # The details that a file has yet to be read for, each in double quotes.
+    db.execute("ALTER TABLE rereads ADD unread TEXT NOT NULL DEFAULT ''")
+    _add_details(db, caption="TEXT", iso="INTEGER")
+    # These repeated, as a sentence, what the table `absent` holds.
+    db.execute("DELETE FROM offline WHERE reason LIKE 'it shows other files than before,%'")
+
+
+def _add_details(db: sqlite3.Connection, **types: str) -> None:
+    """Give the table `details` these columns, which the next `index` fills."""
+    _reread_all(db)
+    for name, kind in types.items():
+        db.execute(f"ALTER TABLE details ADD {name} {kind}")
+        db.execute("UPDATE rereads SET unread = unread || json_quote(?)", (name,))
+
+
+def _reread_all(db: sqlite3.Connection) -> None:
+    """Of an item that was put, only a copy without metadata is left."""
+    db.execute(
+        "INSERT OR IGNORE INTO rereads (file) "
+        "SELECT id FROM files WHERE id NOT IN (SELECT file FROM items)"
+    )
+    db.execute("UPDATE fed SET stamp = ''")
 
 
 def _cover_vectors(db: sqlite3.Connection, folder: Path, cue: StoredCue) -> None:
@@ -104,7 +124,7 @@ def _cover_bounds(db: sqlite3.Connection, folder: Path, cue: StoredCue) -> None:
     try:
         data = coder.read_bytes()
         _, numbers = bounds_files.parse_coder(data)
-        sums = checksums.of_file(codes, numbers * bounds_files.BLOCK_ROWS, blocks)
+        sums = checksums.of_file(codes, numbers * bounds_files.BLOCK_ROWS, range(blocks))
     # NumPy raises many kinds of exception on a damaged header. Bounds are only a cache.
     except Exception:
         db.execute("UPDATE cues SET bounds = NULL, coded = 0 WHERE name = ?", (cue.name,))
@@ -113,5 +133,5 @@ def _cover_bounds(db: sqlite3.Connection, folder: Path, cue: StoredCue) -> None:
     checksums.write(db, codes.name, np.arange(blocks), np.where(sums, sums, _NEVER_MET))
 
 
-_STEPS = (_to_format_1, _to_format_2, _to_format_3)
+_STEPS = (_to_format_1, _to_format_2, _to_format_3, _to_format_4)
 """The step at index n leads from format n to the next."""

@@ -8,7 +8,7 @@ from datetime import UTC, datetime
 from typing import NamedTuple
 
 from cisbop.sources import ListedFile
-from cisbop.sources.locations import separator
+from cisbop.sources.locations import span
 
 WITHIN = "(location = :location OR location >= :low AND location < :high)"
 """The condition for being at or under a location. `within` gives its values."""
@@ -28,9 +28,7 @@ class KnownSource(NamedTuple):
 
 
 def within(location: str) -> dict[str, bytes]:
-    slash = separator(location)
-    stem = os.fsencode(location.rstrip(slash))
-    low, high = stem + slash.encode(), stem + bytes([ord(slash) + 1])
+    low, high = span(location)
     return {"location": os.fsencode(location), "low": low, "high": high}
 
 

@@ -56,11 +56,10 @@ class Store:
         connections, verifier = self._connected()
         with catalogue.storage_errors(connections.folder), connections.borrowed() as db:
             snapshot = self._begin_reading(db, verifier)
-            if not snapshot.is_whole:
+            if snapshot.readable != snapshot.cues.keys():
                 # A writer may have replaced the files at the very moment that they were mapped.
                 db.rollback()
                 snapshot = self._begin_reading(db, verifier)
-            verifier.start_pass_if_due(snapshot.cues)
             yield View(db, snapshot)
 
     @contextmanager
@@ -95,9 +94,7 @@ class Store:
         """Let go of the files. They are opened again when they are next needed."""
         self._unmap()
         if opened := self._opened.pop(os.getpid(), None):
-            connections, verifier = opened
-            verifier.close()
-            connections.close()
+            opened[0].close()
 
     def _unmap(self) -> None:
         self._snapshot = None
@@ -106,10 +103,12 @@ class Store:
             opened[1].unmap()
 
     def _begin_reading(self, db: sqlite3.Connection, verifier: Verifier) -> Snapshot:
+        if verifier.finds_change():
+            self._snapshot = None
         db.execute("BEGIN")
         (revision,) = db.execute("SELECT revision FROM library").fetchone()
         snapshot = self._snapshot
-        if not (snapshot and snapshot.serves(verifier, revision)):
+        if not (snapshot and (snapshot.verifier, snapshot.revision) == (verifier, revision)):
             with catalogue.storage_errors(verifier.folder, OSError):
                 snapshot = self._snapshot = Snapshot(db, self._files, verifier, revision)
         return snapshot

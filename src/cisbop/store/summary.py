@@ -4,7 +4,7 @@ import os
 from collections import defaultdict
 from dataclasses import dataclass
 
-from cisbop.store import catalogue, file_records, item_records, source_records
+from cisbop.store import absences, catalogue, file_records, item_records, source_records
 from cisbop.store.store import Store
 
 
@@ -59,7 +59,7 @@ def read_status(store: Store) -> Status:
     with store.reading() as view:
         db = view.db
         counts = view.files_per_row()
-        offline = source_records.offline_parts(db)
+        offline, absent = source_records.offline_parts(db), absences.absent_drives(db)
         known, formerly = source_records.known_sources(db).values(), defaultdict(list)
         for source in known:
             formerly[source.successor].append(source.location)
@@ -76,7 +76,7 @@ def read_status(store: Store) -> Status:
                     source.location,
                     source_records.count_pictures(db, source.id),
                     source.indexed,
-                    offline.get(source.id, {}),
+                    absences.reasons(absent.get(source.id, {})) | offline.get(source.id, {}),
                     source.excludes,
                     formerly[source.id],
                 )

@@ -1,32 +1,67 @@
-"""Keeping damaged vectors and bounds from a process's searches, at next to no cost to them.
+"""Reading vectors and bounds, so that damage never gives a wrong answer in silence.
 
-Bounds are verified before their first use. So is a vector file that is small, or whose
-modification time is not the one in the catalogue. That leaves the silent decay of a large file:
-a search passes the rows that it reads to `verify_rows`, and a background thread checks the rest.
+Whatever is handed out has been compared with its checksums: the rows that are asked for, or else
+the whole file, once. Since a file may be damaged later, those in use are rechecked now and then.
 """
 
 import logging
 import sqlite3
-import threading
 import time
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
+from functools import cached_property
 from pathlib import Path
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 
-from cisbop.arrays import Floats, Ints
+from cisbop.arrays import Floats
 from cisbop.errors import LibraryError
 from cisbop.store import array_files, bounds_files, catalogue, checksums
 from cisbop.store.array_files import StoredCue
 from cisbop.store.bounds_files import DamagedBoundsError, StoredBounds
+from cisbop.store.checksums import Sums
 from cisbop.text import counted
 
-SMALL_BYTES = 1_000_000
-_FIRST_PASS_SECONDS = 3.0
-_LOOKS_BEFORE_A_PASS = 100
-_ROWS_SINGLY = 50_000
-_PAUSE_PER_PASS = 300
+_RECHECK_SECONDS = 0.1
+_RECHECK_BYTES = 1 << 20
+
+
+class StoredVectors:
+    """A cue's vectors at one revision. Indexing verifies those rows, and `np.asarray` all."""
+
+    def __init__(
+        self, mapped: Floats, cue: StoredCue, verifier: "Verifier", is_sound: bool
+    ) -> None:
+        self.shape, self.dtype = mapped.shape, mapped.dtype
+        self._mapped, self._cue, self._verifier, self._is_sound = mapped, cue, verifier, is_sound
+
+    def __len__(self) -> int:
+        return len(self._mapped)
+
+    def __getitem__(self, rows: Any, /) -> Floats:
+        found: Floats = self._mapped[rows]
+        if self._is_sound or checksums.are_met(self._sums[rows], found, self._cue.row_bytes):
+            return found
+        # Unless a writer has just replaced these rows, this raises.
+        return cast(Floats, np.asarray(self)[rows])
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> Floats:
+        if not self._is_sound:
+            self._verifier.verify(self._cue)
+            self._is_sound = True
+        return np.asarray(self._mapped, dtype, copy=copy)
+
+    @cached_property
+    def _sums(self) -> Sums:
+        with self._verifier.borrow() as db:
+            return checksums.read(db, self._cue.file, len(self))
+
+
+class _InUse(NamedTuple):
+    row_bytes: int
+    modified: int | None
+    cue: StoredCue
 
 
 class Verifier:
@@ -38,52 +73,99 @@ class Verifier:
     def __init__(
         self, folder: Path, borrow: Callable[[], AbstractContextManager[sqlite3.Connection]]
     ) -> None:
-        self.folder, self._borrow = folder, borrow
-        self.findings = 0
-        """Grows whenever damage is found, so that what was accepted before can be dropped."""
+        self.folder, self.borrow = folder, borrow
         self._sound: dict[str, int | None] = {}
         """The vector files that were verified in full, with their modification times then."""
-        self._damaged: dict[str, int] = {}
-        self._seen_rows: dict[str, set[int]] = {}
-        self._looks = 0
         self._bounds: dict[str, tuple[object, StoredBounds | None]] = {}
-        self._next_pass = time.monotonic() + _FIRST_PASS_SECONDS
-        self._passing, self._is_closed = threading.Lock(), False
+        self.in_use: dict[Path, _InUse] = {}
+        """The files that the latest snapshot has asked for."""
+        self._rechecks, self._rechecked_at = 0, time.monotonic()
 
-    def require_sound(self, cue: StoredCue) -> None:
-        """Raise `LibraryError` if a cue's vectors are found to be damaged."""
-        if cue.file in self._damaged or self._is_in_doubt(cue):
-            self._verify(cue)
-        if count := self._damaged.get(cue.file):
+    def vectors(self, cue: StoredCue, mapped: Floats) -> StoredVectors:
+        """A file that anything but a writer has changed is verified in full first."""
+        path = cue.path(self.folder)
+        self.in_use[path] = _InUse(cue.row_bytes, modified := array_files.modified(path), cue)
+        if modified not in (None, cue.modified, self._sound.get(cue.file)):
+            # A writer may have changed it since this revision, or may be doing so now.
+            with self._between_writes() as db:
+                latest = db and catalogue.stored_cues(db).get(cue.name)
+                is_changed = latest and latest.modified != array_files.modified(path)
+            if is_changed:
+                self.verify(cue)
+        return StoredVectors(mapped, cue, self, is_sound=cue.file in self._sound)
+
+    def verify(self, cue: StoredCue) -> None:
+        """Raise `LibraryError` if any of a cue's vectors is damaged."""
+        path = cue.path(self.folder)
+        modified = array_files.modified(path)
+        try:
+            with self.borrow() as db:
+                rows = range(catalogue.count_rows(db))
+                damaged = len(checksums.damaged_rows(db, path, cue.row_bytes, rows))
+        except FileNotFoundError:
+            return  # It has a successor, and stays readable where it is mapped.
+        # Other processes are spared the work or are warned, and `index` knows to mend it.
+        if (verdict := None if damaged else modified) != cue.modified:
+            with suppress(sqlite3.OperationalError), self._between_writes() as db:
+                if db and array_files.modified(path) == modified:
+                    db.execute("UPDATE cues SET modified = ? WHERE file = ?", (verdict, cue.file))
+                    db.commit()
+        if damaged:
+            self._sound.pop(cue.file, None)
             raise LibraryError(
-                f"{self.folder} has {counted(count, 'damaged vector')} of {cue.name}: "
+                f"{self.folder} has {counted(damaged, 'damaged vector')} of {cue.name}: "
                 "run `cisbop check` and then `cisbop index`"
             )
+        self._sound[cue.file] = modified
 
-    def verify_rows(self, cue: StoredCue, vectors: Floats, rows: Ints) -> None:
-        """`require_sound`, after a look at those of `rows` that have not had one."""
-        if cue.file in self._sound:
-            return
-        seen = self._seen_rows.setdefault(cue.file, set())
-        if len(rows) <= _ROWS_SINGLY:
-            new = np.array([*set(rows.tolist()) - seen], np.intp)
-            if not len(new) or self._are_sound(cue, vectors, new):
-                seen.update(new.tolist())
-                return
-        self._verify(cue)
-        self.require_sound(cue)
-
-    def bounds(self, cue: StoredCue, *, afresh: bool = False) -> StoredBounds | None:
+    def bounds(self, cue: StoredCue) -> StoredBounds | None:
         """A cue's bounds, unless they are missing or damaged. A search is exact without them."""
-        state = cue.coded, *map(array_files.modified, paths := bounds_files.paths(self.folder, cue))
+        paths = bounds_files.paths(self.folder, cue)
+        state = paths, cue.coded, *map(array_files.modified, paths)
         known_state, bounds = self._bounds.get(cue.name, (None, None))
-        if known_state == (paths, state) and not (afresh and bounds):
-            return bounds
+        if known_state != state:
+            self._bounds[cue.name] = state, (bounds := self._load_bounds(cue))
+        if bounds:
+            block_bytes = bounds.codes[0].size
+            self.in_use[paths[1]] = _InUse(block_bytes, array_files.modified(paths[1]), cue)
+        return bounds
+
+    def finds_change(self) -> bool:
+        """Whether a file in use has a new date, or damage in the next of its pieces in turn.
+
+        If so, it has to be asked for again. Most calls return at once.
+        """
+        now = time.monotonic()
+        if now - self._rechecked_at < _RECHECK_SECONDS or not (files := [*self.in_use.items()]):
+            return False
+        self._rechecks, self._rechecked_at = self._rechecks + 1, now
+        turn, place = divmod(self._rechecks, len(files))
+        path, file = files[place]
+        # What cannot be read here is reported by the search that needs it.
+        with suppress(OSError):
+            if self._is_piece_damaged(path, file.row_bytes, turn):
+                self._bounds.pop(file.cue.name, None)
+                with suppress(LibraryError):
+                    self.verify(file.cue)
+                return True
+        return any(array_files.modified(path) != file.modified for path, file in files)
+
+    def unmap(self) -> None:
+        self._bounds.clear()
+
+    def _is_piece_damaged(self, path: Path, row_bytes: int, turn: int) -> bool:
+        rows, step = path.stat().st_size // row_bytes, max(1, _RECHECK_BYTES // row_bytes)
+        start = turn % (rows // step + 1) * step
+        with self.borrow() as db:
+            piece = range(start, min(start + step, rows))
+            return len(checksums.damaged_rows(db, path, row_bytes, piece)) > 0
+
+    def _load_bounds(self, cue: StoredCue) -> StoredBounds | None:
         try:
-            with self._borrow() as db:
-                bounds = bounds_files.load(db, self.folder, cue)
+            with self.borrow() as db:
+                return bounds_files.load(db, self.folder, cue)
         except FileNotFoundError:
-            bounds = None
+            return None
         except DamagedBoundsError:
             logging.getLogger("cisbop").warning(
                 "The search bounds of %s in %s are damaged. Searches stay exact, but are slower "
@@ -91,90 +173,12 @@ class Verifier:
                 cue.name,
                 self.folder,
             )
-            bounds = None
-            self.findings += 1
-        self._bounds[cue.name] = (paths, state), bounds
-        return bounds
-
-    def start_pass_if_due(self, cues: Mapping[str, StoredCue]) -> None:
-        """Verify everything on another thread, now and then. A short process never gets to it."""
-        if time.monotonic() >= self._next_pass and self._passing.acquire(blocking=False):
-            threading.Thread(target=self._pass, args=(cues,), daemon=True).start()
-
-    def unmap(self) -> None:
-        self._bounds.clear()
-
-    def close(self) -> None:
-        self._is_closed = True
-        with self._passing:
-            self.unmap()
-
-    def _pass(self, cues: Mapping[str, StoredCue]) -> None:
-        started = time.thread_time()
-        try:
-            for cue in sorted(cues.values(), key=lambda cue: cue.file not in self._seen_rows):
-                # What cannot be read here is reported by the search that needs it.
-                with suppress(OSError, sqlite3.Error):
-                    if not self._is_closed:
-                        self._verify(cue)
-                    if not self._is_closed and cue.bounds and cue.name in self._bounds:
-                        self.bounds(cue, afresh=True)
-        finally:
-            pause = max(_FIRST_PASS_SECONDS, _PAUSE_PER_PASS * (time.thread_time() - started))
-            self._next_pass = time.monotonic() + pause
-            self._passing.release()
-
-    def _are_sound(self, cue: StoredCue, vectors: Floats, rows: Ints) -> bool:
-        self._looks += 1
-        if self._looks == _LOOKS_BEFORE_A_PASS:
-            self._next_pass = 0
-        with self._borrow() as db:
-            stored = checksums.read_some(db, cue.file, rows)
-        found = checksums.compute(vectors[rows], cue.row_bytes)
-        return bool(np.all((stored == found) | (stored == checksums.UNCOVERED)))
-
-    def _is_in_doubt(self, cue: StoredCue) -> bool:
-        path = cue.path(self.folder)
-        try:
-            found = path.stat()
-        except FileNotFoundError:
-            return False  # It has a successor, and stays readable where it is mapped.
-        if found.st_size <= SMALL_BYTES and cue.file not in self._sound:
-            return True
-        if found.st_mtime_ns in (cue.modified, self._sound.get(cue.file)):
-            return False
-        # A writer may have changed it since this revision, or may be doing so now.
-        with self._between_writes() as db:
-            latest = db and catalogue.stored_cues(db).get(cue.name)
-            return bool(latest and latest.modified != array_files.modified(path))
-
-    def _verify(self, cue: StoredCue) -> None:
-        path = cue.path(self.folder)
-        modified = array_files.modified(path)
-        try:
-            with self._borrow() as db:
-                rows = catalogue.count_rows(db)
-                damaged = len(checksums.damaged_rows(db, path, cue.row_bytes, rows))
-        except FileNotFoundError:
-            return
-        if damaged:
-            self.findings += cue.file not in self._damaged
-            self._damaged[cue.file] = damaged
-        else:
-            self._damaged.pop(cue.file, None)
-            self._sound[cue.file] = modified
-            self._seen_rows.pop(cue.file, None)
-        # Other processes are spared the work, or are warned.
-        if (verdict := None if damaged else modified) != cue.modified:
-            with suppress(sqlite3.OperationalError), self._between_writes() as db:
-                if db and array_files.modified(path) == modified:
-                    db.execute("UPDATE cues SET modified = ? WHERE file = ?", (verdict, cue.file))
-                    db.commit()
+            return None
 
     @contextmanager
     def _between_writes(self) -> Iterator[sqlite3.Connection | None]:
         """A connection that holds off writers if it may, or None while one is at work."""
-        with self._borrow() as db:
+        with self.borrow() as db:
             is_busy = False
             try:
                 with catalogue.patience(db, 0):

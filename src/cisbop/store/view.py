@@ -4,21 +4,21 @@ import json
 import os
 import sqlite3
 from collections.abc import Hashable, Iterable, Iterator
+from typing import Any
 
 import numpy as np
 
-from cisbop.arrays import Floats, Ints
+from cisbop.arrays import Ints, Vectors
 from cisbop.cues.cue import Cue
 from cisbop.errors import LibraryError
 from cisbop.query.conditions import NO_FILTER, Filter
-from cisbop.query.predicates import DETAIL_FIELDS
-from cisbop.sources.locations import held_folder
+from cisbop.query.fields import FIELDS, Entry
+from cisbop.sources.locations import held_folder, span
 from cisbop.store import catalogue, facets
-from cisbop.store.columns import Columns
-from cisbop.store.entries import ENTRIES, JOINS, Entry, Placement, as_entry
+from cisbop.store.entries import ENTRIES, HITS, as_entry
 from cisbop.store.facets import Facets, FolderSummary
 from cisbop.store.file_records import count_unread
-from cisbop.store.filtering import Selection, select, span
+from cisbop.store.filtering import Selection, select
 from cisbop.store.snapshot import Snapshot
 
 
@@ -33,7 +33,7 @@ class View:
         """The version of each stored cue."""
         return {name: cue.version for name, cue in self.snapshot.cues.items()}
 
-    def vectors(self, cue: Cue) -> Floats:
+    def vectors(self, cue: Cue) -> Vectors:
         """A cue's vectors (rows, length), provided that they are of its present version."""
         stored, folder = self.snapshot.cues.get(cue.name), self.snapshot.folder
         if not self.snapshot.rows and not cue.model:  # No model is loaded to search nothing.
@@ -44,12 +44,12 @@ class View:
             raise LibraryError(f"{folder} has {held} {cue.name}: run `{remedy}` to compute it")
         return self.stored_vectors(cue.name)
 
-    def stored_vectors(self, cue: str) -> Floats:
+    def stored_vectors(self, cue: str) -> Vectors:
         """A stored cue's vectors, whatever their version."""
-        if cue not in self.snapshot.vectors:
+        if cue not in self.snapshot.readable:
             folder = self.snapshot.folder
             raise LibraryError(f"{folder} has lost vectors of {cue}: run `cisbop check`")
-        return self.snapshot.vectors[cue]
+        return self.snapshot.vectors(cue)
 
     def vectors_state(self, cues: Iterable[str]) -> Hashable:
         """A value that changes when these cues' vectors do, and not at every commit."""
@@ -77,7 +77,7 @@ class View:
 
     def newest(self, chosen: Filter, count: int | None, offset: int) -> list[Entry]:
         """A page of the entries that pass a filter, by capture date, and the undated ones last."""
-        order = self._columns.newest_first(self.db)
+        order = self.snapshot.columns.newest_first(self.db)
         ids = order[self.selection(chosen).passes[order]][offset:][:count].tolist()
         found = self.entries_by_id(ids)
         return [found[entry_id] for entry_id in ids]
@@ -99,12 +99,15 @@ class View:
 
     def selection(self, chosen: Filter) -> Selection:
         """The pictures that pass a filter. It is kept until the library changes."""
-        return self.snapshot.remember(chosen, lambda: select(self.db, self._columns, chosen))
+        return self.snapshot.remember(
+            chosen, lambda: select(self.db, self.snapshot.columns, chosen)
+        )
 
     def unread(self, chosen: Filter) -> int:
-        """The pictures whose details are yet to be read, if the filter asks about details."""
-        asks = any(condition.field in DETAIL_FIELDS for condition in chosen.conditions)
-        return self.snapshot.remember("unread", lambda: count_unread(self.db)) if asks else 0
+        """The pictures of which a detail that the filter asks about is yet to be read."""
+        fields = FIELDS.keys() & {condition.field for condition in chosen.conditions}
+        details = frozenset(name for field in fields for name in FIELDS[field].attributes)
+        return self.snapshot.remember(("unread", details), lambda: count_unread(self.db, details))
 
     def facets(self) -> Facets:
         return self.snapshot.remember("facets", lambda: facets.read_facets(self.db))
@@ -132,18 +135,13 @@ class View:
         found = self.db.execute(query, (json.dumps(list(map(int, ids))),))
         return {entry: row for entry, row in found if row is not None}
 
-    def placements(self, rows: list[int], chosen: Filter = NO_FILTER) -> Iterator[Placement]:
-        """Those entries of `rows` that pass a filter, in no order."""
-        found = self.db.execute(
-            f"""SELECT row, location, files.id, width, height, captured, items.key, metadata
-            FROM json_each(?) CROSS JOIN files ON row = value {JOINS}""",
-            (str(rows),),
-        )
-        placements = map(Placement._make, found)
+    def files_of(self, rows: list[int], chosen: Filter = NO_FILTER) -> Iterable[tuple[Any, ...]]:
+        """The files of `rows` that pass a filter, as rows of `HITS`: (row, location, id, ...)."""
+        found = self.db.execute(HITS, (str(rows),))
         if not chosen:
-            return placements
+            return found
         passes = self.selection(chosen).passes
-        return (each for each in placements if passes[each.id])
+        return (each for each in found if passes[each[2]])
 
     def row_of(self, content_hash: bytes) -> int | None:
         return catalogue.row_of(self.db, content_hash)
@@ -172,10 +170,6 @@ class View:
     def smallest_hashes(self, count: int, cues: Iterable[str] = ()) -> Ints:
         """The first rows in order of hash that some entry holds and that have all of `cues`."""
         return np.array(catalogue.smallest_hashes(self.db, count, cues), np.intp)
-
-    @property
-    def _columns(self) -> Columns:
-        return self.snapshot.remember("columns", Columns)
 
     def _entry(self, condition: str, value: object) -> Entry | None:
         found = self.db.execute(f"{ENTRIES} WHERE {condition}", (value,)).fetchone()

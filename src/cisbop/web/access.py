@@ -10,7 +10,6 @@ import secrets
 from dataclasses import dataclass, field
 
 from starlette.datastructures import Headers
-from starlette.exceptions import HTTPException
 from starlette.requests import HTTPConnection
 from starlette.responses import Response
 from starlette.types import ASGIApp, Receive, Scope, Send
@@ -23,7 +22,6 @@ _HOST = re.compile(r"(?:\[(?P<ipv6>[^]]+)\]|(?P<name>[^:]+))(?::\d+)?")
 _PROXIES_ADD = ("forwarded", "x-forwarded-for", "x-forwarded-host", "x-real-ip")
 _COOKIE_SECONDS = 30 * 24 * 3600
 _PROTECTED, _OPEN = ("/api/", "/metrics"), ("/api/health", "/api/ready")
-_WRITE_TOKEN = "the write token: the server's CISBOP_WRITE_TOKEN, or else the one in its own link"
 
 
 @dataclass(frozen=True)
@@ -48,6 +46,9 @@ class Tokens:
                 return token
         return None
 
+    def allow_writing(self, request: HTTPConnection) -> bool:
+        return bool(self.write) and self.held_by(request) == self.write
+
 
 def choose_token(host: str, given: str | None) -> str | None:
     """The token to demand on `host`: the one given, or a new one if others can reach it."""
@@ -56,41 +57,6 @@ def choose_token(host: str, given: str | None) -> str | None:
 
 def new_token() -> str:
     return secrets.token_urlsafe(24)
-
-
-def is_owner(request: HTTPConnection) -> bool:
-    """Whether a request shows the write token, or only localhost is served."""
-    return not request.app.state.tokens.read or _shows_write_token(request)
-
-
-async def require_owner(request: HTTPConnection) -> None:
-    """The dependency of routes that store decisions."""
-    if not is_owner(request):
-        await require_write_token(request)
-
-
-def may_move(request: HTTPConnection) -> bool:
-    """Localhost alone may move files only to a folder that the server was given."""
-    return is_owner(request) if request.app.state.move_to else _shows_write_token(request)
-
-
-async def require_mover(request: HTTPConnection) -> None:
-    """The dependency of routes that move files."""
-    if not may_move(request):
-        raise HTTPException(403, f"moving files needs {_WRITE_TOKEN}")
-
-
-async def require_write_token(request: HTTPConnection) -> None:
-    """The dependency of routes that change items, which localhost alone may not do."""
-    if not request.app.state.tokens.write:
-        raise HTTPException(403, "this server takes no writes: start it with CISBOP_WRITE_TOKEN")
-    if not _shows_write_token(request):
-        raise HTTPException(403, f"this needs {_WRITE_TOKEN}")
-
-
-def _shows_write_token(request: HTTPConnection) -> bool:
-    tokens: Tokens = request.app.state.tokens
-    return bool(tokens.write) and tokens.held_by(request) == tokens.write
 
 
 @dataclass

@@ -18,11 +18,10 @@ from cisbop import limits
 from cisbop.errors import CisbopError
 from cisbop.library import Library
 from cisbop.search import compilation, threads
-from cisbop.web import access, api, forms, guards, jobs
+from cisbop.web import access, api, guards, tasks
 from cisbop.web.api import pictures, service
-from cisbop.web.background_indexing import BackgroundIndexer
-from cisbop.web.item_writer import ItemWriter
-from cisbop.web.monitoring import Metrics, RequestRecorder
+from cisbop.web.jobs import Job
+from cisbop.web.monitoring import RequestRecorder
 from cisbop.web.response_models import Refusal
 from cisbop.web.serving import static_files
 from cisbop.web.state import ServerState
@@ -37,7 +36,7 @@ def create_app(
     token: str | None = None,
     *,
     write_token: str | None = None,
-    indexer: BackgroundIndexer | None = None,
+    indexer: Job | None = None,
     move_to: Path | None = None,
     request_log: TextIO | None = None,
 ) -> FastAPI:
@@ -61,17 +60,13 @@ def create_app(
         docs_url=None,
         redoc_url=None,
     )
-    app.state.server = ServerState(library)
-    app.state.tokens = access.Tokens(token, write_token)
-    app.state.indexer = indexer or BackgroundIndexer(library)
-    app.state.item_writer = ItemWriter(library)
-    app.state.metrics = Metrics(library)
-    app.state.search_slots = asyncio.Semaphore(forms.MOST_AT_ONCE)
-    app.state.move_to = move_to
+    state = app.state.server = ServerState(
+        library, access.Tokens(token, write_token), indexer, move_to
+    )
     _add_api(app, declare_token=bool(token or write_token))
     _add_page(app)
-    _add_guards(app)
-    app.add_middleware(RequestRecorder, metrics=app.state.metrics, log=request_log)
+    _add_guards(app, state.tokens)
+    app.add_middleware(RequestRecorder, metrics=state.metrics, log=request_log)
     return app
 
 
@@ -88,13 +83,13 @@ def _add_api(app: FastAPI, *, declare_token: bool) -> None:
     app.get("/metrics", include_in_schema=False)(service.metrics)
 
 
-def _add_guards(app: FastAPI) -> None:
+def _add_guards(app: FastAPI, tokens: access.Tokens) -> None:
     guards.answer_errors_as_json(app)
     larger = dict.fromkeys([*pictures.TAKE_FILES, *_TAKE_FILES], limits.UPLOAD_BYTES)
     app.add_middleware(guards.BoundedBodies, limit=QUESTION_BYTES, larger=larger)
     app.add_middleware(guards.SameOriginWrites)
-    if app.state.tokens.read:
-        app.add_middleware(access.TokenRequired, tokens=app.state.tokens)
+    if tokens.read:
+        app.add_middleware(access.TokenRequired, tokens=tokens)
     else:
         app.add_middleware(access.LocalOnly)
     app.add_middleware(guards.SecurityHeaders)
@@ -116,14 +111,13 @@ async def _lifespan(app: FastAPI) -> AsyncIterator[None]:
     warming = asyncio.create_task(_warm_up(state))
     try:
         # A service starts warm. A person's page opens at once, and an empty library cannot warm up.
-        if not app.state.indexer.sources and len(state.library):
+        if not state.indexer and len(state.library):
             await warming
-        app.state.indexer.start()
+        if state.indexer:
+            state.indexer.start()
         yield
     finally:
         warming.cancel()
-        app.state.indexer.stop()
-        app.state.item_writer.close()
         state.close()
 
 
@@ -131,7 +125,7 @@ async def _warm_up(state: ServerState) -> None:
     """Start a worker and load the compiled kernels, so that no visitor waits for them."""
     compilation.expect_many_searches()
     with suppress(CisbopError):
-        await state.previewers.run(jobs.wake)
+        await state.previewers.run(tasks.wake)
         while not (entries := await asyncio.to_thread(state.library.random, 1)):
             await asyncio.sleep(1)
         await asyncio.to_thread(state.library.search, entries[0].id)

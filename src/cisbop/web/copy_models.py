@@ -8,8 +8,8 @@ from pydantic import Field
 from cisbop import limits
 from cisbop.duplicates.alignment import Alignment
 from cisbop.duplicates.groups import Kind
-from cisbop.library.kept_search import SearchState
-from cisbop.web.request_models import Id, RequestBody
+from cisbop.query.wire import Id, RequestBody
+from cisbop.web.jobs import JobState
 from cisbop.web.response_models import Coloured
 
 Offered = Literal["spare", "smaller", "saved again"]
@@ -164,7 +164,7 @@ class SearchPage:
     for such a caller `moved_to` names their folders.
     """
 
-    state: SearchState
+    state: JobState
     progress: float
     finished: str | None
     error: str | None

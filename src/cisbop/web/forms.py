@@ -1,14 +1,12 @@
 """Request bodies that carry pictures: a file alone, or a multipart form."""
 
-import asyncio
 import json
-from collections.abc import AsyncGenerator, AsyncIterator
+from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from typing import Any
 
 from fastapi import Request
 from starlette.datastructures import FormData, UploadFile
-from starlette.exceptions import HTTPException
 from starlette.formparsers import MultiPartException, MultiPartParser
 
 from cisbop import limits
@@ -17,27 +15,12 @@ from cisbop.errors import QueryError
 MOST_AT_ONCE = 16
 """Further requests of one kind wait unread, which bounds the memory and disk that they take."""
 
-_SILENCE_SECONDS = 30
 _CHUNK_BYTES = 1 << 20
 _TEXT_BYTES = 4_000_000
 
 
 def is_form(request: Request) -> bool:
     return request.headers.get("content-type", "").lower().startswith("multipart/form-data")
-
-
-async def read_body(request: Request) -> bytes:
-    return b"".join([chunk async for chunk in _body_chunks(request)])
-
-
-async def _body_chunks(request: Request) -> AsyncGenerator[bytes, None]:
-    """A client that stalls must not keep others waiting for ever."""
-    chunks = request.stream()
-    try:
-        while chunk := await asyncio.wait_for(anext(chunks, b""), _SILENCE_SECONDS):
-            yield chunk
-    except TimeoutError as error:
-        raise HTTPException(408, f"the upload stalled for {_SILENCE_SECONDS} s") from error
 
 
 @asynccontextmanager
@@ -47,7 +30,7 @@ async def read_form(request: Request, *names: str) -> AsyncIterator[FormData]:
         raise QueryError(f"send a multipart form, as curl -F does, with {', '.join(names)}")
     parser = MultiPartParser(
         request.headers,
-        _body_chunks(request),
+        request.stream(),
         max_files=limits.EXAMPLES + len(names),
         max_fields=len(names),
         max_part_size=_TEXT_BYTES,

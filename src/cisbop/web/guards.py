@@ -6,6 +6,7 @@ app.add_middleware(SecurityHeaders)
 answer_errors_as_json(app)
 """
 
+import asyncio
 import json
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -28,6 +29,7 @@ POLICY = (
 )
 """Only the server's own files run: no inline script or style, and no text parsed as HTML."""
 
+_SILENCE_SECONDS = 30
 _STATUS_OF: dict[type, int] = {
     errors.LimitError: 413,
     errors.SourceError: 409,
@@ -122,7 +124,7 @@ def _is_cross_origin(headers: Headers) -> bool:
 
 @dataclass
 class BoundedBodies:
-    """Refuse a body of over `limit` bytes as it arrives. `larger` has limits by start of path."""
+    """Refuse a body that stalls or passes `limit` bytes. `larger` has limits by start of path."""
 
     app: ASGIApp
     limit: int
@@ -134,12 +136,19 @@ class BoundedBodies:
             return
         own = (limit for start, limit in self.larger.items() if scope["path"].startswith(start))
         limit, received = next(own, self.limit), 0
+        silence: float | None = _SILENCE_SECONDS
         declared = int(Headers(scope=scope).get("content-length", 0))
 
         async def receive_within_limit() -> Message:
-            nonlocal received
+            nonlocal received, silence
             _check_size(declared, limit)
-            message = await receive()
+            try:
+                async with asyncio.timeout(silence):
+                    message = await receive()
+            except TimeoutError as error:
+                raise HTTPException(408, f"the upload stalled for {silence} s") from error
+            # After the body, a call only waits for the client to leave.
+            silence = silence if message.get("more_body") else None
             received += len(message.get("body", b""))
             _check_size(received, limit)
             return message

@@ -6,6 +6,7 @@ from dataclasses import replace
 
 from cisbop.errors import CisbopError
 from cisbop.indexing.item_changes import Change, Metadata, Put, Written
+from cisbop.indexing.item_preparation import current_recipe, prepare_batch
 from cisbop.library import Library
 from cisbop.search import threads
 from cisbop.web import forms
@@ -41,9 +42,9 @@ class ItemWriter:
         return await self._changes.run(change)
 
     async def _decode(self, files: list[bytes]) -> Sequence[object]:
-        preparer = await asyncio.to_thread(self._library.item_batch_preparer)
+        recipe = await asyncio.to_thread(current_recipe, self._library.store)
         try:
-            return await self._decoders.run(preparer, files)
+            return await self._decoders.run(prepare_batch, files, recipe)
         except CisbopError as error:
             # A cue failed, or the worker crashed or stalled.
             # Trying each file alone spares the innocent ones.

@@ -1,60 +1,111 @@
-"""What the server's worker processes do. They import this module, and so nothing of FastAPI."""
+"""Work that goes on beside the requests: indexing, and the searches for copies and bursts."""
 
-from collections.abc import Collection, Sequence
-from pathlib import Path
-from typing import NamedTuple
+import logging
+import threading
+from collections.abc import Callable, Sequence
+from datetime import UTC, datetime
+from typing import TYPE_CHECKING, Literal, NamedTuple
 
-from cisbop.arrays import Pixels
-from cisbop.decoding.decode import decode
-from cisbop.decoding.details import read_details
-from cisbop.decoding.regions import cut_region
-from cisbop.decoding.resizing import preview
-from cisbop.decoding.sketches import read_sketch
-from cisbop.descriptors import Sizes, open_picture, reduce_file, reduce_image
-from cisbop.query import Box
+from cisbop.errors import CisbopError, ServerError
+from cisbop.library import Library
 
-UPLOAD_PREVIEW_SIDE = 2048
-"""Regions of an upload are cut from its preview."""
+if TYPE_CHECKING:
+    from cisbop.indexing.report import Report
 
+JobState = Literal["unasked", "running", "done", "failed"]
 
-class Reduced(NamedTuple):
-    """All that is kept of an uploaded file."""
-
-    sizes: Sizes
-    preview: bytes
-    sketch: Pixels
-    width: int
-    height: int
-    captured: str | None
+_RETRY_SECONDS = 10
 
 
-def reduce(path: Path, sizes: Collection[int]) -> Reduced:
-    """Decode a file just as a local search would, and keep only small pictures of it."""
-    data = path.read_bytes()
-    decoded = decode(data)
-    pictures, shape = reduce_file(data, decoded, sizes), (decoded.width, decoded.height)
-    del decoded  # A large picture is not held twice while its preview is decoded.
-    captured = read_details(data, "", {}).captured
-    return Reduced(
-        pictures, preview(data, UPLOAD_PREVIEW_SIDE), read_sketch(data), *shape, captured
-    )
+class JobStatus(NamedTuple):
+    """`done` of `total` steps are taken. `finished` is when it last came to its end."""
+
+    state: JobState = "unasked"
+    done: int = 0
+    total: int = 0
+    finished: str | None = None
+    error: str | None = None
 
 
-def reduce_region(data: bytes, box: Box, sizes: Collection[int]) -> Sizes:
-    """Cut a box from a file just as a local search would."""
-    return reduce_image(cut_region(data, box), sizes)
+class Job:
+    """A function on a thread of its own. It is given the job, to report to.
+
+    Args:
+        name: What it does, for messages.
+        work: The function.
+        on_error: Hears the cause of each failure, unless that is the same as before.
+        is_lasting: Whether it starts again a little after any end, until it is stopped.
+    """
+
+    def __init__(
+        self,
+        name: str,
+        work: Callable[["Job"], None],
+        on_error: Callable[[str], None] = lambda cause: None,
+        *,
+        is_lasting: bool = False,
+    ) -> None:
+        self._name, self._work, self._on_error, self._is_lasting = name, work, on_error, is_lasting
+        self.status, self.stopping = JobStatus(), threading.Event()
+        self._starting, self._thread = threading.Lock(), threading.Thread()
+
+    def start(self) -> None:
+        """Unless it is running."""
+        with self._starting:
+            if self.status.state != "running":
+                self.status = JobStatus("running", finished=self.status.finished)
+                self._thread = threading.Thread(target=self._run, name=self._name, daemon=True)
+                self._thread.start()
+
+    def wait(self, seconds: float) -> None:
+        if self._thread.is_alive():
+            self._thread.join(seconds)
+
+    def stop(self) -> None:
+        """It ends when it next reports its progress."""
+        self.stopping.set()
+
+    def advance(self, done: int, total: int) -> None:
+        if self.stopping.is_set():
+            raise ServerError("the server is stopping")
+        self.status = JobStatus("running", done, total, self.status.finished)
+
+    def finish(self) -> None:
+        now = datetime.now(UTC).isoformat(timespec="seconds")
+        self.status = self.status._replace(state="done", finished=now, error=None)
+
+    def _run(self) -> None:
+        while True:
+            try:
+                self._work(self)
+                self.finish()
+            except (CisbopError, OSError) as error:
+                self._fail(str(error))
+            except Exception:
+                logging.getLogger(__name__).exception("%s broke off.", self._name.capitalize())
+                self._fail(f"{self._name} broke off: see the server's log")
+            if not self._is_lasting or self.stopping.wait(_RETRY_SECONDS):
+                return
+
+    def _fail(self, cause: str) -> None:
+        if cause != self.status.error and not self.stopping.is_set():
+            self._on_error(cause)
+        self.status = self.status._replace(state="failed", error=cause)
 
 
-def draw_board(pictures: Sequence[tuple[bytes | None, str]]) -> bytes:
-    """A contact sheet, as PNG, of previews and their names. None is a picture that is offline."""
-    from cisbop.charts import figures, sheet
+def indexing_job(
+    library: Library,
+    sources: Sequence[str],
+    on_report: "Callable[[Report], None]" = lambda report: None,
+    on_error: Callable[[str], None] = lambda cause: None,
+) -> Job:
+    """Index the sources of `cisbop serve SOURCE`, and follow their changes."""
 
-    tiles = [
-        sheet.Tile(open_picture(jpeg) if jpeg else None, str(number), name)
-        for number, (jpeg, name) in enumerate(pictures, 1)
-    ]
-    return figures.render(sheet.draw_tiles(tiles))
+    def watch(job: Job) -> None:
+        def finish(report: "Report") -> None:
+            job.finish()
+            on_report(report)
 
+        library.watch(*sources, on_progress=job.advance, on_report=finish, stop=job.stopping)
 
-def wake() -> None:
-    """Do nothing. Running it makes a new worker import this module, and so the decoders."""
+    return Job("indexing", watch, on_error, is_lasting=True)

@@ -8,7 +8,7 @@ from operator import call
 from typing import ParamSpec, TypeVar
 
 from cisbop.errors import PictureError
-from cisbop.indexing.workers import Processes, WorkerDiedError
+from cisbop.workers.pool import Processes, WorkerDiedError
 
 P = ParamSpec("P")
 R = TypeVar("R")

@@ -1,7 +1,11 @@
 """What the API returns. These classes are also its schema in /openapi.json."""
 
 from dataclasses import dataclass
+from typing import Annotated, Any, TypeAlias
 
+from cisbop.query.fields import Entry
+from cisbop.query.hits import CueScore, Hit
+from cisbop.query.wire import JsonObject, schema_of
 from cisbop.store.facets import FolderSummary
 
 
@@ -21,32 +25,31 @@ class Colour:
     percent: int
 
 
-@dataclass
-class Picture:
-    """One of the library's pictures, or an upload, which has no location."""
-
-    id: int | str
-    location: str | None
-    width: int
-    height: int
-    size: int
-    captured: str | None
-    hash: str
-    preview: str
-    camera: str | None = None
-    lens: str | None = None
-    rating: int | None = None
-    keywords: tuple[str, ...] = ()
-    format: str | None = None
-    key: str | None = None
-    metadata: dict[str, str | float | bool | None] | None = None
-
-
-@dataclass(kw_only=True)
-class Coloured(Picture):
-    """A picture with its main colours, unless the library is yet to compute them."""
-
-    palette: list[Colour] | None
+_CHANGES: dict[str, Any] = {"id": int | str, "location": str | None, "hash": str, "preview": str}
+Picture: TypeAlias = Annotated[JsonObject, schema_of("Picture", "An item.", Entry, **_CHANGES)]
+Coloured: TypeAlias = Annotated[
+    JsonObject,
+    schema_of(
+        "Coloured",
+        "A picture with its main colours, if they are computed. An upload has no location.",
+        Entry,
+        **_CHANGES,
+        palette=list[Colour] | None,
+    ),
+]
+_Score: TypeAlias = Annotated[JsonObject, schema_of("Score", "How one cue sees a hit.", CueScore)]
+FoundPicture: TypeAlias = Annotated[
+    JsonObject,
+    schema_of(
+        "FoundPicture",
+        "A hit. Lower scores are nearer, and 0 is an average picture.",
+        Entry,
+        Hit,
+        **_CHANGES,
+        cues=dict[str, _Score],
+        copy_of=int | None,
+    ),
+]
 
 
 @dataclass
@@ -54,27 +57,6 @@ class Palettes:
     """The main colours of each picture asked about."""
 
     palettes: list[list[Colour] | None]
-
-
-@dataclass
-class Score:
-    """How one cue sees a hit."""
-
-    distance: float
-    z: float
-    weight: float
-
-
-@dataclass(kw_only=True)
-class FoundPicture(Picture):
-    """A hit. Lower scores are nearer, and 0 is an average picture."""
-
-    rank: int
-    score: float
-    cues: dict[str, Score]
-    colours_shared: float | None
-    example: int | None
-    copy_of: int | None
 
 
 @dataclass
@@ -114,6 +96,19 @@ class RecallRound(Pictures):
 
     lacking: int
     undated: int
+
+
+@dataclass
+class Counts:
+    """The `pictures` that pass a filter, of which `lacking` ones lack one of the cues.
+
+    `undated` ones were left out for having no date, and `unread` ones have details yet to be read.
+    """
+
+    pictures: int
+    lacking: int
+    undated: int
+    unread: int
 
 
 @dataclass
@@ -169,3 +164,13 @@ class CueOptions:
     presets: list[PresetOption]
     cues: list[CueOption]
     words: WordsOption
+
+
+@dataclass
+class Progress:
+    """`done` of `total` files have been read. `total` is 0 while they are being listed."""
+
+    indexing: bool
+    done: int
+    total: int
+    error: str | None

@@ -10,14 +10,13 @@ from cisbop.cues.cue import Cue
 from cisbop.cues.fingerprint import FINGERPRINT
 from cisbop.cues.palette import PALETTE, main_colours
 from cisbop.errors import LibraryError
-from cisbop.library import Entry, Library
+from cisbop.library import Library
 from cisbop.library.folding import same_picture_groups
-from cisbop.query import Hit
-from cisbop.web.response_models import Colour, Coloured, FoundPicture, Picture, Score
+from cisbop.query.fields import Entry
+from cisbop.query.wire import entry_to_json
+from cisbop.web.response_models import Colour, Coloured, Picture
 from cisbop.web.state import AnyPicture
 from cisbop.web.uploads import Upload
-
-_DETAILS = ("camera", "lens", "rating", "keywords", "format", "key", "metadata")
 
 
 def version_of(entry: Entry) -> str:
@@ -27,36 +26,23 @@ def version_of(entry: Entry) -> str:
 
 def picture(found: AnyPicture) -> Picture:
     preview = f"/api/pictures/{found.id}/preview"
-    if isinstance(found, Upload):
-        kept = found.reduced
-        facts = kept.width, kept.height, found.size, kept.captured
-        return Picture(found.id, None, *facts, hash=found.id, preview=preview)
-    return Picture(
-        *(found.id, found.location, found.width, found.height, found.size, found.captured),
-        hash=found.hash.hex(),
-        preview=f"{preview}?v={version_of(found)}",
-        **{name: getattr(found, name) for name in _DETAILS},
-    )
+    if isinstance(found, Entry):
+        return entry_to_json(found) | {"preview": f"{preview}?v={version_of(found)}"}
+    kept = found.reduced
+    facts = {
+        "size": found.size,
+        "width": kept.width,
+        "height": kept.height,
+        "captured": kept.captured,
+    }
+    names = {"id": found.id, "hash": found.id, "location": None, "preview": preview}
+    return Entry._field_defaults | facts | names
 
 
 def coloured(library: Library, pictures: Sequence[AnyPicture]) -> list[Coloured]:
     """Pictures with their main colours."""
-    return [
-        Coloured(**vars(picture(found)), palette=palette)
-        for found, palette in zip(pictures, palettes(library, pictures), strict=True)
-    ]
-
-
-def result(hit: Hit, entry: Entry, copy_of: int | None) -> FoundPicture:
-    return FoundPicture(
-        **vars(picture(entry)),
-        rank=hit.rank,
-        score=hit.score,
-        cues={label: Score(*score) for label, score in hit.cues.items()},
-        colours_shared=hit.colours_shared,
-        example=hit.example,
-        copy_of=copy_of,
-    )
+    pairs = zip(pictures, palettes(library, pictures), strict=True)
+    return [picture(found) | {"palette": palette} for found, palette in pairs]
 
 
 def originals(library: Library, entries: Sequence[Entry]) -> dict[int, int]:

@@ -46,7 +46,7 @@ def picked(
 
 def plan(library: Library, removals: Sequence[Removal], folder: Path | None) -> MovePlan:
     """Without a `folder`, each file stays on its drive, in a folder at the top of its source."""
-    sources, drives = local_sources(library), local_drives(library)
+    sources, drives = local_sources(library.store), local_drives(library.store)
     checked = cache(library.check_move_folder)
 
     def destination(path: Path) -> Destination:
@@ -69,5 +69,7 @@ def digest(planned: MovePlan) -> str:
 
 def folders(library: Library, folder: Path | None) -> list[Path]:
     """Those that may hold files which this server, or an earlier one, has set aside."""
-    possible = [folder] if folder else sorted(top / FOLDER_NAME for top in local_drives(library))
+    possible = (
+        [folder] if folder else sorted(top / FOLDER_NAME for top in local_drives(library.store))
+    )
     return [each for each in possible if (each / MOVED_MARK).is_file()]

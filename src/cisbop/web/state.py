@@ -1,30 +1,45 @@
-"""What a server holds: a library, the uploads, and the workers that decode for both."""
+"""What a server holds: a library, its jobs, the uploads, and the workers that decode."""
 
+import asyncio
 import threading
 from collections.abc import Sequence
 from functools import lru_cache
+from pathlib import Path
 from typing import Annotated
 
 import anyio.from_thread
+from cachetools import LRUCache
 from fastapi import Depends, Request
 from starlette.concurrency import run_in_threadpool
+from starlette.exceptions import HTTPException
 
 from cisbop.arrays import Floats
 from cisbop.cues.cue import LARGEST_SIZE, WORKING_SIZE, Cue
 from cisbop.cues.registry import find_cue
 from cisbop.duplicates.detection import BURSTS, COPIES
-from cisbop.errors import LibraryError, SourceError
-from cisbop.library import Entry, Library
-from cisbop.library.kept_search import KeptSearch
+from cisbop.errors import LibraryError, QueryError, SourceError
+from cisbop.library import Library
+from cisbop.library.previews import cached_preview, make_preview
 from cisbop.query import Box
+from cisbop.query.conditions import Filter, Folders
+from cisbop.query.fields import Entry
 from cisbop.search import threads
 from cisbop.store.decisions import Decisions
-from cisbop.web import jobs
+from cisbop.web import forms, tasks
+from cisbop.web.access import Tokens
+from cisbop.web.copy_search import CopySearch
+from cisbop.web.item_writer import ItemWriter
+from cisbop.web.jobs import Job
+from cisbop.web.monitoring import Metrics
 from cisbop.web.pool import WorkerPool
 from cisbop.web.uploads import ReducedPicture, Upload, Uploads
 
 PREVIEW_SIDES = (384, 768, 2048)
 """Few, so that the cache on disk stays in proportion to the library."""
+
+_MOST_UNDOS = 1000
+_STOP_SECONDS = 5
+_WRITE_TOKEN = "the write token: the server's CISBOP_WRITE_TOKEN, or else the one in its own link"
 
 AnyPicture = Entry | Upload
 
@@ -32,25 +47,52 @@ AnyPicture = Entry | Upload
 class ServerState:
     """Uploads and previews have workers of their own, so that neither waits behind the other."""
 
-    def __init__(self, library: Library) -> None:
-        self.library = library
+    def __init__(
+        self, library: Library, tokens: Tokens, indexer: Job | None, move_to: Path | None
+    ) -> None:
+        self.library, self.tokens, self.indexer, self.move_to = library, tokens, indexer, move_to
+        self.metrics = Metrics(library)
         self.previewers = WorkerPool(min(max(threads.cores(), 2), 6))
         self.decoders = WorkerPool(2)
         self.uploads = Uploads(self.decoders)
-        self.copies = KeptSearch(library, COPIES, "copies")
-        self.bursts = KeptSearch(library, BURSTS, "bursts")
+        self.item_writer = ItemWriter(library)
+        self.search_slots = asyncio.Semaphore(forms.MOST_AT_ONCE)
+        self.copies = CopySearch(library, COPIES, "copies")
+        self.bursts = CopySearch(library, BURSTS, "bursts")
         self.changing = threading.Lock()
         """Held while a decision, a move or an undo is under way."""
-        self.undos: dict[str, tuple[Decisions, Decisions]] = {}
+        self.undos = LRUCache[str, tuple[Decisions, Decisions]](_MOST_UNDOS)
         """What each recent decision made, and what it replaced."""
         # Each page of hits asks for the same regions again.
         self._cut = lru_cache(32)(self._cut_anew)
 
     def close(self) -> None:
-        self.copies.stop()
-        self.bursts.stop()
+        """What indexing has committed is kept, and the next start goes on from there."""
+        self.copies.job.stop()
+        self.bursts.job.stop()
+        if self.indexer:
+            self.indexer.stop()
+            self.indexer.wait(_STOP_SECONDS)
+        self.item_writer.close()
         self.previewers.close()
         self.decoders.close()
+
+    def may_decide(self, request: Request) -> bool:
+        """Whether a request shows the write token, or only localhost is served."""
+        return not self.tokens.read or self.tokens.allow_writing(request)
+
+    def may_move(self, request: Request) -> bool:
+        """Localhost alone may move files only to a folder that the server was given."""
+        return self.may_decide(request) if self.move_to else self.tokens.allow_writing(request)
+
+    def known_folders(self, under: Folders) -> tuple[str, ...]:
+        """The library would look for any other folder on the disk, which no request may cause."""
+        for folder in (given := Filter.of(under).folders):
+            with self.library.store.reading() as view:
+                if not view.holds_folder(folder):
+                    remedy = "choose one of the library's folders"
+                    raise QueryError(f"no picture lies under {folder:.200}: {remedy}")
+        return given
 
     def find(self, picture: int | str) -> AnyPicture:
         """The entry or the upload with this id."""
@@ -91,7 +133,9 @@ class ServerState:
             return self.uploads.find(picture).reduced.preview, None
         entry, jpeg = await run_in_threadpool(self._cached, picture, [long_side])
         try:
-            jpeg = jpeg or await self.previewers.run(self.library.preview_task(entry, long_side))
+            jpeg = jpeg or await self.previewers.run(
+                make_preview, self.library.folder, entry, long_side
+            )
         except SourceError:
             _, other = await run_in_threadpool(self._cached, picture, PREVIEW_SIDES[::-1])
             if other is None:
@@ -105,12 +149,12 @@ class ServerState:
         """`_content` only keeps the cache from serving a file's earlier state."""
         found = self.find(picture)
         data = found.reduced.preview if isinstance(found, Upload) else self.library.read(found)
-        cut = anyio.from_thread.run(self.decoders.run, jobs.reduce_region, data, box, sizes)
+        cut = anyio.from_thread.run(self.decoders.run, tasks.reduce_region, data, box, sizes)
         return ReducedPicture(None, cut)
 
     def _cached(self, picture: int, sides: Sequence[int]) -> tuple[Entry, bytes | None]:
         entry = self.library.entry(picture)
-        cached = (self.library.cached_preview(entry, side) for side in sides)
+        cached = (cached_preview(self.library.folder, entry, side) for side in sides)
         return entry, next(filter(None, cached), None)
 
 
@@ -120,6 +164,26 @@ async def _state(request: Request) -> ServerState:
 
 
 State = Annotated[ServerState, Depends(_state)]
+
+
+async def require_decider(state: State, request: Request) -> None:
+    """The dependency of routes that store decisions."""
+    if not state.may_decide(request):
+        await require_writer(state, request)
+
+
+async def require_mover(state: State, request: Request) -> None:
+    """The dependency of routes that move files."""
+    if not state.may_move(request):
+        raise HTTPException(403, f"moving files needs {_WRITE_TOKEN}")
+
+
+async def require_writer(state: State, request: Request) -> None:
+    """The dependency of routes that change items, which localhost alone may not do."""
+    if not state.tokens.write:
+        raise HTTPException(403, "this server takes no writes: start it with CISBOP_WRITE_TOKEN")
+    if not state.tokens.allow_writing(request):
+        raise HTTPException(403, f"this needs {_WRITE_TOKEN}")
 
 
 def _without_model(name: str) -> Cue:

@@ -1,6 +1,5 @@
 """Uploaded pictures, kept small and in memory under the SHA-256 of their files."""
 
-import asyncio
 import hashlib
 import tempfile
 import threading
@@ -9,18 +8,18 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 
+from cachetools import LRUCache
 from starlette.exceptions import HTTPException
 
 from cisbop.arrays import Floats
 from cisbop.colour.display import Display
 from cisbop.cues.cue import Cue
 from cisbop.descriptors import Sizes, describe_batch
-from cisbop.web import jobs
+from cisbop.web import tasks
 from cisbop.web.pool import WorkerPool
 
 CACHE_BYTES = 200_000_000
 MOST_AT_ONCE = 32
-_SILENCE_SECONDS = 30
 _EXPIRED = "this upload has expired: send the picture again"
 # A cue's model is loaded once, and by one thread.
 _describing = threading.Lock()
@@ -51,7 +50,7 @@ class Upload:
 
     id: str
     size: int
-    reduced: jobs.Reduced
+    reduced: tasks.Reduced
 
     @property
     def bytes_held(self) -> int:
@@ -67,17 +66,16 @@ class Uploads:
     """Past `capacity` bytes, those that were used longest ago expire."""
 
     def __init__(self, pool: WorkerPool, capacity: int = CACHE_BYTES) -> None:
-        self._pool, self._capacity = pool, capacity
-        self._kept: dict[str, Upload] = {}
+        self._pool = pool
+        self._kept = LRUCache[str, Upload](capacity, lambda each: min(each.bytes_held, capacity))
         self._lock = threading.Lock()
         self._arriving = 0
 
     def find(self, upload_id: str) -> Upload:
         with self._lock:
-            if upload_id not in self._kept:
-                raise HTTPException(410, _EXPIRED)
-            upload = self._kept[upload_id] = self._kept.pop(upload_id)
-        return upload
+            if upload := self._kept.get(upload_id):
+                return upload
+        raise HTTPException(410, _EXPIRED)
 
     async def receive(self, chunks: AsyncIterator[bytes], sizes: Collection[int]) -> Upload:
         """Keep a file's picture at these short sides. Only a worker ever holds the whole file."""
@@ -89,32 +87,23 @@ class Uploads:
             with tempfile.TemporaryDirectory(prefix="cisbop-") as folder:
                 path = Path(folder, "upload")
                 name = await _spool(chunks, path)
-                upload = self._kept.get(name)
+                with self._lock:
+                    upload = self._kept.get(name)
                 if upload is None or not upload.reduced.sizes.keys() >= set(sizes):
-                    reduced = await self._pool.run(jobs.reduce, path, sizes)
+                    reduced = await self._pool.run(tasks.reduce, path, sizes)
                     upload = Upload(name, path.stat().st_size, reduced)
         finally:
             self._arriving -= 1
-        self._keep(upload)
-        return upload
-
-    def _keep(self, upload: Upload) -> None:
         with self._lock:
-            self._kept.pop(upload.id, None)
-            held = upload.bytes_held + sum(each.bytes_held for each in self._kept.values())
-            while self._kept and held > self._capacity:
-                held -= self._kept.pop(next(iter(self._kept))).bytes_held
-            self._kept[upload.id] = upload
+            self._kept[name] = upload
+        return upload
 
 
 async def _spool(chunks: AsyncIterator[bytes], path: Path) -> str:
     """Write a stream to a file, and return its hash."""
     digest = hashlib.sha256()
-    try:
-        with path.open("wb") as file:
-            while chunk := await asyncio.wait_for(anext(chunks, b""), _SILENCE_SECONDS):
-                digest.update(chunk)
-                file.write(chunk)
-    except TimeoutError as error:
-        raise HTTPException(408, f"the upload stalled for {_SILENCE_SECONDS} s") from error
+    with path.open("wb") as file:
+        async for chunk in chunks:
+            digest.update(chunk)
+            file.write(chunk)
     return digest.hexdigest()

@@ -10,11 +10,12 @@ from cisbop.cli.libraries import open_library
 from cisbop.cli.options import FoldersOption, JsonOption, LibraryOption, ServerOption, WhereOption
 from cisbop.cli.output import print_json, print_table, say
 from cisbop.cli.result_output import LinkOption, NullOption, PathsOption, ResultLine, ShowOption
-from cisbop.library import Entry, Library
+from cisbop.decoding.details import Details
+from cisbop.query.fields import Entry
 
 app = typer.Typer()
 
-_JSON_FIELDS = "id location width height captured camera lens rating keywords key metadata"
+_JSON_FIELDS = ("id", "location", "width", "height", *Details._fields, "key", "metadata")
 
 
 @app.command("list")
@@ -39,13 +40,12 @@ def list_pictures(
         locations = [entry.location for entry in entries]
         if not entries:
             say("no picture passes the filter" if where else "the library holds no pictures")
-        if where and isinstance(opened, Library):
-            result_output.say_left_out(opened.count(where, under))
+        if where:
+            result_output.say_left_out(*opened.count(where, under)[1:])
         if link_to:
             result_output.make_links(link_to, locations)
         if as_json:
-            fields = _JSON_FIELDS.split()
-            print_json([{name: getattr(entry, name) for name in fields} for entry in entries])
+            print_json([{name: getattr(entry, name) for name in _JSON_FIELDS} for entry in entries])
         elif paths or null:
             result_output.print_paths(locations, null)
         elif not sys.stdout.isatty():

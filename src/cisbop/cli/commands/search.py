@@ -2,7 +2,7 @@
 
 import sys
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, Literal
+from typing import Annotated, Literal
 
 import typer
 
@@ -20,10 +20,8 @@ from cisbop.cli.output import print_json, print_table, say
 from cisbop.cli.result_output import LinkOption, NullOption, PathsOption, ResultLine, ShowOption
 from cisbop.library import Library
 from cisbop.query import Example, Hit, Query, Region
+from cisbop.query.backend import Backend
 from cisbop.text import counted
-
-if TYPE_CHECKING:
-    from cisbop.client import RemoteLibrary
 
 app = typer.Typer()
 
@@ -109,14 +107,13 @@ def search(
     )
     with open_library(library, server) as opened:
         hits = opened.search(query, n)
-        if isinstance(opened, Library):
-            _explain_absences(opened, query, hits)
+        _explain_absences(opened, query, hits)
         if sheet:
             _draw(sheet, query, hits, opened)
         if link_to:
             result_output.make_links(link_to, [hit.location for hit in hits])
         if as_json:
-            print_json([_as_json(hit) for hit in hits])
+            print_json([hit.as_json() for hit in hits])
         elif paths or null:
             result_output.print_paths([hit.location for hit in hits], null)
         elif not sys.stdout.isatty():
@@ -149,10 +146,6 @@ def _weights(text: str | None) -> dict[str, float]:
         raise typer.BadParameter(f"write weights as examples=2,words=1, not {text!r}") from None
 
 
-def _as_json(hit: Hit) -> dict[str, Any]:
-    return hit._asdict() | {"cues": {label: cue._asdict() for label, cue in hit.cues.items()}}
-
-
 def _as_row(hit: Hit) -> list[object]:
     numbers = [number for cue in hit.cues.values() for number in (cue.distance, cue.z)]
     return [hit.rank, hit.location, hit.score, hit.colours_shared, *numbers]
@@ -166,20 +159,20 @@ def _as_line(hit: Hit) -> ResultLine:
     return ResultLine(hit.id, f"{hit.rank:4}  {hit.score:+.2f}  ", hit.location, facts)
 
 
-def _explain_absences(library: Library, query: Query, hits: list[Hit]) -> None:
-    waiting = library.lacking(query)
+def _explain_absences(library: Backend, query: Query, hits: list[Hit]) -> None:
+    waiting, undated, unread = library.left_out(query)
     if not hits and not len(library):
-        say(f"{library.folder} holds no pictures yet: add some with `cisbop index FOLDER`")
+        name = library.folder if isinstance(library, Library) else "the library"
+        say(f"{name} holds no pictures yet: add some with `cisbop index FOLDER`")
     elif not hits and not waiting:
         say(f"no other pictures {'pass the filter' if query.filter else 'in the library'}")
     if waiting:
         left_out = counted(waiting, "picture")
         say(f"left out {left_out} whose cues are still to come: `cisbop index` computes them")
-    if query.where:
-        result_output.say_left_out(library.count(query.where, query.under))
+    result_output.say_left_out(undated, unread)
 
 
-def _draw(path: Path, query: Query, hits: list[Hit], library: "Library | RemoteLibrary") -> None:
+def _draw(path: Path, query: Query, hits: list[Hit], library: Backend) -> None:
     from cisbop.charts.figures import save
     from cisbop.charts.sheet import draw_sheet
 

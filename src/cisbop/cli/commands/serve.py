@@ -16,6 +16,7 @@ from cisbop.errors import LibraryError, SourceError
 from cisbop.library import Library
 from cisbop.sources.locations import is_local, locate
 from cisbop.text import counted
+from cisbop.web.jobs import indexing_job
 
 if TYPE_CHECKING:
     from cisbop.indexing.report import Report
@@ -68,7 +69,6 @@ def serve(
     """
     from cisbop.web import access, serving
     from cisbop.web.app import create_app
-    from cisbop.web.background_indexing import BackgroundIndexer
 
     secret = access.choose_token(host, token)
     write_token = os.environ.get("CISBOP_WRITE_TOKEN", "").strip() or None
@@ -96,7 +96,7 @@ def serve(
             opened,
             secret,
             write_token=write_token or made_token,
-            indexer=BackgroundIndexer(opened, sources or [], _say_report, say),
+            indexer=indexing_job(opened, sources, _say_report, say) if sources else None,
             move_to=move_to and opened.check_move_folder(move_to),
             request_log=sys.stderr if log_requests else None,
         )

@@ -33,7 +33,7 @@ def _rows(found: Status) -> Iterator[tuple[str, str, str]]:
     if found.items:
         yield "items", str(found.items), ""
     if found.unread:
-        yield "unread", str(found.unread), "run `cisbop index` to read their cameras and keywords"
+        yield "unread", str(found.unread), "run `cisbop index` to read their details"
     yield "display", found.display, ""
     yield "cues", ", ".join(found.cues), ""
     for name, cue in found.cues.items():

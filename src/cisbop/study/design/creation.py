@@ -1,6 +1,5 @@
 """From a design and a library to a study's folder."""
 
-import os
 import secrets
 import shutil
 from collections.abc import Callable, Iterator, Sequence
@@ -14,6 +13,7 @@ from cisbop.arrays import Ints
 from cisbop.errors import StudyError
 from cisbop.library import Library
 from cisbop.query.conditions import Filter, Folders
+from cisbop.sources.locations import Location
 from cisbop.study.design.design_files import DesignLike, find_design
 from cisbop.study.design.folder import PLAN, STIMULI, VECTORS, Study, TrialPlan
 from cisbop.study.design.population import (
@@ -26,8 +26,6 @@ from cisbop.study.design.population import (
 from cisbop.study.design.sampling import Drawn, draw_queries, draw_triplets, predict_odd_ones
 from cisbop.study.design.stimulus_files import LARGEST_SIDE, write_stimuli
 from cisbop.study.design.study_terms import vector_key, weights
-
-Location = str | os.PathLike[str]
 
 
 def create(

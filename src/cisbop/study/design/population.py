@@ -16,9 +16,9 @@ from cisbop.evaluation.embeddings import given_term, read_embedding
 from cisbop.evaluation.similarity import Similarity
 from cisbop.library.scope import scope
 from cisbop.query.conditions import Filter
+from cisbop.query.fields import Entry
 from cisbop.search.collection import Collection
 from cisbop.search.terms import Term, resolve
-from cisbop.store.entries import Entry
 from cisbop.store.view import View
 from cisbop.study.design.specification import Design
 from cisbop.study.design.study_terms import leaves, resolve_with, vector_key
@@ -52,7 +52,7 @@ def read_population(view: View, design: Design, folders: Filter) -> Population:
     terms = [
         resolve(leaf, view.versions)[0] for leaf in named if leaf.label not in design.embeddings
     ]
-    collection, files, _ = scope(view, [*{t.cue.name: t.cue for t in terms}.values()], folders)
+    collection, files, *_ = scope(view, [*{t.cue.name: t.cue for t in terms}.values()], folders)
     entries = [entry for entry in view.entries(folders) if files[entry.row]]
     if not entries:
         raise StudyError("the library has no pictures for this design: run `cisbop index`")
@@ -91,7 +91,7 @@ def complete_cues(view: View, rows: Ints) -> Iterator[Cue]:
     for name, stored in view.snapshot.cues.items():
         with suppress(CisbopError):  # A script's own cue that this process does not know.
             cue = find_cue(name, stored.version)
-            usable = cue.ranks and stored.matches(cue) and name in view.snapshot.vectors
+            usable = cue.ranks and stored.matches(cue) and name in view.snapshot.readable
             if usable and not np.isin(view.gaps(name), rows).any():
                 yield cue
 

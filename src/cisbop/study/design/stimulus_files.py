@@ -2,7 +2,7 @@
 
 import io
 from collections.abc import Callable, Sequence
-from contextlib import closing, suppress
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from typing import NamedTuple
@@ -11,17 +11,14 @@ from PIL import Image
 
 from cisbop.decoding.decode import decode, decode_to_span
 from cisbop.decoding.formats import format_of
-from cisbop.descriptors import naming
 from cisbop.errors import PictureError, StudyError
-from cisbop.indexing.pipeline import choose_workers
-from cisbop.indexing.workers import map_batches
-from cisbop.library.previews import read_original
-from cisbop.store.entries import Entry
+from cisbop.library.previews import original_address, read_original
+from cisbop.query.fields import Entry
+from cisbop.workers.batches import examine_files
 
 LARGEST_SIDE = 1024
 """Unless a design says otherwise. Few screens show three larger pictures at once."""
 
-_BATCH = 16
 _WORKERS_PAY_FROM = 200
 _CAMERA_FORMATS = ("JPEG", "HEIF", "RAW")
 _START_OF_SCAN, _END_OF_IMAGE = 0xDA, b"\xff\xd9"
@@ -44,19 +41,19 @@ def write_stimuli(
     on_progress: Callable[[int, int], None],
 ) -> list[StimulusFile]:
     """One file in `folder` for each of a library's entries, named by its number."""
-    jobs = [(entry, size, folder / f"{at:05}") for at, entry in enumerate(originals)]
-    batches = (jobs[start : start + _BATCH] for start in range(0, len(jobs), _BATCH))
+    addresses = [original_address(library, entry) for entry in originals]
+    encode = partial(encode_stimulus, size=size)
+    findings = examine_files(addresses, measure=encode, workers_pay_from=_WORKERS_PAY_FROM)
     written: list[StimulusFile] = []
-    with closing(choose_workers(None if len(jobs) >= _WORKERS_PAY_FROM else 0, None)) as workers:
-        for made in map_batches(
-            workers, partial(_write_batch, library), batches, if_fatal=lambda: None
-        ):
-            for file in made:
-                if file is None:
-                    location = originals[len(written)].location
-                    raise StudyError(f"{location} crashes its decoder: exclude it from the library")
-                written.append(file)
-            on_progress(len(written), len(jobs))
+    for entry, found in zip(originals, findings, strict=True):
+        if entry.key is not None or found.hash != entry.hash:
+            read_original(library, entry)  # It says if the file is away, changed or damaged.
+        if found.problem:
+            raise StudyError(f"{entry.location}: {found.problem}: exclude it from the library")
+        content, suffix, long_side = found.measured
+        written.append(StimulusFile(f"{len(written):05}{suffix}", long_side))
+        (folder / written[-1].name).write_bytes(content)
+        on_progress(len(written), len(originals))
     return written
 
 
@@ -79,17 +76,6 @@ def encode_stimulus(data: bytes, size: int) -> tuple[bytes, str, int]:
         return file.getvalue(), ".png", max(image.size)
     image.save(file, "JPEG", quality=92, subsampling="4:4:4")
     return file.getvalue(), ".jpg", max(image.size)
-
-
-def _write_batch(library: Path, jobs: list[tuple[Entry, int, Path]]) -> list[StimulusFile | None]:
-    written: list[StimulusFile | None] = []
-    for entry, size, stem in jobs:
-        data = read_original(library, entry)
-        with naming(entry.location):
-            content, suffix, long_side = encode_stimulus(data, size)
-        stem.with_suffix(suffix).write_bytes(content)
-        written.append(StimulusFile(stem.name + suffix, long_side))
-    return written
 
 
 def _without_metadata(jpeg: bytes) -> bytes:

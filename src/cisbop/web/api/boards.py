@@ -9,9 +9,9 @@ from pydantic import Field
 from starlette.concurrency import run_in_threadpool
 
 from cisbop.errors import PictureError, SourceError
-from cisbop.library import Entry
+from cisbop.query.fields import Entry
 from cisbop.text import printable
-from cisbop.web import jobs
+from cisbop.web import tasks
 from cisbop.web.parameters import returns
 from cisbop.web.request_models import SomePictures
 from cisbop.web.state import PREVIEW_SIDES, ServerState, State
@@ -38,7 +38,7 @@ async def contact_sheet(state: State, board: Board) -> Response:
             tiles.append(((await state.preview(picture, PREVIEW_SIDES[0]))[0], name))
         except (SourceError, PictureError):
             tiles.append((None, name))
-    return Response(await state.decoders.run(jobs.draw_board, tiles), media_type="image/png")
+    return Response(await state.decoders.run(tasks.draw_board, tiles), media_type="image/png")
 
 
 @router.post("/board/locations", **returns("text/plain"))

@@ -4,12 +4,12 @@ import secrets
 from collections.abc import Callable
 from itertools import islice
 
-from fastapi import APIRouter, Depends, Request, Response
+from fastapi import APIRouter, Depends, Response
 
 from cisbop.duplicates.moving import MovePlan, MoveReport, carry_out
 from cisbop.errors import QueryError, SourceError
 from cisbop.store import decisions
-from cisbop.web import access, setting_aside
+from cisbop.web import setting_aside
 from cisbop.web.api.copy_groups import MOST_PROBLEMS
 from cisbop.web.copy_models import (
     Decided,
@@ -25,11 +25,10 @@ from cisbop.web.copy_models import (
     SomeOrAll,
 )
 from cisbop.web.guards import Json
-from cisbop.web.state import ServerState, State
+from cisbop.web.state import ServerState, State, require_decider, require_mover
 
 router = APIRouter(prefix="/duplicates", tags=["copies"])
-_DECIDES, _MOVES = [Depends(access.require_owner)], [Depends(access.require_mover)]
-_MOST_UNDOS = 1000
+_DECIDES, _MOVES = [Depends(require_decider)], [Depends(require_mover)]
 
 
 @router.post("/keep", response_model=Decided, dependencies=_DECIDES)
@@ -60,29 +59,29 @@ def undo_decision(state: State, which: DecisionToUndo) -> None:
 
 
 @router.post("/plan", response_model=PlannedMove, dependencies=_MOVES)
-def plan_move(state: State, request: Request, wanted: MoveRequest) -> Response:
+def plan_move(state: State, wanted: MoveRequest) -> Response:
     """Every file that this move would take, companions included. Nothing is moved."""
-    plan = _plan(state, request, wanted)
+    plan = _plan(state, wanted)
     files = [PlannedFile(str(path), size) for path, size in plan.sizes.items()]
     folders = sorted({str(step.destination.folder) for step in plan.steps})
     return Json(PlannedMove(setting_aside.digest(plan), files, folders, _problems(plan.left)))
 
 
 @router.post("/move", response_model=MoveOutcome, dependencies=_MOVES)
-def move(state: State, request: Request, wanted: MoveRequest) -> Response:
+def move(state: State, wanted: MoveRequest) -> Response:
     """Set these pictures aside with their companions, unless the list has changed."""
     with state.changing:
-        plan = _plan(state, request, wanted)
+        plan = _plan(state, wanted)
         if wanted.plan not in (None, setting_aside.digest(plan)):
             raise SourceError(setting_aside.CHANGED)
         return _outcome(state, [carry_out(plan, lambda done, total: None)])
 
 
 @router.post("/restore", response_model=MoveOutcome, dependencies=_MOVES)
-def restore(state: State, request: Request, which: MoveToUndo) -> Response:
+def restore(state: State, which: MoveToUndo) -> Response:
     """Put back the files of one move, or all that are set aside."""
     with state.changing:
-        folders = setting_aside.folders(state.library, request.app.state.move_to)
+        folders = setting_aside.folders(state.library, state.move_to)
         return _outcome(state, [state.library.restore(each, which.batch) for each in folders])
 
 
@@ -91,19 +90,18 @@ def _decide(state: ServerState, change: Callable[[], None]) -> Response:
         before = decisions.read_decisions(state.library.folder)
         change()
         after, key = decisions.read_decisions(state.library.folder), secrets.token_hex(8)
-        recent = dict([*state.undos.items()][-_MOST_UNDOS:])
-        state.undos = recent | {key: (after.beyond(before), before.beyond(after))}
+        state.undos[key] = after.beyond(before), before.beyond(after)
     return Json(Decided(key))
 
 
-def _plan(state: ServerState, request: Request, wanted: MoveRequest) -> MovePlan:
+def _plan(state: ServerState, wanted: MoveRequest) -> MovePlan:
     groups = state.copies.findings()[1].groups
     if wanted.keep:
         bursts = state.bursts.findings()[1].groups
         removals = setting_aside.picked([*groups, *bursts], wanted.pictures, wanted.keep)
     else:
         removals = setting_aside.advised(groups, wanted.pictures, wanted.suggested)
-    return setting_aside.plan(state.library, removals, request.app.state.move_to)
+    return setting_aside.plan(state.library, removals, state.move_to)
 
 
 def _outcome(state: ServerState, reports: list[MoveReport]) -> Response:

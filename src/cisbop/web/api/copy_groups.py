@@ -12,8 +12,7 @@ from cisbop.duplicates.comparison import Verdict
 from cisbop.duplicates.detection import Findings
 from cisbop.duplicates.groups import Copies, Kind
 from cisbop.errors import QueryError
-from cisbop.library.kept_search import Status
-from cisbop.web import access, serialisation, setting_aside
+from cisbop.web import serialisation, setting_aside
 from cisbop.web.copy_models import (
     BurstGroup,
     BurstGroups,
@@ -26,11 +25,12 @@ from cisbop.web.copy_models import (
     Offered,
     SearchPage,
 )
-from cisbop.web.full_size import full_size_jpeg
 from cisbop.web.guards import Json
+from cisbop.web.jobs import JobStatus
 from cisbop.web.parameters import returns
 from cisbop.web.response_models import Coloured
-from cisbop.web.state import ServerState, State
+from cisbop.web.state import ServerState, State, require_decider
+from cisbop.web.tasks import full_size_jpeg
 
 router = APIRouter(tags=["copies"])
 
@@ -47,10 +47,8 @@ async def find_duplicates(
     """Start looking for copies, unless that is under way. GET reports on it."""
     prefer = options.prefer if options else None
     if prefer is not None:
-        await access.require_owner(request)  # It changes what is spare.
-    for folder in prefer or ():
-        if not await run_in_threadpool(state.library.holds_folder, folder):
-            raise QueryError(f"no picture lies under {folder!r:.200}: see /api/folders")
+        await require_decider(state, request)  # It changes what is spare.
+        await run_in_threadpool(state.known_folders, prefer)
     await run_in_threadpool(state.copies.start, prefer)
     return {"state": "running"}
 
@@ -78,11 +76,15 @@ def duplicates(
         )
         for group in chosen[offset : offset + n]
     ]
-    verdicts, may_decide = Counter(group.verdict for group in groups), access.is_owner(request)
-    folder = request.app.state.move_to
+    verdicts, may_decide = Counter(group.verdict for group in groups), state.may_decide(request)
+    folder = state.move_to
     return Json(
         CopyGroups(
-            **vars(_page(state, request, status, found, offset + n, len(chosen))),
+            **vars(
+                _page(
+                    state, request, status, state.copies.is_behind(), found, offset + n, len(chosen)
+                )
+            ),
             groups=shown,
             counts=Counter(group.kind for group in groups),
             verdicts=dict(verdicts.items()),
@@ -114,7 +116,7 @@ def bursts(state: State, request: Request, n: Count = 20, offset: Offset = 0) ->
         BurstGroup(_pictures(state, found, burst.ids), list(burst.sharpness))
         for burst in groups[offset : offset + n]
     ]
-    page = _page(state, request, status, found, offset + n, len(groups))
+    page = _page(state, request, status, state.bursts.is_behind(), found, offset + n, len(groups))
     return Json(BurstGroups(**vars(page), groups=shown, total=len(groups)))
 
 
@@ -129,18 +131,28 @@ async def full_size(state: State, picture: Annotated[int, Path(ge=0, le=2**53)])
 
 
 def _page(
-    state: ServerState, request: Request, status: Status, found: Findings[Any], end: int, total: int
+    state: ServerState,
+    request: Request,
+    status: JobStatus,
+    behind: bool,
+    found: Findings[Any],
+    end: int,
+    total: int,
 ) -> SearchPage:
     """A file that was set aside is no problem, though the catalogue may still list it."""
-    folders = setting_aside.folders(state.library, request.app.state.move_to)
+    folders = setting_aside.folders(state.library, state.move_to)
     moved = {str(each): state.library.moved_files(each) for each in folders}
     away = {location for report in moved.values() for location in report.locations}
     problems = [
         FileProblem(*each) for each in sorted(found.problems.items()) if each[0] not in away
     ]
-    may_move = access.may_move(request)
+    may_move = state.may_move(request)
     return SearchPage(
-        *status,
+        status.state,
+        1 if status.state == "done" else status.done / max(status.total, 1),
+        status.finished,
+        status.error,
+        behind,
         left_out=len(problems),
         problems=problems[:MOST_PROBLEMS],
         next=end if end < total else None,

@@ -9,11 +9,10 @@ from starlette.convertors import PathConvertor, register_url_convertor
 
 from cisbop.errors import QueryError
 from cisbop.indexing.item_changes import Delete, Metadata, SetMetadata, check_key
-from cisbop.web import access, forms, serialisation
+from cisbop.web import forms, serialisation
 from cisbop.web.guards import Json, refusal
-from cisbop.web.item_writer import ItemWriter
 from cisbop.web.response_models import Picture
-from cisbop.web.state import State
+from cisbop.web.state import State, require_writer
 
 
 class _AnyText(PathConvertor):
@@ -25,7 +24,7 @@ class _AnyText(PathConvertor):
 register_url_convertor("text", _AnyText())
 router = APIRouter(prefix="/items", tags=["items"])
 
-_WRITES = [Depends(access.require_write_token)]
+_WRITES = [Depends(require_writer)]
 _FILE = {"type": "string", "format": "binary"}
 _PARTS = {"picture": _FILE, "metadata": {"type": "string", "description": "JSON."}}
 _PICTURE = {
@@ -57,13 +56,7 @@ async def _key(
     return key
 
 
-async def _writer(request: Request) -> ItemWriter:
-    writer: ItemWriter = request.app.state.item_writer
-    return writer
-
-
 Key = Annotated[str, Depends(_key)]
-Writer = Annotated[ItemWriter, Depends(_writer)]
 
 
 def _writing(content: dict[str, Any] | None = None) -> dict[str, Any]:
@@ -82,38 +75,38 @@ def get_item(state: State, key: Key) -> Response:
 
 
 @router.put("/{key:text}", **_writing(_PICTURE), responses={201: {"model": Receipt}})
-async def put_item(request: Request, writer: Writer, key: Key) -> Response:
+async def put_item(request: Request, state: State, key: Key) -> Response:
     """Add an item or replace its picture, whose file is the body. Its metadata stays.
 
     A form with the parts `picture` and `metadata` replaces both in one write.
     """
-    async with writer.slots:
-        put = await writer.prepare(key, *await _picture_and_metadata(request))
-    written = await writer.write(put)
+    async with state.item_writer.slots:
+        put = await state.item_writer.prepare(key, *await _picture_and_metadata(request))
+    written = await state.item_writer.write(put)
     return Json(Receipt(key, written.id, written.existed), 200 if written.existed else 201)
 
 
 @router.patch("/{key:text}", **_writing(_METADATA))
-async def patch_item(request: Request, writer: Writer, key: Key) -> Response:
+async def patch_item(request: Request, state: State, key: Key) -> Response:
     """Set these fields of an item's metadata, and keep the others. Null removes a field."""
-    change = SetMetadata(key, await forms.json_object("metadata", await forms.read_body(request)))
+    change = SetMetadata(key, await forms.json_object("metadata", await request.body()))
     try:
-        written = await writer.write(change)
+        written = await state.item_writer.write(change)
     except QueryError as absent:
         return refusal(404, str(absent), "QueryError")
     return Json(Receipt(key, written.id, written.existed))
 
 
 @router.delete("/{key:text}", **_writing())
-async def delete_item(writer: Writer, key: Key) -> Response:
+async def delete_item(state: State, key: Key) -> Response:
     """Remove an item and erase its copy. That it is gone already is no error."""
-    written = await writer.write(Delete(key))
+    written = await state.item_writer.write(Delete(key))
     return Json(Receipt(key, written.id, written.existed))
 
 
 async def _picture_and_metadata(request: Request) -> tuple[bytes, Metadata | None]:
     if not forms.is_form(request):
-        return await forms.read_body(request), None
+        return await request.body(), None
     async with forms.read_form(request, *_PARTS) as form:
         data = await forms.as_file("picture", form.get("picture")).read()
         given = form.get("metadata")

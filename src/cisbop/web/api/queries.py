@@ -7,21 +7,18 @@ import numpy as np
 from fastapi import APIRouter, Response
 
 from cisbop import limits
-from cisbop.errors import QueryError
 from cisbop.library import Library
-from cisbop.query import Box, Filter, Hit, Query, Round
+from cisbop.library.scope import count_pictures
+from cisbop.query import Box, Filter, Hit, Query, Round, cue_tree
+from cisbop.query.hits import LeftOut
+from cisbop.query.query import Criteria
+from cisbop.query.wire import Converters, GivenExample, PictureRegion, query_from_json
 from cisbop.store.facets import Facets
 from cisbop.web import serialisation
 from cisbop.web.guards import Json
-from cisbop.web.request_models import (
-    Browse,
-    GivenExample,
-    PictureRegion,
-    QueryParts,
-    Recall,
-    Search,
-)
+from cisbop.web.request_models import Browse, Count, Recall, Search
 from cisbop.web.response_models import (
+    Counts,
     FolderList,
     FoundPicture,
     ListedPictures,
@@ -44,11 +41,11 @@ def search(state: State, request: Search) -> Response:
     """
     library, end = state.library, request.offset + request.n
     limits.check(end, limits.RESULTS, "results")
-    query = Query(**_fields(state, request, request.exclude))
+    query = Query(**_fields(state, request))
     hits = library.search(query, min(end + 1, limits.RESULTS))
     page = _page(library, hits[:end], request)
     onward = end if len(hits) > end else None
-    return Json(Results(page, onward, **_left_out(library, query)))
+    return Json(Results(page, onward, *_missing(library.left_out(query))))
 
 
 @router.post("/recall", response_model=RecallRound)
@@ -57,21 +54,21 @@ def recall(state: State, request: Recall) -> Response:
 
     The server keeps nothing: send all rounds each time, and drop the last to undo it.
     """
-    library = state.library
+    library, fields = state.library, _fields(state, request)
     rounds = [Round(tuple(each.shown), tuple(each.picked)) for each in request.rounds]
-    entries = library.recall(rounds, **_fields(state, request), n=request.n, seed=request.seed)
-    # Any example makes a query need the cues that the rounds are judged by.
-    query = Query((0,), cues=request.tree, under=request.under, where=request.where)
-    return Json(
-        RecallRound(serialisation.coloured(library, entries), None, **_left_out(library, query))
-    )
+    entries = library.recall(rounds, **fields, n=request.n, seed=request.seed)
+    criteria = Criteria(**fields)
+    cues = [leaf.cue for leaf in cue_tree.flatten(cue_tree.parse(criteria.cues))]
+    lacking, undated = _missing(_count(library, criteria.filter, cues)[1])
+    pictures = serialisation.coloured(library, entries)
+    return Json(RecallRound(pictures, None, lacking=lacking, undated=undated))
 
 
 @router.post("/list", response_model=ListedPictures)
 def list_pictures(state: State, request: Browse) -> Response:
     """The pictures that pass a filter, newest first."""
     library, end = state.library, request.offset + request.n
-    under = _known_folders(library, request.under)
+    under = state.known_folders(request.under)
     total, undated, unread = library.count(request.where, under)
     entries = library.list(request.where, under, n=request.n, offset=request.offset)
     pictures = serialisation.coloured(library, entries)
@@ -80,6 +77,14 @@ def list_pictures(state: State, request: Browse) -> Response:
             pictures, end if end < total else None, total=total, lacking=unread, undated=undated
         )
     )
+
+
+@router.post("/count", response_model=Counts)
+def count(state: State, request: Count) -> Response:
+    """How many pictures pass a filter, and how many a search by some cues would leave out."""
+    chosen = Filter.of(state.known_folders(request.under), request.where)
+    pictures, left_out = _count(state.library, chosen, request.cues)
+    return Json(Counts(pictures, *left_out))
 
 
 @router.get("/facets", response_model=Facets)
@@ -91,24 +96,22 @@ def facets(state: State) -> Response:
 @router.get("/folders", response_model=FolderList)
 def folders(state: State, under: str | None = None) -> Response:
     """The folders with pictures that lie directly in a folder, or else the outermost ones."""
-    _known_folders(state.library, under)
+    state.known_folders(under)
     return Json(FolderList(state.library.folders(under)))
 
 
-def _fields(state: ServerState, request: QueryParts, exclude: Sequence[int] = ()) -> dict[str, Any]:
+def _fields(state: ServerState, request: Search | Recall) -> dict[str, Any]:
     """The request as the fields of a `Query`, of which none names a file to be read."""
     given = [*request.like, *request.unlike]
     limits.check(len(given), limits.EXAMPLES, "example pictures")
-    cut_from = [each.picture for each in given if isinstance(each, PictureRegion)]
-    return {
-        **request.model_dump(include={"match", "text", "palette", "weights", "where"}),
-        "under": _known_folders(state.library, request.under),
-        "cues": request.tree,
-        "like": [_example(state, each) for each in request.like],
-        "unlike": [_example(state, each) for each in request.unlike],
-        "sketch": state.uploads.find(request.sketch).reduced.sketch if request.sketch else None,
-        "exclude": [*exclude, *(each for each in cut_from if isinstance(each, int))],
+    converters: Converters = {
+        "examples": lambda examples: [_example(state, each) for each in examples],
+        "picture": lambda upload: state.uploads.find(upload).reduced.sketch,
+        "folders": state.known_folders,
     }
+    cut_from = [each.picture for each in given if isinstance(each, PictureRegion)]
+    exclude = [*request.exclude, *(each for each in cut_from if isinstance(each, int))]
+    return query_from_json(request, converters) | {"exclude": exclude}
 
 
 def _example(state: ServerState, given: GivenExample) -> object:
@@ -123,18 +126,14 @@ def _example(state: ServerState, given: GivenExample) -> object:
         return {name: np.array(numbers, dtype=np.float32) for name, numbers in given.items()}
 
 
-def _known_folders(library: Library, under: str | list[str] | None) -> tuple[str, ...]:
-    """The library would look for any other folder on the disk, which no request may cause."""
-    given = Filter.of(under).folders
-    for folder in given:
-        if not library.holds_folder(folder):
-            raise QueryError(f"no picture lies under {folder}: choose one of the library's folders")
-    return given
+def _count(library: Library, chosen: Filter, cues: Sequence[str]) -> tuple[int, LeftOut]:
+    with library.store.reading() as view:
+        return count_pictures(view, chosen, cues)
 
 
-def _left_out(library: Library, query: Query) -> dict[str, int]:
-    _, undated, unread = library.count(query.where, query.under) if query.where else (0, 0, 0)
-    return {"lacking": max(library.lacking(query), unread), "undated": undated}
+def _missing(left_out: LeftOut) -> tuple[int, int]:
+    """A page's `lacking`, which covers all that `index` has yet to do, and its `undated`."""
+    return max(left_out.lacking, left_out.unread), left_out.undated
 
 
 def _page(library: Library, hits: Sequence[Hit], request: Search) -> list[FoundPicture]:
@@ -143,4 +142,7 @@ def _page(library: Library, hits: Sequence[Hit], request: Search) -> list[FoundP
     entries = {each.id: each for each in library.lookup([hit.id for hit in hits[start:]]) if each}
     originals = serialisation.originals(library, [*entries.values()]) if request.copies else {}
     page = [hit for hit in hits[request.offset :] if hit.id in entries]
-    return [serialisation.result(hit, entries[hit.id], originals.get(hit.id)) for hit in page]
+    return [
+        serialisation.picture(entries[hit.id]) | hit.as_json() | {"copy_of": originals.get(hit.id)}
+        for hit in page
+    ]

@@ -10,6 +10,7 @@ from starlette.concurrency import run_in_threadpool
 from starlette.datastructures import FormData, UploadFile
 
 from cisbop.errors import LimitError, PictureError
+from cisbop.query.query import FORMS
 from cisbop.web import forms
 from cisbop.web.api.queries import search
 from cisbop.web.request_models import Search
@@ -18,15 +19,15 @@ from cisbop.web.state import ServerState, State
 
 router = APIRouter(tags=["search"])
 
-_FILES = ("like", "unlike", "sketch", "upload")
 _FILE = {"type": "string", "format": "binary"}
-_PARTS = {
-    "query": {"type": "string", "description": "JSON, as for /api/search."},
-    "like": {"type": "array", "items": _FILE, "description": "Added to the query's `like`."},
-    "unlike": {"type": "array", "items": _FILE, "description": "Added to the query's `unlike`."},
-    "sketch": _FILE,
-    "upload": {"type": "array", "items": _FILE, "description": "Named in the query by SHA-256."},
+_ADDED: dict[str, dict[str, Any]] = {
+    "examples": {"type": "array", "items": _FILE, "description": "Added to the query's own."},
+    "picture": _FILE,
 }
+_FILES = {name: _ADDED[form] for name, form in FORMS.items() if form in _ADDED} | {
+    "upload": {"type": "array", "items": _FILE, "description": "Named in the query by SHA-256."}
+}
+_PARTS = {"query": {"type": "string", "description": "JSON, as for /api/search."}, **_FILES}
 _FORM = {"multipart/form-data": {"schema": {"type": "object", "properties": _PARTS}}}
 
 
@@ -35,7 +36,7 @@ _FORM = {"multipart/form-data": {"schema": {"type": "object", "properties": _PAR
 )
 async def search_with_files(state: State, request: Request) -> Response:
     """As /api/search, from a form that holds the query and its pictures."""
-    async with request.app.state.search_slots, forms.read_form(request, *_PARTS) as form:
+    async with state.search_slots, forms.read_form(request, *_PARTS) as form:
         fields = await forms.json_object("query", form.get("query", "{}"))
         uploads = await _receive_files(state, form)
     return await run_in_threadpool(search, state, _query(fields, uploads))
@@ -62,11 +63,11 @@ async def _receive(state: ServerState, file: UploadFile, sizes: frozenset[int]) 
 
 def _query(fields: dict[str, Any], uploads: dict[str, list[str]]) -> Search:
     try:
-        query = Search.model_validate(fields)
+        query: Search = Search.model_validate(fields)
     except ValidationError as error:
         placed = [each | {"loc": ("query", *each["loc"])} for each in error.errors()]
         raise RequestValidationError(placed) from error
-    query.like += uploads["like"]
-    query.unlike += uploads["unlike"]
-    query.sketch = uploads["sketch"][-1] if uploads["sketch"] else query.sketch
+    for name, form in FORMS.items():
+        if ids := uploads.get(name):
+            setattr(query, name, [*getattr(query, name), *ids] if form == "examples" else ids[-1])
     return query

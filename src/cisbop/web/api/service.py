@@ -5,9 +5,9 @@ from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 
 from cisbop.errors import CisbopError
 from cisbop.web import access
-from cisbop.web.background_indexing import Progress
 from cisbop.web.guards import Json, refusal
-from cisbop.web.response_models import Refusal
+from cisbop.web.jobs import JobStatus
+from cisbop.web.response_models import Progress, Refusal
 from cisbop.web.state import State
 
 router = APIRouter(tags=["server"])
@@ -31,18 +31,19 @@ def ready(state: State) -> Response:
 
 
 @router.get("/progress", response_model=Progress)
-async def progress(request: Request) -> Response:
+async def progress(state: State) -> Response:
     """How far `cisbop serve SOURCE` is with indexing."""
-    return Json(request.app.state.indexer.progress)
+    status = state.indexer.status if state.indexer else JobStatus()
+    return Json(Progress(status.state == "running", status.done, status.total, status.error))
 
 
 @router.post("/session", status_code=204)
-async def session(request: Request) -> Response:
+async def session(state: State, request: Request) -> Response:
     """Exchange the bearer token for a cookie, as the page does."""
-    return access.sign_in(request, request.app.state.tokens)
+    return access.sign_in(request, state.tokens)
 
 
-def metrics(request: Request) -> Response:
+def metrics(state: State) -> Response:
     """The server's metrics in Prometheus's text format."""
-    text = generate_latest(request.app.state.metrics.registry)
+    text = generate_latest(state.metrics.registry)
     return Response(text, media_type=CONTENT_TYPE_LATEST)

@@ -1,4 +1,4 @@
-"""Running batches on workers that may die."""
+"""Workers that may die: this process, local ones, or those of a Dask cluster."""
 
 import os
 import signal
@@ -8,14 +8,19 @@ import time
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import BrokenExecutor, Future
+from functools import partial
 from pickle import PicklingError
-from typing import Any, Protocol, TypeVar
+from typing import Any, Protocol, TypeAlias, TypeVar
 
-from cisbop.errors import QueryError
-from cisbop.indexing import deadline
+from cisbop.errors import LibraryError, QueryError, ServerError, import_extra
+from cisbop.search.threads import cores
+from cisbop.workers import deadline
 
 T = TypeVar("T")
 R = TypeVar("R")
+
+OnProgress: TypeAlias = Callable[[int, int], None]
+"""Called with the number of files done and their total."""
 
 _BATCHES_PER_WORKER = 3
 # Workers already fill the cores, so their libraries must not start threads as well.
@@ -163,3 +168,69 @@ def _exit_after(parent: int) -> None:
     while os.name == "nt" or os.getppid() == parent:
         time.sleep(0.5)
     os._exit(1)
+
+
+def choose_workers(count: int | None, scheduler: str | None) -> Workers:
+    """A Dask cluster, `count` local processes (by default one a core), or with 0 none."""
+    if scheduler:
+        return Cluster(scheduler)
+    if count is not None and count < 0:
+        raise LibraryError(f"the number of workers is 0 or more, not {count}")
+    return InProcess() if count == 0 else Processes(count or cores())
+
+
+_CONNECT_SECONDS = 10
+_FIRST_WORKER_SECONDS = 120
+
+
+class Cluster:
+    """Dask moves a dead worker's batches to others, and gives one up once it has killed several."""
+
+    hold_models = True
+
+    def __init__(self, scheduler: str) -> None:
+        self._distributed = import_extra("distributed", extra="cluster")
+        self._scheduler = scheduler
+        try:
+            self._client = self._distributed.Client(
+                scheduler, timeout=_CONNECT_SECONDS, set_as_default=False
+            )
+        except (OSError, ValueError) as error:
+            raise ServerError(f"no Dask scheduler answers at {scheduler}: {error}") from error
+        try:
+            self._client.wait_for_workers(1, timeout=_FIRST_WORKER_SECONDS)
+        except TimeoutError as error:
+            self.close()
+            raise ServerError(f"{scheduler} has no workers: start `dask worker`") from error
+        self.count = sum(self._client.nthreads().values())
+
+    def submit(self, function: Callable[[T], R], argument: T) -> Callable[[], R]:
+        # Bound to the function, the argument is opaque to Dask, which would search it for tasks
+        # and print it, a URL's signature included, when one fails.
+        future = self._client.submit(_Call(partial(function, argument)), pure=False)
+
+        def wait() -> R:
+            try:
+                result: R = future.result()
+            except self._distributed.KilledWorker as error:
+                raise WorkerDiedError from error
+            except self._distributed.CancelledError as error:
+                raise ServerError(
+                    f"lost the scheduler at {self._scheduler}: run the same command to resume"
+                ) from error
+            return result
+
+        return wait
+
+    def close(self) -> None:
+        self._client.close()
+
+
+class _Call:
+    __name__ = "examine"
+
+    def __init__(self, call: Callable[[], object]) -> None:
+        self._call = call
+
+    def __call__(self) -> object:
+        return self._call()

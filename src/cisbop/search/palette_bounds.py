@@ -12,10 +12,10 @@ from numpy import float32
 
 from cisbop.arrays import Floats
 from cisbop.cues.palette import COLOURS
-from cisbop.search import palette_distance as formula
+from cisbop.search import palette as formula
 from cisbop.search.intrinsics import number
 from cisbop.search.kernels import bits, kernel
-from cisbop.search.palette_distance import PaletteTarget
+from cisbop.search.palette import PaletteTarget
 
 _ROWS = 288  # With a power of two, the columns of a block would crowd each other out of the cache.
 _MARGIN = float32(1e-4)

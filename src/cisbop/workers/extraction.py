@@ -1,25 +1,27 @@
 """A worker's whole job: read, hash, decode and describe a batch of files."""
 
 import hashlib
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 from PIL import Image
 
 from cisbop import sources
+from cisbop.arrays import Floats
 from cisbop.colour.display import Display
 from cisbop.cues.cue import Cue
 from cisbop.cues.registry import BUILT_IN, find_cue, for_indexing
 from cisbop.decoding.decode import decode
 from cisbop.decoding.details import Details, read_details
-from cisbop.decoding.formats import format_of
+from cisbop.decoding.formats import NO_PICTURE, format_of
 from cisbop.decoding.pillow_settings import pillow_settings
 from cisbop.decoding.resizing import preview
 from cisbop.descriptors import Sizes, describe_batch, describe_picture, reduce_file
 from cisbop.errors import CisbopError, LibraryError, LimitError, PictureError
-from cisbop.indexing import deadline
 from cisbop.store.writer import Content
+from cisbop.workers import deadline
 
 HUNG = "reading it did not finish in time"
 _COPY_SIDE = 1024
@@ -53,9 +55,18 @@ class Finding:
     pixels: Sizes = field(default_factory=dict)
     """For the cues that the coordinator computes."""
     copy: bytes = b""
+    measured: Any = None
     skipped: str | None = None
     retry: bool = False
     """Whether the cause may lie outside the file, so that the next run should try again."""
+
+    @property
+    def problem(self) -> str | None:
+        """Why there is no picture, for a caller that expects one."""
+        return None if self.hash else self.skipped or NO_PICTURE
+
+    def vector(self, cue: Cue) -> Floats:
+        return np.frombuffer(self.vectors[cue.name], np.dtype(cue.dtype).newbyteorder("<"))
 
 
 @dataclass(frozen=True)
@@ -65,10 +76,18 @@ class Recipe:
     cues: tuple[Cue | tuple[str, int | str], ...]
     deferred: tuple[Cue | tuple[str, int | str], ...]
     display: Display
+    measure: Callable[[bytes], Any] | None = None
+    """Makes a finding's `measured` of a file's bytes, in place of its details."""
 
     @classmethod
-    def of(cls, cues: Sequence[Cue], deferred: Sequence[Cue], display: Display) -> "Recipe":
-        return cls(tuple(map(_packed, cues)), tuple(map(_packed, deferred)), display)
+    def of(
+        cls,
+        cues: Sequence[Cue],
+        deferred: Sequence[Cue],
+        display: Display,
+        measure: Callable[[bytes], Any] | None = None,
+    ) -> "Recipe":
+        return cls(tuple(map(_packed, cues)), tuple(map(_packed, deferred)), display, measure)
 
     def unpacked(self) -> tuple[list[Cue], list[Cue]]:
         return [*map(_unpacked, self.cues)], [*map(_unpacked, self.deferred)]
@@ -78,7 +97,7 @@ def examine(tasks: Sequence[Task], recipe: Recipe) -> list[Finding]:
     """One finding for each task."""
     cues, deferred = recipe.unpacked()
     with pillow_settings:  # Once, and not for each file.
-        findings = [_open(task, [*cues, *deferred]) for task in tasks]
+        findings = [_open(task, [*cues, *deferred], recipe.measure) for task in tasks]
     with deadline.fatal_after(1 + len(tasks) / _PICTURES_A_DEADLINE):
         add_vectors(findings, cues, recipe.display)
     for finding in findings:
@@ -93,15 +112,22 @@ def try_recipe(recipe: Recipe) -> None:
 
 
 def open_bytes(
-    data: bytes, cues: Sequence[Cue], task: Task, sidecars: Mapping[str, bytes]
+    data: bytes,
+    cues: Sequence[Cue],
+    task: Task,
+    sidecars: Mapping[str, bytes],
+    measure: Callable[[bytes], Any] | None = None,
 ) -> Finding:
     """All but the vectors. Raises `PictureError`, `LimitError` or `MissingExtraError`."""
     finding = Finding(content_hash := hashlib.sha256(data).digest())
-    if content_hash not in task.known:
+    if cues and content_hash not in task.known:
         picture = decode(data)
         finding.content = Content(content_hash, len(data), picture.width, picture.height)
         finding.pixels = reduce_file(data, picture, (cue.size for cue in cues))
-    finding.details = read_details(data, sources.name_of(task.address), sidecars)
+    if measure:
+        finding.measured = measure(data)
+    else:
+        finding.details = read_details(data, sources.name_of(task.address), sidecars)
     if task.is_item:
         finding.copy = preview(data, _COPY_SIDE)
     return finding
@@ -138,14 +164,16 @@ def describe_findings(decoded: Sequence[Finding], cues: Sequence[Cue], display: 
             finding.vectors[cue.name] = vector.tobytes()
 
 
-def _open(task: Task, cues: Sequence[Cue]) -> Finding:
+def _open(task: Task, cues: Sequence[Cue], measure: Callable[[bytes], Any] | None) -> Finding:
     # A server under load may send a message or half a file, and call that a success.
     is_remote, data = not sources.is_local(task.address), None
     try:
         if (data := sources.read(task.address, only_pictures=True)) is None:
             return Finding(retry=is_remote and _may_name_anything(task.address))
         sidecars = sources.read_sidecars(task.sidecars)
-        return deadline.call_within(allowance(data), lambda: open_bytes(data, cues, task, sidecars))
+        return deadline.call_within(
+            allowance(data), lambda: open_bytes(data, cues, task, sidecars, measure)
+        )
     except PictureError as error:
         is_whole = data and len(data) == task.size and format_of(data)
         is_passing = (is_remote and not is_whole) or isinstance(error.__cause__, MemoryError)

@@ -1,4 +1,4 @@
-"""How far a picture's stored colours are from a palette that is asked for.
+"""The part of a query that asks for colours: how far a picture's are from a palette.
 
 Each colour of a picture goes to the wanted swatches near it, to a ban, or to the free rest. A
 swatch is then judged by how much it got, and by how near that is on average: so a swatch that
@@ -6,6 +6,7 @@ stands for a range of shades, as one taken from a photograph does, is matched by
 """
 
 from collections.abc import Sequence
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -13,8 +14,11 @@ from numpy.typing import NDArray
 
 from cisbop.arrays import Floats
 from cisbop.colour import oklab
-from cisbop.colour.swatches import Swatch
-from cisbop.cues.palette import COLOURS
+from cisbop.colour.swatches import Swatch, parse_palette
+from cisbop.cues.palette import COLOURS, PALETTE
+from cisbop.search.bounded_part import BoundedPart
+from cisbop.search.calibration import in_chunks
+from cisbop.search.collection import Collection
 
 # Distances, in the units of `oklab`.
 REACH = 0.15  # A colour this far from a swatch counts half as that swatch.
@@ -116,3 +120,26 @@ def _fourth_power(values: Floats) -> Floats:
 def _squared_length(vectors: Floats) -> Floats:
     length: Floats = np.square(vectors[0]) + np.square(vectors[1]) + np.square(vectors[2])
     return length
+
+
+# From this many rows times swatches, NumPy takes longer than loading Numba for one search does.
+_KERNEL_PAYS = 3_000_000
+
+
+class PalettePart(BoundedPart):
+    """How far each picture's main colours are from a palette such as ``teal=60,red=0``."""
+
+    def __init__(self, collection: Collection, palette: str, weight: float, compiled: bool) -> None:
+        swatches = parse_palette(palette)
+        self._target = PaletteTarget.of(swatches)
+        self.is_compiled = compiled or len(swatches) * len(collection) >= _KERNEL_PAYS
+        measure = in_chunks(partial(palette_distance, self._target))
+        super().__init__("palette", collection, PALETTE.name, measure, weight)
+
+    def bound_distances(self, vectors: Floats, out: Floats) -> None:
+        from cisbop.search.palette_bounds import bound_distances
+
+        bound_distances(self._target, vectors, out)
+
+
+PART = PalettePart

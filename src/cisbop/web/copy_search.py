@@ -10,8 +10,7 @@ import time
 from collections.abc import Collection, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from datetime import UTC, datetime
-from typing import Generic, Literal, NamedTuple
+from typing import Generic
 
 from pydantic import TypeAdapter
 
@@ -26,29 +25,16 @@ from cisbop.duplicates.detection import (
     read_fingerprints,
 )
 from cisbop.duplicates.evidence import VERSION, Evidence
-from cisbop.errors import CisbopError, ServerError
 from cisbop.files import write_file
-from cisbop.library.base import LibraryBase
+from cisbop.library import Library
 from cisbop.store.array_files import CACHE
 from cisbop.store.decisions import Decisions, read_decisions
-
-SearchState = Literal["unasked", "running", "done", "failed"]
+from cisbop.web.jobs import Job, JobStatus
 
 _WAIT_SECONDS = 2  # So long a caller waits for a search that it has set off.
 # Work that takes longer than the first is followed by a pause, of at most the second.
 _QUICK_SECONDS, _LONGEST_PAUSE = 0.5, 20
 _MOST_CASES_AT_ONCE = 100  # More than that, as when a drive comes back, are left to a search.
-
-
-class Status(NamedTuple):
-    """`progress` is from 0 to 1. While a search is running, the last one's findings still serve."""
-
-    state: SearchState = "unasked"
-    progress: float = 0.0
-    finished: str | None = None
-    error: str | None = None
-    behind: bool = False
-    """Whether the library has changed since the findings."""
 
 
 @dataclass
@@ -58,43 +44,40 @@ class _Saved:
     evidence: Evidence = field(default_factory=Evidence)
 
 
-class KeptSearch(Generic[G]):
+class CopySearch(Generic[G]):
     """Once it has been started, `findings` keeps it current. At most one run is under way."""
 
-    def __init__(self, library: LibraryBase, method: Method[G], name: str) -> None:
+    def __init__(self, library: Library, method: Method[G], name: str) -> None:
         self._library = library
         self._search: Search[G] = Search(method)
         self._path = library.folder / CACHE / "copies" / f"{name}.json"
-        self._lock, self._thread = threading.RLock(), threading.Thread()
+        self._lock, self.job = threading.RLock(), Job("the search", self._run)
         self.latest: Findings[G] = Findings([], Preferences(Decisions()), {})
         self._searched: object = None
-        self._is_saved = self._is_stopping = False
+        self._is_saved = False
         self._next_run = self._next_check = 0.0
-        self._status, self.prefer = Status(), tuple[str, ...]()
+        self.prefer: tuple[str, ...] = ()
 
     def start(self, prefer: Sequence[str] | None = None) -> None:
         """Search, unless that is under way. Without `prefer`, the folders stay as they were."""
         with self._lock:
-            if self._status.state == "unasked":
+            if self.job.status.state == "unasked":
                 self._load()
             self.prefer = self.prefer if prefer is None else tuple(prefer)
-            if self._status.state != "running":
-                self._status = Status("running", 0, self._status.finished)
-                self._thread = threading.Thread(target=self._run, name="cisbop-copies", daemon=True)
-                self._thread.start()
+            self.job.start()
 
-    def stop(self) -> None:
-        self._is_stopping = True
+    def findings(self, touched: Collection[str] = ()) -> tuple[JobStatus, Findings[G]]:
+        """What stands now. While a search runs, the last one's findings still serve.
 
-    def findings(self, touched: Collection[str] = ()) -> tuple[Status, Findings[G]]:
-        """What stands now. The files at `touched` are looked at, however busy the search is."""
+        The files at `touched` are looked at, however busy the search is.
+        """
         if (
-            self._status.state != "running"
+            self.job.status.state != "running"
             and time.monotonic() >= self._next_run
-            and self._is_behind()
+            and self.is_behind()
         ):
             self.start()
-            self._thread.join(_WAIT_SECONDS)
+            self.job.wait(_WAIT_SECONDS)
         with self._lock:
             found, decided = self.latest, read_decisions(self._library.folder)
             stale = self._stale(decided, set(touched))
@@ -103,10 +86,11 @@ class KeptSearch(Generic[G]):
                 files = by_content(view.entries_of(row for row in rows if row is not None))
             found = replace(found, preferences=Preferences(decided, found.preferences.folders))
             self.latest = self._search.revise(found, stale, files)
-            return self._status._replace(behind=self._is_behind()), self.latest
+            return self.job.status, self.latest
 
-    def _is_behind(self) -> bool:
-        if self._status.state == "unasked":
+    def is_behind(self) -> bool:
+        """Whether the library has changed since the findings."""
+        if self.job.status.state == "unasked":
             return self._path.exists()
         with self._library.store.reading() as view:
             return self._searched != (view.snapshot.revision, self.prefer)
@@ -125,9 +109,8 @@ class KeptSearch(Generic[G]):
             self.start()
         return stale
 
-    def _run(self) -> None:
+    def _run(self, job: Job) -> None:
         began = time.monotonic()
-        status = Status("failed", error="the search broke off: see the server's log")
         try:
             with self._library.store.reading() as view:
                 self._searched = view.snapshot.revision, (prefer := self.prefer)
@@ -135,21 +118,12 @@ class KeptSearch(Generic[G]):
                 fingerprints = read_fingerprints(view, files)
             self._forget_if_erased()
             preferences = Preferences(read_decisions(self._library.folder), prefer)
-            found = self._search.run(files, fingerprints, preferences, self._advance)
+            found = self._search.run(files, fingerprints, preferences, job.advance)
             with self._lock:
                 self.latest, self._next_check = found, 0
                 self._save()
-            status = Status("done", 1, datetime.now(UTC).isoformat(timespec="seconds"))
-        except CisbopError as error:
-            status = Status("failed", error=str(error))
         finally:
-            with self._lock:
-                self._next_run, self._status = _after_a_pause(began), status
-
-    def _advance(self, done: int, total: int) -> None:
-        if self._is_stopping:
-            raise ServerError("the server is stopping")
-        self._status = self._status._replace(progress=done / max(total, 1))
+            self._next_run = _after_a_pause(began)
 
     def _load(self) -> None:
         """It is only a cache, so one that is damaged or of another version is passed over."""

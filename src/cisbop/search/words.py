@@ -9,10 +9,11 @@ from cisbop.search.terms import resolve
 class WordsPart(ExamplePart):
     """The model puts words and pictures in one space, so words are compared as an example is."""
 
-    cue = "words"
-
     def __init__(self, collection: Collection, text: str, weight: float, compiled: bool) -> None:
-        described = Exemplar({self.cue: words.describe_text(text)})
+        described = Exemplar({"words": words.describe_text(text)})
         super().__init__(
-            collection, resolve(self.cue), [described], weight=weight, compiled=compiled
+            collection, resolve("words"), [described], weight=weight, compiled=compiled
         )
+
+
+PART = WordsPart

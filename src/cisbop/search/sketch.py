@@ -22,8 +22,6 @@ _GAINS = np.array([1, 0.7, 0.7])[:, None, None]
 class SketchPart(BoundedPart):
     """How far each picture's colours are from a sketch's, in the places where that is painted."""
 
-    cue = layout.LAYOUT.name
-
     def __init__(
         self,
         collection: Collection,
@@ -33,7 +31,9 @@ class SketchPart(BoundedPart):
     ) -> None:
         self._wanted, self._weights = _painted_maps(read_sketch(sketch), collection.display)
         self.is_compiled = compiled
-        super().__init__("sketch", collection, self.cue, in_chunks(self._distances), weight)
+        super().__init__(
+            "sketch", collection, layout.LAYOUT.name, in_chunks(self._distances), weight
+        )
 
     def _distances(self, vectors: Floats) -> Floats:
         maps = layout.unnormalised(vectors)[:, : len(self._wanted)]
@@ -57,3 +57,6 @@ def _painted_maps(sketch: Pixels, display: Display) -> tuple[Floats, Floats]:
     # Cells overlap. Squaring keeps a patch from deciding much in those that it only grazes.
     weights = np.square(_GAINS * coverage) / np.square(coverage).sum()
     return maps.ravel(), weights.ravel()
+
+
+PART = SketchPart

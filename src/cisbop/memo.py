@@ -1,0 +1,22 @@
+"""Keeping results that take long to compute."""
+
+import threading
+from collections.abc import Callable, Hashable
+from typing import Any, TypeVar
+
+from cachetools import LRUCache, cached
+
+T = TypeVar("T")
+
+
+class Memo:
+    """The `size` results that were used last. Threads that want the same one wait for the first."""
+
+    def __init__(self, size: int) -> None:
+        keep = cached(LRUCache(size), key=lambda key, _: key, condition=threading.Condition())
+        self._get: Callable[[Hashable, Callable[[], Any]], Any] = keep(lambda _, compute: compute())
+
+    def get(self, key: Hashable, compute: Callable[[], T]) -> T:
+        """``compute()``, unless its result is kept under `key`."""
+        result: T = self._get(key, compute)
+        return result

@@ -1,0 +1,1 @@
+"""Reading, decoding and describing many pictures on other processes or machines."""
