@@ -86,7 +86,7 @@ def in_batches(paths):
 
 
 def describing():
-    deadline.make_expendable(deadline.SECONDS)  # As a worker is.
+    deadline.make_expendable(deadline.DEADLINE_SECONDS)  # As a worker is.
     everything, thesis = worker(default_cues()), worker([term.cue for term in resolve("thesis")])
     full, eighth = opencv(cv2.IMREAD_COLOR), opencv(cv2.IMREAD_REDUCED_COLOR_8)
     camera = sorted((collections.DATA / "camera").glob("*.jpg"))

@@ -52,7 +52,7 @@ def _tiny_cache(tmp_path_factory):
             (networks.SIGLIP_VISION, siglip),
             (networks.SIGLIP_TEXT, siglip),
         ]:
-            graph_cache.build_folder(network, checkpoint, graph_cache.folder_of(network))
+            graph_cache.build_folder(network, checkpoint, graph_cache.graph_folder(network))
     return root
 
 

@@ -137,7 +137,7 @@ def test_every_format_gives_its_details_without_being_decoded(name, monkeypatch)
 def test_a_gif_gives_its_xmp():
     data, trailer = saved(SMALL, "GIF"), b"\x01" + bytes(range(255, -1, -1)) + b"\0"
     data = data[:-1] + b"\x21\xff\x0bXMP DataXMP" + RATED + trailer + b";"
-    assert read_details(data, "a.gif", {})[3:] == (*ALL[3:], "GIF")
+    assert read_details(data, "a.gif", {})[3:] == (*ALL[3:], "GIF", None, None)
 
 
 def test_a_dng_is_raw_and_a_tiff_made_from_it_is_not():

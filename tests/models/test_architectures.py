@@ -35,7 +35,7 @@ def tiny(network, folder):
 
 def ours(network, checkpoint, *, quantised):
     network = replace(network, quantised=quantised)
-    graph_cache.build_folder(network, checkpoint, graph_cache.folder_of(network))
+    graph_cache.build_folder(network, checkpoint, graph_cache.graph_folder(network))
     if network.architecture == "siglip_text":
         return runtime.embed_text(network, TEXT)[None]
     return runtime.embed_pictures(network, [PICTURE])[0]

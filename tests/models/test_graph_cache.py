@@ -129,4 +129,4 @@ def test_a_cache_that_cannot_be_written_is_named(tmp_path, monkeypatch):
     (tmp_path / "file").touch()
     monkeypatch.setenv("CISBOP_CACHE", str(tmp_path / "file"))
     with pytest.raises(CisbopError, match=r"^cannot write the model to .*set CISBOP_CACHE"):
-        graph_cache.prepare(DINOV2_168)
+        graph_cache.prepare_graph(DINOV2_168)

@@ -10,7 +10,7 @@ import pytest
 
 import cisbop
 from cisbop.errors import CisbopError, LibraryError, QueryError, ServerError
-from cisbop.postgres.connection_pool import Connections
+from cisbop.postgres.connection_pool import DatabaseConnections
 from tests.library import test_filter_forms as filter_forms
 from tests.photos import photo, write_photos
 from tests.postgres.clusters import Postgres
@@ -127,7 +127,7 @@ def test_pgvector_is_found_from_every_schema(shop, url, sql, home):
 
 def test_no_lock_outlasts_an_export_whose_connection_stays_open(shop, url, sql, monkeypatch):
     pools = []
-    monkeypatch.setattr(Connections, "close", lambda pool: pools.append(pool))
+    monkeypatch.setattr(DatabaseConnections, "close", lambda pool: pools.append(pool))
     shop.export(url)
     assert sql("SELECT count(*) FROM pg_locks WHERE locktype = 'advisory'") == [(0,)]
     monkeypatch.undo()

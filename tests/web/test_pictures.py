@@ -134,7 +134,7 @@ def test_a_stalled_job_is_ended():
         with pytest.raises(PictureError, match="took over"):
             await pool.run(time.sleep, 600)
 
-    in_workshop(scenario, 1, patience=0.5)
+    in_workshop(scenario, 1, seconds=0.5)
 
 
 def in_workshop(scenario, *args, **options):

@@ -49,7 +49,7 @@ def draw_preferences(curves: Sequence[Curve], title: str, note: str = "") -> Fig
     apart.set_visible("random" in ranks)
     keys = []
     for at, (curve, colour, shape) in enumerate(zip(curves, cycle(COLOURS), cycle(_SHAPES))):
-        _draw(axes, apart, curve, colour, shape, aside=(at + 0.5) / len(curves) - 0.5)
+        _draw_curve(axes, apart, curve, colour, shape, aside=(at + 0.5) / len(curves) - 0.5)
         keys.append(Line2D([], [], color=colour, marker=shape, mfc=PAPER, label=curve.name))
     _set_rate_limits(axes, apart)
     add_title(axes, title, note, inches=6.3)
@@ -79,7 +79,9 @@ def _frame(axes: Axes, apart: Axes, ranks: Sequence[int]) -> None:
         each.set_axisbelow(True)
 
 
-def _draw(axes: Axes, apart: Axes, curve: Curve, colour: str, shape: str, aside: float) -> None:
+def _draw_curve(
+    axes: Axes, apart: Axes, curve: Curve, colour: str, shape: str, aside: float
+) -> None:
     """`aside` shifts the series's marks sideways, so that they do not cover the others'."""
     left, right = axes.get_xlim()
 

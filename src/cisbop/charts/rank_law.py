@@ -37,7 +37,7 @@ def draw_rank_law(laws: Sequence[Law], *, simulated: bool = False) -> Figure:
     axes = figure.subplots()
     axes.axhline(0.5, color=MUTED, lw=0.6, ls=":")
     axes.axvline(0, color=MUTED, lw=0.6, ls=":")
-    keys = [_draw(axes, *each) for each in zip(laws, cycle(_COLOURS), cycle(_MARKERS))]
+    keys = [_draw_law(axes, *each) for each in zip(laws, cycle(_COLOURS), cycle(_MARKERS))]
     votes = f"{laws[0].votes.sum():,} {'simulated ' * simulated}votes"
     axes.set_title(f"Choice against the log ratio of ranks: {votes}", color=INK, fontsize=12)
     axes.set_xlabel("ranked nearer  ←  ln(its rank / the other's rank)  →  ranked further")
@@ -63,7 +63,7 @@ def binned_choices(log_ratios: Floats, votes: Ints) -> tuple[Floats, Floats]:
     return np.r_[-x[::-1], x], np.r_[1 - share[::-1], share]
 
 
-def _draw(axes: Axes, law: Law, colour: str, marker: str) -> Line2D:
+def _draw_law(axes: Axes, law: Law, colour: str, marker: str) -> Line2D:
     """Returns the key for the legend."""
     x, share = binned_choices(law.log_ratios, law.votes)
     span = np.linspace(-1.08, 1.08, 201) * x[-1]

@@ -16,7 +16,7 @@ def size_in_words(size: int) -> str:
     return decimal(size)
 
 
-def say_left_out(problems: Mapping[str, str]) -> None:
+def say_not_compared(problems: Mapping[str, str]) -> None:
     """Name the first few files that could not be compared, each with its reason."""
     for location, reason in islice(problems.items(), _MOST_NAMED):
         say(f"left out {location}: {reason}")

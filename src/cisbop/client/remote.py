@@ -8,7 +8,7 @@ from urllib.parse import quote
 
 from cisbop import limits
 from cisbop.client.search_request import SearchRequest, file_of, filter_fields
-from cisbop.client.transport import Form, Transport
+from cisbop.client.transport import Multipart, Transport
 from cisbop.indexing.item_changes import Metadata, check_key, checked_metadata
 from cisbop.query import (
     Filter,
@@ -77,7 +77,7 @@ class Remote(Backend):
         """As `Library.put`. Like the other writes, it needs the write token."""
         path, data = _item_path(key), file_of(picture)
         limits.check(len(data), limits.UPLOAD_BYTES, "bytes in an upload")
-        form: Form = [("picture", ("picture", data))]
+        form: Multipart = [("picture", ("picture", data))]
         if metadata is not None:
             form.append(("metadata", (None, json.dumps(checked_metadata(metadata)).encode())))
         return not self._server.ask("PUT", path, form=form)["existed"]

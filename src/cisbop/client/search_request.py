@@ -14,7 +14,7 @@ import numpy as np
 from PIL import Image
 
 from cisbop import descriptors, limits
-from cisbop.client.transport import Form
+from cisbop.client.transport import Multipart
 from cisbop.decoding.regions import cut_region
 from cisbop.examples import fetch
 from cisbop.query import Example, Filter, Picture, Query, wire
@@ -35,7 +35,7 @@ class SearchRequest:
         }
         self.fields = wire.query_to_json(query, converters) | {"exclude": self._excluded, "n": n}
 
-    def form(self) -> Form:
+    def form(self) -> Multipart:
         """The query and its files. Each is named by its location, for the server's messages."""
         files = [
             ("upload", (self._names[key] or "picture", data)) for key, data in self.files.items()

@@ -11,7 +11,7 @@ from cisbop import errors
 from cisbop.errors import ServerError
 from cisbop.sources.http_requests import new_client
 
-Form: TypeAlias = list[tuple[str, tuple[str | None, bytes]]]
+Multipart: TypeAlias = list[tuple[str, tuple[str | None, bytes]]]
 """For each part its name, the name of its file if it is one, and its content."""
 
 _TIMEOUT = httpx.Timeout(180, connect=10)
@@ -49,7 +49,7 @@ class Transport:
         self._http.close()
 
     def ask(
-        self, method: str, path: str, body: object = None, form: Form | None = None
+        self, method: str, path: str, body: object = None, form: Multipart | None = None
     ) -> dict[str, Any]:
         """Send `body` as JSON, or a `form`, or nothing, and return the JSON of the answer."""
         # Escaped to ASCII, a file name that is no valid Unicode arrives unchanged.
@@ -63,7 +63,7 @@ class Transport:
         path: str,
         content: bytes | None = None,
         media_type: str | None = None,
-        form: Form | None = None,
+        form: Multipart | None = None,
     ) -> httpx.Response:
         """Send `content` or a multipart `form`. The answer is a success."""
         token = self._write_token if method in _WRITES else self._read_token

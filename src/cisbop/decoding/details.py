@@ -18,7 +18,7 @@ from cisbop.decoding.pillow_settings import pillow_settings
 from cisbop.decoding.tiff_tags import is_raw_tiff
 
 # Where each detail is looked for. Sidecars come first, since photo managers save a person's
-# changes there. The file's own blocks follow in the order of the Metadata Working Group.
+# changes there. The file's own blocks follow in the order of the ExifHints Working Group.
 _SOURCES = {
     "captured": (
         "sidecar exif:DateTimeOriginal",

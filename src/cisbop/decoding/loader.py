@@ -7,7 +7,7 @@ import numpy as np
 from PIL import Image
 
 from cisbop import limits
-from cisbop.decoding.metadata import Metadata, read_metadata
+from cisbop.decoding.metadata import ExifHints, read_metadata
 
 Size = tuple[int, int]
 Need = Callable[[Size], int]
@@ -22,7 +22,7 @@ class Loaded(NamedTuple):
 
     image: Image.Image
     full_size: Size
-    metadata: Metadata
+    metadata: ExifHints
 
 
 def check_size(size: Size) -> None:

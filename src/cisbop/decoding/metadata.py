@@ -19,7 +19,7 @@ _TURNS = {
 _UNCALIBRATED = 0xFFFF
 
 
-class Metadata(NamedTuple):
+class ExifHints(NamedTuple):
     """The defaults stand for a picture without EXIF."""
 
     turn: Image.Transpose | None = None
@@ -37,7 +37,7 @@ def ignoring_damage() -> Iterator[None]:
         return
 
 
-def read_metadata(image: Image.Image) -> Metadata:
+def read_metadata(image: Image.Image) -> ExifHints:
     """The metadata of `image`, once it is loaded: HEIF and TIFF turn themselves as they load.
 
     `ImageOps.exif_transpose` reads the orientation in the same way, but it also writes all the
@@ -46,13 +46,13 @@ def read_metadata(image: Image.Image) -> Metadata:
     return from_exif(image.getexif)
 
 
-def from_exif(read: Callable[[], Image.Exif]) -> Metadata:
+def from_exif(read: Callable[[], Image.Exif]) -> ExifHints:
     """As much as makes sense of what `read` returns."""
-    turn, adobe_rgb = Metadata()
+    turn, adobe_rgb = ExifHints()
     with ignoring_damage():
         exif = read()
         turn = _TURNS.get(exif.get(Base.Orientation, 1))
         # A camera set to Adobe RGB embeds no profile; this pair of tags is all that it writes.
         if exif.get_ifd(IFD.Exif).get(Base.ColorSpace) == _UNCALIBRATED:
             adobe_rgb = exif.get_ifd(IFD.Interop).get(Interop.InteropIndex) == "R03"
-    return Metadata(turn, adobe_rgb)
+    return ExifHints(turn, adobe_rgb)

@@ -7,10 +7,10 @@ import numpy as np
 
 from cisbop.decoding.channels import image_of_channels
 from cisbop.decoding.loader import Loaded, Need, check_size
-from cisbop.decoding.metadata import Metadata
+from cisbop.decoding.metadata import ExifHints
 from cisbop.decoding.simple_formats import load_with_pillow
 
-_MODES = {1: "L", 3: "RGB", 4: "CMYK", 8: "L", 9: "LAB"}  # A duotone is stored as grey.
+_PSD_MODES = {1: "L", 3: "RGB", 4: "CMYK", 8: "L", 9: "LAB"}  # A duotone is stored as grey.
 _SAMPLES = {8: "u1", 16: ">u2", 32: ">f4"}
 _ICC_PROFILE = 1039
 _MERGED_TRANSPARENCY = (b"Mtrn", b"Mt16", b"Mt32")
@@ -22,7 +22,7 @@ def load_psd(data: bytes, need: Need) -> Loaded:
     from psd_tools.psd.header import FileHeader
 
     header = FileHeader.read(io.BytesIO(data))
-    mode = _MODES.get(header.color_mode)
+    mode = _PSD_MODES.get(header.color_mode)
     if not mode or (header.depth, header.channels) == (8, len(mode)):
         return load_with_pillow("PSD", data, need)
     check_size((header.width, header.height))
@@ -37,7 +37,7 @@ def load_psd(data: bytes, need: Need) -> Loaded:
     # Photoshop stores how little ink there is.
     image = image_of_channels(mode, channels, is_inverted=mode == "CMYK")
     image.info["icc_profile"] = profile
-    return Loaded(image, image.size, Metadata())
+    return Loaded(image, image.size, ExifHints())
 
 
 def _has_transparency(psd: Any) -> bool:

@@ -7,7 +7,7 @@ from PIL import Image
 
 from cisbop.decoding.jpeg import load_jpeg
 from cisbop.decoding.loader import Loaded, Need, check_size
-from cisbop.decoding.metadata import Metadata
+from cisbop.decoding.metadata import ExifHints
 from cisbop.errors import PictureError
 
 if TYPE_CHECKING:
@@ -44,10 +44,10 @@ def load_raw(data: bytes, need: Need) -> Loaded:
         side = min(need(size), *size)
         preview = _preview(raw, side)
         if preview is None or min(preview.size) < side:
-            return Loaded(_develop(raw, min(size) // 2 >= side), size, Metadata(turn))
+            return Loaded(_develop(raw, min(size) // 2 >= side), size, ExifHints(turn))
     if sizes.flip >= 4 and (preview.width > preview.height) != (sizes.width > sizes.height):
         size, turn = size[::-1], None  # This preview was stored upright.
-    return Loaded(preview, size, Metadata(turn))
+    return Loaded(preview, size, ExifHints(turn))
 
 
 def _preview(raw: "RawPy", side: int) -> Image.Image | None:

@@ -7,7 +7,7 @@ import struct
 from PIL import Image
 
 from cisbop.decoding.loader import CUT_OFF, Loaded, Need, check_memory, check_size, load_reduced
-from cisbop.decoding.metadata import Metadata
+from cisbop.decoding.metadata import ExifHints
 from cisbop.errors import PictureError
 
 _BMP_BIT_FIELDS = 3
@@ -59,4 +59,4 @@ def load_bmp(data: bytes, need: Need) -> Loaded:
     if start + (width * bits + 31) // 32 * 4 * abs(height) > len(data):
         raise PictureError(CUT_OFF)
     image = Image.fromarray(bmp_decode(data))
-    return Loaded(image, image.size, Metadata())
+    return Loaded(image, image.size, ExifHints())

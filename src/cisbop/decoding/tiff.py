@@ -15,7 +15,7 @@ from cisbop.decoding.tiff_tags import first_page_tags, is_raw_tiff
 from cisbop.errors import PictureError
 
 _FLOAT, _PLANAR, _WHITE_IS_ZERO = 3, 2, 0
-_MODES = {_WHITE_IS_ZERO: "L", 1: "L", 2: "RGB", 5: "CMYK", 8: "LAB"}
+_TIFF_MODES = {_WHITE_IS_ZERO: "L", 1: "L", 2: "RGB", 5: "CMYK", 8: "LAB"}
 _PREMULTIPLIED, _ALPHA = 1, 2  # Any other extra sample is a selection, a spot colour or infrared.
 
 
@@ -26,7 +26,7 @@ def load_tiff(data: bytes, need: Need) -> Loaded:
     if is_raw_tiff(data):
         return load_raw(data, need)
     tags = first_page_tags(data)
-    mode = _MODES.get(tags.get(Base.PhotometricInterpretation, -1))
+    mode = _TIFF_MODES.get(tags.get(Base.PhotometricInterpretation, -1))
     extras = np.atleast_1d(tags.get(Base.ExtraSamples, ())).tolist()
     is_float = _FLOAT in np.atleast_1d(tags.get(Base.SampleFormat, 1))
     is_rgba = mode == "RGB" and extras in ([_PREMULTIPLIED], [_ALPHA])

@@ -103,7 +103,9 @@ class Adviser:
         notes = [*self._reasons_to_stay(this, kept), *[found.note] * (found.verdict == "review")]
         if self._is_backup(this.file, kept.file):
             return Standing("review", "backup", "; ".join(["a backup on another drive", *notes]))
-        notes = notes or self.companions.lacking(Path(this.file.location), Path(kept.file.location))
+        notes = notes or self.companions.left_behind(
+            Path(this.file.location), Path(kept.file.location)
+        )
         return Standing.review(*notes) if notes else found
 
     def _is_backup(self, file: LocalFile, kept: LocalFile) -> bool:

@@ -38,7 +38,7 @@ class Alignment:
     region: tuple[float, float, float, float] = (0, 0, 1, 1)
 
 
-def locate(whole: Image.Image, part: Image.Image, cropped: bool) -> Alignment | None:
+def find_alignment(whole: Image.Image, part: Image.Image, cropped: bool) -> Alignment | None:
     """Where `part` lies in `whole`: as a crop, or else as all of it but for any margins."""
     if found := _placed(whole, part, cropped):
         return Alignment(found.turn, _region(found.window))

@@ -40,7 +40,7 @@ class Companions:
         folder = self._folder_of(picture)
         return [picture.with_name(name) for name in (*folder.of[picture.name], *folder.shared)]
 
-    def lacking(self, picture: Path, kept: Path, gone: Collection[Path] = ()) -> list[str]:
+    def left_behind(self, picture: Path, kept: Path, gone: Collection[Path] = ()) -> list[str]:
         """What `picture` has and `kept` has not, in words, once the files `gone` have left."""
         others = set(self.files(kept)).difference(gone)
         # Companions can be videos and RAW files, so they are read only where they decide.

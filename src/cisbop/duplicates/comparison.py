@@ -7,10 +7,10 @@ import math
 from collections.abc import Iterable, Iterator
 from typing import Literal, NamedTuple
 
-from cisbop.duplicates.alignment import Alignment, locate, reverse
+from cisbop.duplicates.alignment import Alignment, find_alignment, reverse
 from cisbop.duplicates.contents import Contents
 from cisbop.duplicates.differences import RETOUCHED, SHARPENED, TURNED, Differences, measure
-from cisbop.duplicates.metadata import CAMERA_RECORD, lacking, missed
+from cisbop.duplicates.metadata import CAMERA_RECORD, extras_not_in, missed
 
 Verdict = Literal["spare", "suggested", "review"]
 Reason = Literal["same bytes", "same pixels", "smaller", "saved again", "backup", "differs"]
@@ -60,12 +60,16 @@ def find_crop(whole: Contents, part: Contents) -> Alignment | None:
     """Where `part` was cut from `whole`, if it was."""
     if part.pixels > _MOST_PIXELS_IN_A_CROP * whole.pixels or _are_apart(whole, part):
         return None
-    return locate(whole.preview, part.preview, cropped=True)
+    return find_alignment(whole.preview, part.preview, cropped=True)
 
 
 def compare(larger: Contents, smaller: Contents) -> tuple[Comparison, Comparison] | None:
     """How each stands beside the other, if both show the whole of one picture."""
-    placed = None if _are_apart(larger, smaller) else locate(larger.preview, smaller.preview, False)
+    placed = (
+        None
+        if _are_apart(larger, smaller)
+        else find_alignment(larger.preview, smaller.preview, False)
+    )
     if placed is None:
         return None
     alignments = (reverse(placed), placed)
@@ -83,7 +87,7 @@ def compare(larger: Contents, smaller: Contents) -> tuple[Comparison, Comparison
 
     def beside(own: int) -> Comparison:
         file, kept, leads = (larger, smaller)[own], (smaller, larger)[own], [*sign.holds][own]
-        if is_equal and not lacking(file.extras, kept.extras):
+        if is_equal and not extras_not_in(file.extras, kept.extras):
             standing = Standing("spare", "same pixels", "the same pixels")
         else:
             finer = ["has finer colour"] * _has_finer_colour(larger, smaller, found)[own]
@@ -136,8 +140,8 @@ def _has_more_detail(larger: Contents, smaller: Contents, found: Differences) ->
     detail = found.detail
     if larger.pixels != smaller.pixels:
         least = _LEAST_BEYOND * min(1, math.sqrt(larger.pixels / smaller.pixels) - 1)
-        is_enlarged = detail.beyond < 0.97 * detail.lacking or detail.share < least
-        is_reduced = detail.beyond > max(1.12 * detail.lacking, _ROUNDING)
+        is_enlarged = detail.beyond < 0.97 * detail.shortfall or detail.share < least
+        is_reduced = detail.beyond > max(1.12 * detail.shortfall, _ROUNDING)
         return is_reduced and not is_enlarged, is_enlarged
     if set(found.edits) - {TURNED}:  # Sharpening gains less than an enlargement loses.
         return detail.sharpness > 0.35, detail.sharpness < -0.35

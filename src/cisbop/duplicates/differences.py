@@ -31,7 +31,7 @@ class Detail(NamedTuple):
 
     beyond: float
     """What the first holds that the second, brought to its size, does not show."""
-    lacking: float
+    shortfall: float
     """The same the other way round."""
     share: float
     """That difference, as a share of the finest detail that the second has."""
@@ -134,8 +134,8 @@ def _compare_detail(one: Image.Image, other: Image.Image) -> Detail:
     large, small = one.convert("F"), other.convert("F")
     ways_up = (Resampling.BICUBIC, Resampling.NEAREST)
     beyond = min(_unexplained(large, small.resize(large.size, way)) for way in ways_up)
-    lacking = _unexplained(small, large.resize(small.size, Resampling.LANCZOS))
-    return Detail(beyond, lacking, beyond / (_rms(_finest(np.asarray(small))) + 1e-3))
+    shortfall = _unexplained(small, large.resize(small.size, Resampling.LANCZOS))
+    return Detail(beyond, shortfall, beyond / (_rms(_finest(np.asarray(small))) + 1e-3))
 
 
 def _detail_at_one_size(first: Floats, second: Floats) -> Detail:

@@ -72,7 +72,7 @@ class Extra(NamedTuple):
         return f"has {self.label}: “{self.value:.200}”" if is_quoted else f"has {self.label}"
 
 
-def lacking(held: frozenset[Extra], by: frozenset[Extra]) -> list[str]:
+def extras_not_in(held: frozenset[Extra], by: frozenset[Extra]) -> list[str]:
     """Those of `held` that `by` does not have exactly, in words."""
     return sorted({extra.description for extra in held - by})
 
@@ -84,7 +84,9 @@ def missed(held: frozenset[Extra], by: frozenset[Extra]) -> list[str]:
     """
     kinds = {extra.label for extra in by}
     of_new_kinds = {each for each in held if each.author == "camera" and each.label not in kinds}
-    return lacking(frozenset(of_new_kinds | {each for each in held if each.author == "person"}), by)
+    return extras_not_in(
+        frozenset(of_new_kinds | {each for each in held if each.author == "person"}), by
+    )
 
 
 def read_extras(data: bytes, kind: str, embedded: Embedded) -> frozenset[Extra]:

@@ -112,7 +112,7 @@ def plan_move(
             if keep in plan.sizes:
                 raise SourceError(f"{keep} was to be kept, but leaves too")
             size, destination = _check(removal, decisions, digests), destination_of(path)
-            if removal.by == "advice" and (lost := companions.lacking(path, keep, plan.sizes)):
+            if removal.by == "advice" and (lost := companions.left_behind(path, keep, plan.sizes)):
                 raise SourceError(f"it now {lost[0]}")
             kept.add(keep)
             plan.sizes[path] = size

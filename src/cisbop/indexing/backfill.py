@@ -9,20 +9,20 @@ from functools import partial
 from cisbop.cues.cue import Cue
 from cisbop.errors import MissingExtraError
 from cisbop.indexing.cue_selection import begin_cue, held_cues, try_cue
-from cisbop.indexing.dispatch import Findings, dispatch
+from cisbop.indexing.dispatch import Tagged, dispatch
 from cisbop.indexing.report import Report
 from cisbop.sources import Source
 from cisbop.store import backlog, jpeg_files
 from cisbop.store.backlog import Incomplete
 from cisbop.store.summary import Skipped
-from cisbop.store.survey import Survey
+from cisbop.store.survey import ScanDiff
 from cisbop.text import counted
 from cisbop.workers.extraction import Task
 from cisbop.workers.pool import OnProgress, Workers
 
 
 def backfill(
-    survey: Survey,
+    scan: ScanDiff,
     report: Report,
     *,
     sources: Mapping[int, Source],
@@ -32,11 +32,11 @@ def backfill(
     on_backfill: Callable[[list[str]], None],
 ) -> None:
     """Compute what the pictures of `sources`, and the items, still lack of `cues`."""
-    writer = survey.writer
-    _replace_models(survey, report, sources, cues)
+    writer = scan.writer
+    _replace_models(scan, report, sources, cues)
     usable = {cue.name: cue for cue in held_cues(writer.cues.values())}
     with writer.idle():
-        groups = backlog.gather(writer.db, usable, sources)
+        groups = backlog.find_incomplete(writer.db, usable, sources)
     for name in sorted({name for group in groups for name in group}):
         try:
             try_cue(writer, usable[name], workers)
@@ -52,21 +52,21 @@ def backfill(
     for group, count in groups.items():
         dispatch(
             writer,
-            _jobs(survey, group, sources),
+            _jobs(scan, group, sources),
             count,
             cues=[usable[name] for name in group if name in usable],
             workers=workers,
-            enter=partial(_enter, survey, report),
+            enter=partial(_enter_vectors, scan, report),
             on_done=lambda done, before=before: on_progress(before + done, total),  # type: ignore[misc]
         )
         before += count
 
 
 def _replace_models(
-    survey: Survey, report: Report, sources: Mapping[int, Source], cues: Sequence[Cue]
+    scan: ScanDiff, report: Report, sources: Mapping[int, Source], cues: Sequence[Cue]
 ) -> None:
     """Vectors of two versions cannot be compared, so all are replaced or none."""
-    writer = survey.writer
+    writer = scan.writer
     for cue in [cue for cue in cues if not writer.holds(cue)]:
         if away := backlog.count_unreadable(writer.db, cue.name, sources):
             report.notes.append(
@@ -80,24 +80,24 @@ def _replace_models(
 
 
 def _jobs(
-    survey: Survey, group: tuple[str, ...], sources: Mapping[int, Source]
+    scan: ScanDiff, group: tuple[str, ...], sources: Mapping[int, Source]
 ) -> Iterator[tuple[Incomplete, Task]]:
-    for content in backlog.lacking(survey.db, group):
+    for content in backlog.incomplete_contents(scan.db, group):
         if content.source is None:
-            address = str(jpeg_files.copy_path(survey.writer.folder, content.hash))
+            address = str(jpeg_files.copy_path(scan.writer.folder, content.hash))
         else:
             address = sources[content.source].address(content.location)
         yield content, Task(address, size=content.size)
 
 
-def _enter(survey: Survey, report: Report, findings: Findings[Incomplete]) -> None:
+def _enter_vectors(scan: ScanDiff, report: Report, findings: Tagged[Incomplete]) -> None:
     for content, finding in findings:
         is_same = content.source is None or finding.hash == content.hash
         if not (finding.content and is_same):
             reason = finding.skipped or "it changed while the run was under way"
             report.skipped.append(Skipped(content.location, reason))
             continue
-        survey.writer.fill_gaps(content.row, finding.vectors)
-        if survey.set_reported(content.row):
+        scan.writer.fill_gaps(content.row, finding.vectors)
+        if scan.set_reported(content.row):
             report.updated += content.listed or 1
             report.unchanged -= content.listed

@@ -24,7 +24,7 @@ def refresh_bounds(writer: Writer, slack: int = 0) -> None:
     cues = [cue for cue in held_cues(behind) if bounds.has_bounds(cue) and writer.rows >= BLOCK]
     for cue in cues:
         if (stored := writer.cues[cue.name]).coded % BLOCK:
-            writer.update(bounds_files.uncover(writer.db, writer.folder, stored, []))
+            writer.update(bounds_files.invalidate_bounds(writer.db, writer.folder, stored, []))
     if cues:
         writer.commit()
         for cue in cues:
@@ -46,8 +46,8 @@ def _encode_some(writer: Writer, cue: Cue) -> bool:
     if not (coder := _coder(writer, cue, vectors)):
         return False
     stored = writer.cues[cue.name]
-    uncovered = bounds_files.uncovered_blocks(db, folder, stored, writer.rows)
-    now, later = uncovered[:_BLOCKS_A_COMMIT], uncovered[_BLOCKS_A_COMMIT:]
+    unencoded = bounds_files.blocks_to_encode(db, folder, stored, writer.rows)
+    now, later = unencoded[:_BLOCKS_A_COMMIT], unencoded[_BLOCKS_A_COMMIT:]
     blocks = {}
     for n in now:
         rows = vectors[n * BLOCK :][:BLOCK]

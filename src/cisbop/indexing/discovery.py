@@ -1,4 +1,4 @@
-"""Listing the sources into the survey."""
+"""Listing the sources into the scan."""
 
 import os
 from collections import defaultdict
@@ -29,7 +29,7 @@ from cisbop.sources.feed_files import is_feed
 from cisbop.sources.locations import enclosing, is_inside, is_local
 from cisbop.store import absences, moves
 from cisbop.store import source_records as stored
-from cisbop.store.survey import Survey
+from cisbop.store.survey import ScanDiff
 from cisbop.store.writer import Writer
 
 
@@ -52,7 +52,7 @@ def named_sources(given: Iterable[str | os.PathLike[str]]) -> list[Source]:
 
 
 def list_sources(
-    writer: Writer, survey: Survey, named: Sequence[Source], exclude: Sequence[str]
+    writer: Writer, scan: ScanDiff, named: Sequence[Source], exclude: Sequence[str]
 ) -> list[Listing]:
     """List the `named` sources, or if there are none, all known ones. Feeds are not listed."""
     by_location = _by_location([each for each in named if not is_feed(each.location)])
@@ -60,7 +60,7 @@ def list_sources(
     for location in by_location:
         stored.add_source(writer.db, location)
     absent, listings = absences.absent_drives(writer.db), []
-    displaced = _displaced_neighbours(survey, by_location, absent)
+    displaced = _displaced_neighbours(scan, by_location, absent)
     for location, known in stored.known_sources(writer.db).items():
         is_wanted = not named or location in by_location or location in displaced
         if not is_wanted or is_feed(location):
@@ -71,7 +71,7 @@ def list_sources(
             stored.set_excludes(writer.db, known.id, excludes)
         source = Source(aliases.get(location, location))
         listing = Listing(by_location.get(location, source), known, excludes)
-        _list(writer, survey, listing)
+        _list(writer, scan, listing)
         if not listing.failure:
             tell_drives_apart(writer, listing, has_absent=known.id in absent)
         if named or not (known.successor and listing.failure):
@@ -80,13 +80,13 @@ def list_sources(
 
 
 def _displaced_neighbours(
-    survey: Survey, named: Collection[str], absent: Collection[int]
+    scan: ScanDiff, named: Collection[str], absent: Collection[int]
 ) -> set[str]:
     """The other sources that overlap the named ones, and have pictures on a drive that is away.
 
     They have to be listed as well, or files of the same name would overwrite their entries.
     """
-    availability = Availability(survey)
+    availability = Availability(scan)
     others = {
         each.location: each
         for each in availability.sources.values()
@@ -133,22 +133,22 @@ def follow_links(writer: Writer) -> dict[str, str]:
     return aliases
 
 
-def confirm_reach(survey: Survey, listings: Sequence[Listing]) -> None:
+def recheck_sources(scan: ScanDiff, listings: Sequence[Listing]) -> None:
     """Ask once more about the files that could not be read, and those that were not listed."""
     unlisted = defaultdict(list)
-    for source, file in moves.vanished(survey.db):
+    for source, file in moves.vanished(scan.db):
         if file.row is not None:
             unlisted[source].append(file.location)
     reached, lost = {each.known.id: each for each in listings if not each.failure}, []
-    with survey.writer.idle():
+    with scan.writer.idle():
         for source, listing in reached.items():
-            if moves.has_failed_reads(survey.db, source) and not has_files(listing.source):
+            if moves.has_failed_reads(scan.db, source) and not has_files(listing.source):
                 listing.failure = "it went out of reach while it was being read"
                 lost.append(source)
             elif source in unlisted:
                 _keep_unconfirmed(listing, unlisted[source])
     for source in lost:
-        moves.forgive_failed_reads(survey.db, source)
+        moves.forgive_failed_reads(scan.db, source)
 
 
 def _keep_unconfirmed(listing: Listing, unlisted: Sequence[str]) -> None:
@@ -160,7 +160,7 @@ def _keep_unconfirmed(listing: Listing, unlisted: Sequence[str]) -> None:
         listing.unreadable[location] = Unreadable(folder, reason)
 
 
-def _list(writer: Writer, survey: Survey, listing: Listing) -> None:
+def _list(writer: Writer, scan: ScanDiff, listing: Listing) -> None:
     def files() -> Iterator[ListedFile]:
         for found in listing.source.list(listing.excludes, skip=[str(writer.folder)]):
             if not listing.listed:
@@ -179,7 +179,7 @@ def _list(writer: Writer, survey: Survey, listing: Listing) -> None:
 
     known = listing.known
     try:
-        survey.add(known.id, files(), is_quick=os.path.isfile(known.location))  # noqa: PTH113
+        scan.add(known.id, files(), is_quick=os.path.isfile(known.location))  # noqa: PTH113
     except SourceError as error:
         listing.failure = str(error)
     else:
@@ -189,7 +189,7 @@ def _list(writer: Writer, survey: Survey, listing: Listing) -> None:
         if emptied and not has_files(listing.source):
             listing.failure = "it is suddenly empty"
     if listing.failure:
-        survey.discard(known.id)
+        scan.discard(known.id)
 
 
 def _as_meant(glob: str, source: str) -> str:

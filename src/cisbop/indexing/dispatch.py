@@ -12,7 +12,7 @@ from cisbop.workers.extraction import Finding, Task
 from cisbop.workers.pool import Workers
 
 T = TypeVar("T")
-Findings: TypeAlias = list[tuple[T, Finding]]
+Tagged: TypeAlias = list[tuple[T, Finding]]
 
 _COMMIT_SECONDS = 1.0
 _COMMIT_FILES = 2048
@@ -26,14 +26,14 @@ def dispatch(
     *,
     cues: Sequence[Cue],
     workers: Workers,
-    enter: Callable[[Findings[T]], None],
+    enter: Callable[[Tagged[T]], None],
     on_done: Callable[[int], None],
 ) -> None:
     """Run `total` tasks, each with a tag that `enter` gets back beside its finding.
 
     About once a second `enter` is called in a transaction. Between those, other writers may work.
     """
-    waiting: Findings[T] = []
+    waiting: Tagged[T] = []
     done, committed_at = 0, time.monotonic()
     with writer.idle():
         on_done(done)

@@ -24,9 +24,9 @@ from cisbop.sources.local import readable_files
 from cisbop.sources.locations import enclosing, is_inside, relative_path
 from cisbop.sources.sidecars import own_stamp
 from cisbop.store import absences, moves, source_records
-from cisbop.store.absences import AbsentDrive, Sighting
+from cisbop.store.absences import AbsentDrive, FileComparison
 from cisbop.store.source_records import KnownSource
-from cisbop.store.survey import Survey
+from cisbop.store.survey import ScanDiff
 from cisbop.store.writer import Writer
 
 # What file managers leave even in a bare mount point.
@@ -93,7 +93,7 @@ def verdict_on_moves(folder: str, identity: str | None, pictures: int, moved: in
 
 @dataclass
 class Listing:
-    """One source's listing. The files themselves are in the survey, unless it has a `failure`."""
+    """One source's listing. The files themselves are in the scan, unless it has a `failure`."""
 
     source: Source
     known: KnownSource
@@ -131,7 +131,7 @@ class _Tally:
     """How many of one drive's pictures a listing has found unchanged, and which it has not."""
 
     found: int = 0
-    missing: list[Sighting] = field(default_factory=list)
+    missing: list[FileComparison] = field(default_factory=list)
 
 
 def tell_drives_apart(writer: Writer, listing: Listing, *, has_absent: bool) -> None:
@@ -162,7 +162,7 @@ def _mark(writer: Writer, listing: Listing, folders: set[str]) -> None:
             for location in absences.listed_locations(writer.db, listing.known.id)
             if is_named_as_picture(location)
         )
-    changed_or_gone: list[Sighting] = []
+    changed_or_gone: list[FileComparison] = []
     for (folder, drive), tally in tallies.items():
         if not tally.missing:
             continue
@@ -194,11 +194,11 @@ def _mark(writer: Writer, listing: Listing, folders: set[str]) -> None:
 
 def _tally(
     writer: Writer, listing: Listing, folders: set[str]
-) -> tuple[dict[tuple[str, AbsentDrive | None], _Tally], list[Sighting]]:
+) -> tuple[dict[tuple[str, AbsentDrive | None], _Tally], list[FileComparison]]:
     """The tally for each drive at each folder, and the pictures that are absent no longer."""
     tallies: dict[tuple[str, AbsentDrive | None], _Tally] = defaultdict(_Tally)
     returning, root = [], listing.source.folder
-    for each in absences.sightings(writer.db, listing.known.id):
+    for each in absences.comparisons(writer.db, listing.known.id):
         folder = each.drive.folder if each.drive else enclosing(each.home, folders) or root
         tally = tallies[folder, each.drive]
         if _is_found(each, listing):
@@ -212,7 +212,7 @@ def _tally(
     return tallies, returning
 
 
-def _is_found(picture: Sighting, listing: Listing) -> bool:
+def _is_found(picture: FileComparison, listing: Listing) -> bool:
     if not picture.listed:
         return picture.home in listing.placeholders
     # Only on a drive can a changed file be another drive's file of the same name.
@@ -220,7 +220,7 @@ def _is_found(picture: Sighting, listing: Listing) -> bool:
     return is_edited or is_unchanged(picture.known, picture.listed)
 
 
-def _is_left_out(picture: Sighting, listing: Listing) -> bool:
+def _is_left_out(picture: FileComparison, listing: Listing) -> bool:
     """Whether a picture is unlisted only because it is excluded, or a link to it has gone."""
     return listing.leaves_out(picture.home) or is_unchanged_on_disk(picture.home, picture.known)
 
@@ -254,8 +254,8 @@ def is_unchanged_on_disk(location: str, known: tuple[int, str | None]) -> bool:
 class Availability:
     """What can be reached just now, also in sources that a run does not list."""
 
-    def __init__(self, survey: Survey) -> None:
-        self._db = survey.db
+    def __init__(self, scan: ScanDiff) -> None:
+        self._db = scan.db
         self.sources = {each.id: each for each in source_records.known_sources(self._db).values()}
         self.is_reachable = cache(lambda source: has_files(Source(self.sources[source].location)))
         self._is_mounted = cache(self._check_mounted)

@@ -70,14 +70,14 @@ class FeedSync:
         if not feed:
             return
         source_id = source_records.add_source(self.db, source.location)
-        items = feed_records.items_of(self.db, source_id)
+        items = feed_records.items_of_feed(self.db, source_id)
         lost = items.keys() - {row.key for row in feed.rows}
         if not self.reread:
             refuse_if_cut(feed, items, lost, ended_line=ended_line)
         feed_records.set_feed(self.db, source_id, ends_line=feed.ends_line)
         self._put(source, source_id, feed.rows, items)
         for key in lost:
-            moves.leave(self.db, source_id, items[key].file)
+            moves.leave_source(self.db, source_id, items[key].file)
             if not moves.sources_of(self.db, items[key].file):  # Another feed may have it too.
                 item_writes.apply(self.writer, Delete(key))
                 self.report.removed += 1
@@ -116,7 +116,7 @@ class FeedSync:
             if isinstance(outcome, CisbopError):
                 outcome = SourceError(f"{at.location}: {outcome}")
             elif outcome.id:
-                feed_records.set_item(self.db, source_id, outcome.id, at.location, stamp)
+                feed_records.set_fed_item(self.db, source_id, outcome.id, at.location, stamp)
             self._enter(row, outcome, is_held=row.key in items)
 
         item_writes.put_files(

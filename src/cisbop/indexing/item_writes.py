@@ -10,7 +10,7 @@ from cisbop.cues.registry import default_cues
 from cisbop.errors import CisbopError, LibraryError, PictureError, QueryError
 from cisbop.indexing.bounds_cache import refresh_bounds
 from cisbop.indexing.cue_selection import begin_cue, held_cues
-from cisbop.indexing.dispatch import Findings, dispatch
+from cisbop.indexing.dispatch import Tagged, dispatch
 from cisbop.indexing.item_changes import (
     Change,
     Delete,
@@ -91,7 +91,7 @@ def put_files(
     cues = [cue for cue in held_cues(writer.cues.values()) if not cue.model]
     recipe = Recipe.of(cues, [], writer.display)
 
-    def enter(findings: Findings[Put]) -> None:
+    def enter(findings: Tagged[Put]) -> None:
         for put, finding in findings:
             if finding.content:
                 prepared = Put(put.key, PreparedPicture(finding, recipe), put.metadata)
@@ -171,7 +171,7 @@ def _store_metadata(writer: Writer, file: int, metadata: Mapping[str, object] | 
 def _tidy(writer: Writer) -> None:
     if erasure.is_worth_compacting(writer):
         # Rows cannot be renumbered under a run. It compacts when it ends.
-        with suppress(LibraryError), locks.running(writer.folder, wait=False):
+        with suppress(LibraryError), locks.lock_folder(writer.folder, wait=False):
             erasure.compact(writer)
             writer.commit()
     refresh_bounds(writer, _BOUNDS_SLACK)

@@ -8,7 +8,7 @@ from cisbop.errors import LibraryError
 from cisbop.indexing.backfill import backfill
 from cisbop.indexing.bounds_cache import refresh_bounds
 from cisbop.indexing.cue_selection import adopt_cues
-from cisbop.indexing.discovery import confirm_reach, list_sources, named_sources
+from cisbop.indexing.discovery import list_sources, named_sources, recheck_sources
 from cisbop.indexing.drives import Listing
 from cisbop.indexing.feeds import FeedSync
 from cisbop.indexing.maintenance import finish_run
@@ -22,7 +22,7 @@ from cisbop.store import damage
 from cisbop.store.source_records import last_file_id
 from cisbop.store.store import Store
 from cisbop.store.summary import Skipped
-from cisbop.store.survey import Survey
+from cisbop.store.survey import ScanDiff
 from cisbop.workers.pool import OnProgress, Workers
 
 
@@ -47,26 +47,26 @@ def index(
             damage.check_vectors(writer, thorough=reread)
             damage.check_bounds(writer)
             wanted = adopt_cues(writer, asked, workers)
-            survey, added_after = Survey(writer), last_file_id(writer.db)
-            listings = list_sources(writer, survey, named, exclude)
+            scan, added_after = ScanDiff(writer), last_file_id(writer.db)
+            listings = list_sources(writer, scan, named, exclude)
             report = read_new_files(
-                survey,
+                scan,
                 sources=_reached(listings),
                 cues=[cue for cue in wanted if not cue.model],
                 reread=reread,
                 workers=workers,
                 on_progress=on_progress,
             )
-            confirm_reach(survey, listings)
-            Reconciliation(survey, listings, report, added_after).run()
-            report.skipped = [Skipped(*skipped) for skipped in survey.skipped()]
+            recheck_sources(scan, listings)
+            Reconciliation(scan, listings, report, added_after).run()
+            report.skipped = [Skipped(*skipped) for skipped in scan.skipped()]
             feeds = FeedSync(
                 writer, report, reread=reread, workers=workers, on_progress=on_progress
             )
             feeds.run(named)
             refresh_bounds(writer)
             backfill(
-                survey,
+                scan,
                 report,
                 sources=_reached(listings),
                 cues=wanted,

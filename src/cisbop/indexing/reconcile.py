@@ -15,7 +15,7 @@ from cisbop.store import absences, moves, originals, source_records
 from cisbop.store.absences import AbsentDrive
 from cisbop.store.moves import Arrival, KnownFile
 from cisbop.store.source_records import KnownSource
-from cisbop.store.survey import Survey
+from cisbop.store.survey import ScanDiff
 
 
 class Reconciliation:
@@ -25,11 +25,11 @@ class Reconciliation:
     """
 
     def __init__(
-        self, survey: Survey, listings: Sequence[Listing], report: Report, added_after: int
+        self, scan: ScanDiff, listings: Sequence[Listing], report: Report, added_after: int
     ) -> None:
-        self.db, self.listings = survey.db, {each.known.id: each for each in listings}
+        self.db, self.listings = scan.db, {each.known.id: each for each in listings}
         self.report, self.added_after = report, added_after
-        self.availability = Availability(survey)
+        self.availability = Availability(scan)
         self.offline: dict[int, dict[str, str]] = defaultdict(dict)
         self.vanished: dict[KnownFile, list[int]] = defaultdict(list)
         """The files that are gone from their place, each with the sources that have missed it."""
@@ -42,7 +42,7 @@ class Reconciliation:
         for file, sources in self.vanished.items():
             if file.id not in self.merged:
                 self._remove(file, sources)
-        originals.drop_returned(self.db)
+        originals.drop_returned_originals(self.db)
         absent = absences.absent_drives(self.db)
         for source, listing in self.listings.items():
             self._conclude(listing, absent.get(source, {}))
@@ -142,9 +142,9 @@ class Reconciliation:
                 self.merged |= {new.id, old.id}
                 for holder in set(moves.sources_of(self.db, old.id)) - {source}:
                     self.went_to[holder][source] += 1
-                moves.move(self.db, old.id, new.id)
+                moves.move_entry(self.db, old.id, new.id)
                 if maybe_copied_from:
-                    originals.remember(self.db, old.id, maybe_copied_from, old.location)
+                    originals.remember_original(self.db, old.id, maybe_copied_from, old.location)
                 self._uncount(new)
                 self.report.moved += new.location != old.location
                 self.report.unchanged += new.location == old.location
@@ -164,7 +164,7 @@ class Reconciliation:
         exclusions = Exclusions(excludes, source.location)
         for file in moves.files_of(self.db, source.id):
             if exclusions.cover(relative_path(file.location, source.location)):
-                moves.leave(self.db, source.id, file.id)
+                moves.leave_source(self.db, source.id, file.id)
                 if not moves.sources_of(self.db, file.id):
                     source_records.remove_files(self.db, [file.id])
                     self._uncount(file)
@@ -178,7 +178,7 @@ class Reconciliation:
 
     def _remove(self, file: KnownFile, sources: list[int]) -> None:
         for source in sources:
-            moves.leave(self.db, source, file.id)
+            moves.leave_source(self.db, source, file.id)
         holders = moves.sources_of(self.db, file.id)
         if not holders or self.availability.is_gone(file.location, holders):
             source_records.remove_files(self.db, [file.id])

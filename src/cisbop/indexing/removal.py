@@ -30,7 +30,7 @@ def forget(store: Store, given: Sequence[str | os.PathLike[str]]) -> int:
         files: dict[int, bool] = {}
         is_found = False
         for location in locations:
-            is_found |= originals.drop_within(writer.db, location)
+            is_found |= originals.drop_originals_within(writer.db, location)
         for location in locations:
             if source := sources.get(location):
                 held, emptied = source_records.files_only_in(writer.db, source.id), [source.id]
@@ -38,7 +38,7 @@ def forget(store: Store, given: Sequence[str | os.PathLike[str]]) -> int:
                 held = source_records.files_within(writer.db, location)
                 emptied = source_records.sources_within(writer.db, location)
             source_records.remove_files(
-                writer.db, held.keys() - originals.give_back(writer.db, held)
+                writer.db, held.keys() - originals.restore_originals(writer.db, held)
             )
             for each in emptied:
                 source_records.remove_source(writer.db, each)

@@ -10,7 +10,7 @@ from cisbop.library.search import LibrarySearch
 from cisbop.memo import Memo
 from cisbop.query.fields import Entry
 from cisbop.query.query import Criteria, Query, Round
-from cisbop.recall.evidence import Evidence
+from cisbop.recall.evidence import Likelihoods
 from cisbop.recall.rank_estimates import RankEstimator
 from cisbop.recall.rounds import check_rounds, in_rows, next_rows
 from cisbop.search.terms import resolve
@@ -44,7 +44,7 @@ def next_pictures(
     weights = tuple((term.label, term.weight) for term in terms)
     key = view.vectors_state(collection.vectors), collection.sample.tobytes(), weights, size
     evidence = prepared.get(
-        key, lambda: Evidence(RankEstimator(collection, terms, size), len(collection))
+        key, lambda: Likelihoods(RankEstimator(collection, terms, size), len(collection))
     )
     history = [in_rows(each, row_of) for each in rounds]
     return view.first_entries(

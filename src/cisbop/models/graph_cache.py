@@ -18,7 +18,7 @@ TOKENIZER = "tokenizer.json"
 _FORMAT = 2
 
 
-def folder_of(network: Network) -> Path:
+def graph_folder(network: Network) -> Path:
     """Where the network's graph is kept. The folder exists only once it is complete."""
     cache = os.environ.get(CACHE_VARIABLE) or platformdirs.user_cache_dir("cisbop", False)
     numbers = "int8" if network.quantised else "float32"
@@ -26,9 +26,9 @@ def folder_of(network: Network) -> Path:
     return Path(cache).expanduser().absolute() / "models" / "-".join(map(str, parts))
 
 
-def prepare(network: Network, *, again: bool = False) -> Path:
+def prepare_graph(network: Network, *, again: bool = False) -> Path:
     """The folder with the network's graph. It is built if it is missing, or if `again` is set."""
-    folder = folder_of(network)
+    folder = graph_folder(network)
     if folder.is_dir() and not again:
         return folder
     from filelock import FileLock

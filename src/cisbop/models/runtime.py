@@ -78,13 +78,13 @@ def _load(network: Network, reader: Callable[[Path], Any]) -> Any:
     """What `reader` makes of the network's folder. A damaged folder is built again."""
     # A missing extra should be reported before a long download, not after it.
     _onnxruntime()
-    folder = graph_cache.prepare(network)
+    folder = graph_cache.prepare_graph(network)
     try:
         return reader(folder)
     except CisbopError:
         raise
     except Exception:  # Neither library has a narrower base class for its errors.
-        graph_cache.prepare(network, again=True)
+        graph_cache.prepare_graph(network, again=True)
     try:
         return reader(folder)
     except Exception as error:

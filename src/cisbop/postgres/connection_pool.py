@@ -1,4 +1,4 @@
-"""Connections to PostgreSQL, whose failures are one line that never holds the password."""
+"""DatabaseConnections to PostgreSQL, whose failures are one line that never holds the password."""
 
 import logging
 import re
@@ -25,7 +25,7 @@ _POOL_SECONDS = 0.25
 logging.getLogger("psycopg.pool").addHandler(logging.NullHandler())
 
 
-class Connections:
+class DatabaseConnections:
     """A few connections to one database, made when needed. Threads may share them."""
 
     def __init__(self, url: str) -> None:

@@ -11,7 +11,7 @@ from cisbop.decoding.resizing import preview
 from cisbop.errors import LibraryError
 from cisbop.memo import Memo
 from cisbop.postgres import searching, tables
-from cisbop.postgres.connection_pool import Connections
+from cisbop.postgres.connection_pool import DatabaseConnections
 from cisbop.postgres.readers import Catalogue, VectorReader
 from cisbop.query import (
     Filter,
@@ -33,7 +33,7 @@ class Database(Backend):
     """It only reads, so a replica will do. Scores are a library's, but an index may miss a hit."""
 
     def __init__(self, url: str) -> None:
-        self._connections = Connections(url)
+        self._connections = DatabaseConnections(url)
         self.url = self._connections.name
         self._samples = Memo(_SAMPLES_KEPT)
 

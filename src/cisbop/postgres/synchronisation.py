@@ -16,7 +16,7 @@ from psycopg.types.json import Jsonb
 
 from cisbop.errors import ServerError
 from cisbop.postgres import joined_vectors, tables
-from cisbop.postgres.connection_pool import Connection, Connections
+from cisbop.postgres.connection_pool import Connection, DatabaseConnections
 from cisbop.postgres.filter_values import filter_values, storable
 from cisbop.postgres.planning import Plan, plan_export
 from cisbop.postgres.settings import FORMAT
@@ -56,7 +56,7 @@ def synchronise(
     of_any_library: bool,
 ) -> Changes:
     """Send the rows that are new or changed, and delete those that have left the library."""
-    with closing(Connections(url)) as connections, connections.borrow() as db:
+    with closing(DatabaseConnections(url)) as connections, connections.borrow() as db:
         changes = None
         while changes is None:
             with db.transaction():

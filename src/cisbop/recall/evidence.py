@@ -15,7 +15,7 @@ RowRound = tuple[tuple[int, ...], tuple[int, ...]]
 """The rows shown, and the places among them that were picked."""
 
 
-class Evidence:
+class Likelihoods:
     """The likelihood of a sequence of rounds. It is cached, so each new round is computed alone."""
 
     def __init__(self, estimator: RankEstimator, rows: int) -> None:

@@ -9,7 +9,7 @@ from cisbop.arrays import Floats, Ints, Mask
 from cisbop.errors import QueryError
 from cisbop.query import Round
 from cisbop.recall import feedback
-from cisbop.recall.evidence import Evidence, RowRound
+from cisbop.recall.evidence import Likelihoods, RowRound
 
 
 def check_rounds(rounds: Sequence[Round], n: int, seed: int) -> None:
@@ -30,7 +30,7 @@ def in_rows(answered: Round, row_of: Mapping[int, int]) -> RowRound:
 
 
 def next_rows(
-    evidence: Evidence,
+    evidence: Likelihoods,
     history: Sequence[RowRound],
     start_scores: Floats | None,
     is_open: Mask,

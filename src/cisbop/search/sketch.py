@@ -41,9 +41,9 @@ class SketchPart(BoundedPart):
         return distances
 
     def bound_distances(self, vectors: Floats, out: Floats) -> None:
-        from cisbop.search.sketch_kernel import bound_distances
+        from cisbop.search.sketch_kernel import bound_sketch
 
-        bound_distances(self._wanted, self._weights, vectors, out)
+        bound_sketch(self._wanted, self._weights, vectors, out)
 
 
 def _painted_maps(sketch: Pixels, display: Display) -> tuple[Floats, Floats]:

@@ -9,16 +9,16 @@ from cisbop.cues.layout import HALF, LEAST_ROOM
 from cisbop.search.intrinsics import number
 from cisbop.search.kernels import bits, kernel
 
-_MARGIN = 1e-5
+_SKETCH_MARGIN = 1e-5
 
 
-def bound_distances(wanted: Floats, weights: Floats, vectors: Floats, out: Floats) -> None:
+def bound_sketch(wanted: Floats, weights: Floats, vectors: Floats, out: Floats) -> None:
     """Fill `out` with a number just below each of the stored vectors' distances."""
-    _bound(wanted, weights, bits(vectors), out)
+    _bound_sketch(wanted, weights, bits(vectors), out)
 
 
 @kernel
-def _bound(wanted: Floats, weights: Floats, vectors: Any, out: Floats) -> None:
+def _bound_sketch(wanted: Floats, weights: Floats, vectors: Any, out: Floats) -> None:
     vector = np.empty(vectors.shape[1])
     for row in range(len(vectors)):
         for column in range(len(vector)):
@@ -29,4 +29,4 @@ def _bound(wanted: Floats, weights: Floats, vectors: Any, out: Floats) -> None:
         scale = HALF / np.sqrt(max(room, LEAST_ROOM))
         for column in range(len(wanted)):
             total += weights[column] * (vector[column] * scale - wanted[column]) ** 2
-        out[row] = np.sqrt(total) - _MARGIN
+        out[row] = np.sqrt(total) - _SKETCH_MARGIN

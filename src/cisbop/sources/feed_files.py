@@ -9,7 +9,7 @@ from cisbop.errors import SourceError
 from cisbop.sources.locations import is_local, name_of, scheme_of
 from cisbop.sources.protocols import Source, open_source
 from cisbop.spreadsheets import parse_table
-from cisbop.spreadsheets.fields import Field, read_fields
+from cisbop.spreadsheets.fields import CellValue, read_fields
 from cisbop.text import decode_text
 
 _SUFFIXES = (".csv", ".tsv")
@@ -24,7 +24,7 @@ class FeedRow(NamedTuple):
     line: int
     key: str
     picture: str
-    metadata: dict[str, Field]
+    metadata: dict[str, CellValue]
 
 
 class Feed(NamedTuple):

@@ -9,7 +9,7 @@ from typing import NamedTuple, TypeAlias
 from cisbop.spreadsheets.numerals import is_number
 from cisbop.spreadsheets.table import FALSE_WORDS, TRUE_WORDS, Table
 
-Field: TypeAlias = str | bool | int | float
+CellValue: TypeAlias = str | bool | int | float
 
 # Spreadsheets translate TRUE and FALSE, in capitals. Faux, yes and NA may be a shop's own words.
 _WORDS: dict[str, bool | None] = {
@@ -33,7 +33,7 @@ class _Amount(NamedTuple):
     currency: str
 
 
-def read_fields(table: Table, column: str) -> list[Field | None]:
+def read_fields(table: Table, column: str) -> list[CellValue | None]:
     """A column's truth values, numbers, prices and texts, with None for an empty cell."""
     cells = table.texts(column)
     amounts = {cell: amount for cell in set(cells) if (amount := _amount(cell))}

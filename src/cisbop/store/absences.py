@@ -30,7 +30,7 @@ class AbsentDrive(NamedTuple):
         return os.path.dirname(self.name)  # noqa: PTH120 (it may be a URL)
 
 
-class Sighting(NamedTuple):
+class FileComparison(NamedTuple):
     """A source's picture: its size and stamp as last read, and those listed at its `home` now."""
 
     id: int
@@ -40,8 +40,8 @@ class Sighting(NamedTuple):
     listed: tuple[int, str] | None
 
 
-def sightings(db: sqlite3.Connection, source: int) -> Iterator[Sighting]:
-    """Every picture of a source that has been added to the survey."""
+def comparisons(db: sqlite3.Connection, source: int) -> Iterator[FileComparison]:
+    """Every picture of a source that has been added to the scan."""
     # Without this index, each file would scan the whole listing. Most runs never need it.
     db.execute("CREATE INDEX IF NOT EXISTS listed_by_source ON listed (source, location)")
     found = db.execute(
@@ -56,11 +56,11 @@ def sightings(db: sqlite3.Connection, source: int) -> Iterator[Sighting]:
     for entry, home, name, identity, size, stamp, size_now, stamp_now in found:
         drive = AbsentDrive(os.fsdecode(name), identity) if name else None
         listed = None if size_now is None else (size_now, stamp_now)
-        yield Sighting(entry, os.fsdecode(home), drive, (size, stamp), listed)
+        yield FileComparison(entry, os.fsdecode(home), drive, (size, stamp), listed)
 
 
 def has_unchanged_file(db: sqlite3.Connection, source: int, folder: str) -> bool:
-    """Whether the survey has a file of the source in `folder` that is just as it was last read."""
+    """Whether the scan has a file of the source in `folder` that is just as it was last read."""
     found = db.execute(
         """SELECT 1 FROM listed NOT INDEXED CROSS JOIN files USING (location, size, stamp)
         WHERE source = :source AND location >= :low AND location < :high

@@ -40,7 +40,7 @@ def count_unreadable(db: sqlite3.Connection, cue: str, sources: Iterable[int]) -
     return int(found.fetchone()[0])
 
 
-def gather(
+def find_incomplete(
     db: sqlite3.Connection, cues: Iterable[str], sources: Iterable[int]
 ) -> dict[tuple[str, ...], int]:
     """Find the readable contents that lack any of `cues`, and count them by what they lack."""
@@ -64,8 +64,8 @@ def gather(
     return {tuple(names.split(",")): count for names, count in found}
 
 
-def lacking(db: sqlite3.Connection, cues: tuple[str, ...]) -> Iterator[Incomplete]:
-    """One of the groups that `gather` counted. It holds no cursor across commits."""
+def incomplete_contents(db: sqlite3.Connection, cues: tuple[str, ...]) -> Iterator[Incomplete]:
+    """One of the groups that `find_incomplete` counted. It holds no cursor across commits."""
     query = """SELECT rowid, row, hash, size, location, source, listed
         FROM backlog WHERE rowid > ? AND cues = ? LIMIT 512"""
     after = 0

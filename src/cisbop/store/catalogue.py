@@ -83,7 +83,7 @@ def row_of(db: sqlite3.Connection, content_hash: bytes) -> int | None:
 
 
 @contextmanager
-def patience(db: sqlite3.Connection, seconds: float) -> Iterator[None]:
+def busy_timeout(db: sqlite3.Connection, seconds: float) -> Iterator[None]:
     """Wait no longer than this for other connections, while the block lasts."""
     (usual,) = db.execute("PRAGMA busy_timeout").fetchone()
     db.execute(f"PRAGMA busy_timeout = {round(seconds * 1000)}")
@@ -93,7 +93,7 @@ def patience(db: sqlite3.Connection, seconds: float) -> Iterator[None]:
         db.execute(f"PRAGMA busy_timeout = {usual}")
 
 
-def busy(folder: Path) -> LibraryError:
+def busy_error(folder: Path) -> LibraryError:
     return LibraryError(f"another process is writing to {folder}: try again when it has finished")
 
 
@@ -116,7 +116,7 @@ def storage_errors(folder: Path, *also: type[OSError]) -> Iterator[None]:
         yield
     except caught as error:
         if is_busy(error):
-            raise busy(folder) from error
+            raise busy_error(folder) from error
         cause = getattr(error, "strerror", None) or error
         raise LibraryError(
             f"cannot use the library {folder}: {cause}. What was committed is safe: "

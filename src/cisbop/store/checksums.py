@@ -1,7 +1,7 @@
 """A checksum for each row of an array file, kept in the catalogue.
 
-Bytes that a committed checksum covers are never changed: a writer first commits `UNCOVERED` in its
-place. So a row that differs from its checksum is damaged, whatever writers are doing meanwhile.
+Bytes that a committed checksum covers are never changed: a writer first commits `NO_CHECKSUM` in
+its place. So a row that differs from its checksum is damaged, whatever writers do meanwhile.
 """
 
 import hashlib
@@ -17,7 +17,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from cisbop.arrays import Ints
 
-UNCOVERED = 0
+NO_CHECKSUM = 0
 _PAGE = 128
 _TYPE = np.dtype("<u4")
 _BYTES_AT_ONCE = 1 << 20
@@ -66,12 +66,12 @@ def drop(db: sqlite3.Connection, file: str) -> None:
 
 def are_met(stored: Sums, rows: NDArray[Any], row_bytes: int) -> bool:
     """Whether these rows have their `stored` checksums, or are not covered by any."""
-    return bool(np.all((stored == compute(rows, row_bytes)) | (stored == UNCOVERED)))
+    return bool(np.all((stored == compute(rows, row_bytes)) | (stored == NO_CHECKSUM)))
 
 
 def of_file(path: Path, row_bytes: int, rows: range) -> Sums:
     """The checksums that some of a file's rows have now. Those that it lacks get none."""
-    sums, step = np.full(len(rows), UNCOVERED, _TYPE), max(1, _BYTES_AT_ONCE // row_bytes)
+    sums, step = np.full(len(rows), NO_CHECKSUM, _TYPE), max(1, _BYTES_AT_ONCE // row_bytes)
     with path.open("rb") as file:
         file.seek(rows.start * row_bytes)
         for start in range(0, len(rows), step):
@@ -89,8 +89,8 @@ def damaged_rows(db: sqlite3.Connection, path: Path, row_bytes: int, rows: range
 def differing(db: sqlite3.Connection, file: str, rows: range, found: Callable[[], Sums]) -> Ints:
     """The covered rows whose stored checksums are not those `found` afterwards."""
     stored = read(db, file, rows.stop, rows.start)
-    places = np.flatnonzero((stored != found()) & (stored != UNCOVERED))
-    # A writer may have uncovered and rewritten some of them since.
+    places = np.flatnonzero((stored != found()) & (stored != NO_CHECKSUM))
+    # A writer may have invalidated and rewritten some of them since.
     suspects = places + rows.start
     return suspects[read_some(db, file, suspects) == stored[places]] if len(places) else suspects
 

@@ -79,7 +79,7 @@ class Connections:
     def _migrate(self) -> bool:
         """False if the library is read-only or full, or an older cisbop is writing to it."""
         try:
-            with locks.running(self.folder), closing(catalogue.connect(self._path)) as db:
+            with locks.lock_folder(self.folder), closing(catalogue.connect(self._path)) as db:
                 migrate(db, self.folder)
         except (OSError, sqlite3.OperationalError, LibraryError):
             return False

@@ -50,7 +50,7 @@ def check_bounds(writer: Writer) -> list[str]:
     problems = []
     for cue in [cue for cue in writer.cues.values() if cue.bounds]:
         try:
-            bounds_files.load(writer.db, writer.folder, cue)
+            bounds_files.load_bounds(writer.db, writer.folder, cue)
         except FileNotFoundError:
             writer.drop_bounds(cue.name)
         except bounds_files.DamagedBoundsError:

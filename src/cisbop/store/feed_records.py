@@ -25,7 +25,7 @@ def set_feed(db: sqlite3.Connection, source: int, *, ends_line: bool) -> None:
     db.execute("REPLACE INTO feeds (source, ends_line) VALUES (?, ?)", (source, ends_line))
 
 
-def items_of(db: sqlite3.Connection, source: int) -> dict[str, FedItem]:
+def items_of_feed(db: sqlite3.Connection, source: int) -> dict[str, FedItem]:
     """A feed's items, by key."""
     found = db.execute(
         """SELECT key, file, picture, stamp, metadata
@@ -38,7 +38,7 @@ def items_of(db: sqlite3.Connection, source: int) -> dict[str, FedItem]:
     }
 
 
-def set_item(db: sqlite3.Connection, source: int, file: int, picture: str, stamp: str) -> None:
+def set_fed_item(db: sqlite3.Connection, source: int, file: int, picture: str, stamp: str) -> None:
     db.execute("INSERT OR IGNORE INTO members (source, file) VALUES (?, ?)", (source, file))
     db.execute(
         "REPLACE INTO fed (file, picture, stamp) VALUES (?, ?, ?)",

@@ -8,24 +8,24 @@ from cisbop.store import catalogue
 
 _RUN_LOCK = ".writer.lock"
 _QUEUE_LOCK = ".queue.lock"
-_RUN_PATIENCE = 3.0
+_LOCK_SECONDS = 3.0
 
 
 @contextmanager
-def running(folder: Path, *, wait: bool = True) -> Iterator[None]:
+def lock_folder(folder: Path, *, wait: bool = True) -> Iterator[None]:
     """The sole right to run a long job on a library, such as indexing, checking or forgetting."""
     from filelock import FileLock, Timeout
 
     try:
-        held = FileLock(folder / _RUN_LOCK).acquire(timeout=_RUN_PATIENCE if wait else 0)
+        held = FileLock(folder / _RUN_LOCK).acquire(timeout=_LOCK_SECONDS if wait else 0)
     except Timeout:
-        raise catalogue.busy(folder) from None
+        raise catalogue.busy_error(folder) from None
     with held:
         yield
 
 
 @contextmanager
-def next_in_line(folder: Path) -> Iterator[None]:
+def write_queue(folder: Path) -> Iterator[None]:
     """Hold this while waiting for SQLite's write lock.
 
     SQLite keeps no queue, so a writer that commits and begins again would starve all others.
@@ -36,7 +36,7 @@ def next_in_line(folder: Path) -> Iterator[None]:
         yield
 
 
-def is_running(folder: Path) -> bool:
+def is_folder_locked(folder: Path) -> bool:
     """Whether some process or thread has a long job under way, as far as this one may see."""
     from filelock import FileLock, Timeout
 

@@ -59,8 +59,8 @@ def _to_format_2(db: sqlite3.Connection, folder: Path) -> None:
     )
     db.execute("INSERT INTO discarded (hash) SELECT hash FROM contents WHERE files = 0")
     for cue in catalogue.stored_cues(db).values():
-        _cover_vectors(db, folder, cue)
-        _cover_bounds(db, folder, cue)
+        _checksum_vectors(db, folder, cue)
+        _checksum_bounds(db, folder, cue)
 
 
 def _to_format_3(db: sqlite3.Connection, folder: Path) -> None:
@@ -101,7 +101,7 @@ def _reread_all(db: sqlite3.Connection) -> None:
     db.execute("UPDATE fed SET stamp = ''")
 
 
-def _cover_vectors(db: sqlite3.Connection, folder: Path, cue: StoredCue) -> None:
+def _checksum_vectors(db: sqlite3.Connection, folder: Path, cue: StoredCue) -> None:
     """Give a vector file checksums. Rows that are plainly lost get one that they cannot meet."""
     path, rows = cue.path(folder), catalogue.count_rows(db)
     modified = array_files.modified(path)
@@ -112,14 +112,14 @@ def _cover_vectors(db: sqlite3.Connection, folder: Path, cue: StoredCue) -> None
         found = checksums.compute(some, cue.row_bytes)
         sums[start : start + len(some)] = np.where(np.isfinite(some).all(1), found, _NEVER_MET)
     gaps = db.execute("SELECT row FROM gaps WHERE cue = ?", (cue.name,))
-    sums[[row for (row,) in gaps]] = checksums.UNCOVERED
+    sums[[row for (row,) in gaps]] = checksums.NO_CHECKSUM
     checksums.write(db, cue.file, np.arange(rows), sums)
     if _NEVER_MET not in sums:
         db.execute("UPDATE cues SET modified = ? WHERE name = ?", (modified, cue.name))
 
 
-def _cover_bounds(db: sqlite3.Connection, folder: Path, cue: StoredCue) -> None:
-    coder, codes = bounds_files.paths(folder, cue)
+def _checksum_bounds(db: sqlite3.Connection, folder: Path, cue: StoredCue) -> None:
+    coder, codes = bounds_files.bounds_paths(folder, cue)
     blocks = -(-cue.coded // bounds_files.BLOCK_ROWS)
     try:
         data = coder.read_bytes()

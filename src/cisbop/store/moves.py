@@ -1,4 +1,4 @@
-"""The files that have left a source or arrived in one, after `Survey.compare` has run."""
+"""The files that have left a source or arrived in one, after `ScanDiff.compare` has run."""
 
 import os
 import sqlite3
@@ -31,7 +31,7 @@ class Arrival(NamedTuple):
 
 
 def vanished(db: sqlite3.Connection) -> list[tuple[int, KnownFile]]:
-    """Each surveyed source with each file that it had and did not list, absent drives apart."""
+    """Each scanned source with each file that it had and did not list, absent drives apart."""
     found = db.execute(
         """SELECT source, id, location, row FROM vanished JOIN files ON id = file
         WHERE id NOT IN (SELECT file FROM absent) ORDER BY id"""
@@ -44,7 +44,7 @@ def arrivals(db: sqlite3.Connection) -> Iterator[Arrival]:
     found = db.execute(
         """SELECT new.id, new.location, new.row, sources.id,
             old.id, coalesce(home, old.location), drive
-        FROM surveyed CROSS JOIN sources ON sources.id = surveyed.source
+        FROM scanned CROSS JOIN sources ON sources.id = scanned.source
         CROSS JOIN members ON members.source = sources.id AND members.file > settled
         CROSS JOIN files AS new ON new.id = members.file
         CROSS JOIN files AS old ON old.row = new.row AND old.id <= settled
@@ -87,11 +87,11 @@ def sources_of(db: sqlite3.Connection, file: int) -> list[int]:
     return [source for (source,) in found]
 
 
-def leave(db: sqlite3.Connection, source: int, file: int) -> None:
+def leave_source(db: sqlite3.Connection, source: int, file: int) -> None:
     db.execute("DELETE FROM members WHERE source = ? AND file = ?", (source, file))
 
 
-def move(db: sqlite3.Connection, old: int, new: int) -> None:
+def move_entry(db: sqlite3.Connection, old: int, new: int) -> None:
     """Give the old entry the new one's place and details, so that a picture keeps its id."""
     for table in ("members", "details", "keywords", "rereads", "absent"):
         db.execute(f"DELETE FROM {table} WHERE file = ?", (old,))

@@ -11,14 +11,14 @@ from collections.abc import Container
 from cisbop.store import absences, moves, source_records
 
 
-def remember(db: sqlite3.Connection, file: int, source: int, location: str) -> None:
+def remember_original(db: sqlite3.Connection, file: int, source: int, location: str) -> None:
     db.execute(
         "REPLACE INTO originals (file, source, location) VALUES (?, ?, ?)",
         (file, source, os.fsencode(location)),
     )
 
 
-def drop_returned(db: sqlite3.Connection) -> None:
+def drop_returned_originals(db: sqlite3.Connection) -> None:
     """An original that is an entry again needs no record."""
     db.execute(
         """DELETE FROM originals WHERE EXISTS (
@@ -28,13 +28,13 @@ def drop_returned(db: sqlite3.Connection) -> None:
     )
 
 
-def drop_within(db: sqlite3.Connection, location: str) -> bool:
+def drop_originals_within(db: sqlite3.Connection, location: str) -> bool:
     """Drop the records of originals at or under a location, and say whether there were any."""
     query = f"DELETE FROM originals WHERE {source_records.WITHIN}"
     return bool(db.execute(query, source_records.within(location)).rowcount)
 
 
-def give_back(db: sqlite3.Connection, files: Container[int]) -> set[int]:
+def restore_originals(db: sqlite3.Connection, files: Container[int]) -> set[int]:
     """Turn those of `files` that had an original into its entry again, and return them."""
     found = db.execute(
         """SELECT file, source, sources.location, originals.location, max(originals.rowid)

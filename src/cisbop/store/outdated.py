@@ -8,7 +8,9 @@ from cisbop.store import checksums, jpeg_files
 from cisbop.store.writer import Content, Writer
 
 
-def renew(writer: Writer, described: Iterable[tuple[Content, Mapping[str, bytes]]]) -> set[bytes]:
+def renew_outdated(
+    writer: Writer, described: Iterable[tuple[Content, Mapping[str, bytes]]]
+) -> set[bytes]:
     """Take the new vectors of the contents that are outdated. Returns those that differ, by hash.
 
     It may commit what came before.

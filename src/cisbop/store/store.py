@@ -70,7 +70,7 @@ class Store:
         """
         with catalogue.storage_errors(self.folder, OSError):
             folder = self._claim_folder()
-            with locks.running(folder), self._writer(folder) as writer:
+            with locks.lock_folder(folder), self._writer(folder) as writer:
                 # Windows cannot delete a file that is mapped.
                 self._unmap()
                 yield writer
@@ -88,7 +88,7 @@ class Store:
 
     def is_being_written(self) -> bool:
         """Whether some process or thread has a long job under way."""
-        return locks.is_running(self.folder)
+        return locks.is_folder_locked(self.folder)
 
     def close(self) -> None:
         """Let go of the files. They are opened again when they are next needed."""
@@ -117,7 +117,7 @@ class Store:
     def _writer(self, folder: Path) -> Iterator[Writer]:
         with closing(catalogue.connect(folder / catalogue.FILE_NAME)) as db:
             if catalogue.format_of(db, folder) < catalogue.FORMAT:
-                with locks.next_in_line(folder):
+                with locks.write_queue(folder):
                     migrate(db, folder, self._display)
             self._check_display(db)
             writer = Writer(db, folder)

@@ -30,7 +30,7 @@ class Pending(NamedTuple):
     row: int | None
 
 
-class Survey:
+class ScanDiff:
     """One run's listing. Call `add` for each source, then `compare`, then the rest."""
 
     def __init__(self, writer: Writer) -> None:
@@ -81,7 +81,7 @@ class Survey:
             )
         with self.writer.idle():
             execute(
-                "CREATE TEMP TABLE surveyed AS SELECT value AS source FROM json_each(?)",
+                "CREATE TEMP TABLE scanned AS SELECT value AS source FROM json_each(?)",
                 (json.dumps(list(sources)),),
             )
             execute(
@@ -98,7 +98,7 @@ class Survey:
             )
             execute(
                 """CREATE TEMP TABLE vanished AS
-                SELECT source, file FROM members WHERE source IN surveyed
+                SELECT source, file FROM members WHERE source IN scanned
                 EXCEPT SELECT source, file FROM matched"""
             )
             execute(
@@ -151,10 +151,10 @@ class Survey:
         return bool(self.db.execute(insert, (row,)).rowcount)
 
     def skipped(self) -> list[tuple[str, str]]:
-        """The location and reason of every skipped file in the surveyed sources."""
+        """The location and reason of every skipped file in the scanned sources."""
         found = self.db.execute(
             """SELECT location, skipped FROM files WHERE skipped NOT NULL AND EXISTS (
-                SELECT 1 FROM members WHERE file = id AND +source IN surveyed
+                SELECT 1 FROM members WHERE file = id AND +source IN scanned
             ) ORDER BY location"""
         )
         return [(os.fsdecode(location), reason) for location, reason in found]

@@ -120,7 +120,7 @@ class Verifier:
 
     def bounds(self, cue: StoredCue) -> StoredBounds | None:
         """A cue's bounds, unless they are missing or damaged. A search is exact without them."""
-        paths = bounds_files.paths(self.folder, cue)
+        paths = bounds_files.bounds_paths(self.folder, cue)
         state = paths, cue.coded, *map(array_files.modified, paths)
         known_state, bounds = self._bounds.get(cue.name, (None, None))
         if known_state != state:
@@ -163,7 +163,7 @@ class Verifier:
     def _load_bounds(self, cue: StoredCue) -> StoredBounds | None:
         try:
             with self.borrow() as db:
-                return bounds_files.load(db, self.folder, cue)
+                return bounds_files.load_bounds(db, self.folder, cue)
         except FileNotFoundError:
             return None
         except DamagedBoundsError:
@@ -181,7 +181,7 @@ class Verifier:
         with self.borrow() as db:
             is_busy = False
             try:
-                with catalogue.patience(db, 0):
+                with catalogue.busy_timeout(db, 0):
                     db.execute("BEGIN IMMEDIATE")
             except sqlite3.OperationalError as error:
                 is_busy = catalogue.is_busy(error)

@@ -70,7 +70,7 @@ class Writer:
     def abandon(self) -> None:
         """Drop what is not committed, and give back the space that it took."""
         self._unwritten.clear()
-        with suppress(sqlite3.Error, OSError), catalogue.patience(self.db, 1):
+        with suppress(sqlite3.Error, OSError), catalogue.busy_timeout(self.db, 1):
             self.db.rollback()
             self._begin()
             self.sweep()
@@ -96,7 +96,7 @@ class Writer:
         self.db.execute("DELETE FROM cues WHERE name = ?", (name,))
 
     def drop_bounds(self, name: str) -> None:
-        for path in bounds_files.paths(self.folder, self.cues[name]):
+        for path in bounds_files.bounds_paths(self.folder, self.cues[name]):
             checksums.drop(self.db, path.name)
         self.update(self.cues[name]._replace(bounds=None, coded=0, fitted_on=0))
 
@@ -128,17 +128,17 @@ class Writer:
     def fill_gaps(self, row: int, vectors: Mapping[str, bytes]) -> bool:
         """Store those of `vectors` that a row lacks, and say whether there were any."""
         close = "DELETE FROM gaps WHERE cue = ? AND row = ?"
-        lacking = [name for name in vectors if self.db.execute(close, (name, row)).rowcount]
-        for name in lacking:
+        filled = [name for name in vectors if self.db.execute(close, (name, row)).rowcount]
+        for name in filled:
             self._unwritten[name][row] = vectors[name]
-        return bool(lacking)
+        return bool(filled)
 
     def overwrite(self, vectors: Mapping[str, Mapping[int, bytes]]) -> None:
         """Replace vectors, by cue and row. This commits first, to take their checksums away."""
         for name, by_row in vectors.items():
             rows = np.array([*by_row])
-            checksums.write(self.db, self.cues[name].file, rows, checksums.UNCOVERED)
-            self._uncover_bounds(name, by_row)
+            checksums.write(self.db, self.cues[name].file, rows, checksums.NO_CHECKSUM)
+            self._invalidate_bounds(name, by_row)
         self.commit()
         for name, by_row in vectors.items():
             self._unwritten[name].update(by_row)
@@ -156,11 +156,11 @@ class Writer:
 
     def empty_log(self, seconds: float) -> bool:
         """Clear the write-ahead log of earlier revisions, if their readers finish in time."""
-        with self.idle(), catalogue.patience(self.db, seconds):
+        with self.idle(), catalogue.busy_timeout(self.db, seconds):
             return not self.db.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]
 
     def _begin(self) -> None:
-        with locks.next_in_line(self.folder):
+        with locks.write_queue(self.folder):
             self.db.execute("BEGIN IMMEDIATE")
         self.cues = catalogue.stored_cues(self.db)
         self.rows = self._committed_rows = catalogue.count_rows(self.db)
@@ -181,13 +181,13 @@ class Writer:
         is_full = not path.exists() or path.stat().st_size < self.rows * size
         array_files.write_at(path, pieces, is_full * (self.rows + self.spare_rows) * size)
         sums = checksums.compute(b"".join(pieces.values()), size)
-        sums[[vector is None for vector in by_row.values()]] = checksums.UNCOVERED
+        sums[[vector is None for vector in by_row.values()]] = checksums.NO_CHECKSUM
         checksums.write(self.db, cue.file, np.array([*by_row]), sums)
         self.update(cue._replace(modified=array_files.modified(path) if was_sound else None))
-        self._uncover_bounds(cue.name, by_row)
+        self._invalidate_bounds(cue.name, by_row)
 
-    def _uncover_bounds(self, name: str, rows: Iterable[int]) -> None:
+    def _invalidate_bounds(self, name: str, rows: Iterable[int]) -> None:
         """The codes that were made from these rows' earlier vectors no longer hold."""
         cue, changed = self.cues[name], [row for row in rows if row < self._committed_rows]
         if cue.bounds and changed:
-            self.update(bounds_files.uncover(self.db, self.folder, cue, changed))
+            self.update(bounds_files.invalidate_bounds(self.db, self.folder, cue, changed))

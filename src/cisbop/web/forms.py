@@ -12,8 +12,8 @@ from starlette.formparsers import MultiPartException, MultiPartParser
 from cisbop import limits
 from cisbop.errors import QueryError
 
-MOST_AT_ONCE = 16
-"""Further requests of one kind wait unread, which bounds the memory and disk that they take."""
+MOST_FORMS = 16
+"""Further searches with files wait unread, which bounds the memory and disk that they take."""
 
 _CHUNK_BYTES = 1 << 20
 _TEXT_BYTES = 4_000_000

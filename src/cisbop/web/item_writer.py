@@ -9,12 +9,12 @@ from cisbop.indexing.item_changes import Change, Metadata, Put, Written
 from cisbop.indexing.item_preparation import current_recipe, prepare_batch
 from cisbop.library import Library
 from cisbop.search import threads
-from cisbop.web import forms
 from cisbop.web.batching import Batcher
 from cisbop.web.pool import WorkerPool
 
 _MOST_WORKERS = 6  # Each loads its own copy of any model.
 _PICTURES_A_JOB = 6
+_MOST_AT_ONCE = 16  # Further pictures wait unread, which bounds the memory that they take.
 
 
 class ItemWriter:
@@ -22,7 +22,7 @@ class ItemWriter:
 
     def __init__(self, library: Library) -> None:
         self._library = library
-        self.slots = asyncio.Semaphore(forms.MOST_AT_ONCE)
+        self.slots = asyncio.Semaphore(_MOST_AT_ONCE)
         """One is held while a picture is received and decoded."""
         workers = min(threads.cores(), _MOST_WORKERS)
         self._decoders = WorkerPool(workers)

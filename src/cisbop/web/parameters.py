@@ -2,7 +2,7 @@
 
 from typing import Annotated, Any
 
-from fastapi import Depends, Path, Response
+from fastapi import Depends, Path, Query, Response
 
 _FILE = {"schema": {"type": "string", "format": "binary"}}
 TAKES_A_FILE = {"requestBody": {"required": True, "content": {"application/octet-stream": _FILE}}}
@@ -21,4 +21,11 @@ async def _picture_id(
     return picture if len(picture) == 64 else int(picture)
 
 
-PictureId = Annotated[int | str, Depends(_picture_id)]
+PictureInPath = Annotated[int | str, Depends(_picture_id)]
+
+
+PageSize = Annotated[int, Query(ge=1, le=1000)]
+Offset = Annotated[int, Query(ge=0, le=2**31)]
+
+
+EntryInPath = Annotated[int, Path(ge=0, le=2**53)]

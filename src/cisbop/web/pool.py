@@ -17,8 +17,8 @@ R = TypeVar("R")
 class WorkerPool:
     """Each worker has one job at a time, so its death costs only that job. Others wait in line."""
 
-    def __init__(self, count: int, patience: float = 120) -> None:
-        self._patience = patience
+    def __init__(self, count: int, seconds: float = 120) -> None:
+        self._seconds = seconds
         self._workers = [Processes(1) for _ in range(count)]
         # Last in, first out: a worker is started only when those before it are all busy.
         self._idle: asyncio.LifoQueue[Processes] = asyncio.LifoQueue()
@@ -30,14 +30,14 @@ class WorkerPool:
         """``function(*args, **kwargs)`` in another process."""
         worker, job = await self._idle.get(), partial(function, *args, **kwargs)
         try:
-            async with asyncio.timeout(self._patience):
+            async with asyncio.timeout(self._seconds):
                 loop = asyncio.get_running_loop()
                 return await loop.run_in_executor(self._waiters, lambda: worker.submit(call, job)())
         except WorkerDiedError as error:
             raise PictureError("the decoder crashed on this picture") from error
         except TimeoutError as error:
             await asyncio.to_thread(worker.close)
-            raise PictureError(f"this picture took over {self._patience:g} s to read") from error
+            raise PictureError(f"this picture took over {self._seconds:g} s to read") from error
         finally:
             self._idle.put_nowait(worker)
 

@@ -21,7 +21,9 @@ FOLDER_NAME = "Set aside by cisbop"
 CHANGED = "the list has changed since it was shown, so nothing was moved: look at it again"
 
 
-def advised(groups: Sequence[Copies], pictures: Sequence[int], suggested: bool) -> list[Removal]:
+def advised_removals(
+    groups: Sequence[Copies], pictures: Sequence[int], suggested: bool
+) -> list[Removal]:
     """For pictures that must all still be spare, or if allowed suggested."""
     wanted = set(pictures)
     found = [
@@ -32,7 +34,7 @@ def advised(groups: Sequence[Copies], pictures: Sequence[int], suggested: bool) 
     return found
 
 
-def picked(
+def picked_removals(
     groups: Sequence[Copies | Burst], pictures: Sequence[int], keep: Sequence[int]
 ) -> list[Removal]:
     """For pictures that, with those to `keep`, must still make up one group."""
@@ -44,7 +46,7 @@ def picked(
     raise SourceError(CHANGED)
 
 
-def plan(library: Library, removals: Sequence[Removal], folder: Path | None) -> MovePlan:
+def plan_removals(library: Library, removals: Sequence[Removal], folder: Path | None) -> MovePlan:
     """Without a `folder`, each file stays on its drive, in a folder at the top of its source."""
     sources, drives = local_sources(library.store), local_drives(library.store)
     checked = cache(library.check_move_folder)
@@ -61,13 +63,13 @@ def plan(library: Library, removals: Sequence[Removal], folder: Path | None) -> 
     return moving.plan_move(removals, destination, read_decisions(library.folder), Digests())
 
 
-def digest(planned: MovePlan) -> str:
+def plan_digest(planned: MovePlan) -> str:
     """It changes with any file of the plan, its size, or where it goes."""
     steps = [(step.removal.keep, step.destination.folder) for step in planned.steps]
     return hashlib.sha256(ascii((planned.sizes, steps)).encode()).hexdigest()
 
 
-def folders(library: Library, folder: Path | None) -> list[Path]:
+def aside_folders(library: Library, folder: Path | None) -> list[Path]:
     """Those that may hold files which this server, or an earlier one, has set aside."""
     possible = (
         [folder] if folder else sorted(top / FOLDER_NAME for top in local_drives(library.store))

@@ -56,7 +56,7 @@ class ServerState:
         self.decoders = WorkerPool(2)
         self.uploads = Uploads(self.decoders)
         self.item_writer = ItemWriter(library)
-        self.search_slots = asyncio.Semaphore(forms.MOST_AT_ONCE)
+        self.search_slots = asyncio.Semaphore(forms.MOST_FORMS)
         self.copies = CopySearch(library, COPIES, "copies")
         self.bursts = CopySearch(library, BURSTS, "bursts")
         self.changing = threading.Lock()

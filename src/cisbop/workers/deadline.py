@@ -9,7 +9,7 @@ from typing import TypeVar
 
 T = TypeVar("T")
 
-SECONDS = 60.0
+DEADLINE_SECONDS = 60.0
 """What any file may take. A large one may take longer."""
 
 _is_expendable = False
@@ -21,18 +21,18 @@ class HungError(Exception):
 
 def make_expendable(seconds: float) -> None:
     """Declare this process a worker, which may be ended to stop a call."""
-    global SECONDS, _is_expendable
-    SECONDS, _is_expendable = seconds, True
+    global DEADLINE_SECONDS, _is_expendable
+    DEADLINE_SECONDS, _is_expendable = seconds, True
 
 
 @contextmanager
 def fatal_after(factor: float) -> Iterator[None]:
-    """End an expendable process if the block takes longer than `factor` times `SECONDS`."""
+    """End an expendable process if the block outlasts `factor` times `DEADLINE_SECONDS`."""
     if not _is_expendable:
         yield
         return
     # Unlike a thread of ours, this timer also fires while compiled code holds the interpreter.
-    faulthandler.dump_traceback_later(factor * SECONDS, exit=True, file=2)
+    faulthandler.dump_traceback_later(factor * DEADLINE_SECONDS, exit=True, file=2)
     try:
         yield
     finally:
@@ -54,7 +54,7 @@ def call_within(factor: float, function: Callable[[], T]) -> T:
 
     thread = threading.Thread(target=call, daemon=True)
     thread.start()
-    thread.join(factor * SECONDS)
+    thread.join(factor * DEADLINE_SECONDS)
     if not outcome.done():
         raise HungError
     return outcome.result()

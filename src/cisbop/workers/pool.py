@@ -75,7 +75,7 @@ class Processes:
             self._pool = ProcessPoolExecutor(
                 self.count,
                 initializer=_serve,
-                initargs=(os.getpid(), deadline.SECONDS),
+                initargs=(os.getpid(), deadline.DEADLINE_SECONDS),
                 env=_ONE_THREAD,
             )
         try:
@@ -111,7 +111,7 @@ def map_batches(
         try:
             return workers.submit(function, [item])()[0]
         except WorkerDiedError:
-            is_late = time.monotonic() - started >= deadline.SECONDS
+            is_late = time.monotonic() - started >= deadline.DEADLINE_SECONDS
             return if_hung() if if_hung and is_late else if_fatal()
 
     def attempt(wait: Callable[[], list[R]]) -> list[R] | None:

@@ -5,7 +5,7 @@ from dataclasses import asdict
 
 import typer
 
-from cisbop.cli.file_reports import say_left_out
+from cisbop.cli.file_reports import say_not_compared
 from cisbop.cli.options import FoldersOption, JsonOption, LibraryOption
 from cisbop.cli.output import print_json, print_table, progress, say
 from cisbop.library import Library
@@ -33,5 +33,5 @@ def bursts(
             print(f"{number}. {len(burst)} frames, by sharpness")
             for share, location in burst:
                 print(f"   {share:4.0%}  {printable(location)}")
-    say_left_out(problems)
+    say_not_compared(problems)
     say(f"{counted(len(found), 'burst')}, with {counted(sum(map(len, frames)), 'frame')}")

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from cisbop.cli.file_reports import say_left_out, size_in_words
+from cisbop.cli.file_reports import say_not_compared, size_in_words
 from cisbop.cli.options import FoldersOption, JsonOption, LibraryOption
 from cisbop.cli.output import print_json, print_table, progress, say
 from cisbop.errors import QueryError
@@ -66,7 +66,7 @@ def duplicates(
         for source in status.sources:
             if not is_local(source.location):
                 say(f"left out {source.location}: only local files can be shown to be distinct")
-        say_left_out(problems)
+        say_not_compared(problems)
         say(
             _summary(groups)
             if status.pictures

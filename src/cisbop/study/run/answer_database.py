@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from typing import Any, Self
 
 from cisbop.errors import StudyError
-from cisbop.store.catalogue import patience
+from cisbop.store.catalogue import busy_timeout
 from cisbop.study.design.folder import Study
 from cisbop.study.run.answer_schema import FORMAT, stored_format, upgrade
 
@@ -44,7 +44,7 @@ class AnswerDatabase:
 
     def empty_log(self) -> bool:
         """False if a reader still needs the log. Answers wait meanwhile, so this waits briefly."""
-        with self._lock, self._errors(), patience(self._db, 2):
+        with self._lock, self._errors(), busy_timeout(self._db, 2):
             return not self._db.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]
 
     def _prepare(self) -> None:

@@ -9,7 +9,7 @@ from cisbop.query import Box
 from cisbop.web import diagrams
 from cisbop.web.diagrams import Charts
 from cisbop.web.guards import Json
-from cisbop.web.parameters import PictureId
+from cisbop.web.parameters import PictureInPath
 from cisbop.web.state import State
 
 router = APIRouter(tags=["pictures"])
@@ -19,7 +19,7 @@ _REGION = Query(pattern=r"^\d*\.?\d+(,\d*\.?\d+){3}$", description="X,Y,W,H, as 
 
 @router.get("/pictures/{picture}/charts", response_model=Charts)
 def charts(
-    state: State, picture: PictureId, region: Annotated[str | None, _REGION] = None
+    state: State, picture: PictureInPath, region: Annotated[str | None, _REGION] = None
 ) -> Response:
     """The numbers behind the charts of a picture's cues, or of those of a region of it."""
     box = Box(*map(float, region.split(","))).checked() if region else None

@@ -2,9 +2,9 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
-from typing import Annotated, Any, get_args
+from typing import Any, get_args
 
-from fastapi import APIRouter, Path, Query, Request, Response
+from fastapi import APIRouter, Request, Response
 from starlette.concurrency import run_in_threadpool
 
 from cisbop import limits
@@ -27,7 +27,7 @@ from cisbop.web.copy_models import (
 )
 from cisbop.web.guards import Json
 from cisbop.web.jobs import JobStatus
-from cisbop.web.parameters import returns
+from cisbop.web.parameters import EntryInPath, Offset, PageSize, returns
 from cisbop.web.response_models import Coloured
 from cisbop.web.state import ServerState, State, require_decider
 from cisbop.web.tasks import full_size_jpeg
@@ -35,9 +35,6 @@ from cisbop.web.tasks import full_size_jpeg
 router = APIRouter(tags=["copies"])
 
 MOST_PROBLEMS = 50
-
-Count = Annotated[int, Query(ge=1, le=1000)]
-Offset = Annotated[int, Query(ge=0, le=2**31)]
 
 
 @router.post("/duplicates", status_code=202)
@@ -57,7 +54,7 @@ async def find_duplicates(
 def duplicates(
     state: State,
     request: Request,
-    n: Count = 20,
+    n: PageSize = 20,
     offset: Offset = 0,
     kind: Kind | None = None,
     verdict: Verdict | None = None,
@@ -108,7 +105,7 @@ def find_bursts(state: State) -> dict[str, str]:
 
 
 @router.get("/bursts", response_model=BurstGroups)
-def bursts(state: State, request: Request, n: Count = 20, offset: Offset = 0) -> Response:
+def bursts(state: State, request: Request, n: PageSize = 20, offset: Offset = 0) -> Response:
     """The bursts as they stand now, newest first."""
     status, found = state.bursts.findings()
     groups = sorted(found.groups, key=lambda burst: burst.captured, reverse=True)
@@ -121,7 +118,7 @@ def bursts(state: State, request: Request, n: Count = 20, offset: Offset = 0) ->
 
 
 @router.get("/duplicates/pictures/{picture}", **returns("image/jpeg"))
-async def full_size(state: State, picture: Annotated[int, Path(ge=0, le=2**53)]) -> Response:
+async def full_size(state: State, picture: EntryInPath) -> Response:
     """A picture from a group of copies or a burst, as a JPEG with all its pixels."""
     searches = state.copies.latest.groups, state.bursts.latest.groups
     if not any(picture in group.ids for groups in searches for group in groups):
@@ -140,7 +137,7 @@ def _page(
     total: int,
 ) -> SearchPage:
     """A file that was set aside is no problem, though the catalogue may still list it."""
-    folders = setting_aside.folders(state.library, state.move_to)
+    folders = setting_aside.aside_folders(state.library, state.move_to)
     moved = {str(each): state.library.moved_files(each) for each in folders}
     away = {location for report in moved.values() for location in report.locations}
     problems = [

@@ -10,14 +10,12 @@ from cisbop.store.summary import Status
 from cisbop.web import serialisation
 from cisbop.web.cue_options import cue_options
 from cisbop.web.guards import Json
+from cisbop.web.parameters import Offset, PageSize
 from cisbop.web.request_models import Lookup
 from cisbop.web.response_models import CueOptions, Ids, Pictures
 from cisbop.web.state import State
 
 router = APIRouter(tags=["library"])
-
-Count = Annotated[int, Query(ge=1, le=1000)]
-Offset = Annotated[int, Query(ge=0, le=2**31)]
 
 
 @router.get("/status", response_model=Status)
@@ -39,7 +37,7 @@ def cues(state: State) -> Response:
 @router.get("/random", response_model=Pictures)
 def random(
     state: State,
-    n: Count = 10,
+    n: PageSize = 10,
     offset: Offset = 0,
     seed: Annotated[int | None, Query(ge=0)] = None,
 ) -> Response:

@@ -11,7 +11,7 @@ from cisbop.query import cue_tree
 from cisbop.search.terms import resolve
 from cisbop.web import serialisation
 from cisbop.web.guards import Json
-from cisbop.web.parameters import TAKES_A_FILE, PictureId, returns
+from cisbop.web.parameters import TAKES_A_FILE, PictureInPath, returns
 from cisbop.web.request_models import SomePictures
 from cisbop.web.response_models import Coloured, Palettes
 from cisbop.web.state import PREVIEW_SIDES, ServerState, State
@@ -35,13 +35,13 @@ async def describe(state: State, request: Request, cues: str | None = None) -> R
 
 
 @router.get("/pictures/{picture}", response_model=Coloured)
-def details(state: State, picture: PictureId) -> Response:
+def details(state: State, picture: PictureInPath) -> Response:
     """A picture's location, size, details and main colours."""
     return Json(serialisation.coloured(state.library, [state.find(picture)])[0])
 
 
 @router.get("/pictures/{picture}/vectors", response_model=Described)
-def vectors(state: State, picture: PictureId, cues: str | None = None) -> Response:
+def vectors(state: State, picture: PictureInPath, cues: str | None = None) -> Response:
     """A picture's unfiltered vectors: by default, of every model-free cue that ranks."""
     if cues is None:
         wanted = [cue for cue in default_cues() if cue.ranks]
@@ -54,7 +54,7 @@ def vectors(state: State, picture: PictureId, cues: str | None = None) -> Respon
 @router.get("/pictures/{picture}/preview", **returns("image/jpeg"))
 async def preview(
     state: State,
-    picture: PictureId,
+    picture: PictureInPath,
     size: Annotated[int, Query(ge=1, description=f"Rounded up to one of {PREVIEW_SIDES}.")] = 384,
     v: Annotated[str | None, Query(description="As in the picture's `preview`.")] = None,
 ) -> Response:

@@ -10,7 +10,7 @@ from cisbop.web.jobs import JobStatus
 from cisbop.web.response_models import Progress, Refusal
 from cisbop.web.state import State
 
-router = APIRouter(tags=["server"])
+router = APIRouter(tags=["library"])
 
 
 @router.get("/health")
