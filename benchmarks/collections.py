@@ -12,8 +12,8 @@ from loky import get_reusable_executor
 from PIL import Image
 
 import cisbop
-from cisbop.indexing.bounds_cache import refresh_bounds
-from cisbop.store.file_records import set_file
+from cisbop.indexing.maintenance import refresh_bounds
+from cisbop.store.records import set_file
 from cisbop.store.writer import Content
 
 ROOT = Path(__file__).resolve().parents[1]

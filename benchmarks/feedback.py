@@ -13,7 +13,7 @@ from loky import get_reusable_executor
 import cisbop
 from benchmarks import collections
 from cisbop.library.search import LibrarySearch
-from cisbop.recall.rank_estimates import RankEstimator
+from cisbop.recall import RankEstimator
 
 LIBRARY = collections.CACHE / "corel5k.cisbop"
 
@@ -88,7 +88,7 @@ def cell(observer, engine, targets):
     if observer == "noisy, β = 0.12" and engine != "`thesis`":
         return "not run"  # Each of these takes as long as the rest of the table.
     cues, is_raw = ENGINES[engine]
-    estimator = mock.patch("cisbop.recall.rounds.RankEstimator", RawZ if is_raw else Tabled)
+    estimator = mock.patch("cisbop.recall.RankEstimator", RawZ if is_raw else Tabled)
     with estimator, cisbop.Library(LIBRARY) as library:
         chosen = library.random(targets, seed=0)
         rounds = [rounds_to_find(library, target, cues, observer) for target in chosen]

@@ -18,7 +18,7 @@ from benchmarks.timing import Row, alternating
 from cisbop.colour.display import LINEARISED
 from cisbop.cues.registry import default_cues
 from cisbop.search.terms import resolve
-from cisbop.workers import deadline
+from cisbop.workers import pool
 from cisbop.workers.extraction import Recipe, Task, examine
 
 BATCH = 32
@@ -86,7 +86,7 @@ def in_batches(paths):
 
 
 def describing():
-    deadline.make_expendable(deadline.DEADLINE_SECONDS)  # As a worker is.
+    pool.make_expendable(pool.DEADLINE_SECONDS)  # As a worker is.
     everything, thesis = worker(default_cues()), worker([term.cue for term in resolve("thesis")])
     full, eighth = opencv(cv2.IMREAD_COLOR), opencv(cv2.IMREAD_REDUCED_COLOR_8)
     camera = sorted((collections.DATA / "camera").glob("*.jpg"))

@@ -16,7 +16,7 @@ import cisbop
 from benchmarks import collections
 from benchmarks.timing import Row, timed
 from cisbop.cues.registry import default_cues
-from cisbop.indexing.item_preparation import current_recipe, prepare_batch
+from cisbop.indexing.items import current_recipe, prepare_batch
 
 SIZES = (100_000, 10_000)
 WRITES = 300

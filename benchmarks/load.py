@@ -25,7 +25,7 @@ import numpy as np
 
 import cisbop
 from benchmarks import collections
-from cisbop.search import compilation, threads
+from cisbop.search import ranking, threads
 from tests.browser import Server
 
 IDLE_SEARCHES = 200
@@ -60,7 +60,7 @@ def milliseconds(function, *args, **options):
 
 def measure_idle(port, library, ids):
     """The library call and the request take turns, so that both meet the same machine."""
-    compilation.expect_many_searches()
+    ranking.expect_many_searches()
     with closing(HTTPConnection("127.0.0.1", port)) as connection:
         for name, options in [("10 hits", {"n": 10}), ("48 hits, copies marked", AS_THE_PAGE_ASKS)]:
             library.search(ids[0])

@@ -11,7 +11,7 @@ from PIL import Image, ImageOps
 import cisbop
 from benchmarks.collections import DATA
 from cisbop.search.collection import Collection, Exemplar
-from cisbop.search.scoring import Scorer
+from cisbop.search.ranking import Scorer
 from cisbop.search.terms import resolve
 
 QUERIES = 200

@@ -21,7 +21,7 @@ from benchmarks.collections import CACHE, DATA
 from benchmarks.timing import Row, alternating
 from cisbop.decoding.resizing import working_picture
 from cisbop.descriptors import open_picture
-from cisbop.models import hub, networks, pytorch
+from cisbop.models import networks, pytorch
 
 COREL = DATA / "corel1k"
 BATCH, BATCHES = 8, 6
@@ -35,7 +35,7 @@ def by_cisbop(cue, paths):
 
 def by_transformers(network, paths):
     pictures = [working_picture(open_picture(path), 224) for path in paths]
-    pytorch.embed(hub.fetch(network.checkpoint), network.preprocessing, 224, pictures, "cpu")
+    pytorch.embed(networks.fetch(network.checkpoint), network.preprocessing, 224, pictures, "cpu")
 
 
 def describing():

@@ -16,7 +16,7 @@ import psycopg
 
 import cisbop
 from benchmarks import collections
-from cisbop.search import compilation
+from cisbop.search import ranking
 from tests.postgres.clusters import Postgres, find_postgres
 
 LEAST_RECALL = 0.95
@@ -75,7 +75,7 @@ def main():
     if not find_postgres():
         sys.exit("This needs PostgreSQL with pgvector: run `python -m tests.get_postgres`.")
     examples = [cisbop.describe(image) for image in collections.queries(options.queries)]
-    compilation.expect_many_searches()
+    ranking.expect_many_searches()
     with (
         cisbop.Library(options.library or collections.sixty_thousand()) as library,
         Postgres() as server,

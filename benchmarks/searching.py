@@ -43,7 +43,7 @@ def flat_indexes(library, terms):
     indexes = []
     with library.store.reading() as view:
         for term in terms:
-            vectors = term.view(view.vectors(term.cue))
+            vectors = term.view(np.asarray(view.vectors(term.cue)))
             metric = faiss.METRIC_L1 if term.metric == "intersection" else faiss.METRIC_L2
             indexes.append(faiss.IndexFlat(vectors.shape[1], metric))
             indexes[-1].add(np.ascontiguousarray(vectors, dtype=np.float32))

@@ -11,7 +11,7 @@ from PIL import Image
 import cisbop
 from cisbop.cues.cue import Batch
 from cisbop.search.collection import Exemplar
-from cisbop.search.scoring import Scorer
+from cisbop.search.ranking import Scorer
 from cisbop.search.terms import resolve
 
 BEST = 10

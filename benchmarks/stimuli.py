@@ -18,14 +18,11 @@ from cisbop.colour.display import LINEARISED
 from cisbop.errors import StimulusError
 from cisbop.search.terms import resolve
 from cisbop.spreadsheets import read_table
-from cisbop.stimuli.balance import pooled_deviation, standardised_differences
-from cisbop.stimuli.covariates import covariates, parse_request
 from cisbop.stimuli.cue_sets import cues_of
-from cisbop.stimuli.dissimilarity import dissimilarities
-from cisbop.stimuli.matched_sets import DEFAULT_ON, TOLERANCE, balanced_pairs
-from cisbop.stimuli.matrix_set import matrix
-from cisbop.stimuli.measurements import measure
-from cisbop.stimuli.picture_sets import list_pictures
+from cisbop.stimuli.matching import DEFAULT_ON, TOLERANCE, balanced_pairs, covariates, parse_request
+from cisbop.stimuli.matrices import dissimilarities, matrix
+from cisbop.stimuli.pairing import pooled_deviation, standardised_differences
+from cisbop.stimuli.pictures import list_pictures, measure
 
 DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
 PAIRS = 30

@@ -35,7 +35,7 @@ def _never_the_users_library(tmp_path, monkeypatch):
 @pytest.fixture(autouse=True)
 def _kernels_off_until_needed(monkeypatch):
     """Each test starts as a new process does, whatever the tests before it have searched."""
-    monkeypatch.setattr("cisbop.search.compilation._rows_searched", 0)
+    monkeypatch.setattr("cisbop.search.ranking._rows_searched", 0)
 
 
 @pytest.fixture(scope="session")

@@ -201,7 +201,7 @@ def listed(library, where=None, **options):
 
 
 def test_lists_come_in_pages(local, backend, monkeypatch):
-    monkeypatch.setattr("cisbop.client.remote._LIST_PAGE", 7)
+    monkeypatch.setattr("cisbop.client._LIST_PAGE", 7)
     for options, count in (({}, 226), ({"where": "name~1", "n": 9, "offset": 2}, 9), ({"n": 0}, 0)):
         found = listed(backend, **options)
         assert (len(found), found) == (count, listed(local.library, **options))

@@ -12,7 +12,7 @@ import numpy as np
 import pytest
 
 from cisbop.errors import CisbopError
-from cisbop.models import graph_cache, hub, networks
+from cisbop.models import networks, runtime
 
 
 def needs(module, extra):
@@ -25,7 +25,7 @@ def real(checkpoint):
     """The folder of a real checkpoint. The test is skipped if the hub does not give it."""
     needs("onnxruntime", "neural")
     try:
-        return hub.fetch(checkpoint)
+        return networks.fetch(checkpoint)
     except CisbopError as error:
         pytest.skip(str(error))
 
@@ -33,7 +33,7 @@ def real(checkpoint):
 @pytest.fixture
 def tiny_models(_tiny_cache, monkeypatch):
     """`subject` and `words` run on the stand-ins, here and in the processes started from here."""
-    monkeypatch.setenv(graph_cache.CACHE_VARIABLE, str(_tiny_cache))
+    monkeypatch.setenv(runtime.CACHE_VARIABLE, str(_tiny_cache))
     monkeypatch.delenv("CISBOP_MODEL", raising=False)
     monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "")
     monkeypatch.setattr("cisbop.models.pytorch.find_gpu", lambda: None)
@@ -45,14 +45,14 @@ def _tiny_cache(tmp_path_factory):
     root = tmp_path_factory.mktemp("tiny-models")
     dinov2, siglip = write_dinov2(root / "dinov2"), write_siglip(root / "siglip")
     with pytest.MonkeyPatch.context() as patch:
-        patch.setenv(graph_cache.CACHE_VARIABLE, str(root))
+        patch.setenv(runtime.CACHE_VARIABLE, str(root))
         for network, checkpoint in [
             (networks.DINOV2_168, dinov2),
             (networks.DINOV2_224, dinov2),
             (networks.SIGLIP_VISION, siglip),
             (networks.SIGLIP_TEXT, siglip),
         ]:
-            graph_cache.build_folder(network, checkpoint, graph_cache.graph_folder(network))
+            runtime.build_folder(network, checkpoint, runtime.graph_folder(network))
     return root
 
 

@@ -16,8 +16,8 @@ from .query import Hit as Hit
 from .query import Query as Query
 from .query import Region as Region
 from .query import Round as Round
-from .stimuli.description_table import describe_all as describe_all
-from .stimuli.matched_sets import match as match
-from .stimuli.matrix_set import matrix as matrix
+from .stimuli.descriptions import describe_all as describe_all
+from .stimuli.matching import match as match
+from .stimuli.matrices import matrix as matrix
 
 __version__: str

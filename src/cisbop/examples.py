@@ -16,7 +16,7 @@ from cisbop.colour.display import Display
 from cisbop.cues.cue import Cue
 from cisbop.cues.registry import find_cue
 from cisbop.decoding.decode import from_image
-from cisbop.decoding.regions import cut_region
+from cisbop.decoding.resizing import cut_region
 from cisbop.errors import QueryError, SourceError
 from cisbop.query import Box, Example, Query, Region
 from cisbop.query.query import FORMS, convert

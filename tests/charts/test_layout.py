@@ -14,12 +14,10 @@ from matplotlib.collections import LineCollection, PolyCollection
 from matplotlib.text import Text
 
 import cisbop
-from cisbop.charts import fonts
+from cisbop.charts import figures
+from cisbop.charts.choices import Curve, Law, Share, draw_agreement, draw_preferences, draw_rank_law
 from cisbop.charts.figures import render
 from cisbop.charts.matrices import draw_heat_maps, draw_maps
-from cisbop.charts.odd_one_out import Share, draw_agreement
-from cisbop.charts.preferences import Curve, draw_preferences
-from cisbop.charts.rank_law import Law, draw_rank_law
 from cisbop.charts.sheet import Tile, draw_sheet, draw_tiles
 from tests.photos import photo
 
@@ -107,9 +105,9 @@ def write_font(path, characters):
 def install(monkeypatch):
     """Make some files the computer's only fonts."""
     monkeypatch.setattr(font_manager.fontManager, "ttflist", [*font_manager.fontManager.ttflist])
-    fonts._installed.cache_clear()
+    figures._installed.cache_clear()
     yield lambda *paths: monkeypatch.setattr(font_manager, "findSystemFonts", lambda: paths)
-    fonts._installed.cache_clear()
+    figures._installed.cache_clear()
 
 
 def test_installed_fonts_draw_the_name_itself(install, tmp_path):
@@ -129,7 +127,7 @@ def test_installed_fonts_draw_the_name_itself(install, tmp_path):
 
 def test_without_a_font_a_name_is_spelled_in_latin_letters(install, caplog):
     install()
-    fonts._warn_once.cache_clear()
+    figures._warn_once.cache_clear()
     assert "neko é δ.jpg" in texts(draw_tiles([Tile(None, "1.", "ねこ é δ.jpg")]))
     assert "install one for their script" in caplog.text
 

@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
+from cisbop.charts.choices import Law, binned_choices, draw_rank_law
 from cisbop.charts.figures import render
-from cisbop.charts.rank_law import Law, binned_choices, draw_rank_law
 
 
 def test_bins_of_simulated_votes_lie_on_their_law():

@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 
 from cisbop.cues.cue import Batch
 from cisbop.cues.fingerprint import FINGERPRINT, unpack
-from cisbop.duplicates.registration import turned
+from cisbop.duplicates.candidates import turned
 from tests.photos import photo
 
 

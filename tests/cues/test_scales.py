@@ -3,7 +3,7 @@ import pytest
 from scipy import ndimage
 
 from cisbop.cues.cue import Batch
-from cisbop.cues.scales import bends, block_means, blurred, colour_planes, slopes, structure
+from cisbop.cues.pooling import bends, block_means, blurred, colour_planes, slopes, structure
 
 Y, X = np.mgrid[:7, :9].astype(float)
 

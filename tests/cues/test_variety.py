@@ -4,8 +4,7 @@ from scipy.linalg import logm
 
 import cisbop
 from cisbop.cues.cue import Batch
-from cisbop.cues.pooling import window
-from cisbop.cues.scales import colour_planes
+from cisbop.cues.pooling import colour_planes, window
 from cisbop.cues.variety import FLOOR, MEASURES, SPREAD, VARIETY, local_measures, variety
 from tests.photos import photo
 

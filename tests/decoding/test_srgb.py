@@ -3,7 +3,7 @@ import numpy as np
 import pytest
 from PIL import Image, ImageCms, PngImagePlugin
 
-from cisbop.colour import tone_curves
+from cisbop.colour import rgb_spaces
 from cisbop.decoding.decode import decode, from_image
 from tests.decoding.samples import bgr_profile, difference, exif, saved, srgb_profile, tiff
 from tests.photos import photo
@@ -171,7 +171,7 @@ def test_float_rgb_is_read_with_its_profile_or_as_srgb(dtype, planar):
         "rgb", whitepoint=[0.3127, 0.329, 1], primaries=primaries, gamma=1.0
     )
     assert difference(decode(file(codes)).image, PHOTO) < 0.5
-    assert difference(decode(file(tone_curves.srgb(codes), iccprofile=linear)).image, PHOTO) < 0.5
+    assert difference(decode(file(rgb_spaces.srgb(codes), iccprofile=linear)).image, PHOTO) < 0.5
 
 
 @pytest.mark.parametrize(("extra", "level"), [("unassalpha", 0.4), ("assocalpha", 0.2)])

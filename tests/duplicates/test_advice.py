@@ -12,7 +12,7 @@ import pytest
 from PIL import Image, ImageDraw, ImageEnhance, ImageFilter
 from PIL.PngImagePlugin import PngInfo
 
-from cisbop.sources.attributes import write_attributes
+from cisbop.duplicates.local_files import write_attributes
 from tests.copying import brightened, page, recompressed, scaled, shot, with_noise
 from tests.decoding.samples import exif, tiff
 from tests.photos import photo

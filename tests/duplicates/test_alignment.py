@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from PIL import Image, ImageDraw
 
 from cisbop.duplicates.alignment import copied_window
-from cisbop.duplicates.registration import WHOLE, is_crop
+from cisbop.duplicates.candidates import WHOLE, is_crop
 from tests.copying import blank_scan, brightened, page, recompressed, scaled, sunset, with_bird
 from tests.photos import photo
 

@@ -4,8 +4,7 @@ from PIL import Image
 
 from cisbop.cues.fingerprint import FINGERPRINT, fingerprint
 from cisbop.decoding.resizing import working_picture
-from cisbop.duplicates.candidates import likely_copies
-from cisbop.library.folding import same_picture_groups
+from cisbop.duplicates.candidates import likely_copies, same_picture_groups
 from tests.copying import blank_scan, brightened, page, recompressed, scaled, sunset, with_bird
 from tests.photos import photo
 

@@ -11,10 +11,10 @@ from hypothesis import strategies as st
 from PIL import Image, ImageOps
 
 from cisbop.duplicates import local_files
+from cisbop.duplicates.candidates import turned
 from cisbop.duplicates.differences import measure
 from cisbop.duplicates.groups import groups
 from cisbop.duplicates.local_files import state_of
-from cisbop.duplicates.registration import turned
 from tests.copying import blank_scan, brightened, night_sky, page, scaled, shot, sunset, with_bird
 from tests.decoding.samples import dng
 from tests.photos import photo

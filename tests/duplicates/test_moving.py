@@ -10,8 +10,8 @@ import pytest
 from PIL import Image
 
 from cisbop import Library, link_to
+from cisbop.duplicates.local_files import read_attributes, write_attributes
 from cisbop.errors import SourceError
-from cisbop.sources.attributes import read_attributes, write_attributes
 from tests.copying import scaled
 from tests.decoding.samples import dng
 from tests.photos import photo, write_photos
@@ -231,7 +231,7 @@ def test_tags_go_to_another_drive_or_else_the_file_stays(
         raise OSError(errno.ENOTSUP, "Operation not supported")
 
     with monkeypatch.context() as patch:
-        patch.setattr("cisbop.sources.attributes._write", as_on_fat)
+        patch.setattr("cisbop.duplicates.local_files._write", as_on_fat)
         assert (
             "cannot hold its tags" in library.move_spares(groups[2:], other_drive).left[str(spare)]
         )

@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image
 
-from cisbop.duplicates.registration import TURNS, WHOLE, align, cut, turned
+from cisbop.duplicates.candidates import TURNS, WHOLE, align, cut, turned
 from tests.photos import photo
 
 GREY = photo(0).convert("F")

@@ -7,7 +7,7 @@ from scipy import stats
 
 from cisbop.errors import CisbopError
 from cisbop.evaluation import evaluate, load_dataset
-from cisbop.evaluation.bootstrap import resample
+from cisbop.evaluation.results import resample
 
 QUICK = {"workers": 0, "resamples": 200}
 

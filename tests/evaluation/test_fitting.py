@@ -15,9 +15,8 @@ from cisbop.evaluation import (
     evaluate_dataset,
     fit_dataset,
 )
-from cisbop.evaluation.fit_problems import FitProblem
-from cisbop.evaluation.fitting import _held_out_weights
-from cisbop.evaluation.similarity import Similarity
+from cisbop.evaluation.fitting import FitProblem, _held_out_weights
+from cisbop.evaluation.scores import Similarity
 from cisbop.search.collection import Collection
 
 SIZE = 90

@@ -4,8 +4,7 @@ import numpy as np
 import pytest
 
 from cisbop.errors import CisbopError
-from cisbop.evaluation.judgment_files import read_judgments
-from cisbop.evaluation.names import PictureFolder
+from cisbop.evaluation.loading import PictureFolder, read_judgments
 
 PAIRS, LABELS, TRIPLETS = "a,b,similarity", "picture,label", "query,chosen,other,count"
 CAFE = unicodedata.normalize("NFD", "café 1.jpg")

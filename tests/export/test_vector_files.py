@@ -16,7 +16,7 @@ from tests.store.released import RELEASED, copy_library
 
 @pytest.fixture(autouse=True)
 def small_chunks(monkeypatch):
-    monkeypatch.setattr("cisbop.export.export_table._CHUNK", 7)
+    monkeypatch.setattr("cisbop.export.vector_files._CHUNK", 7)
 
 
 def stored(library, cue):

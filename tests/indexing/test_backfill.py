@@ -92,7 +92,7 @@ def released(tmp_path):
 def test_an_upgrade_reads_details_and_renews_vectors_but_runs_no_model(
     released, library, tmp_path, monkeypatch
 ):
-    monkeypatch.setattr("cisbop.indexing.backfill.try_cue", lambda *_: pytest.fail("a model ran"))
+    monkeypatch.setattr("cisbop.indexing.pipeline.try_cue", lambda *_: pytest.fail("a model ran"))
     before = {entry.location: released.vectors(entry.id) for entry in released.entries()}
     assert (released.status().unread, released.count("camera~5D").pictures) == (26, 0)
     assert released.index(workers=0).updated == 17

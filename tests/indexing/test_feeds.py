@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from cisbop.errors import CisbopError
-from cisbop.sources.feed_files import parse_feed
+from cisbop.sources.feeds import parse_feed
 from tests.photos import photo, write_photos
 from tests.servers import http_server
 

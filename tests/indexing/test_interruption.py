@@ -44,7 +44,7 @@ print(calls)
 PAUSED = """
 import signal, sys, time
 import cisbop
-from cisbop.workers import batches
+from cisbop.indexing import dispatch
 
 def pause(done, total):
     if done:
@@ -155,7 +155,7 @@ def test_a_file_that_kills_its_worker_or_a_cue_is_skipped_alone(library, tmp_pat
 
 
 def test_a_second_writer_gets_a_clear_message(library, tmp_path, monkeypatch):
-    monkeypatch.setattr("cisbop.store.locks._LOCK_SECONDS", 0.1)
+    monkeypatch.setattr("cisbop.store.catalogue._LOCK_SECONDS", 0.1)
     write_photos(tmp_path / "photos", 2)
     with library.store.writing(), pytest.raises(LibraryError, match="another process is writing"):
         cisbop.Library(library.folder).index(tmp_path / "photos")

@@ -98,7 +98,7 @@ class Hook:
 
 
 def test_a_decoder_that_hangs_its_worker_costs_one_file(library, photos, own_cues, monkeypatch):
-    monkeypatch.setattr("cisbop.workers.deadline.DEADLINE_SECONDS", 3)
+    monkeypatch.setattr("cisbop.workers.pool.DEADLINE_SECONDS", 3)
     cisbop.register(cisbop.Cue("hook", 1, Hook()))
     photo(9).save(photos / "001.png")
     report = library.index(photos, workers=1)
@@ -110,7 +110,7 @@ def test_a_decoder_that_hangs_its_worker_costs_one_file(library, photos, own_cue
 
 
 def test_so_does_one_that_hangs_in_the_indexing_process(index, photos, monkeypatch):
-    monkeypatch.setattr("cisbop.workers.deadline.DEADLINE_SECONDS", 2)
+    monkeypatch.setattr("cisbop.workers.pool.DEADLINE_SECONDS", 2)
     released, decode = threading.Event(), extraction.decode
     monkeypatch.setattr(
         extraction, "decode", lambda data: (b"PNG" in data[:4] and released.wait()) or decode(data)

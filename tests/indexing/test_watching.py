@@ -71,13 +71,13 @@ def test_a_file_that_is_being_written_waits_and_holds_up_no_other(
     with watch(photos) as until:
         until(lambda report: report.added)
         monkeypatch.setattr(watching, "QUIET_SECONDS", 600)
-        monkeypatch.setattr("cisbop.sources.unfinished.time.sleep", write_meanwhile)
+        monkeypatch.setattr("cisbop.sources.local.time.sleep", write_meanwhile)
         file = (photos / "000.jpg").open("wb", buffering=0)
         write_photos(photos, 1, first=20)[0].rename(photos / "other.jpg")
         report = until(lambda report: report.added)
         assert (report.removed, report.skipped, report.offline) == (0, [], [])
         with file:
-            monkeypatch.setattr("cisbop.sources.unfinished.time.sleep", lambda _: sleep(0.05))
+            monkeypatch.setattr("cisbop.sources.local.time.sleep", lambda _: sleep(0.05))
             file.write(whole[len(written) :])
         assert until(lambda report: report.updated).skipped == []
 

@@ -7,9 +7,9 @@ import pytest
 
 import cisbop
 from cisbop.errors import LimitError, QueryError
-from cisbop.library.scope import scope
+from cisbop.library.search import scope
 from cisbop.query import Round
-from cisbop.recall.rank_estimates import RankEstimator
+from cisbop.recall import RankEstimator
 from cisbop.search.terms import resolve
 from tests.photos import write_photos
 

@@ -74,7 +74,7 @@ def test_hits_entries_and_any_collection_stand_for_ids(indexed):
 @pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
 @pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
 def test_a_forked_child_searches_too(indexed, monkeypatch):
-    monkeypatch.setattr("cisbop.search.scoring._CHUNK_ROWS", 10)
+    monkeypatch.setattr("cisbop.search.ranking._CHUNK_ROWS", 10)
     library, _ = indexed
     expected = library.search(1)
     child = multiprocessing.get_context("fork").Process(

@@ -5,8 +5,8 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from cisbop.models import graph_cache, runtime
-from cisbop.models.graph_builder import quantise
+from cisbop.models import runtime
+from cisbop.models.architectures import quantise
 from cisbop.models.networks import DINOV2_168, DINOV2_224, SIGLIP, SIGLIP_TEXT, SIGLIP_VISION
 from tests.photos import photo
 from tests.tiny_models import needs, real, write_dinov2, write_siglip
@@ -35,7 +35,7 @@ def tiny(network, folder):
 
 def ours(network, checkpoint, *, quantised):
     network = replace(network, quantised=quantised)
-    graph_cache.build_folder(network, checkpoint, graph_cache.graph_folder(network))
+    runtime.build_folder(network, checkpoint, runtime.graph_folder(network))
     if network.architecture == "siglip_text":
         return runtime.embed_text(network, TEXT)[None]
     return runtime.embed_pictures(network, [PICTURE])[0]

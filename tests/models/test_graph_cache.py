@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from cisbop.errors import CisbopError
-from cisbop.models import graph_cache
+from cisbop.models import runtime
 from cisbop.models.networks import DINOV2_168
 from tests.servers import http_server
 from tests.tiny_models import needs, write_dinov2
@@ -129,4 +129,4 @@ def test_a_cache_that_cannot_be_written_is_named(tmp_path, monkeypatch):
     (tmp_path / "file").touch()
     monkeypatch.setenv("CISBOP_CACHE", str(tmp_path / "file"))
     with pytest.raises(CisbopError, match=r"^cannot write the model to .*set CISBOP_CACHE"):
-        graph_cache.prepare_graph(DINOV2_168)
+        runtime.prepare_graph(DINOV2_168)

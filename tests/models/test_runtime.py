@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from cisbop.errors import CisbopError
-from cisbop.models import graph_cache, pytorch, runtime
+from cisbop.models import pytorch, runtime
 from cisbop.models.networks import DINOV2_168, SIGLIP_VISION
 from tests.photos import photo
 from tests.tiny_models import needs, write_dinov2, write_siglip
@@ -22,7 +22,7 @@ def network(request, tmp_path, monkeypatch):
     network, write = request.param
     checkpoint = write(tmp_path / "checkpoint", width=32, layers=2)
     monkeypatch.setenv("CISBOP_CACHE", str(tmp_path))
-    monkeypatch.setattr(graph_cache, "fetch", lambda _: checkpoint)
+    monkeypatch.setattr(runtime, "fetch", lambda _: checkpoint)
     monkeypatch.setattr(pytorch, "fetch", lambda _: checkpoint)
     monkeypatch.setattr(pytorch, "_failed_devices", set())
     return network

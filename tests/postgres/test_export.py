@@ -10,7 +10,7 @@ import pytest
 
 import cisbop
 from cisbop.errors import CisbopError, LibraryError, QueryError, ServerError
-from cisbop.postgres.connection_pool import DatabaseConnections
+from cisbop.postgres.connections import DatabaseConnections
 from tests.library import test_filter_forms as filter_forms
 from tests.photos import photo, write_photos
 from tests.postgres.clusters import Postgres
@@ -50,7 +50,7 @@ def test_a_later_run_sends_only_what_changed(shop, url, sql, run):
 
 
 def test_readers_see_the_old_state_until_all_is_sent_and_after_a_failure(shop, url, monkeypatch):
-    monkeypatch.setattr("cisbop.postgres.synchronisation._BATCH", 10)
+    monkeypatch.setattr("cisbop.postgres.export._BATCH", 10)
     shop.export(url)
     with cisbop.connect(url) as database:
         before, seen = database.search("item:sku-5", 50), []
@@ -178,7 +178,7 @@ def test_presets_come_and_go_with_their_cues(shop, url, sql, tiny_models):
 
 
 def test_a_preset_that_is_too_long_for_an_index_is_searched_without(shop, url, sql, monkeypatch):
-    monkeypatch.setattr("cisbop.postgres.tables.HNSW_DIMENSIONS", 500)
+    monkeypatch.setattr("cisbop.postgres.schema.HNSW_DIMENSIONS", 500)
     shop.export(url)
     assert sql("SELECT count(*) FROM pg_indexes WHERE indexdef ~ 'hnsw'") == [(1,)]
     with cisbop.connect(url) as database:

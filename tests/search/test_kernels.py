@@ -37,9 +37,9 @@ def test_no_cache_folder_is_needed(tmp_path):
 
 WITHOUT_COMPILER = """
 import sys, cisbop
-from cisbop.search import compilation
+from cisbop.search import ranking
 
-compilation.expect_many_searches()
+ranking.expect_many_searches()
 library = cisbop.Library(sys.argv[1])
 print([hit.id for hit in library.search(1, palette="teal,red=0", sketch=sys.argv[2])])
 print(len(library.recall([cisbop.Round((1, 2), (1,))])))

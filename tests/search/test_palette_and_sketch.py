@@ -13,7 +13,7 @@ from cisbop.errors import QueryError
 from cisbop.search import ranking
 from cisbop.search.collection import Collection
 from cisbop.search.palette import PalettePart
-from cisbop.search.scoring import Scorer
+from cisbop.search.ranking import Scorer
 from cisbop.search.sketch import SketchPart
 from tests.decoding.samples import saved
 from tests.photos import photo

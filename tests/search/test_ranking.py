@@ -10,11 +10,9 @@ from hypothesis import strategies as st
 
 import cisbop
 from cisbop.cues.registry import find_cue
-from cisbop.search import bounds, compilation
+from cisbop.search import bounds, ranking
 from cisbop.search.collection import Collection, Exemplar
-from cisbop.search.composition import compose
-from cisbop.search.ranking import lower_bounds, nearest, within
-from cisbop.search.scoring import Scorer
+from cisbop.search.ranking import Scorer, compose, lower_bounds, nearest, within
 from cisbop.search.terms import resolve
 from tests.photos import photo
 
@@ -89,7 +87,7 @@ def test_results_equal_the_plain_scans(
 
     def scorer(compiled):
         with pytest.MonkeyPatch.context() as patch:
-            patch.setattr(compilation, "use_kernels", lambda rows: compiled)
+            patch.setattr(ranking, "use_kernels", lambda rows: compiled)
             return compose(rows, query, terms, like, [*map(outsider, unlike)])
 
     plain, bounded = scorer(False).scores(), scorer(compiled)
@@ -110,9 +108,9 @@ def test_bounds_spare_most_rows_their_exact_score():
 
 
 def test_threads_share_a_scan_without_changing_it(monkeypatch):
-    compilation.expect_many_searches()
+    ranking.expect_many_searches()
     scorer = Scorer.of_example(collection("varied"), resolve(CUES), outsider(75))
     alone = lower_bounds(scorer), scorer.scores()
-    monkeypatch.setattr("cisbop.search.scanning._BLOCKS_A_THREAD", 1)
-    monkeypatch.setattr("cisbop.search.scoring._CHUNK_ROWS", 500)
+    monkeypatch.setattr("cisbop.search.bounds._BLOCKS_A_THREAD", 1)
+    monkeypatch.setattr("cisbop.search.ranking._CHUNK_ROWS", 500)
     np.testing.assert_equal((lower_bounds(scorer), scorer.scores()), alone)

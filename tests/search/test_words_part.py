@@ -8,8 +8,7 @@ from cisbop.cues.registry import find_cue
 from cisbop.models.runtime import unit
 from cisbop.search import bounds
 from cisbop.search.collection import Collection
-from cisbop.search.ranking import lower_bounds, nearest
-from cisbop.search.scoring import Scorer
+from cisbop.search.ranking import Scorer, lower_bounds, nearest
 from cisbop.search.words import WordsPart
 
 ROWS = 2500

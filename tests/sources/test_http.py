@@ -8,8 +8,8 @@ import pytest
 
 from cisbop import limits
 from cisbop.errors import LimitError, SourceError
-from cisbop.sources import ListedFile, Unreadable, http_requests, network, open_source, read
-from cisbop.sources.http_requests import new_client
+from cisbop.sources import ListedFile, Unreadable, http, network, open_source, read
+from cisbop.sources.http import new_client
 from tests.decoding.samples import write_tree
 from tests.servers import http_server
 
@@ -111,7 +111,7 @@ def test_a_pause_that_a_server_asks_for_is_kept(folder, monkeypatch, as_date):
         return len(server.requests) % 2 and handler.reply(429, Retry_After=pause)
 
     pauses = []
-    monkeypatch.setattr(http_requests, "_not_before", {})
+    monkeypatch.setattr(http, "_not_before", {})
     monkeypatch.setattr(time, "sleep", pauses.append)
     with http_server(folder, intercept=busy) as server:
         seconds = 40

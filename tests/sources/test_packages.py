@@ -2,7 +2,7 @@ import pytest
 
 from cisbop.errors import SourceError
 from cisbop.sources import name_of, open_source
-from cisbop.sources.packages import package_of
+from cisbop.sources.listing import package_of
 from tests.decoding.samples import write_tree
 from tests.servers import ftp_server
 

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from cisbop.spreadsheets.numerals import AmbiguousError, read_numbers
+from cisbop.spreadsheets import AmbiguousError, read_numbers
 
 
 @given(st.lists(st.floats(allow_nan=False, allow_infinity=False), min_size=1), st.booleans())

@@ -6,8 +6,8 @@ from PIL import Image
 
 import cisbop
 from cisbop.colour.display import LINEARISED, find_display
-from cisbop.stimuli.description_table import describe_all
-from cisbop.stimuli.image_statistics import STATISTICS, image_statistics, spectral_slope
+from cisbop.stimuli.descriptions import describe_all
+from cisbop.stimuli.statistics import STATISTICS, image_statistics, spectral_slope
 from tests.photos import photo, write_photos
 
 

@@ -10,9 +10,8 @@ from scipy import stats
 from scipy.spatial.distance import cdist
 
 from cisbop.errors import StimulusError
-from cisbop.stimuli.balance import equivalence, standardised_differences
-from cisbop.stimuli.matched_sets import match
-from cisbop.stimuli.pairing import choose_pairs
+from cisbop.stimuli.matching import match
+from cisbop.stimuli.pairing import choose_pairs, equivalence, standardised_differences
 from tests.photos import photo
 
 

@@ -15,8 +15,7 @@ from cisbop.charts.matrices import classical_scaling
 from cisbop.search.collection import Collection
 from cisbop.search.terms import resolve
 from cisbop.spreadsheets import read_table
-from cisbop.stimuli.dissimilarity import dissimilarities
-from cisbop.stimuli.matrix_set import matrix
+from cisbop.stimuli.matrices import dissimilarities, matrix
 from tests.photos import write_photos
 
 EXAMPLE = Path(__file__).resolve().parents[2] / "examples" / "matrix_in_rsatoolbox.py"

@@ -1,5 +1,5 @@
 from cisbop.sources.listing import MOVED_MARK
-from cisbop.stimuli.picture_sets import list_pictures
+from cisbop.stimuli.pictures import list_pictures
 from tests.photos import write_photos
 
 

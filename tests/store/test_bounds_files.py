@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 
 from cisbop.cues.registry import find_cue
-from cisbop.indexing.bounds_cache import refresh_bounds
 from cisbop.indexing.cue_selection import begin_cue
+from cisbop.indexing.maintenance import refresh_bounds
 from cisbop.search import bounds
-from cisbop.store.file_records import set_file
+from cisbop.store.records import set_file
 from cisbop.store.writer import Content
 
 CUE = find_cue("lines")
@@ -26,7 +26,7 @@ def assert_codes_hold(library):
 
 @pytest.mark.parametrize("seed", range(3))
 def test_bounds_follow_appended_filled_and_overwritten_rows(library, seed, monkeypatch):
-    monkeypatch.setattr("cisbop.indexing.bounds_cache._BLOCKS_A_COMMIT", 2)
+    monkeypatch.setattr("cisbop.indexing.maintenance._BLOCKS_A_COMMIT", 2)
     random = np.random.default_rng(seed)
 
     def vector():

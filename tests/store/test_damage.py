@@ -8,7 +8,7 @@ import pytest
 import cisbop
 import cisbop.study
 from cisbop.errors import LibraryError
-from cisbop.search import compilation
+from cisbop.search import ranking
 from cisbop.store import checksums
 from tests.photos import photo, write_photos
 from tests.store.released import copy_with_pictures
@@ -55,7 +55,7 @@ def folder(sound, tmp_path):
 
 @pytest.fixture
 def as_if_large(monkeypatch):
-    monkeypatch.setattr("cisbop.store.damage.SMALL_BYTES", 0)
+    monkeypatch.setattr("cisbop.store.integrity.SMALL_BYTES", 0)
 
 
 def test_a_checksum_notices_every_change_of_one_byte():
@@ -162,9 +162,7 @@ def test_silent_damage_that_would_cost_a_hit_stops_a_search(sound, folder, as_if
 
 READERS = {
     "recall": lambda library, path: library.recall([cisbop.Round((1, 2), (1,))]),
-    "a compiled search": lambda library, path: (
-        compilation.expect_many_searches() or library.search(7)
-    ),
+    "a compiled search": lambda library, path: ranking.expect_many_searches() or library.search(7),
     "vectors": lambda library, path: library.vectors(library.entry(1)),
     "cue_vectors": lambda library, path: library.cue_vectors("lines", [1]),
     "an export": lambda library, path: library.export(path / "out.npz"),
@@ -198,7 +196,7 @@ def test_no_bound_is_made_from_a_damaged_vector(sound, folder, as_if_large):
 def test_an_open_library_notices_that_a_file_was_written_to(folder, monkeypatch):
     monkeypatch.setattr("cisbop.store.verifier._RECHECK_SECONDS", 0)
     monkeypatch.setattr("cisbop.store.verifier._RECHECK_BYTES", 1)
-    compilation.expect_many_searches()
+    ranking.expect_many_searches()
     with cisbop.Library(folder) as library:
         library.search(7)
         overwrite(next(folder.glob("vectors/tones-*")), 300_000, b"\xff\xff", silently=False)

@@ -15,7 +15,7 @@ from tests.store.traces import all_bytes
 # Forgets a source, and dies just before the first call of the function with the given name.
 KILLED = """
 import os, sys, cisbop
-from cisbop.indexing import removal
+from cisbop.indexing import maintenance
 
 def die(frame, event, _):
     if event == "call" and frame.f_code.co_name == sys.argv[3] and writing:

@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 import cisbop
 from cisbop.errors import CisbopError, LibraryError, LimitError, PictureError, QueryError
 from cisbop.indexing.item_changes import Delete, Put, SetMetadata
-from cisbop.indexing.item_preparation import current_recipe, prepare_batch
+from cisbop.indexing.items import current_recipe, prepare_batch
 from cisbop.search.bounds import BLOCK
 from tests.photos import photo, write_photos
 from tests.store.traces import all_bytes, jpeg

@@ -1,5 +1,5 @@
 from cisbop.query import cue_tree
-from cisbop.study.design.study_terms import weights
+from cisbop.study.design.specification import weights
 from cisbop.study.run.answers import Answers
 from tests.study.small import take_part
 

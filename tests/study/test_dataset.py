@@ -3,7 +3,7 @@ from collections import Counter
 import numpy as np
 import pytest
 
-from cisbop.search.scoring import Scorer
+from cisbop.search.ranking import Scorer
 from cisbop.search.terms import resolve
 from cisbop.study.dataset import study_dataset
 from cisbop.study.design.folder import is_study

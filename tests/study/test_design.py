@@ -3,7 +3,7 @@ import pytest
 from cisbop.errors import StudyError
 from cisbop.query import cue_tree
 from cisbop.study.design.design_files import find_design
-from cisbop.study.design.study_terms import weights
+from cisbop.study.design.specification import weights
 
 TOML = """trials = 30
 [[series]]

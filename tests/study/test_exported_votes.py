@@ -9,7 +9,7 @@ import pytest
 from cisbop.errors import JudgmentError
 from cisbop.evaluation import evaluate, evaluate_dataset
 from cisbop.study import analyse, create, export, simulate
-from cisbop.study.analysis.predictions import score_predictions
+from cisbop.study.analysis.regression import score_predictions
 from cisbop.study.dataset import study_dataset
 from cisbop.study.run.answers import Answer, Answers
 from tests.study.small import SMALL, TOTAL, drop_column

@@ -20,11 +20,13 @@ from tests.web.observers.test_routes import answer, consent
 KILLED_IN_AN_UPGRADE = """
 import os, sys
 from cisbop.study import status
-from cisbop.study.run import answer_database, answer_schema
+from cisbop.study.run import answer_database
+
+real_upgrade = answer_database.upgrade
 
 def upgrade(db):
     db.execute("PRAGMA cache_size = 1")
-    answer_schema.upgrade(db)
+    real_upgrade(db)
     os._exit(9)
 
 answer_database.upgrade = upgrade

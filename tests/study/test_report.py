@@ -4,13 +4,12 @@ import numpy as np
 import pytest
 
 import cisbop
-from cisbop.charts.preferences import draw_preferences
+from cisbop.charts.choices import draw_preferences
 from cisbop.study import analyse
-from cisbop.study.analysis.rank_sections import curves
+from cisbop.study.analysis.report import curves
 from cisbop.study.design.design_files import find_design
 from cisbop.study.run.answers import Answers
-from cisbop.study.run.trial_csv import write_csv
-from cisbop.study.run.trials import Trial
+from cisbop.study.run.trials import Trial, write_csv
 from tests.study.small import take_part
 
 PUBLISHED = {

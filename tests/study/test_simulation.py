@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from cisbop.library import scope
+from cisbop.library import search
 from cisbop.search import collection
 from cisbop.study import analyse, create, power, simulate
 from cisbop.study.dataset import study_dataset
@@ -39,7 +39,7 @@ def test_a_steep_observer_always_takes_the_better_rank_random_pictures_too(index
 
 
 def test_ranks_in_other_cues_are_estimated_without_bias(library, tmp_path, monkeypatch):
-    for module in (collection, scope):
+    for module in (collection, search):
         monkeypatch.setattr(module, "SAMPLE_SIZE", 80)
     library.index(write_photos(tmp_path / "photos", 240, size=(96, 64)), workers=0)
     study = create(tmp_path / "study", SMALL, library, trials=8, size=16)

@@ -5,7 +5,7 @@ import pytest
 from PIL import Image, ImageOps
 
 from cisbop.study import create
-from cisbop.study.design.stimulus_files import encode_stimulus
+from cisbop.study.design.creation import encode_stimulus
 from tests.photos import photo
 
 

@@ -3,9 +3,9 @@ from fastapi import Depends
 from fastapi.testclient import TestClient
 
 from cisbop.errors import ServerError
-from cisbop.web import access
-from cisbop.web.access import choose_token
+from cisbop.web import security
 from cisbop.web.app import create_app
+from cisbop.web.security import choose_token
 from cisbop.web.state import require_decider, require_writer
 
 
@@ -57,9 +57,9 @@ def test_a_token_is_made_for_any_address_but_loopback():
 
 def test_tokens_are_ascii_and_differ():
     with pytest.raises(ServerError, match="ASCII"):
-        access.Tokens("sésame")
+        security.Tokens("sésame")
     with pytest.raises(ServerError, match="choose another"):
-        access.Tokens("sesame", "sesame")
+        security.Tokens("sesame", "sesame")
 
 
 @pytest.mark.parametrize(

@@ -13,8 +13,8 @@ from fastapi.testclient import TestClient
 from PIL import Image
 
 from cisbop.duplicates.detection import Search
+from cisbop.web.api.copies import FOLDER_NAME
 from cisbop.web.app import create_app
-from cisbop.web.setting_aside import FOLDER_NAME
 from tests.browser import PATIENCE, Server
 from tests.copying import scaled
 from tests.decoding.samples import dng

@@ -2,7 +2,7 @@ from fastapi import FastAPI
 from starlette.testclient import TestClient
 
 from cisbop.sources.network import TransientError
-from cisbop.web.guards import answer_errors_as_json
+from cisbop.web.security import answer_errors_as_json
 
 
 def test_an_error_has_the_status_and_the_name_of_its_public_class():

@@ -5,16 +5,16 @@ from fastapi import FastAPI
 from fastapi.testclient import TestClient
 
 from cisbop.errors import QueryError, ServerError
-from cisbop.web import guards, serving
+from cisbop.web import security, serving
 
 
 @pytest.fixture(scope="module")
 def client():
     app = FastAPI()
-    app.add_middleware(guards.BoundedBodies, limit=20, larger={"/large": 200})
-    app.add_middleware(guards.SameOriginWrites)
-    app.add_middleware(guards.SecurityHeaders)
-    guards.answer_errors_as_json(app)
+    app.add_middleware(security.BoundedBodies, limit=20, larger={"/large": 200})
+    app.add_middleware(security.SameOriginWrites)
+    app.add_middleware(security.SecurityHeaders)
+    security.answer_errors_as_json(app)
 
     @app.post("/small")
     @app.post("/large")

@@ -15,9 +15,9 @@ from hypothesis import strategies as st
 
 import cisbop
 from cisbop.errors import LimitError, PictureError, QueryError, ServerError
-from cisbop.indexing.item_preparation import prepare_batch
+from cisbop.indexing.items import prepare_batch
 from cisbop.web.app import create_app
-from cisbop.web.item_writer import ItemWriter
+from cisbop.web.pool import ItemWriter
 from tests.browser import PATIENCE, Server
 from tests.photos import photo
 
@@ -144,7 +144,7 @@ def test_a_picture_that_crashes_its_decoder_fails_alone(library, monkeypatch):
     library.create()
     monkeypatch.setattr("cisbop.search.threads.cores", lambda: 1)
     monkeypatch.setattr(
-        "cisbop.web.item_writer.prepare_batch",
+        "cisbop.web.pool.prepare_batch",
         lambda files, recipe: prepare_batch(files, recipe) if all(files) else os._exit(1),
     )
 

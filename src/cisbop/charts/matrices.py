@@ -11,9 +11,7 @@ from matplotlib.figure import Figure
 from PIL import Image
 
 from cisbop.arrays import Floats
-from cisbop.charts.figures import MUTED, PAPER
-from cisbop.charts.fonts import set_fonts
-from cisbop.charts.labels import add_title, shortened
+from cisbop.charts.figures import MUTED, PAPER, add_title, set_fonts, shortened
 
 _MOST_CELLS, _MOST_LABELS, _MOST_POINTS = 1000, 60, 2000
 

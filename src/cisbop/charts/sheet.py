@@ -11,16 +11,14 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from PIL import Image
 
-from cisbop.charts.figures import ACCENT, INK, MUTED
-from cisbop.charts.fonts import set_fonts
-from cisbop.charts.labels import shortened, wrapped
+from cisbop.charts.figures import ACCENT, INK, MUTED, set_fonts, shortened, wrapped
 from cisbop.colour.swatches import parse_palette
-from cisbop.decoding.regions import cut_region
+from cisbop.decoding.resizing import cut_region
 from cisbop.descriptors import open_picture
 from cisbop.errors import CisbopError
 from cisbop.examples import fetch
 from cisbop.query import Example, Hit, Query, Region
-from cisbop.search.distinctiveness import Distribution
+from cisbop.search.examples import Distribution
 from cisbop.sources import locate
 
 MOST_TILES = 120

@@ -1,10 +1,12 @@
-"""Options that several commands take."""
+"""Options that several commands take, and the library that they name."""
 
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
+from cisbop.library import Library
+from cisbop.query.backend import Backend
 from cisbop.query.cue_tree import PRESETS
 
 CUES_HELP = (
@@ -50,3 +52,14 @@ ServerOption = Annotated[
     ),
 ]
 JsonOption = Annotated[bool, typer.Option("--json", help="Print JSON.")]
+
+
+def open_library(folder: Path | None, server: str | None) -> Backend:
+    """The library at `server`, or else the one in `folder`, which must exist."""
+    if server:
+        from cisbop.client import connect
+
+        return connect(server)
+    library = Library(folder)
+    library.require()
+    return library

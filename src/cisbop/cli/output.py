@@ -1,11 +1,19 @@
 """Results go to standard output; messages and progress go to standard error."""
 
+import io
 import json
+import os
 import sys
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from itertools import islice
+from pathlib import Path, PurePath
+from typing import Annotated, NamedTuple
 
-from cisbop.text import printable
+import typer
+
+from cisbop.errors import CisbopError
+from cisbop.text import counted, printable
 
 
 def say(message: str) -> None:
@@ -45,7 +53,7 @@ def progress(doing: str, unit: str = "files") -> Iterator[Callable[[int, int], N
     from rich import progress as parts
     from rich.console import Console
 
-    from cisbop.models.hub import around_download
+    from cisbop.models.networks import around_download
 
     columns = (
         parts.TextColumn(doing),
@@ -82,3 +90,124 @@ def _cell(value: object, digits: int) -> str:
     if isinstance(value, float):
         return f"{value:.{digits}f}"
     return "" if value is None else printable(str(value))
+
+
+_MOST_NAMED = 10
+
+
+def size_in_words(size: int) -> str:
+    """Such as ``3.2 MB``."""
+    from rich.filesize import decimal
+
+    return decimal(size)
+
+
+def say_not_compared(problems: Mapping[str, str]) -> None:
+    """Name the first few files that could not be compared, each with its reason."""
+    for location, reason in islice(problems.items(), _MOST_NAMED):
+        say(f"left out {location}: {reason}")
+    if problems:
+        count = counted(len(problems), "file")
+        say(f"left out {count} in all: plug in any missing drive, or run `cisbop index`")
+
+
+PathsOption = Annotated[bool, typer.Option("--paths", help="Print only the locations, one a line.")]
+NullOption = Annotated[
+    bool,
+    typer.Option("--null", "-0", help="As --paths, but end each with a null byte, for xargs -0."),
+]
+LinkOption = Annotated[
+    Path | None,
+    typer.Option(
+        "--link-to", metavar="DIR", help="Also fill this folder with links to them, in order."
+    ),
+]
+ShowOption = Annotated[bool, typer.Option("--show", help="Draw the pictures in the terminal.")]
+
+_PICTURE_ROWS = 10
+
+
+class ResultLine(NamedTuple):
+    """One picture for a person to read: what precedes its location, and what stands below it."""
+
+    id: int
+    lead: str
+    location: str
+    facts: list[str]
+
+
+def check_one_form(paths: bool, as_json: bool, show: bool) -> None:
+    if paths + as_json + show > 1:
+        raise typer.BadParameter("choose just one of --paths, --json and --show")
+    if show and not _can_draw():
+        say("--show draws only in a terminal that reports its size")
+
+
+def _can_draw() -> bool:
+    return sys.stdout.isatty() and all(os.get_terminal_size())
+
+
+def print_paths(locations: Sequence[str], null: bool) -> None:
+    """In a pipe each name is written byte for byte, so that another program can open it."""
+    if sys.stdout.isatty():
+        sys.stdout.writelines(f"{printable(location)}\n" for location in locations)
+        return
+    broken = next((location for location in locations if "\n" in location), None)
+    if broken and not null:
+        # Its two halves would pass for the names of other files.
+        raise CisbopError(f"{broken} has a line break in its name: use --null and xargs -0")
+    end = b"\0" if null else b"\n"
+    sys.stdout.flush()
+    sys.stdout.buffer.writelines(os.fsencode(location) + end for location in locations)
+
+
+def make_links(folder: Path, locations: Sequence[str]) -> None:
+    from cisbop.export.links import link_to
+
+    made = link_to(folder, locations)
+    say(f"linked {counted(made, 'picture')} in {folder}")
+    if made < len(locations):
+        say(f"left out {counted(len(locations) - made, 'picture')} without a file on this machine")
+
+
+def say_left_out(undated: int, unread: int) -> None:
+    if undated:
+        say(f"left out {counted(undated, 'picture')} without a capture date")
+    if unread:
+        say(f"the details of {counted(unread, 'picture')} are yet to be read: run `cisbop index`")
+
+
+def print_for_people(
+    header: str, lines: Iterable[ResultLine], preview: Callable[[int], bytes] | None
+) -> None:
+    """Each location stands whole on a line, to be copied or clicked. `preview` adds pictures."""
+    from rich.console import Console
+    from rich.padding import Padding
+    from rich.style import Style
+    from rich.text import Text
+
+    console = Console(markup=False, emoji=False, highlight=False)
+    console.print(header, style="bold")
+    for line in lines:
+        location = Text(printable(line.location), Style(link=_url(line.location)))
+        console.print(Text.assemble(line.lead, location), soft_wrap=True)
+        facts = printable(" · ".join(line.facts))
+        console.print(Padding.indent(facts, len(line.lead)), style="dim")
+        if preview and _can_draw():
+            console.print(_picture(preview, line.id))
+
+
+def _url(location: str) -> str | None:
+    if PurePath(location).is_absolute():
+        return Path(location).as_uri()
+    return printable(location) if location.startswith(("http://", "https://", "ftp://")) else None
+
+
+def _picture(preview: Callable[[int], bytes], entry_id: int) -> object:
+    """In real pixels where the terminal has Sixel or Kitty graphics, and elsewhere in blocks."""
+    from textual_image.renderable import Image
+
+    try:
+        return Image(io.BytesIO(preview(entry_id)), width="auto", height=_PICTURE_ROWS)
+    except CisbopError as error:
+        return printable(f"(no preview: {error})")

@@ -5,8 +5,7 @@ from functools import cache
 import numpy as np
 
 from cisbop.arrays import Floats, Pixels
-from cisbop.colour.display import Display
-from cisbop.colour.gamma import transfer_curves
+from cisbop.colour.display import Display, transfer_curves
 
 # Smith & Pokorny (1975).
 XYZ_TO_LMS = np.array(

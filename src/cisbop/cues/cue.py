@@ -1,4 +1,4 @@
-"""What a cue is, and the batch of pictures that it is given."""
+"""What a cue is, the batch of pictures that it is given, and the distances of thesis 4.4."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -9,8 +9,34 @@ from numpy.typing import ArrayLike
 
 from cisbop.arrays import Floats, Pixels
 from cisbop.colour.display import LINEARISED, Display
-from cisbop.cues.distances import METRICS, Metric
 from cisbop.errors import QueryError
+
+Metric: TypeAlias = Literal["euclidean", "intersection"]
+
+
+def euclidean(query: Floats, vectors: Floats) -> Floats:
+    """The straight-line distance."""
+    difference = np.subtract(vectors, query, dtype=np.float64)
+    distance: Floats = np.sqrt(np.einsum("...i,...i->...", difference, difference))
+    return distance
+
+
+def intersection(query: Floats, vectors: Floats) -> Floats:
+    """1 − Σ min(x, y), in [0, 1], for shares that sum to 1 (Swain & Ballard 1991).
+
+    It is computed as ½ Σ |x − y|, which is the same number, and stays exactly 0 between
+    equal vectors when storage has rounded their sum away from 1.
+    """
+    difference = np.subtract(vectors, query, dtype=np.float64)
+    distance: Floats = np.minimum(np.abs(difference, out=difference).sum(axis=-1) / 2, 1.0)
+    return distance
+
+
+METRICS: dict[str, Callable[[Floats, Floats], Floats]] = {
+    "euclidean": euclidean,
+    "intersection": intersection,
+}
+
 
 WORKING_SIZE = 128
 LARGEST_SIZE = 240

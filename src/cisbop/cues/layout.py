@@ -6,8 +6,7 @@ import numpy as np
 
 from cisbop.arrays import Floats
 from cisbop.cues.cue import Batch, Cue
-from cisbop.cues.pooling import grid, normalised
-from cisbop.cues.scales import colour_planes, luminance_levels, structure
+from cisbop.cues.pooling import colour_planes, grid, luminance_levels, normalised, structure
 from cisbop.cues.tones import compressed
 
 CELLS = 4

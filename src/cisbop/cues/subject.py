@@ -14,8 +14,14 @@ from cisbop.arrays import Floats
 from cisbop.cues.cue import Batch, Cue
 from cisbop.errors import QueryError
 from cisbop.models import pytorch
-from cisbop.models.hub import first_line
-from cisbop.models.networks import DINOV2, DINOV2_168, DINOV2_224, Network, Preprocessing
+from cisbop.models.networks import (
+    DINOV2,
+    DINOV2_168,
+    DINOV2_224,
+    Network,
+    Preprocessing,
+    first_line,
+)
 from cisbop.models.runtime import embed_pictures, unit
 
 FOLDER_VARIABLE = "CISBOP_MODEL"

@@ -8,8 +8,17 @@ import numpy as np
 
 from cisbop.arrays import Floats
 from cisbop.cues.cue import Batch, Cue
-from cisbop.cues.pooling import joint, soft_bins, window
-from cisbop.cues.scales import bends, block_means, blurred, luminance_levels, slopes, structure
+from cisbop.cues.pooling import (
+    bends,
+    block_means,
+    blurred,
+    joint,
+    luminance_levels,
+    slopes,
+    soft_bins,
+    structure,
+    window,
+)
 
 SCALES = ("fine", "coarse")
 SHAPES = ("lightspot", "lightline", "lightsaddle", "saddle", "darksaddle", "darkline", "darkspot")

@@ -9,8 +9,7 @@ import numpy as np
 
 from cisbop.arrays import Floats
 from cisbop.cues.cue import Batch, Cue
-from cisbop.cues.pooling import joint, soft_bins, window
-from cisbop.cues.scales import colour_planes
+from cisbop.cues.pooling import colour_planes, joint, soft_bins, window
 
 LIGHTNESSES, STEPS = 5, 7
 HALF_SATURATION = 0.25

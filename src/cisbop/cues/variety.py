@@ -10,8 +10,7 @@ import numpy as np
 
 from cisbop.arrays import Floats
 from cisbop.cues.cue import Batch, Cue
-from cisbop.cues.pooling import joint, normalised, positions, window
-from cisbop.cues.scales import bends, colour_planes, slopes
+from cisbop.cues.pooling import bends, colour_planes, joint, normalised, positions, slopes, window
 
 # Each local measure, and its standard deviation within a typical photograph.
 MEASURES = {

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from cisbop import limits
 from cisbop.arrays import Floats
 from cisbop.cues.cue import Batch, Cue
-from cisbop.models import graph_cache
+from cisbop.models import runtime
 from cisbop.models.networks import SIGLIP, SIGLIP_TEXT, SIGLIP_VISION
 from cisbop.models.runtime import embed_pictures, embed_text, unit
 
@@ -55,12 +55,12 @@ def describe_text(text: str) -> Floats:
 
 def cost() -> Cost:
     """What adding the cue would cost. Finding out loads nothing."""
-    is_ready = graph_cache.graph_folder(SIGLIP_VISION).is_dir()
+    is_ready = runtime.graph_folder(SIGLIP_VISION).is_dir()
     return Cost(0 if is_ready else SIGLIP.size, _SECONDS_A_PICTURE, bool(find_spec("onnxruntime")))
 
 
 def _describe(gpu: bool, batch: Batch) -> Floats:
     vectors = unit(embed_pictures(SIGLIP_VISION, batch, gpu=gpu)[:, 0])
     # While the weights are at hand, so that the first search is quick and needs no network.
-    graph_cache.prepare_graph(SIGLIP_TEXT)
+    runtime.prepare_graph(SIGLIP_TEXT)
     return vectors

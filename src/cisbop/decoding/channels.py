@@ -1,11 +1,155 @@
-"""Making a picture of the channels of a file that Pillow has no mode for."""
+"""Loading TIFF and Photoshop files, for whose channels Pillow often has no mode."""
 
+import io
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from numpy.typing import NDArray
 from PIL import Image, ImageChops
+from PIL.ExifTags import Base
+
+from cisbop.arrays import Floats
+from cisbop.decoding.common_formats import load_with_pillow
+from cisbop.decoding.formats import first_page_tags, is_raw_tiff
+from cisbop.decoding.loader import (
+    CUT_OFF,
+    ExifHints,
+    Loaded,
+    Need,
+    check_size,
+    from_exif,
+    ignoring_damage,
+    load_reduced,
+)
+from cisbop.decoding.raw import load_raw
+from cisbop.errors import PictureError
+
+_FLOAT, _PLANAR, _WHITE_IS_ZERO = 3, 2, 0
+_TIFF_MODES = {_WHITE_IS_ZERO: "L", 1: "L", 2: "RGB", 5: "CMYK", 8: "LAB"}
+_PREMULTIPLIED, _ALPHA = 1, 2  # Any other extra sample is a selection, a spot colour or infrared.
+
+
+def load_tiff(data: bytes, need: Need) -> Loaded:
+    """The first page, unless that is only the thumbnail of a RAW file."""
+    from PIL.TiffImagePlugin import TiffImageFile
+
+    if is_raw_tiff(data):
+        return load_raw(data, need)
+    tags = first_page_tags(data)
+    mode = _TIFF_MODES.get(tags.get(Base.PhotometricInterpretation, -1))
+    extras = np.atleast_1d(tags.get(Base.ExtraSamples, ())).tolist()
+    is_float = _FLOAT in np.atleast_1d(tags.get(Base.SampleFormat, 1))
+    is_rgba = mode == "RGB" and extras in ([_PREMULTIPLIED], [_ALPHA])
+    if mode and ((extras and not is_rgba) or (is_float and mode == "RGB")):
+        return _load_channels(data, tags, mode, extras)
+    image = TiffImageFile(io.BytesIO(data))
+    check_size(image.size)
+    if image.use_load_libtiff:
+        _check_whole(data, tags)
+    return load_reduced(image, need)
+
+
+def _check_whole(data: bytes, tags: Image.Exif) -> None:
+    """libtiff would find this out too, but writes to standard error when it does."""
+    starts = tags.get(Base.StripOffsets) or tags.get(Base.TileOffsets, ())
+    lengths = tags.get(Base.StripByteCounts) or tags.get(Base.TileByteCounts, ())
+    ends = map(sum, zip(np.atleast_1d(starts), np.atleast_1d(lengths), strict=False))
+    if max(ends, default=0) > len(data):
+        raise PictureError(CUT_OFF)
+
+
+def _load_channels(data: bytes, tags: Image.Exif, mode: str, extras: list[int]) -> Loaded:
+    """Pillow has no mode for most of these."""
+    from tifffile import imread
+
+    check_size((tags[Base.ImageWidth], tags[Base.ImageLength]))
+    _check_whole(data, tags)
+    samples, profile = (
+        imread(io.BytesIO(data), key=0, maxworkers=1),
+        tags.get(Base.InterColorProfile),
+    )
+    if tags.get(Base.PlanarConfiguration) == _PLANAR:
+        samples = np.moveaxis(samples, 0, -1)
+    is_float, bits = samples.dtype.kind == "f", np.max(tags.get(Base.BitsPerSample, 1))
+    if bits % 8:  # Such as 12, which come in 16.
+        samples = samples / np.float32(2**bits - 1)
+    colours = samples[..., : len(mode)]
+    opacity = [
+        (kind, samples[..., at])
+        for at, kind in enumerate(extras, len(mode))
+        if kind in (_PREMULTIPLIED, _ALPHA)
+    ]
+    if is_float:
+        colours = np.nan_to_num(colours.astype(np.float32), copy=False, posinf=0, neginf=0)
+    if opacity and opacity[0][0] == _PREMULTIPLIED:
+        colours = np.divide(colours, np.fmax(opacity[0][1], 1e-6)[..., None], dtype=np.float32)
+    if is_float:
+        colours, profile = _in_srgb(colours, profile), None
+    if mode == "LAB":  # TIFF's a and b have signs, where Pillow's have an offset.
+        colours[..., 1:] ^= 1 << (8 * colours.itemsize - 1)
+    channels = [*np.moveaxis(colours, -1, 0), *(alpha for _, alpha in opacity[:1])]
+    is_inverted = tags[Base.PhotometricInterpretation] == _WHITE_IS_ZERO
+    image = image_of_channels(mode, channels, is_inverted=is_inverted)
+    image.info["icc_profile"] = profile
+    metadata = from_exif(lambda: tags)
+    return Loaded(
+        image, image.size, metadata._replace(adobe_rgb=metadata.adobe_rgb and not is_float)
+    )
+
+
+def _in_srgb(colours: Floats, profile: bytes | None) -> Floats:
+    """The profile is applied to the floats, since linear light needs more than 8 bits."""
+    from imagecodecs import CMS, cms_profile, cms_transform
+
+    if profile:
+        with ignoring_damage():
+            return cms_transform(
+                np.ascontiguousarray(colours),
+                profile,
+                cms_profile("srgb"),
+                colorspace="rgb",
+                outcolorspace="rgb",
+                intent=CMS.INTENT.RELATIVE_COLORIMETRIC,
+            )
+    return colours / max(1.0, float(colours.max()))
+
+
+_PSD_MODES = {1: "L", 3: "RGB", 4: "CMYK", 8: "L", 9: "LAB"}  # A duotone is stored as grey.
+_SAMPLES = {8: "u1", 16: ">u2", 32: ">f4"}
+_ICC_PROFILE = 1039
+_MERGED_TRANSPARENCY = (b"Mtrn", b"Mt16", b"Mt32")
+
+
+def load_psd(data: bytes, need: Need) -> Loaded:
+    """Pillow is quicker, but reads only 8 bits and takes any fourth channel for transparency."""
+    from psd_tools.psd import PSD
+    from psd_tools.psd.header import FileHeader
+
+    header = FileHeader.read(io.BytesIO(data))
+    mode = _PSD_MODES.get(header.color_mode)
+    if not mode or (header.depth, header.channels) == (8, len(mode)):
+        return load_with_pillow("PSD", data, need)
+    check_size((header.width, header.height))
+    psd = PSD.read(io.BytesIO(data))
+    planes, shape = psd.image_data.get_data(header), (header.height, header.width)
+    kept = cast("list[bytes]", planes)[: len(mode) + _has_transparency(psd)]
+    channels = [np.frombuffer(each, _SAMPLES[header.depth]).reshape(shape) for each in kept]
+    profile = psd.image_resources.get_data(_ICC_PROFILE)
+    if header.depth == 32:  # Linear light, for which 8 bits would be too few.
+        channels[: len(mode)] = [each.clip(0) ** (1 / 2.2) for each in channels[: len(mode)]]
+        profile = None
+    # Photoshop stores how little ink there is.
+    image = image_of_channels(mode, channels, is_inverted=mode == "CMYK")
+    image.info["icc_profile"] = profile
+    return Loaded(image, image.size, ExifHints())
+
+
+def _has_transparency(psd: Any) -> bool:
+    """Otherwise the first channel after the colours is a saved selection, like any later one."""
+    section = psd.layer_and_mask_information
+    is_marked = any(key in (section.tagged_blocks or ()) for key in _MERGED_TRANSPARENCY)
+    return is_marked or (section.layer_info is not None and section.layer_info.layer_count < 0)
 
 
 def image_of_channels(

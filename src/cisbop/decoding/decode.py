@@ -13,19 +13,21 @@ from PIL import Image
 
 from cisbop import limits
 from cisbop.arrays import Pixels
+from cisbop.decoding.channels import load_psd, load_tiff
+from cisbop.decoding.common_formats import (
+    load_avif,
+    load_bmp,
+    load_heif,
+    load_jpeg,
+    load_png,
+    load_webp,
+    load_with_pillow,
+)
 from cisbop.decoding.formats import HEAD_BYTES, format_of
-from cisbop.decoding.heif import load_avif, load_heif
-from cisbop.decoding.jpeg import load_jpeg
 from cisbop.decoding.jxl import load_jxl
-from cisbop.decoding.loader import CUT_OFF, Loaded, Need, check_size
-from cisbop.decoding.metadata import read_metadata
-from cisbop.decoding.pillow_settings import pillow_settings
-from cisbop.decoding.psd import load_psd
+from cisbop.decoding.loader import CUT_OFF, Loaded, Need, check_size, pillow_settings, read_metadata
 from cisbop.decoding.raw import load_raw
-from cisbop.decoding.simple_formats import load_bmp, load_png, load_webp, load_with_pillow
-from cisbop.decoding.srgb import to_srgb
-from cisbop.decoding.tiff import load_tiff
-from cisbop.decoding.transparency import flattened
+from cisbop.decoding.srgb import flattened, to_srgb
 from cisbop.errors import CisbopError, LimitError, PictureError
 
 ENOUGH_PIXELS = 240

@@ -1,6 +1,12 @@
-"""Which files are pictures: told by their first bytes, among the formats that are allowed."""
+"""Which files are pictures, told by their first bytes, and the containers that formats share."""
 
+import io
 import re
+from collections.abc import Iterator
+from typing import Literal
+
+from PIL import Image
+from PIL.ExifTags import Base
 
 HEAD_BYTES = 64
 NO_PICTURE = "not a picture in a format that cisbop reads"
@@ -58,3 +64,50 @@ def is_picture(head: bytes, name: str) -> bool:
     The name counts so that a broken picture is reported, not passed over in silence.
     """
     return format_of(head) is not None or is_named_as_picture(name)
+
+
+def boxes(data: bytes) -> Iterator[tuple[bytes, int, int]]:
+    """The type of each top-level box, and where its content starts and claims to end."""
+    at = 0
+    while at + 8 <= len(data):
+        length, start = int.from_bytes(data[at : at + 4]), at + 8
+        if length == 1:
+            length, start = int.from_bytes(data[start : start + 8]), start + 8
+        end = max(at + length, start) if length else len(data)
+        yield data[at + 4 : at + 8], start, end
+        at = end
+
+
+def box_content(data: bytes, kind: bytes, prefix: bytes = b"") -> bytes:
+    """What follows `prefix` in the first box of this type that starts with it, or nothing."""
+    for found, start, end in boxes(data):
+        if found == kind and data.startswith(prefix, start, end):
+            return data[start + len(prefix) : end]
+    return b""
+
+
+_SENSOR_DATA = {None, 32803, 34892}  # Photometric interpretations: none, mosaic and linear raw.
+_BIGTIFF = 43
+
+
+def first_page_tags(data: bytes) -> Image.Exif:
+    """The first page's tags, or none if `data` is laid out in another way.
+
+    The header is read here because Pillow refuses those of Olympus and Panasonic.
+    """
+    tags = Image.Exif()
+    if data.startswith((b"II", b"MM")) and b"HEAPCCDR" not in data[:16]:
+        order: Literal["little", "big"] = "little" if data.startswith(b"II") else "big"
+        tags.endian = "<" if order == "little" else ">"
+        tags.bigtiff = int.from_bytes(data[2:4], order) == _BIGTIFF
+        offset = int.from_bytes(data[8:16] if tags.bigtiff else data[4:8], order)
+        tags.load_from_fp(io.BytesIO(data), offset)
+    return tags
+
+
+def is_raw_tiff(data: bytes) -> bool:
+    """A TIFF exported from a RAW file names the camera too, but its first page is the picture."""
+    tags = first_page_tags(data)
+    is_thumbnail = bool(tags.get(Base.NewSubfileType, 0) & 1)
+    is_sensor_data = tags.get(Base.PhotometricInterpretation) in _SENSOR_DATA
+    return Base.DNGVersion in tags or (Base.Make in tags and (is_thumbnail or is_sensor_data))

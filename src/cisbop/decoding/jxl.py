@@ -2,10 +2,9 @@
 
 from PIL import Image
 
-from cisbop.decoding.boxes import boxes
-from cisbop.decoding.jpeg import load_jpeg
-from cisbop.decoding.loader import Loaded, Need, Size, check_memory, check_size
-from cisbop.decoding.metadata import read_metadata
+from cisbop.decoding.common_formats import load_jpeg
+from cisbop.decoding.formats import boxes
+from cisbop.decoding.loader import Loaded, Need, Size, check_memory, check_size, read_metadata
 from cisbop.errors import PictureError, import_extra
 
 _RATIOS = (1, 12 / 10, 4 / 3, 3 / 2, 16 / 9, 5 / 4, 2)  # These may stand in for the width.

@@ -1,13 +1,67 @@
-"""What every format's loader takes and gives, and the steps that they share."""
+"""What every format's loader takes and gives, and the steps and settings that they share."""
 
-from collections.abc import Callable
+import threading
+import warnings
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import NamedTuple
 
 import numpy as np
-from PIL import Image
+from PIL import Image, ImageFile, PngImagePlugin
+from PIL.ExifTags import IFD, Base, Interop
 
 from cisbop import limits
-from cisbop.decoding.metadata import ExifHints, read_metadata
+
+_TURNS = {
+    2: Image.Transpose.FLIP_LEFT_RIGHT,
+    3: Image.Transpose.ROTATE_180,
+    4: Image.Transpose.FLIP_TOP_BOTTOM,
+    5: Image.Transpose.TRANSPOSE,
+    6: Image.Transpose.ROTATE_270,
+    7: Image.Transpose.TRANSVERSE,
+    8: Image.Transpose.ROTATE_90,
+}
+_UNCALIBRATED = 0xFFFF
+
+
+class ExifHints(NamedTuple):
+    """The defaults stand for a picture without EXIF."""
+
+    turn: Image.Transpose | None = None
+    adobe_rgb: bool = False
+
+
+@contextmanager
+def ignoring_damage() -> Iterator[None]:
+    """Parsers raise nearly every kind of exception on damaged metadata, which spoils no picture."""
+    try:
+        yield
+    except MemoryError:
+        raise
+    except Exception:
+        return
+
+
+def read_metadata(image: Image.Image) -> ExifHints:
+    """The metadata of `image`, once it is loaded: HEIF and TIFF turn themselves as they load.
+
+    `ImageOps.exif_transpose` reads the orientation in the same way, but it also writes all the
+    EXIF back, which is slow and fails on tags of the wrong type.
+    """
+    return from_exif(image.getexif)
+
+
+def from_exif(read: Callable[[], Image.Exif]) -> ExifHints:
+    """As much as makes sense of what `read` returns."""
+    turn, adobe_rgb = ExifHints()
+    with ignoring_damage():
+        exif = read()
+        turn = _TURNS.get(exif.get(Base.Orientation, 1))
+        # A camera set to Adobe RGB embeds no profile; this pair of tags is all that it writes.
+        if exif.get_ifd(IFD.Exif).get(Base.ColorSpace) == _UNCALIBRATED:
+            adobe_rgb = exif.get_ifd(IFD.Interop).get(Interop.InteropIndex) == "R03"
+    return ExifHints(turn, adobe_rgb)
+
 
 Size = tuple[int, int]
 Need = Callable[[Size], int]
@@ -48,3 +102,43 @@ def load_reduced(image: Image.Image, need: Need) -> Loaded:
         raise
     # Some formats know their true size only now.
     return Loaded(image, full_size if reduced else image.size, read_metadata(image))
+
+
+class _Settings:
+    """The first thread in changes the settings, and the last one out puts the program's back."""
+
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._running = 0
+
+    def __enter__(self) -> None:
+        with self._lock:
+            self._running += 1
+            if self._running == 1:
+                self._change()
+
+    def __exit__(self, *_: object) -> None:
+        with self._lock:
+            self._running -= 1
+            if self._running == 0:
+                self._restore()
+
+    def _change(self) -> None:
+        self._warnings = warnings.catch_warnings()
+        self._warnings.__enter__()
+        warnings.filterwarnings("ignore", module="PIL|pillow_")
+        self._pads, ImageFile.LOAD_TRUNCATED_IMAGES = ImageFile.LOAD_TRUNCATED_IMAGES, False
+        self._text, self._pixels = PngImagePlugin.MAX_TEXT_CHUNK, Image.MAX_IMAGE_PIXELS
+        # Photoshop's editing history often passes the usual 1 MB.
+        PngImagePlugin.MAX_TEXT_CHUNK = PngImagePlugin.MAX_TEXT_MEMORY
+        if self._pixels is not None:
+            # Pillow refuses at twice this figure.
+            Image.MAX_IMAGE_PIXELS = max(self._pixels, limits.PIXELS // 2)
+
+    def _restore(self) -> None:
+        ImageFile.LOAD_TRUNCATED_IMAGES = self._pads
+        PngImagePlugin.MAX_TEXT_CHUNK, Image.MAX_IMAGE_PIXELS = self._text, self._pixels
+        self._warnings.__exit__(None, None, None)
+
+
+pillow_settings = _Settings()

@@ -5,9 +5,8 @@ from typing import TYPE_CHECKING
 
 from PIL import Image
 
-from cisbop.decoding.jpeg import load_jpeg
-from cisbop.decoding.loader import Loaded, Need, check_size
-from cisbop.decoding.metadata import ExifHints
+from cisbop.decoding.common_formats import load_jpeg
+from cisbop.decoding.loader import ExifHints, Loaded, Need, check_size
 from cisbop.errors import PictureError
 
 if TYPE_CHECKING:

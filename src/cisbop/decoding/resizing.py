@@ -1,12 +1,15 @@
-"""The small pictures made from a decoded one: the working picture, and previews."""
+"""The small pictures made from a decoded one: working pictures, previews, regions and sketches."""
 
 import io
+import math
 
 import numpy as np
 from numpy.typing import NDArray
-from PIL import Image
+from PIL import Image, ImageChops
 
-from cisbop.decoding.decode import decode_to_span
+from cisbop.arrays import Pixels
+from cisbop.decoding.decode import ENOUGH_PIXELS, decode, decode_to_span, from_image, image_of_array
+from cisbop.query import Box
 
 _MOST_ELONGATED = 8  # Long side over short side: 1024 px for the working picture.
 _LONGEST_JPEG = 65_500
@@ -38,3 +41,48 @@ def preview(data: bytes, long_side: int, enlarge: bool = False) -> bytes:
     # Colour is what these pictures are judged by, so it keeps its full resolution.
     image.save(jpeg, "JPEG", quality=88, subsampling="4:4:4")
     return jpeg.getvalue()
+
+
+def cut_region(picture: bytes | Image.Image, box: Box) -> Image.Image:
+    """A box of a decoded image, or of a file, which is decoded as large as the box needs."""
+    if isinstance(picture, bytes):
+        # No picture is wider than this, and a tiny box must not overflow the size.
+        picture = decode(picture, math.ceil(min(ENOUGH_PIXELS / min(box[2:]), 1e6))).image
+    left, right = _pixels(box.x, box.width, picture.width)
+    top, bottom = _pixels(box.y, box.height, picture.height)
+    return picture.crop((left, top, right, bottom))
+
+
+def _pixels(start: float, size: float, side: int) -> tuple[int, int]:
+    first = min(round(start * side), side - 1)
+    return first, min(max(round((start + size) * side), first + 1), side)
+
+
+SIDE = 48
+_WHITE_FROM = 250
+_CANVAS_SHARE = 0.25  # A sketch with this much white along its edges was made on a white canvas.
+
+
+def read_sketch(picture: bytes | Image.Image | Pixels) -> Pixels:
+    """A sketch as sRGB with alpha, squeezed to (48, 48, 4). Alpha is 0 where nothing is painted.
+
+    In a picture without transparency, that is where a paint program's white canvas shows.
+    """
+    if isinstance(picture, bytes):
+        image = decode(picture, keep_alpha=True).image
+    else:
+        given = picture if isinstance(picture, Image.Image) else image_of_array(picture)
+        image = from_image(given, keep_alpha=True).image
+    if image.mode == "RGB":
+        image.putalpha(_painted(image))
+    return np.array(image.resize((SIDE, SIDE), Image.Resampling.BOX))
+
+
+def _painted(image: Image.Image) -> Image.Image | int:
+    red, green, blue = image.split()
+    darkest = ImageChops.darker(ImageChops.darker(red, green), blue)
+    is_white = np.asarray(darkest) >= _WHITE_FROM
+    edges = np.concatenate([is_white[0], is_white[-1], is_white[:, 0], is_white[:, -1]])
+    if edges.mean() < _CANVAS_SHARE or is_white.all():
+        return 255
+    return Image.fromarray(~is_white)

@@ -1,4 +1,4 @@
-"""From any mode and colour space to 8-bit sRGB."""
+"""From any mode and colour space to opaque 8-bit sRGB."""
 
 import io
 import re
@@ -10,8 +10,7 @@ import numpy as np
 from PIL import Image
 from PIL.ExifTags import Base
 
-from cisbop.colour.inks import printed
-from cisbop.colour.rgb_spaces import ADOBE_RGB, Space, coded_space, conversion
+from cisbop.colour.rgb_spaces import ADOBE_RGB, Space, coded_space, conversion, printed
 
 _Transform = Callable[[Image.Image], Image.Image]
 _GREY_MODES = {"1", "L", "LA", "La"}
@@ -124,3 +123,26 @@ def _changes_nothing(transform: _Transform) -> bool:
     before = bytes(level for colour in product(range(0, 256, 51), repeat=3) for level in colour)
     after = transform(Image.frombytes("RGB", (len(before) // 3, 1), before)).tobytes()
     return all(abs(old - new) <= 1 for old, new in zip(before, after, strict=True))
+
+
+_WHITE, _DARK = (255, 255, 255), (64, 64, 64)
+_JUDGED_AT = 256
+# White is how most programs flatten a picture, so the dark ground has to show this much more.
+_PREFERENCE_FOR_WHITE = 3
+
+
+def flattened(image: Image.Image, alpha: Image.Image) -> Image.Image:
+    """An RGB `image`, changed in place: over white, or over dark grey if white would hide it."""
+    size = min(image.width, _JUDGED_AT), min(image.height, _JUDGED_AT)
+    small = image.resize(size, Image.Resampling.NEAREST)
+    small.putalpha(alpha.resize(size, Image.Resampling.NEAREST))
+    is_hidden = _contrast(small, _DARK) > _PREFERENCE_FOR_WHITE * _contrast(small, _WHITE)
+    image.paste(_DARK if is_hidden else _WHITE, mask=alpha.point(lambda level: 255 - level))
+    return image
+
+
+def _contrast(image: Image.Image, ground: tuple[int, int, int]) -> int:
+    """The summed steps between neighbouring pixels, with the RGBA `image` laid over `ground`."""
+    flat = Image.alpha_composite(Image.new("RGBA", image.size, ground), image)
+    planes = np.array([np.asarray(band) for band in flat.split()[:3]], np.int16)
+    return sum(int(np.abs(np.diff(planes, axis=axis)).max(axis=0).sum()) for axis in (1, 2))

@@ -13,10 +13,18 @@ from cisbop.arrays import Floats
 from cisbop.cues.fingerprint import fingerprint
 from cisbop.decoding.margins import content_box, without_margins
 from cisbop.decoding.resizing import working_picture
-from cisbop.duplicates.candidates import NEARLY_WHOLE, Match, matches
+from cisbop.duplicates.candidates import (
+    MOST_GAIN,
+    NEARLY_WHOLE,
+    WHOLE,
+    Match,
+    align,
+    is_crop,
+    matches,
+    turned_image,
+)
 from cisbop.duplicates.contents import FINEST
 from cisbop.duplicates.differences import planes_of, pooled, smoothed, worst_place
-from cisbop.duplicates.registration import MOST_GAIN, WHOLE, align, is_crop, turned_image
 
 SMALLEST = 32
 """The short side below which there is too little to go by."""

@@ -6,14 +6,14 @@ that a crop might have kept are looked up among all whole pictures, in each of t
 
 from collections.abc import Callable, Iterator
 from functools import cache
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 import numpy as np
+from numpy.typing import NDArray
+from PIL import Image
 
 from cisbop.arrays import Floats, Ints, Mask
-from cisbop.cues.fingerprint import SIDE, Fingerprints, unpack
-from cisbop.cues.resampling import WHOLE_SPAN, resampling
-from cisbop.duplicates.registration import TURNS, WHOLE, align, cut, turned
+from cisbop.cues.fingerprint import SIDE, WHOLE_SPAN, Fingerprints, resampling, unpack
 
 # Any span that keeps 80% of a side has both ends within about 0.05 of one of these.
 _TRIMS = [(0, 1), (0.03, 0.97), (0.1, 0.98), (0.02, 0.9)]
@@ -245,3 +245,114 @@ def _nearest(vectors: Floats, centres: Floats, count: int) -> Ints:
 def _by_cell(cells: Ints, count: int) -> list[Ints]:
     """For each of `count` cells, the positions at which `cells` names it."""
     return np.split(np.argsort(cells), np.cumsum(np.bincount(cells, minlength=count))[:-1])
+
+
+# Lining one picture up with another, by turns and windows. A *span* is (start, end) along one side,
+# from 0 to 1. A *window* is a span down and a span across, shape (2, 2). A *turn* is one of the
+# eight turns and mirrorings, where 0 changes nothing.
+
+Number = TypeVar("Number", bound=np.generic)
+
+WHOLE = np.array([WHOLE_SPAN, WHOLE_SPAN])
+TURNS = 8
+MOST_GAIN = 1.4
+"""The ratio of contrasts past which one picture is an edit, or another exposure."""
+_TRANSPOSES = [
+    *(Image.Transpose.FLIP_LEFT_RIGHT, Image.Transpose.FLIP_TOP_BOTTOM, Image.Transpose.ROTATE_180),
+    *(Image.Transpose.TRANSPOSE, Image.Transpose.ROTATE_270, Image.Transpose.ROTATE_90),
+    Image.Transpose.TRANSVERSE,
+]
+
+
+def turned(planes: NDArray[Number], turn: int) -> NDArray[Number]:
+    """A view of (..., height, width) after a turn. Turns from 4 on swap the two sides."""
+    planes = planes.swapaxes(-1, -2) if turn & 4 else planes
+    return planes[..., :: -1 if turn & 2 else 1, :: -1 if turn & 1 else 1]
+
+
+def turned_image(image: Image.Image, turn: int) -> Image.Image:
+    """`image` after a turn."""
+    return image.transpose(_TRANSPOSES[turn - 1]) if turn else image
+
+
+def is_crop(window: Floats) -> bool:
+    """Whether a window leaves out more of a side than rounding would."""
+    return bool(np.diff(window).min() < 0.985)
+
+
+def cut(planes: Floats, windows: Floats, shape: tuple[int, ...]) -> Floats:
+    """The `windows` (..., 2, 2) of `planes` (..., height, width), resampled to `shape`."""
+    down = resampling(windows[..., 0, :], planes.shape[-2], shape[-2])
+    across = resampling(windows[..., 1, :], planes.shape[-1], shape[-1])
+    return down @ planes @ across.swapaxes(-1, -2)
+
+
+def align(wholes: Floats, parts: Floats, windows: Floats, steps: int) -> Floats:
+    """Move `windows` (n, 2, 2) of `wholes` (n, H, W) until they show `parts` (n, h, w).
+
+    These are Gauss-Newton steps on the four edges, with brightness and contrast left free.
+    They converge from about two pixels of `parts` away.
+    """
+    count, height, width = parts.shape
+    down, across = np.gradient(parts, axis=(1, 2))
+    y, x = ((np.arange(size, dtype=np.float32) + 0.5) / size for size in (height, width))
+    edges = [down * (1 - y[:, None]), down * y[:, None], across * (1 - x), across * x]
+    design = np.stack([*edges, parts], axis=1)[..., 1:-1, 1:-1].reshape(count, 5, -1)
+    design -= design.mean(axis=2, keepdims=True)
+    normal = (design @ design.swapaxes(1, 2)).astype(np.float64)
+    # Damping holds an edge still where the picture says nothing about it.
+    damping = 1e-4 * np.einsum("nii->n", normal[:, :4, :4]) + 1e-3
+    inverse = np.linalg.inv(normal + damping[:, None, None] * np.eye(5))
+    for _ in range(steps):
+        seen = cut(wholes, windows, parts.shape)[:, 1:-1, 1:-1].reshape(count, -1, 1)
+        fit = (inverse @ (design @ seen))[..., 0]
+        pixels = np.clip(fit[:, :4] / np.fmax(fit[:, 4:], 0.25), -2, 2).reshape(count, 2, 2)
+        windows = windows - pixels * np.diff(windows) / [[height], [width]]
+    return windows
+
+
+def same_picture_groups(fingerprints: Floats) -> list[list[int]]:
+    """The groups of rows that show one picture, resized, recompressed, brightened or turned.
+
+    Each row is compared with its group's first, so that chains cannot join different pictures.
+    A change too small to show in a fingerprint goes unseen: this is good for folding results,
+    while advice on deleting needs the files themselves. The time grows as the rows squared.
+    """
+    pictures = unpack(fingerprints)
+    turns = turned_outlines(pictures.grey)
+    free = np.abs(fine_detail(pictures.grey, rim=5)).max(axis=1) > 4  # Blank pages stay apart.
+    groups = []
+    for start in range(0, len(turns), 256):
+        likeness = (turns[start : start + 256, 0] @ turns[start:, turn].T for turn in range(TURNS))
+        alike = np.array([each > 0.985 for each in likeness])
+        for row in np.flatnonzero(np.triu(alike.any(axis=0), 1).any(axis=1)):
+            first = start + int(row)
+            turn, others = np.nonzero(alike[:, row, row + 1 :] & free[first + 1 :])
+            if free[first] and len(others):
+                others += first + 1
+                copies = np.unique(others[_are_same(pictures, first, others, turn)])
+                free[copies] = False
+                groups.append([first, *copies.tolist()])
+    return [group for group in groups if len(group) > 1]
+
+
+def _are_same(pictures: Fingerprints, first: int, others: Ints, turns: Ints) -> Mask:
+    one = pictures.grey[first]
+    other = each_turned(Fingerprints(*(part[others] for part in pictures)), turns)
+    gain = ((other.grey.std(axis=(1, 2)) + 0.5) / (one.std() + 0.5))[:, None, None]
+    change = np.abs(np.log(gain))
+    error = other.grey - gain * one
+    error = np.abs(error - error.mean(axis=(1, 2), keepdims=True))
+    error /= 1 + np.hypot(*np.gradient(one)) / 15
+    # Brightening clips the highlights, which no gain undoes.
+    clipping = 120 * change * np.square(np.fmax(one, other.grey) / 255)
+    allowed = 1.2 + 6 * np.fmin(np.median(error, axis=(1, 2), keepdims=True), 1) + clipping
+    tint_error = np.abs(other.tint - gain[..., None] * pictures.tint[first]).max(axis=1)
+    same: Mask = (
+        (error <= allowed).all(axis=(1, 2))
+        & (tint_error <= 3 + 40 * change).all(axis=(1, 2))
+        & (change[:, 0, 0] < np.log(MOST_GAIN))
+        & (np.abs(other.grey.mean(axis=(1, 2)) - one.mean()) < 60)
+        & (np.abs(other.aspect - pictures.aspect[first]) < 0.03)
+    )
+    return same

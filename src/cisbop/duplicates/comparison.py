@@ -8,9 +8,8 @@ from collections.abc import Iterable, Iterator
 from typing import Literal, NamedTuple
 
 from cisbop.duplicates.alignment import Alignment, find_alignment, reverse
-from cisbop.duplicates.contents import Contents
+from cisbop.duplicates.contents import CAMERA_RECORD, Contents, extras_not_in, missed
 from cisbop.duplicates.differences import RETOUCHED, SHARPENED, TURNED, Differences, measure
-from cisbop.duplicates.metadata import CAMERA_RECORD, extras_not_in, missed
 
 Verdict = Literal["spare", "suggested", "review"]
 Reason = Literal["same bytes", "same pixels", "smaller", "saved again", "backup", "differs"]

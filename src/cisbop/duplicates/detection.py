@@ -17,9 +17,8 @@ import numpy as np
 from cisbop import sources
 from cisbop.arrays import Floats, Mask
 from cisbop.cues.fingerprint import FINGERPRINT
-from cisbop.duplicates.advice import Adviser, Preferences
+from cisbop.duplicates.advice import Adviser, Companions, Preferences
 from cisbop.duplicates.bursts import Burst, neighbours, resolve_bursts
-from cisbop.duplicates.companions import Companions
 from cisbop.duplicates.evidence import Comparer, Evidence
 from cisbop.duplicates.groups import Copies, Pair, clusters, resolve_copies
 from cisbop.duplicates.local_files import FileState, Variant, state_or_cause

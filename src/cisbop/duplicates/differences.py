@@ -10,8 +10,8 @@ from PIL.Image import Resampling
 from cisbop.arrays import Floats
 from cisbop.cues.fingerprint import TO_YCBCR
 from cisbop.decoding.srgb import to_srgb
+from cisbop.duplicates.candidates import turned_image
 from cisbop.duplicates.contents import Contents
-from cisbop.duplicates.registration import turned_image
 
 TURNED, SQUEEZED = "turned or mirrored", "squeezed"
 RELIT, RECOLOURED = "lighter or darker", "recoloured"

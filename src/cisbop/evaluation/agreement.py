@@ -5,12 +5,11 @@ import os
 from cisbop.colour.display import LINEARISED, DisplayLike
 from cisbop.errors import QueryError
 from cisbop.evaluation import scores
-from cisbop.evaluation.bootstrap import RESAMPLES, Statistics, summarise
 from cisbop.evaluation.embeddings import Embeddings, named_embeddings, outside_metric
 from cisbop.evaluation.judgments import Dataset, Labels, OddOnesOut, Pairs, Triplets
 from cisbop.evaluation.loading import load_dataset
-from cisbop.evaluation.results import Evaluation, RankedVotes
-from cisbop.evaluation.similarity import Similarity, both_ways, without_each
+from cisbop.evaluation.results import RESAMPLES, Evaluation, RankedVotes, Statistics, summarise
+from cisbop.evaluation.scores import Similarity, both_ways, without_each
 from cisbop.stimuli.cue_sets import CueSets, named_cue_sets
 from cisbop.workers.pool import OnProgress
 

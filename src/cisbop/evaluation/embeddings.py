@@ -14,8 +14,8 @@ from cisbop.arrays import Floats, Ints, Vectors
 from cisbop.cues.cue import Batch, Cue
 from cisbop.errors import JudgmentError, import_extra
 from cisbop.evaluation.judgments import Dataset, OddOnesOut, Triplets
-from cisbop.evaluation.names import Names, fold
-from cisbop.evaluation.similarity import Similarity
+from cisbop.evaluation.loading import Names, fold
+from cisbop.evaluation.scores import Similarity
 from cisbop.search.collection import Collection
 from cisbop.search.terms import EVERYTHING, Term
 from cisbop.workers.pool import OnProgress

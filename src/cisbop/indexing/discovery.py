@@ -25,11 +25,11 @@ from cisbop.sources import (
     read,
     read_list,
 )
-from cisbop.sources.feed_files import is_feed
+from cisbop.sources.feeds import is_feed
 from cisbop.sources.locations import enclosing, is_inside, is_local
-from cisbop.store import absences, moves
+from cisbop.store import absences, scans
 from cisbop.store import source_records as stored
-from cisbop.store.survey import ScanDiff
+from cisbop.store.scans import ScanDiff
 from cisbop.store.writer import Writer
 
 
@@ -136,19 +136,19 @@ def follow_links(writer: Writer) -> dict[str, str]:
 def recheck_sources(scan: ScanDiff, listings: Sequence[Listing]) -> None:
     """Ask once more about the files that could not be read, and those that were not listed."""
     unlisted = defaultdict(list)
-    for source, file in moves.vanished(scan.db):
+    for source, file in scans.vanished(scan.db):
         if file.row is not None:
             unlisted[source].append(file.location)
     reached, lost = {each.known.id: each for each in listings if not each.failure}, []
     with scan.writer.idle():
         for source, listing in reached.items():
-            if moves.has_failed_reads(scan.db, source) and not has_files(listing.source):
+            if scans.has_failed_reads(scan.db, source) and not has_files(listing.source):
                 listing.failure = "it went out of reach while it was being read"
                 lost.append(source)
             elif source in unlisted:
                 _keep_unconfirmed(listing, unlisted[source])
     for source in lost:
-        moves.forgive_failed_reads(scan.db, source)
+        scans.forgive_failed_reads(scan.db, source)
 
 
 def _keep_unconfirmed(listing: Listing, unlisted: Sequence[str]) -> None:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Sequence
 from typing import TypeAlias, TypeVar
 
 from cisbop.cues.cue import Cue
-from cisbop.indexing.bounds_cache import refresh_bounds
+from cisbop.indexing.maintenance import refresh_bounds
 from cisbop.store.writer import Writer
 from cisbop.workers.batches import examine_all
 from cisbop.workers.extraction import Finding, Task

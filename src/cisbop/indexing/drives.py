@@ -23,10 +23,10 @@ from cisbop.sources.listing import Exclusions
 from cisbop.sources.local import readable_files
 from cisbop.sources.locations import enclosing, is_inside, relative_path
 from cisbop.sources.sidecars import own_stamp
-from cisbop.store import absences, moves, source_records
+from cisbop.store import absences, scans, source_records
 from cisbop.store.absences import AbsentDrive, FileComparison
+from cisbop.store.scans import ScanDiff
 from cisbop.store.source_records import KnownSource
-from cisbop.store.survey import ScanDiff
 from cisbop.store.writer import Writer
 
 # What file managers leave even in a bare mount point.
@@ -188,7 +188,7 @@ def _mark(writer: Writer, listing: Listing, folders: set[str]) -> None:
         is_there = each.listed or each.home in listing.placeholders
         absences.mark_present(writer.db, each.id, each.home if is_there else None)
     for each in changed_or_gone:
-        is_free = each.listed and not moves.has_file(writer.db, each.home)
+        is_free = each.listed and not scans.has_file(writer.db, each.home)
         absences.mark_present(writer.db, each.id, each.home if is_free else None)
 
 

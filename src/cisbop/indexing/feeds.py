@@ -7,18 +7,16 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from cisbop.errors import CisbopError, SourceError
-from cisbop.indexing import item_writes
-from cisbop.indexing.feed_truncation import refuse_if_cut
 from cisbop.indexing.item_changes import Delete, Put, SetMetadata, Written
-from cisbop.indexing.report import Report
+from cisbop.indexing.items import apply, put_files
 from cisbop.sources import ListedFile, Placeholder, Source, Unfinished, is_local, read
-from cisbop.sources.feed_files import Feed, FeedRow, is_feed, parse_feed, picture_source
+from cisbop.sources.feeds import Feed, FeedRow, is_feed, parse_feed, picture_source
 from cisbop.sources.locations import ITEM_PREFIX
 from cisbop.sources.network import FAILURES_IN_A_ROW, TransientError
 from cisbop.sources.sidecars import own_stamp
-from cisbop.store import feed_records, moves, source_records
-from cisbop.store.feed_records import FedItem
-from cisbop.store.summary import Skipped
+from cisbop.store import records, scans, source_records
+from cisbop.store.records import FedItem
+from cisbop.store.summary import Report, Skipped
 from cisbop.store.writer import Writer
 from cisbop.workers.pool import OnProgress, Workers
 
@@ -50,7 +48,7 @@ class FeedSync:
 
     def run(self, named: Sequence[Source]) -> None:
         """Follow the feeds among the `named` sources, or if none are named, all known ones."""
-        known = feed_records.known_feeds(self.db)
+        known = records.known_feeds(self.db)
         for source in named or [Source(location) for location in known]:
             if not is_feed(source.location):
                 continue
@@ -70,16 +68,16 @@ class FeedSync:
         if not feed:
             return
         source_id = source_records.add_source(self.db, source.location)
-        items = feed_records.items_of_feed(self.db, source_id)
+        items = records.items_of_feed(self.db, source_id)
         lost = items.keys() - {row.key for row in feed.rows}
         if not self.reread:
             refuse_if_cut(feed, items, lost, ended_line=ended_line)
-        feed_records.set_feed(self.db, source_id, ends_line=feed.ends_line)
+        records.set_feed(self.db, source_id, ends_line=feed.ends_line)
         self._put(source, source_id, feed.rows, items)
         for key in lost:
-            moves.leave_source(self.db, source_id, items[key].file)
-            if not moves.sources_of(self.db, items[key].file):  # Another feed may have it too.
-                item_writes.apply(self.writer, Delete(key))
+            scans.leave_source(self.db, source_id, items[key].file)
+            if not scans.sources_of(self.db, items[key].file):  # Another feed may have it too.
+                apply(self.writer, Delete(key))
                 self.report.removed += 1
         source_records.set_indexed(self.db, source_id)
         source_records.set_offline(self.db, source_id, {})
@@ -90,7 +88,7 @@ class FeedSync:
         """Read the pictures that are new or changed. Of the other items, set only the metadata."""
         with self.writer.idle(), ThreadPoolExecutor(_AT_ONCE) as pool:
             pictures = list(pool.map(lambda row: self._look(row, source), rows))
-        puts, waiting, taken = [], {}, feed_records.keys_of_no_feed(self.db)
+        puts, waiting, taken = [], {}, records.keys_of_no_feed(self.db)
         for row, picture in zip(rows, pictures, strict=True):
             item = items.get(row.key)
             if row.key in taken:
@@ -116,10 +114,10 @@ class FeedSync:
             if isinstance(outcome, CisbopError):
                 outcome = SourceError(f"{at.location}: {outcome}")
             elif outcome.id:
-                feed_records.set_fed_item(self.db, source_id, outcome.id, at.location, stamp)
+                records.set_fed_item(self.db, source_id, outcome.id, at.location, stamp)
             self._enter(row, outcome, is_held=row.key in items)
 
-        item_writes.put_files(
+        put_files(
             self.writer,
             puts,
             workers=self.workers,
@@ -146,7 +144,7 @@ class FeedSync:
         return _Picture(source, f"{file.size} {stamp}" if file and stamp else "")
 
     def _set_metadata(self, row: FeedRow) -> Written | CisbopError:
-        return item_writes.apply(self.writer, SetMetadata(row.key, row.metadata, replace=True))
+        return apply(self.writer, SetMetadata(row.key, row.metadata, replace=True))
 
     def _enter(self, row: FeedRow, outcome: Written | CisbopError, *, is_held: bool) -> None:
         if isinstance(outcome, CisbopError):
@@ -189,3 +187,37 @@ def _fetch(source: Source) -> Feed | None:
     except SourceError as error:
         raise SourceError(f"{source.location}: {error}") from error
     return parse_feed(data, source.location)
+
+
+_FEWEST_LOST_TO_DOUBT = 10
+
+
+def refuse_if_cut(
+    feed: Feed, items: Mapping[str, FedItem], lost: set[str], *, ended_line: bool
+) -> None:
+    """Raise `SourceError` if a feed seems cut off.
+
+    Args:
+        items: What the feed has put so far.
+        lost: The keys of those that it now lacks.
+        ended_line: Whether it ended with a line break last time.
+    """
+    # Many whole feeds end without a line break, so it takes two more signs.
+    is_clipped = feed.is_last_row_short or _is_clipped(feed.rows[-1], items, lost)
+    if not feed.ends_line and sum([bool(lost), ended_line, is_clipped]) >= 2:
+        raise SourceError("it seems cut off in its last line: if not, end it with a line break")
+    if len(lost) >= _FEWEST_LOST_TO_DOUBT and 2 * len(feed.rows) < len(items):
+        raise SourceError(
+            f"it seems cut off, with {len(feed.rows):,} rows for {len(items):,} items: "
+            "if not, index it with --reread"
+        )
+
+
+def _is_clipped(row: FeedRow, items: Mapping[str, FedItem], lost: set[str]) -> bool:
+    """Whether some cell of a row holds only the beginning of what it held before."""
+    if not (item := items.get(row.key)):
+        return any(key.startswith(row.key) for key in lost)
+    pairs = [(row.metadata.get(name, ""), before) for name, before in item.metadata.items()]
+    texts = [(str(now).lower(), str(before).lower()) for now, before in pairs]
+    is_picture_clipped = row.picture in item.picture and not item.picture.endswith(row.picture)
+    return is_picture_clipped or any(was.startswith(now) and was != now for now, was in texts)

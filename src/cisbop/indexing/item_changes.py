@@ -9,7 +9,7 @@ import numpy as np
 
 from cisbop import limits
 from cisbop.errors import QueryError
-from cisbop.store.item_records import as_json
+from cisbop.store.records import as_json
 
 Metadata: TypeAlias = Mapping[str, str | int | float | bool | None]
 

@@ -5,17 +5,76 @@ It works from the catalogue alone, so a resumed run ends as an undisturbed one w
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
+from typing import NamedTuple
 
 from cisbop.indexing.drives import Availability, Listing, Verdict, verdict_on_moves
-from cisbop.indexing.relocation import Relocation, count_moves, find_relocation
-from cisbop.indexing.report import Report
 from cisbop.sources.listing import Exclusions
-from cisbop.sources.locations import is_inside, relative_path
-from cisbop.store import absences, moves, originals, source_records
+from cisbop.sources.locations import is_inside, is_local, relative_path, separator
+from cisbop.store import absences, scans, source_records
 from cisbop.store.absences import AbsentDrive
-from cisbop.store.moves import Arrival, KnownFile
+from cisbop.store.scans import Arrival, KnownFile, ScanDiff
 from cisbop.store.source_records import KnownSource
-from cisbop.store.survey import ScanDiff
+from cisbop.store.summary import Report
+
+_FEWEST_FOR_CONTENT_ALONE = 3
+
+
+class Relocation(NamedTuple):
+    """The pictures that moved. If they kept their paths, `old_root` became `new_root`."""
+
+    arrivals: Sequence[Arrival]
+    verdict: Verdict
+    old_root: str = ""
+    new_root: str = ""
+
+    def counterpart(self, location: str) -> str | None:
+        """Where a file or folder of the old drive would lie now."""
+        return self.new_root + location[len(self.old_root) :] if self.old_root else None
+
+
+def find_relocation(
+    folder: str,
+    identity: str | None,
+    pictures: int,
+    arrivals: Sequence[Arrival],
+    sources: dict[int, KnownSource],
+) -> Relocation | None:
+    """Whether the `pictures` that were in `folder` have moved, given the `arrivals` among them.
+
+    A few copies from a drive that is now unplugged do not make a move. Most of its pictures at
+    their old relative paths do, and so do all of them, wherever they have been filed.
+    """
+    arrivals = [each for each in arrivals if is_local(each.new.location) == is_local(folder)]
+    roots = {each: _roots(each, folder, sources[each.source]) for each in arrivals}
+    for pair, count in Counter(filter(None, roots.values())).most_common(1):
+        # Those that kept their paths come first, so that a copy does not take their place.
+        kept_paths_first = sorted(arrivals, key=lambda each: roots[each] != pair)
+        place = pair[1] + folder[len(pair[0]) :]
+        if (found := verdict_on_moves(place, identity, pictures, count)) is not Verdict.OTHER:
+            return Relocation(kept_paths_first, found, *pair)
+    if (moved := count_moves(arrivals)) < max(pictures, _FEWEST_FOR_CONTENT_ALONE):
+        return None
+    return Relocation(arrivals, verdict_on_moves(folder, identity, pictures, moved))
+
+
+def count_moves(arrivals: Sequence[Arrival]) -> int:
+    """At most how many entries can move, as each old and each new one takes part only once."""
+    return min(len({each.old for each in arrivals}), len({each.new for each in arrivals}))
+
+
+def _roots(arrival: Arrival, folder: str, new: KnownSource) -> tuple[str, str] | None:
+    """The old and the new root of a picture that has kept its path from `folder`.
+
+    If it has turned up in a source that was indexed before, the folder must have kept its name too.
+    """
+    slash = separator(folder)
+    root = folder.rstrip(slash)
+    if new.indexed or arrival.old.location == root:
+        root = root.rpartition(slash)[0]
+    path = arrival.old.location.removeprefix(root)
+    if is_inside(arrival.old.location, root) and arrival.new.location.endswith(path):
+        return root + slash, arrival.new.location.removesuffix(path) + slash
+    return None
 
 
 class Reconciliation:
@@ -42,7 +101,7 @@ class Reconciliation:
         for file, sources in self.vanished.items():
             if file.id not in self.merged:
                 self._remove(file, sources)
-        originals.drop_returned_originals(self.db)
+        absences.drop_returned_originals(self.db)
         absent = absences.absent_drives(self.db)
         for source, listing in self.listings.items():
             self._conclude(listing, absent.get(source, {}))
@@ -60,7 +119,7 @@ class Reconciliation:
         )
 
     def _find_vanished(self) -> None:
-        for source, file in moves.vanished(self.db):
+        for source, file in scans.vanished(self.db):
             listing = self.listings[source]
             is_unread = file.location in listing.placeholders or file.location in listing.unfinished
             if listing.failure or is_unread:
@@ -73,9 +132,9 @@ class Reconciliation:
     def _find_moves(self) -> None:
         """Merge each arrival with an entry that has left its place."""
         in_doubt = defaultdict(list)
-        for arrival in list(moves.arrivals(self.db)):
+        for arrival in list(scans.arrivals(self.db)):
             old = arrival.old
-            holders = moves.sources_of(self.db, old.id)
+            holders = scans.sources_of(self.db, old.id)
             if old in self.vanished or (
                 not old.drive and self.availability.is_gone(old.location, holders)
             ):
@@ -107,9 +166,9 @@ class Reconciliation:
             self._relocate(source, drive.folder, drive.identity, pictures, arrivals)
             return
         self._merge(in_place)
-        for file in moves.files_of(self.db, source.id):
+        for file in scans.files_of(self.db, source.id):
             if file.drive == drive.name:
-                self.vanished[file] = moves.sources_of(self.db, file.id)
+                self.vanished[file] = scans.sources_of(self.db, file.id)
 
     def _relocate(
         self,
@@ -140,11 +199,11 @@ class Reconciliation:
         for new, source, old in arrivals:
             if self.merged.isdisjoint((new.id, old.id)):
                 self.merged |= {new.id, old.id}
-                for holder in set(moves.sources_of(self.db, old.id)) - {source}:
+                for holder in set(scans.sources_of(self.db, old.id)) - {source}:
                     self.went_to[holder][source] += 1
-                moves.move_entry(self.db, old.id, new.id)
+                scans.move_entry(self.db, old.id, new.id)
                 if maybe_copied_from:
-                    originals.remember_original(self.db, old.id, maybe_copied_from, old.location)
+                    absences.remember_original(self.db, old.id, maybe_copied_from, old.location)
                 self._uncount(new)
                 self.report.moved += new.location != old.location
                 self.report.unchanged += new.location == old.location
@@ -152,9 +211,9 @@ class Reconciliation:
     def _remove_edited(self, old: KnownSource, relocation: Relocation) -> None:
         """Remove the entries that did not move with their drive because their files were edited."""
         drive = relocation.arrivals[0].old.drive
-        for file in moves.files_of(self.db, old.id):
+        for file in scans.files_of(self.db, old.id):
             moved_to = relocation.counterpart(file.location)
-            if file.drive == drive and moved_to and moves.has_file(self.db, moved_to):
+            if file.drive == drive and moved_to and scans.has_file(self.db, moved_to):
                 self._remove(file, [old.id])
 
     def _inherit_excludes(self, source: KnownSource, excludes: list[str]) -> None:
@@ -162,10 +221,10 @@ class Reconciliation:
         joined = [*dict.fromkeys([*source.excludes, *excludes])]
         source_records.set_excludes(self.db, source.id, joined)
         exclusions = Exclusions(excludes, source.location)
-        for file in moves.files_of(self.db, source.id):
+        for file in scans.files_of(self.db, source.id):
             if exclusions.cover(relative_path(file.location, source.location)):
-                moves.leave_source(self.db, source.id, file.id)
-                if not moves.sources_of(self.db, file.id):
+                scans.leave_source(self.db, source.id, file.id)
+                if not scans.sources_of(self.db, file.id):
                     source_records.remove_files(self.db, [file.id])
                     self._uncount(file)
 
@@ -178,8 +237,8 @@ class Reconciliation:
 
     def _remove(self, file: KnownFile, sources: list[int]) -> None:
         for source in sources:
-            moves.leave_source(self.db, source, file.id)
-        holders = moves.sources_of(self.db, file.id)
+            scans.leave_source(self.db, source, file.id)
+        holders = scans.sources_of(self.db, file.id)
         if not holders or self.availability.is_gone(file.location, holders):
             source_records.remove_files(self.db, [file.id])
             self.report.removed += file.row is not None

@@ -16,13 +16,13 @@ import watchfiles
 from cisbop.decoding.formats import is_named_as_picture
 from cisbop.errors import LibraryError
 from cisbop.indexing.discovery import named_sources
-from cisbop.indexing.report import Report
 from cisbop.sources import Source, is_local, sidecars
 from cisbop.sources.file_systems import folder_identity
 from cisbop.sources.listing import Exclusions
 from cisbop.sources.locations import Location, enclosing, relative_path
 from cisbop.store import source_records
 from cisbop.store.store import Store
+from cisbop.store.summary import Report
 from cisbop.text import printable
 from cisbop.workers.pool import OnProgress
 

@@ -3,17 +3,17 @@
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 
-from cisbop.duplicates import journal, moving
+from cisbop.duplicates import moving, transfer
 from cisbop.duplicates.advice import Preferences
 from cisbop.duplicates.detection import G, Method, Search, by_content, read_fingerprints
 from cisbop.duplicates.groups import Copies
 from cisbop.duplicates.local_files import Digests
 from cisbop.duplicates.moving import MoveReport
 from cisbop.errors import SourceError
-from cisbop.query.conditions import Filter, Folders
 from cisbop.query.fields import Entry
+from cisbop.query.filters import Filter, Folders
+from cisbop.sources.listing import package_of
 from cisbop.sources.locations import Location, is_inside, is_local, locate
-from cisbop.sources.packages import package_of
 from cisbop.store import decisions, source_records
 from cisbop.store.store import Store
 from cisbop.store.summary import read_status
@@ -49,7 +49,7 @@ def move_spares(
     suggested: bool,
 ) -> MoveReport:
     target = moving.Destination(check_move_folder(store, folder), local_sources(store))
-    journal.mark_folder(target.folder)  # It can be restored even if nothing is spare.
+    transfer.mark_folder(target.folder)  # It can be restored even if nothing is spare.
     removals, decided = moving.advised(groups, suggested), decisions.read_decisions(store.folder)
     return moving.carry_out(
         moving.plan_move(removals, lambda _: target, decided, Digests()), on_progress

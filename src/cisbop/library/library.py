@@ -21,31 +21,29 @@ from cisbop.cues.registry import find_cue, is_known
 from cisbop.errors import CisbopError, LibraryError, QueryError, SourceError
 from cisbop.indexing.item_changes import Change, Delete, Metadata, Put, SetMetadata, Written
 from cisbop.library import previews
-from cisbop.library.scope import count_pictures, scope
-from cisbop.library.search import LibrarySearch, entry_of
+from cisbop.library.search import LibrarySearch, count_pictures, entry_of, scope
 from cisbop.memo import Memo
 from cisbop.postgres import is_database_url, require_extra
 from cisbop.query.backend import Backend
-from cisbop.query.conditions import Filter, Folders
 from cisbop.query.cue_tree import Cues
 from cisbop.query.example_forms import Example, Examples, Identity, Picture, several
 from cisbop.query.fields import Entry
-from cisbop.query.hits import Hit, LeftOut
+from cisbop.query.filters import Filter, Folders
 from cisbop.query.query import Criteria, Query, Round, as_query, check_count, without_none
+from cisbop.query.records import Hit, LeftOut
 from cisbop.search import threads
-from cisbop.search.distinctiveness import Distribution, distributions
+from cisbop.search.examples import Distribution, distributions
 from cisbop.sources.locations import Location, locate
 from cisbop.store import decisions
-from cisbop.store.facets import Facets, FolderSummary
+from cisbop.store.filtering import Facets, FolderSummary
 from cisbop.store.store import Store
 
 if TYPE_CHECKING:
     from cisbop.duplicates.bursts import Burst
     from cisbop.duplicates.groups import Copies
     from cisbop.duplicates.moving import MoveReport
-    from cisbop.indexing.report import Report
-    from cisbop.postgres.synchronisation import Changes
-    from cisbop.store.summary import Status
+    from cisbop.postgres.export import Changes
+    from cisbop.store.summary import Report, Status
     from cisbop.workers.pool import OnProgress
 
 Pictures = Iterable[Location | Identity]
@@ -328,14 +326,14 @@ class Library(Backend):
         Returns:
             The number of pictures dropped.
         """
-        from cisbop.indexing import removal
+        from cisbop.indexing import maintenance
 
         given = several(source)
         if bool(given) == (cue is not None):
             raise LibraryError("name either what to forget, such as a folder, or a cue")
         if cue is None:
-            return removal.forget(self.store, given)
-        removal.forget_cue(self.store, cue)
+            return maintenance.forget(self.store, given)
+        maintenance.forget_cue(self.store, cue)
         return 0
 
     # Items. Each write is on disk when it returns, and is safe to repeat.
@@ -357,7 +355,7 @@ class Library(Backend):
 
     def write_items(self, changes: Iterable[Change]) -> builtins.list[Written | CisbopError]:
         """Make many changes in order, in one commit. One that fails gives its error instead."""
-        from cisbop.indexing.item_writes import write_items
+        from cisbop.indexing.items import write_items
 
         return write_items(self.store, changes)
 
@@ -471,7 +469,7 @@ class Library(Backend):
         folder: Location, batch: int | None = None, on_progress: OnProgress | None = None
     ) -> MoveReport:
         """Put back all that was moved to `folder`, or one `batch`. It needs no library."""
-        from cisbop.duplicates.restoring import restore
+        from cisbop.duplicates.moving import restore
         from cisbop.library.copies import local_folder
 
         return restore(Path(local_folder(folder)), batch, on_progress or _ignore)
@@ -479,7 +477,7 @@ class Library(Backend):
     @staticmethod
     def moved_files(folder: Location) -> MoveReport:
         """What `restore` would put back from `folder`."""
-        from cisbop.duplicates.restoring import moved_files
+        from cisbop.duplicates.moving import moved_files
         from cisbop.library.copies import local_folder
 
         return moved_files(Path(local_folder(folder)))
@@ -517,7 +515,7 @@ class Library(Backend):
         The tables of another library are refused, unless `replace` is given.
         """
         require_extra()
-        from cisbop.postgres.synchronisation import synchronise
+        from cisbop.postgres.export import synchronise
 
         self.store.require()
         return synchronise(

@@ -5,14 +5,11 @@ from dataclasses import replace
 
 import numpy as np
 
-from cisbop.library.scope import scope
-from cisbop.library.search import LibrarySearch
+from cisbop.library.search import LibrarySearch, scope
 from cisbop.memo import Memo
 from cisbop.query.fields import Entry
 from cisbop.query.query import Criteria, Query, Round
-from cisbop.recall.evidence import Likelihoods
-from cisbop.recall.rank_estimates import RankEstimator
-from cisbop.recall.rounds import check_rounds, in_rows, next_rows
+from cisbop.recall import Likelihoods, RankEstimator, check_rounds, in_rows, next_rows
 from cisbop.search.terms import resolve
 from cisbop.store.view import View
 

@@ -13,8 +13,7 @@ import numpy as np
 
 from cisbop.arrays import Floats, Pixels
 from cisbop.errors import CisbopError, import_extra
-from cisbop.models.hub import fetch, first_line
-from cisbop.models.networks import Network, Preprocessing
+from cisbop.models.networks import Network, Preprocessing, fetch, first_line
 
 PICTURES_AT_ONCE = 32
 

@@ -1,6 +1,7 @@
 """Running the built-in networks: on ONNX Runtime, or on a GPU where one is asked for and works."""
 
 import os
+import shutil
 import string
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -10,14 +11,14 @@ from types import ModuleType
 from typing import Any
 
 import numpy as np
+import platformdirs
 from numpy.typing import NDArray
 
 from cisbop.arrays import Floats, Ints, Pixels
 from cisbop.errors import CisbopError, QueryError, import_extra
-from cisbop.models import graph_cache, pytorch
-from cisbop.models.graph_builder import INPUT
-from cisbop.models.hub import first_line
-from cisbop.models.networks import Network
+from cisbop.models import pytorch
+from cisbop.models.architectures import INPUT, build_graph
+from cisbop.models.networks import Network, fetch, first_line
 
 _END_OF_TEXT = "</s>"
 _WITHOUT_PUNCTUATION = str.maketrans("▁", " ", string.punctuation)
@@ -78,13 +79,13 @@ def _load(network: Network, reader: Callable[[Path], Any]) -> Any:
     """What `reader` makes of the network's folder. A damaged folder is built again."""
     # A missing extra should be reported before a long download, not after it.
     _onnxruntime()
-    folder = graph_cache.prepare_graph(network)
+    folder = prepare_graph(network)
     try:
         return reader(folder)
     except CisbopError:
         raise
     except Exception:  # Neither library has a narrower base class for its errors.
-        graph_cache.prepare_graph(network, again=True)
+        prepare_graph(network, again=True)
     try:
         return reader(folder)
     except Exception as error:
@@ -100,13 +101,13 @@ def _session(folder: Path) -> Any:
     options = runtime.SessionOptions()
     options.intra_op_num_threads = 1
     options.log_severity_level = 4  # Errors are raised, so they need not be printed too.
-    return runtime.InferenceSession(folder / graph_cache.GRAPH, options, ["CPUExecutionProvider"])
+    return runtime.InferenceSession(folder / GRAPH, options, ["CPUExecutionProvider"])
 
 
 @cache
 def _tokenizer(folder: Path) -> Any:
     tokenizers = import_extra("tokenizers", extra="neural")
-    return tokenizers.Tokenizer.from_file(str(folder / graph_cache.TOKENIZER))
+    return tokenizers.Tokenizer.from_file(str(folder / TOKENIZER))
 
 
 @cache
@@ -124,3 +125,55 @@ def _threads() -> int:
 
     limit = os.environ.get("OMP_NUM_THREADS", "")
     return (int(limit) if limit.isdecimal() else 0) or int(cpu_count())
+
+
+CACHE_VARIABLE = "CISBOP_CACHE"
+GRAPH = "graph.onnx"
+TOKENIZER = "tokenizer.json"
+# Raise it whenever the same weights give another graph.
+_FORMAT = 2
+
+
+def graph_folder(network: Network) -> Path:
+    """Where the network's graph is kept. The folder exists only once it is complete."""
+    cache = os.environ.get(CACHE_VARIABLE) or platformdirs.user_cache_dir("cisbop", False)
+    numbers = "int8" if network.quantised else "float32"
+    parts = network.architecture, network.size, numbers, network.checkpoint.revision[:12], _FORMAT
+    return Path(cache).expanduser().absolute() / "models" / "-".join(map(str, parts))
+
+
+def prepare_graph(network: Network, *, again: bool = False) -> Path:
+    """The folder with the network's graph. It is built if it is missing, or if `again` is set."""
+    folder = graph_folder(network)
+    if folder.is_dir() and not again:
+        return folder
+    from filelock import FileLock
+
+    try:
+        folder.parent.mkdir(parents=True, exist_ok=True)
+        with FileLock(folder.with_suffix(".lock")):
+            if again or not folder.is_dir():  # Another process may have built it meanwhile.
+                build_folder(network, fetch(network.checkpoint), folder)
+    except OSError as error:
+        raise CisbopError(
+            f"cannot write the model to {folder.parent} ({error.strerror or error}): "
+            f"set {CACHE_VARIABLE} to a writable folder with free space"
+        ) from error
+    return folder
+
+
+def build_folder(network: Network, checkpoint: Path, folder: Path) -> None:
+    """Make `folder` from a checkpoint's files, completely or not at all."""
+    draft = folder.with_suffix(".draft")
+    shutil.rmtree(draft, ignore_errors=True)
+    draft.mkdir(parents=True)
+    build_graph(network, checkpoint, draft / GRAPH)
+    if network.architecture == "siglip_text":
+        shutil.copyfile(checkpoint / TOKENIZER, draft / TOKENIZER)
+    for path in draft.iterdir():
+        # onnx makes the weights private, but one user may build a cache for another to read.
+        shutil.copymode(draft / GRAPH, path)
+        with path.open("r+b") as file:
+            os.fsync(file.fileno())
+    shutil.rmtree(folder, ignore_errors=True)
+    draft.rename(folder)

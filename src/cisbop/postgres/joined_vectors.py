@@ -12,7 +12,7 @@ from typing import TypeAlias
 import numpy as np
 
 from cisbop.arrays import Floats
-from cisbop.cues.distances import euclidean
+from cisbop.cues.cue import euclidean
 from cisbop.search.terms import Term
 
 Scales: TypeAlias = dict[str, float]

@@ -11,14 +11,13 @@ from psycopg.sql import SQL, Composable, Composed, Identifier
 from cisbop.arrays import Floats
 from cisbop.cues.cue import Cue
 from cisbop.errors import LibraryError, QueryError
-from cisbop.postgres import tables
-from cisbop.postgres.connection_pool import Connection
-from cisbop.postgres.filter_values import filter_sql, inside, storable
-from cisbop.postgres.settings import Settings
-from cisbop.query.applicability import check_applicable
-from cisbop.query.conditions import Condition, Filter
-from cisbop.query.fields import FIELDS, LOCAL_ATTRIBUTES, Entry, demands_value
-from cisbop.query.hits import LeftOut
+from cisbop.postgres import schema
+from cisbop.postgres.connections import Connection
+from cisbop.postgres.filters import filter_sql, inside, storable
+from cisbop.postgres.schema import Settings
+from cisbop.query.fields import FIELDS, LOCAL_ATTRIBUTES, Entry, check_applicable, demands_value
+from cisbop.query.filters import Condition, Filter
+from cisbop.query.records import LeftOut
 from cisbop.search.collection import SAMPLE_SIZE
 from cisbop.sources.locations import held_folder
 
@@ -137,7 +136,7 @@ class VectorReader:
 
     def nearest(self, where: Composable, preset: str, joined: Floats, count: int) -> Rows:
         """About the `count` rows nearest to a joined vector, of those that meet a condition."""
-        tables.reach_pgvector(self._db)
+        schema.reach_pgvector(self._db)
         self._db.execute(
             """SELECT set_config('hnsw.iterative_scan', 'relaxed_order', true),
                 set_config('hnsw.ef_search', %s, true)""",

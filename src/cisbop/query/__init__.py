@@ -1,6 +1,5 @@
 """The values that all packages share: a query, its filter and cues, and its hits."""
 
-from cisbop.query.conditions import Filter, Folders, Where
 from cisbop.query.example_forms import (
     Box,
     Example,
@@ -11,8 +10,9 @@ from cisbop.query.example_forms import (
     as_id,
     several,
 )
-from cisbop.query.hits import CueScore, Hit
+from cisbop.query.filters import Filter, Folders, Where
 from cisbop.query.query import Query, Round, as_query, check_count
+from cisbop.query.records import CueScore, Hit
 
 __all__ = [
     "Box",

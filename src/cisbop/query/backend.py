@@ -9,11 +9,11 @@ from typing import Any, Self
 
 from cisbop import limits
 from cisbop.query import cue_tree
-from cisbop.query.conditions import Filter, Folders, Where
 from cisbop.query.example_forms import Examples, Identity
 from cisbop.query.fields import Entry
-from cisbop.query.hits import Hit, LeftOut, PictureCount
+from cisbop.query.filters import Filter, Folders, Where
 from cisbop.query.query import Query, as_query, check_count
+from cisbop.query.records import Hit, LeftOut, PictureCount
 
 
 class Backend(ABC):

@@ -10,9 +10,9 @@ from typing import Any, Literal, NamedTuple
 
 from cisbop import limits
 from cisbop.errors import QueryError
-from cisbop.query.conditions import Filter, Folders, Where
 from cisbop.query.cue_tree import Cues, check_weight
 from cisbop.query.example_forms import Example, Examples, Picture, as_id, plain, several
+from cisbop.query.filters import Filter, Folders, Where
 
 Form = Literal[
     "examples", "picture", "text", "match", "cues", "folders", "conditions", "ids", "weights"

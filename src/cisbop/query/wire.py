@@ -23,8 +23,8 @@ from pydantic import (
 from cisbop import limits
 from cisbop.errors import QueryError
 from cisbop.query import cue_tree
-from cisbop.query.conditions import Filter
 from cisbop.query.fields import LOCAL_ATTRIBUTES, Entry
+from cisbop.query.filters import Filter
 from cisbop.query.query import FORMS, Criteria, Form, convert
 
 T = TypeVar("T")

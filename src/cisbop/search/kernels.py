@@ -1,14 +1,77 @@
-"""Numba versions of the hot loops in `bounds` and `cues.distances`. None holds the GIL."""
+"""Numba versions of the hot loops. None holds the GIL."""
 
 from collections.abc import Callable, Sequence
 from typing import Any, TypeVar, cast
 
 import numba
 import numpy as np
+from llvmlite import binding, ir
+from numba.extending import intrinsic, overload
 
 from cisbop.arrays import Floats, Ints, Vectors
+from cisbop.cues.layout import HALF, LEAST_ROOM
 from cisbop.search.bounds import BLOCK, Codes, Scan
-from cisbop.search.intrinsics import number, prefetch
+
+_CACHE_LINE = 64
+_FLOAT16_VALUES = np.arange(1 << 16, dtype=np.uint16).view(np.float16).astype(np.float32)
+
+
+def number(stored: Any) -> float:
+    """A stored number's value, where uint16 stands for the bits of a float16."""
+    return float(_FLOAT16_VALUES[stored] if stored.dtype == np.uint16 else stored)
+
+
+def _compiled_number(stored: Any) -> Callable[[Any], Any]:
+    if stored != numba.uint16:
+        return lambda stored: stored
+    if _has_f16c():
+        return lambda stored: _from_float16(stored)
+    # Without that instruction LLVM may call a library function that is not there.
+    return lambda stored: _FLOAT16_VALUES[stored]
+
+
+def _has_f16c() -> bool:
+    """Whether Numba compiles for a processor that converts float16."""
+    if (features := numba.config.CPU_FEATURES) is not None:
+        return "+f16c" in features
+    return bool(numba.config.ENABLE_AVX and binding.get_host_cpu_features().get("f16c"))
+
+
+def _float16_signature(_context: Any, bits: Any) -> Any:
+    def generate(_context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+        return builder.fpext(builder.bitcast(arguments[0], ir.HalfType()), ir.FloatType())
+
+    return numba.float32(numba.uint16), generate
+
+
+def prefetch(run: Any) -> None:
+    """Ask for a contiguous array's memory, and carry on. Without the compiler it does nothing."""
+
+
+def _compiled_prefetch(run: Any) -> Callable[[Any], None]:
+    def each_line(run: Any) -> None:
+        for offset in range(0, run.nbytes, _CACHE_LINE):
+            _prefetch(run.ctypes.data + np.uintp(offset))
+
+    return each_line
+
+
+def _prefetch_signature(_context: Any, address: Any) -> Any:
+    def generate(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+        pointer, flag = ir.IntType(8).as_pointer(), ir.IntType(32)
+        kind = ir.FunctionType(ir.VoidType(), [pointer, flag, flag, flag])
+        function = builder.module.declare_intrinsic("llvm.prefetch", [pointer], kind)
+        # For reading, into every level of the cache, as data.
+        builder.call(function, [builder.inttoptr(arguments[0], pointer), flag(0), flag(3), flag(1)])
+        return context.get_dummy_value()
+
+    return numba.void(numba.uintp), generate
+
+
+_from_float16, _prefetch = intrinsic(_float16_signature), intrinsic(_prefetch_signature)
+overload(number, strict=False)(_compiled_number)
+overload(prefetch, strict=False, inline="always")(_compiled_prefetch)
+
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -163,3 +226,26 @@ def _add_bounds(
             for row in range(BLOCK):
                 distance = np.sqrt(sums[row]) if is_euclidean else sums[row]
                 total[row] += factor * max(distance - error, np.float32(0))
+
+
+_SKETCH_MARGIN = 1e-5
+
+
+def bound_sketch(wanted: Floats, weights: Floats, vectors: Floats, out: Floats) -> None:
+    """Fill `out` with a number just below each of the stored vectors' distances."""
+    _bound_sketch(wanted, weights, bits(vectors), out)
+
+
+@kernel
+def _bound_sketch(wanted: Floats, weights: Floats, vectors: Any, out: Floats) -> None:
+    vector = np.empty(vectors.shape[1])
+    for row in range(len(vectors)):
+        for column in range(len(vector)):
+            vector[column] = number(vectors[row, column])
+        room, total = 1.0, 0.0
+        for column in range(len(vector)):
+            room -= vector[column] ** 2
+        scale = HALF / np.sqrt(max(room, LEAST_ROOM))
+        for column in range(len(wanted)):
+            total += weights[column] * (vector[column] * scale - wanted[column]) ** 2
+        out[row] = np.sqrt(total) - _SKETCH_MARGIN

@@ -16,9 +16,8 @@ from cisbop.arrays import Floats
 from cisbop.colour import oklab
 from cisbop.colour.swatches import Swatch, parse_palette
 from cisbop.cues.palette import COLOURS, PALETTE
-from cisbop.search.bounded_part import BoundedPart
-from cisbop.search.calibration import in_chunks
 from cisbop.search.collection import Collection
+from cisbop.search.parts import BoundedPart, in_chunks
 
 # Distances, in the units of `oklab`.
 REACH = 0.15  # A colour this far from a swatch counts half as that swatch.

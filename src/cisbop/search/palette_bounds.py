@@ -13,8 +13,7 @@ from numpy import float32
 from cisbop.arrays import Floats
 from cisbop.cues.palette import COLOURS
 from cisbop.search import palette as formula
-from cisbop.search.intrinsics import number
-from cisbop.search.kernels import bits, kernel
+from cisbop.search.kernels import bits, kernel, number
 from cisbop.search.palette import PaletteTarget
 
 _ROWS = 288  # With a power of two, the columns of a block would crowd each other out of the cache.

@@ -9,11 +9,10 @@ from cisbop.colour.dkl import to_dkl
 from cisbop.cues import layout
 from cisbop.cues.pooling import grid
 from cisbop.cues.tones import compressed
-from cisbop.decoding.sketches import read_sketch
+from cisbop.decoding.resizing import read_sketch
 from cisbop.errors import QueryError
-from cisbop.search.bounded_part import BoundedPart
-from cisbop.search.calibration import in_chunks
 from cisbop.search.collection import Collection
+from cisbop.search.parts import BoundedPart, in_chunks
 
 # How much the maps of lum, rg and yb count. Painted hues are far stronger than a photograph's.
 _GAINS = np.array([1, 0.7, 0.7])[:, None, None]
@@ -41,7 +40,7 @@ class SketchPart(BoundedPart):
         return distances
 
     def bound_distances(self, vectors: Floats, out: Floats) -> None:
-        from cisbop.search.sketch_kernel import bound_sketch
+        from cisbop.search.kernels import bound_sketch
 
         bound_sketch(self._wanted, self._weights, vectors, out)
 

@@ -7,8 +7,7 @@ from functools import lru_cache
 import numpy as np
 
 from cisbop.arrays import Floats
-from cisbop.cues.cue import Cue, CueFilter
-from cisbop.cues.distances import METRICS
+from cisbop.cues.cue import METRICS, Cue, CueFilter
 from cisbop.cues.registry import find_cue
 from cisbop.errors import QueryError
 from cisbop.query import cue_tree

@@ -2,7 +2,7 @@
 
 from cisbop.cues import words
 from cisbop.search.collection import Collection, Exemplar
-from cisbop.search.example_part import ExamplePart
+from cisbop.search.examples import ExamplePart
 from cisbop.search.terms import resolve
 
 

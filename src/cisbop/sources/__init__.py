@@ -2,9 +2,8 @@
 
 from cisbop.sources.listing import ListedFile, Mount, Placeholder, Unfinished, Unreadable
 from cisbop.sources.local import is_only_in_cloud
-from cisbop.sources.location_lists import is_list, read_list
-from cisbop.sources.locations import is_local, locate, name_of
-from cisbop.sources.protocols import Source, open_source, read, read_sidecars
+from cisbop.sources.locations import is_list, is_local, locate, name_of, read_list
+from cisbop.sources.source import Source, open_source, read, read_sidecars
 
 __all__ = [
     "ListedFile",

@@ -10,7 +10,7 @@ from collections.abc import Collection, Iterator
 from typing import NamedTuple
 
 from cisbop.errors import SourceError
-from cisbop.sources import packages, sidecars
+from cisbop.sources import listing, sidecars
 from cisbop.sources.file_systems import is_junction, is_placeholder
 from cisbop.sources.listing import (
     MOVED_MARK,
@@ -238,7 +238,7 @@ def _is_moved_away(path: str) -> bool:
 
 
 def _is_left_out(folder: str) -> bool:
-    return is_clutter(folder.rpartition(os.sep)[2]) or packages.is_cache(folder)
+    return is_clutter(folder.rpartition(os.sep)[2]) or listing.is_cache(folder)
 
 
 def _relative(path: str, folder: str) -> str | None:

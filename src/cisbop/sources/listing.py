@@ -1,14 +1,13 @@
 """What a listing yields, and what it leaves out."""
 
 import fnmatch
+import glob
 import os
 import re
 from collections.abc import Sequence
 from itertools import accumulate
 from typing import NamedTuple, TypeAlias
 from unicodedata import normalize
-
-from cisbop.sources import packages
 
 # Thumbnails, deleted files and snapshots, as NAS boxes and operating systems keep them.
 _CLUTTER = frozenset(
@@ -109,7 +108,7 @@ class Exclusions:
         return (
             name.startswith(RESOURCE_FORK)
             or any(map(is_clutter, folders))
-            or any(map(packages.is_cache, on_the_way))
+            or any(map(is_cache, on_the_way))
             or self.cover(path)
         )
 
@@ -118,3 +117,36 @@ def _relative(glob: str, root: str) -> str:
     """Shells complete a folder's name as ./name/, or as its whole path."""
     glob, root = (normalize("NFC", text).replace(os.sep, "/").rstrip("/") for text in (glob, root))
     return glob.removeprefix(f"{root}/").removeprefix("./").removeprefix("**/")
+
+
+# Apple Photos, iPhoto, Aperture and Capture One keep the originals in one folder of the package.
+_WITH_ORIGINALS = r"\.(?:photoslibrary|(?:migrated)?(?:photo|ap)library|cocatalog)"
+_PACKAGE = re.compile(rf"(?:{_WITH_ORIGINALS}|\.lrlibrary|\.lrdata)(?=[/\\])", re.IGNORECASE)
+_CACHE = re.compile(
+    rf"""(?:
+        {_WITH_ORIGINALS}/(?!(?:originals|masters)\Z)[^/]+
+        | \.lrlibrary/[^/]+/(?!originals\Z)[^/]+  # Lightroom, with a folder for each account
+        | \.lrdata | \.lrcat-data                 # Lightroom Classic
+        | /captureone/cache                       # A Capture One session
+    )\Z""",
+    re.IGNORECASE | re.VERBOSE,
+)
+
+
+def package_of(location: str) -> str | None:
+    """The photo manager's package that `location` lies in. Only that program may move its files."""
+    if found := _PACKAGE.search(location):
+        return location[: found.end()]
+    folder, is_inside, _ = location.partition(f"{os.sep}Originals{os.sep}")
+    return folder if is_inside and _is_plain_catalog(folder) else None
+
+
+def is_cache(folder: str) -> bool:
+    """Whether a folder holds a photo manager's previews or caches, and none of its originals."""
+    parent, _, name = (path := folder.replace(os.sep, "/")).rpartition("/")
+    return bool(_CACHE.search(path)) or (name == "Cache" and _is_plain_catalog(parent))
+
+
+def _is_plain_catalog(folder: str) -> bool:
+    """On Windows, a Capture One catalog is an ordinary folder that holds its database."""
+    return bool(glob.glob("*.cocatalogdb", root_dir=folder))  # noqa: PTH207 (it may be a URL)

@@ -1,10 +1,11 @@
-"""Reading a local file, and describing one for a listing."""
+"""Reading a local file, describing one for a listing, and telling if it is still being written."""
 
 # A Path for each file would double the cost of a walk.
 # ruff: noqa: PTH116, PTH118, PTH123
 
 import os
 import stat
+import time
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 
@@ -13,7 +14,8 @@ from cisbop.decoding.formats import HEAD_BYTES, is_picture
 from cisbop.errors import SourceError
 from cisbop.sources import sidecars
 from cisbop.sources.file_systems import is_placeholder
-from cisbop.sources.listing import ListedFile, Placeholder
+from cisbop.sources.listing import Found, ListedFile, Placeholder, Unfinished
+from cisbop.sources.sidecars import own_stamp
 
 _PHOTOS_ACCESS = (
     "macOS guards a Photos library, so give your terminal Full Disk Access "
@@ -84,3 +86,25 @@ def reason(error: OSError) -> str:
     if isinstance(error, PermissionError) and ".photoslibrary" in str(error.filename).lower():
         return f"{words}: {_PHOTOS_ACCESS}"
     return words
+
+
+def once_quiet(listing: Iterator[Found], seconds: float) -> Iterator[Found]:
+    """The same listing, in which a file is `Unfinished` unless it stays unchanged for `seconds`.
+
+    Recently changed files come last, after a wait that is never longer than that.
+    """
+    recent = []
+    for found in listing:
+        if isinstance(found, ListedFile) and _age(found) < seconds:
+            recent.append(found)
+        else:
+            yield found
+    if recent:
+        time.sleep(max(0, seconds - max(0, min(map(_age, recent)))))
+    for file in recent:
+        now = [(each.size, each.stamp) for each in readable_files([file.location])]
+        yield file if now == [(file.size, own_stamp(file.stamp))] else Unfinished(file.location)
+
+
+def _age(file: ListedFile) -> float:
+    return time.time() - int(own_stamp(file.stamp)) / 1e9

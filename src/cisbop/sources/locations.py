@@ -1,14 +1,16 @@
-"""Canonical locations: one spelling for each file, with nothing secret in it."""
+"""Canonical locations, each with one spelling and nothing secret in it, and lists of them."""
 
 import os
 import re
 from collections.abc import Callable, Container
+from pathlib import Path
 from unicodedata import normalize
 from urllib.parse import SplitResult, quote, unquote, unquote_plus, urlsplit
 
 from cisbop.decoding.formats import is_named_as_picture
 from cisbop.errors import QueryError, SourceError
 from cisbop.sources.file_systems import as_spelled_on_disk
+from cisbop.text import decode_text
 
 Location = str | os.PathLike[str]
 
@@ -207,3 +209,32 @@ def span(folder: str | None) -> tuple[bytes, bytes]:
     slash = separator(folder)
     stem = os.fsencode(folder.rstrip(slash))
     return stem + slash.encode(), stem + bytes([ord(slash) + 1])
+
+
+_SUFFIXES = {".txt", ".lst", ".list"}
+_QUOTED = re.compile(r"""(["'])(.*)\1""")
+
+
+def is_list(path: str | os.PathLike[str]) -> bool:
+    """Whether `path` is a local text file, whose lines are the sources that are meant."""
+    text = as_path(os.fspath(path))
+    named = is_local(text) and Path(text).suffix.lower() in _SUFFIXES
+    return named and os.path.isfile(os.path.expanduser(text))  # noqa: PTH111, PTH113 (never raise)
+
+
+def read_list(data: bytes) -> list[str]:
+    """The paths and URLs in a list, ready for `open_source`: a URL keeps any secret."""
+    text = decode_text(data)
+    # `find -print0` ends each name with a null. UTF-16 without its mark has one after each
+    # letter, and its first slash would name the whole disk.
+    if re.search(r"(?:^|\0)(?:/|.\0.)\0", text):
+        raise SourceError("the list has null characters within its lines: save it as UTF-8")
+    # Not splitlines(), which also splits at characters that a name may hold.
+    return [location for line in re.split("[\r\n\0]", text) if (location := _location(line))]
+
+
+def _location(line: str) -> str:
+    bare = line.strip().lstrip("\ufeff\u202a")  # Windows copies paths behind an invisible mark.
+    if quoted := _QUOTED.fullmatch(bare):
+        bare = quoted[2]
+    return line if bare != line and os.path.lexists(line) else as_path(bare)

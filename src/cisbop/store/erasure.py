@@ -8,7 +8,7 @@ import numpy as np
 
 from cisbop.arrays import Ints
 from cisbop.errors import LibraryError
-from cisbop.store import array_files, checksums, damage, jpeg_files
+from cisbop.store import array_files, checksums, integrity, jpeg_files
 from cisbop.store.array_files import StoredCue
 from cisbop.store.writer import Writer
 
@@ -85,7 +85,7 @@ def _rewrite(writer: Writer, cue: StoredCue, kept: Ints) -> None:
     """Each row keeps its checksum, so damage is still found afterwards."""
     db, folder = writer.db, writer.folder
     was_sound = array_files.modified(cue.path(folder)) == cue.modified is not None
-    damage.pad(writer, cue)
+    integrity.pad(writer, cue)
     vectors, sums = cue.mapped(folder, writer.rows), checksums.read(db, cue.file, writer.rows)
     rewritten = cue._replace(file=array_files.new_name(cue.name))
     path = rewritten.path(folder)

@@ -1,4 +1,4 @@
-"""Bringing a catalogue from any earlier format to the present one, starting from none."""
+"""The catalogue's tables, and the steps from each format to the next, starting from none."""
 
 import json
 import sqlite3
@@ -8,8 +8,180 @@ from pathlib import Path
 import numpy as np
 
 from cisbop.colour.display import LINEARISED, Display
-from cisbop.store import array_files, bounds_files, catalogue, checksums, schema
+from cisbop.store import array_files, catalogue, checksums
 from cisbop.store.array_files import StoredCue
+
+# Locations are blobs, because a file's name need not be valid text.
+FORMAT_1 = (
+    """CREATE TABLE library (
+        display TEXT NOT NULL,
+        revision INTEGER NOT NULL            -- new at each commit, so that readers notice it
+    )""",
+    """CREATE TABLE cues (
+        name TEXT PRIMARY KEY,
+        version TEXT NOT NULL,
+        length INTEGER NOT NULL,
+        dtype TEXT NOT NULL,
+        file TEXT NOT NULL,                  -- in vectors/
+        bounds TEXT,                         -- in cache/bounds/
+        coded INTEGER NOT NULL DEFAULT 0,    -- the rows whose bounds count
+        fitted_on INTEGER NOT NULL DEFAULT 0 -- the rows that there were when bounds were begun
+    )""",
+    """CREATE TABLE contents (
+        row INTEGER PRIMARY KEY,             -- in every vector file; they count up from 0
+        hash BLOB NOT NULL UNIQUE,           -- SHA-256
+        size INTEGER NOT NULL,
+        width INTEGER NOT NULL,
+        height INTEGER NOT NULL,
+        captured TEXT,
+        files INTEGER NOT NULL DEFAULT 0     -- kept by the triggers
+    )""",
+    "CREATE INDEX contents_by_size ON contents (size)",
+    "CREATE INDEX contents_not_single ON contents (files) WHERE files != 1",
+    """CREATE TABLE gaps (                   -- rows of a vector file that hold nothing yet
+        cue TEXT, row INTEGER, PRIMARY KEY (cue, row)
+    ) WITHOUT ROWID""",
+    """CREATE TABLE files (
+        id INTEGER PRIMARY KEY AUTOINCREMENT,
+        location BLOB NOT NULL UNIQUE,
+        size INTEGER NOT NULL,
+        stamp TEXT,                          -- date or ETag; NULL to read the file again
+        row INTEGER,                         -- NULL unless it is a picture
+        skipped TEXT,                        -- the reason
+        width INTEGER,                       -- as in contents, so that one look-up makes a hit
+        height INTEGER
+    )""",
+    "CREATE INDEX files_by_row ON files (row, location, width, height)",
+    "CREATE INDEX files_skipped ON files (location) WHERE skipped IS NOT NULL",
+    """CREATE TABLE sources (
+        id INTEGER PRIMARY KEY,
+        location BLOB NOT NULL UNIQUE,
+        excludes TEXT NOT NULL DEFAULT '[]',
+        indexed TEXT,                        -- when a run last finished
+        settled INTEGER NOT NULL,            -- files with a larger id have arrived since
+        successor INTEGER REFERENCES sources ON DELETE CASCADE,  -- where all its pictures went
+        mounts TEXT NOT NULL DEFAULT '[]'    -- the folders in it at which drives were mounted
+    )""",
+    """CREATE TABLE members (
+        source INTEGER REFERENCES sources ON DELETE CASCADE,
+        file INTEGER REFERENCES files ON DELETE CASCADE,
+        PRIMARY KEY (source, file)
+    ) WITHOUT ROWID""",
+    "CREATE INDEX members_by_file ON members (file)",
+    """CREATE TABLE offline (                -- a source, or folders in it, as last found
+        source INTEGER REFERENCES sources ON DELETE CASCADE,
+        location BLOB,
+        reason TEXT NOT NULL,
+        PRIMARY KEY (source, location)
+    ) WITHOUT ROWID""",
+    """CREATE TRIGGER file_added AFTER INSERT ON files BEGIN
+        UPDATE contents SET files = files + 1 WHERE row = new.row;
+    END""",
+    """CREATE TRIGGER file_removed AFTER DELETE ON files BEGIN
+        UPDATE contents SET files = files - 1 WHERE row = old.row;
+    END""",
+    """CREATE TRIGGER file_changed AFTER UPDATE OF row ON files BEGIN
+        UPDATE contents SET files = files - 1 WHERE row = old.row;
+        UPDATE contents SET files = files + 1 WHERE row = new.row;
+    END""",
+)
+
+FORMAT_2 = (
+    # Set from the commit that drops pictures until no trace of them is left.
+    "ALTER TABLE library ADD COLUMN erasing INTEGER NOT NULL DEFAULT 0",
+    # The items that were deleted or replaced since the vector files were last rewritten.
+    "ALTER TABLE library ADD COLUMN reclaimable INTEGER NOT NULL DEFAULT 0",
+    # The vector file's modification time in nanoseconds, when it was last known to be sound.
+    "ALTER TABLE cues ADD COLUMN modified INTEGER",
+    # From here on, contents.captured is not used: a file's name and sidecars can give a date too.
+    """CREATE TABLE details (
+        file INTEGER PRIMARY KEY REFERENCES files ON DELETE CASCADE,
+        captured TEXT,                       -- ISO 8601: a date, with or without a time
+        camera TEXT,
+        lens TEXT,
+        rating INTEGER,
+        format TEXT
+    )""",
+    "CREATE INDEX details_by_captured ON details (captured)",
+    """CREATE TABLE keywords (
+        file INTEGER REFERENCES files ON DELETE CASCADE,
+        keyword TEXT,
+        PRIMARY KEY (file, keyword)
+    ) WITHOUT ROWID""",
+    """CREATE TABLE items (                  -- the files that were put, at the location item:KEY
+        file INTEGER PRIMARY KEY REFERENCES files ON DELETE CASCADE,
+        key TEXT NOT NULL UNIQUE,
+        metadata TEXT NOT NULL DEFAULT '{}'  -- a flat JSON object
+    )""",
+    """CREATE TABLE item_fields (            -- the metadata again, for filters; kept by triggers
+        name TEXT,
+        file INTEGER REFERENCES items ON DELETE CASCADE,
+        value,
+        PRIMARY KEY (name, file)
+    ) WITHOUT ROWID""",
+    "CREATE INDEX item_fields_by_file ON item_fields (file)",
+    """CREATE TRIGGER item_added AFTER INSERT ON items BEGIN
+        INSERT INTO item_fields (name, file, value)
+        SELECT key, new.file, atom FROM json_each(new.metadata);
+    END""",
+    """CREATE TRIGGER item_changed AFTER UPDATE OF metadata ON items BEGIN
+        DELETE FROM item_fields WHERE file = new.file;
+        INSERT INTO item_fields (name, file, value)
+        SELECT key, new.file, atom FROM json_each(new.metadata);
+    END""",
+    """CREATE TABLE outdated (               -- model-free vectors that serve until computed again
+        row INTEGER PRIMARY KEY
+    )""",
+    """CREATE TABLE rereads (                -- files to read again, though they seem unchanged
+        file INTEGER PRIMARY KEY REFERENCES files ON DELETE CASCADE
+    )""",
+    """CREATE TABLE checksums (
+        file TEXT,                           -- in vectors/ or cache/bounds/
+        page INTEGER,
+        sums BLOB NOT NULL,                  -- of that page's rows or blocks, 4 bytes each
+        PRIMARY KEY (file, page)
+    ) WITHOUT ROWID""",
+    """CREATE TABLE discarded (              -- contents whose JPEGs may have to be erased
+        hash BLOB PRIMARY KEY
+    ) WITHOUT ROWID""",
+    """CREATE TRIGGER content_removed AFTER DELETE ON files BEGIN
+        INSERT INTO discarded (hash)
+        SELECT hash FROM contents WHERE row = old.row ON CONFLICT DO NOTHING;
+    END""",
+    """CREATE TRIGGER content_replaced AFTER UPDATE OF row ON files WHEN old.row IS NOT new.row
+    BEGIN
+        INSERT INTO discarded (hash)
+        SELECT hash FROM contents WHERE row = old.row ON CONFLICT DO NOTHING;
+    END""",
+    """CREATE TRIGGER item_removed AFTER DELETE ON items BEGIN
+        UPDATE library SET reclaimable = reclaimable + 1;
+    END""",
+    # By location, the identity of the source's folder and of each drive mounted in it.
+    "ALTER TABLE sources ADD COLUMN identities TEXT NOT NULL DEFAULT '{}'",
+    """CREATE TABLE absent (                 -- pictures on a drive whose place another has taken
+        file INTEGER PRIMARY KEY REFERENCES files ON DELETE CASCADE,
+        drive BLOB NOT NULL,                 -- its name, such as /media/card/(offline 1)
+        identity TEXT,
+        home BLOB NOT NULL                   -- the file's location while that drive is mounted
+    )""",
+    """CREATE TABLE originals (              -- where a picture was before an assumed move
+        file INTEGER REFERENCES files ON DELETE CASCADE,
+        source INTEGER REFERENCES sources ON DELETE CASCADE,
+        location BLOB NOT NULL,
+        UNIQUE (file, source)
+    )""",
+    "CREATE INDEX originals_by_source ON originals (source)",
+    """CREATE TABLE feeds (
+        source INTEGER PRIMARY KEY REFERENCES sources ON DELETE CASCADE,
+        ends_line INTEGER NOT NULL           -- whether it last ended with a line break
+    )""",
+    """CREATE TABLE fed (                    -- the items that feeds have put
+        file INTEGER PRIMARY KEY REFERENCES files ON DELETE CASCADE,
+        picture BLOB NOT NULL,               -- the location that it was fetched from
+        stamp TEXT NOT NULL
+    )""",
+)
+
 
 _ROWS_AT_ONCE = 4096
 _NEVER_MET = 0xFFFF_FFFF
@@ -36,14 +208,14 @@ def migrate(db: sqlite3.Connection, folder: Path, display: Display | None = None
 
 
 def _to_format_1(db: sqlite3.Connection, folder: Path) -> None:
-    for statement in schema.FORMAT_1:
+    for statement in FORMAT_1:
         db.execute(statement)
     db.execute(f"PRAGMA application_id = {catalogue.APPLICATION}")
 
 
 def _to_format_2(db: sqlite3.Connection, folder: Path) -> None:
     """Files gain details, and some pictures decode differently, so every picture is read again."""
-    for statement in schema.FORMAT_2:
+    for statement in FORMAT_2:
         db.execute(statement)
     db.execute(
         "INSERT INTO details (file, captured) "
@@ -119,12 +291,12 @@ def _checksum_vectors(db: sqlite3.Connection, folder: Path, cue: StoredCue) -> N
 
 
 def _checksum_bounds(db: sqlite3.Connection, folder: Path, cue: StoredCue) -> None:
-    coder, codes = bounds_files.bounds_paths(folder, cue)
-    blocks = -(-cue.coded // bounds_files.BLOCK_ROWS)
+    coder, codes = array_files.bounds_paths(folder, cue)
+    blocks = -(-cue.coded // array_files.BLOCK_ROWS)
     try:
         data = coder.read_bytes()
-        _, numbers = bounds_files.parse_coder(data)
-        sums = checksums.of_file(codes, numbers * bounds_files.BLOCK_ROWS, range(blocks))
+        _, numbers = array_files.parse_coder(data)
+        sums = checksums.of_file(codes, numbers * array_files.BLOCK_ROWS, range(blocks))
     # NumPy raises many kinds of exception on a damaged header. Bounds are only a cache.
     except Exception:
         db.execute("UPDATE cues SET bounds = NULL, coded = 0 WHERE name = ?", (cue.name,))

@@ -1,10 +1,10 @@
-"""A library in a few numbers."""
+"""What a library, and a run of `index`, tell their caller."""
 
 import os
 from collections import defaultdict
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
-from cisbop.store import absences, catalogue, file_records, item_records, source_records
+from cisbop.store import absences, catalogue, records, source_records
 from cisbop.store.store import Store
 
 
@@ -89,6 +89,27 @@ def read_status(store: Store) -> Status:
             },
             skipped=[Skipped(os.fsdecode(location), reason) for location, reason in skipped],
             indexing=store.is_being_written(),
-            items=item_records.count_items(db),
-            unread=file_records.count_unread(db),
+            items=records.count_items(db),
+            unread=records.count_unread(db),
         )
+
+
+@dataclass
+class Report:
+    """Counts of pictures, and what went wrong.
+
+    `offline` lists the sources and folders that could not be reached, whose entries were kept.
+    `causes` says why, for each of them. `placeholders` counts the cloud files that were left
+    unread, because they are not on this machine. `notes` tells of cues that were left unfinished.
+    """
+
+    added: int = 0
+    updated: int = 0
+    moved: int = 0
+    removed: int = 0
+    unchanged: int = 0
+    placeholders: int = 0
+    skipped: list[Skipped] = field(default_factory=list)
+    offline: list[str] = field(default_factory=list)
+    causes: dict[str, str] = field(default_factory=dict)
+    notes: list[str] = field(default_factory=list)

@@ -17,9 +17,8 @@ import numpy as np
 
 from cisbop.arrays import Floats
 from cisbop.errors import LibraryError
-from cisbop.store import array_files, bounds_files, catalogue, checksums
-from cisbop.store.array_files import StoredCue
-from cisbop.store.bounds_files import DamagedBoundsError, StoredBounds
+from cisbop.store import array_files, catalogue, checksums
+from cisbop.store.array_files import DamagedBoundsError, StoredBounds, StoredCue
 from cisbop.store.checksums import Sums
 from cisbop.text import counted
 
@@ -120,7 +119,7 @@ class Verifier:
 
     def bounds(self, cue: StoredCue) -> StoredBounds | None:
         """A cue's bounds, unless they are missing or damaged. A search is exact without them."""
-        paths = bounds_files.bounds_paths(self.folder, cue)
+        paths = array_files.bounds_paths(self.folder, cue)
         state = paths, cue.coded, *map(array_files.modified, paths)
         known_state, bounds = self._bounds.get(cue.name, (None, None))
         if known_state != state:
@@ -163,7 +162,7 @@ class Verifier:
     def _load_bounds(self, cue: StoredCue) -> StoredBounds | None:
         try:
             with self.borrow() as db:
-                return bounds_files.load_bounds(db, self.folder, cue)
+                return array_files.load_bounds(db, self.folder, cue)
         except FileNotFoundError:
             return None
         except DamagedBoundsError:

@@ -1,9 +1,10 @@
-"""Questions to the catalogue, all answered from one revision."""
+"""One revision of a library: its arrays, and the questions that its catalogue answers."""
 
 import json
 import os
 import sqlite3
 from collections.abc import Hashable, Iterable, Iterator
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -11,15 +12,38 @@ import numpy as np
 from cisbop.arrays import Ints, Vectors
 from cisbop.cues.cue import Cue
 from cisbop.errors import LibraryError
-from cisbop.query.conditions import NO_FILTER, Filter
+from cisbop.memo import Memo
 from cisbop.query.fields import FIELDS, Entry
+from cisbop.query.filters import NO_FILTER, Filter
 from cisbop.sources.locations import held_folder, span
-from cisbop.store import catalogue, facets
-from cisbop.store.entries import ENTRIES, HITS, as_entry
-from cisbop.store.facets import Facets, FolderSummary
-from cisbop.store.file_records import count_unread
-from cisbop.store.filtering import Selection, select
-from cisbop.store.snapshot import Snapshot
+from cisbop.store import catalogue, filtering
+from cisbop.store.array_files import MappedVectors
+from cisbop.store.filtering import Columns, Facets, FolderSummary, Selection, select
+from cisbop.store.records import ENTRIES, HITS, as_entry, count_unread
+from cisbop.store.verifier import Verifier
+
+_REMEMBERED = 32
+
+
+class Snapshot:
+    """Maps the vector files at once, since a later revision may delete them."""
+
+    def __init__(
+        self, db: sqlite3.Connection, files: MappedVectors, verifier: Verifier, revision: int
+    ) -> None:
+        self.folder, self.revision, self.verifier = verifier.folder, revision, verifier
+        self.display = catalogue.stored_display(db)
+        self.rows = catalogue.count_rows(db)
+        self.cues = cues = catalogue.stored_cues(db)
+        verifier.in_use = {}
+        mapped = files.of(self.folder, cues.values(), self.rows)
+        self.readable = mapped.keys()
+        """The cues whose file is neither missing nor cut short."""
+        # These do not refer to the snapshot, so that its files are let go with its last reader.
+        self.vectors = cache(lambda name: verifier.vectors(cues[name], mapped[name]))
+        self.bounds = cache(lambda name: verifier.bounds(cues[name]) if cues[name].coded else None)
+        self.columns = Columns()
+        self.remember = Memo(_REMEMBERED).get
 
 
 class View:
@@ -110,11 +134,15 @@ class View:
         return self.snapshot.remember(("unread", details), lambda: count_unread(self.db, details))
 
     def facets(self) -> Facets:
-        return self.snapshot.remember("facets", lambda: facets.read_facets(self.db))
+        return self.snapshot.remember("facets", lambda: filtering.read_facets(self.db))
 
     def folders(self, parent: str | None) -> list[FolderSummary]:
         """The folders in `parent`, or with None the outermost ones."""
-        return facets.top_folders(self.db) if parent is None else facets.subfolders(self.db, parent)
+        return (
+            filtering.top_folders(self.db)
+            if parent is None
+            else filtering.subfolders(self.db, parent)
+        )
 
     def entries_of(self, rows: Iterable[int]) -> list[Entry]:
         """The entries that hold these rows, in order of location."""

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from cisbop.cues.cue import Cue
-from cisbop.store import array_files, bounds_files, catalogue, checksums, locks
+from cisbop.store import array_files, catalogue, checksums, jpeg_files
 from cisbop.store.array_files import StoredCue
 
 _WAIT_SECONDS = 300
@@ -96,7 +96,7 @@ class Writer:
         self.db.execute("DELETE FROM cues WHERE name = ?", (name,))
 
     def drop_bounds(self, name: str) -> None:
-        for path in bounds_files.bounds_paths(self.folder, self.cues[name]):
+        for path in array_files.bounds_paths(self.folder, self.cues[name]):
             checksums.drop(self.db, path.name)
         self.update(self.cues[name]._replace(bounds=None, coded=0, fitted_on=0))
 
@@ -160,7 +160,7 @@ class Writer:
             return not self.db.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]
 
     def _begin(self) -> None:
-        with locks.write_queue(self.folder):
+        with catalogue.write_queue(self.folder):
             self.db.execute("BEGIN IMMEDIATE")
         self.cues = catalogue.stored_cues(self.db)
         self.rows = self._committed_rows = catalogue.count_rows(self.db)
@@ -190,4 +190,45 @@ class Writer:
         """The codes that were made from these rows' earlier vectors no longer hold."""
         cue, changed = self.cues[name], [row for row in rows if row < self._committed_rows]
         if cue.bounds and changed:
-            self.update(bounds_files.invalidate_bounds(self.db, self.folder, cue, changed))
+            self.update(array_files.invalidate_bounds(self.db, self.folder, cue, changed))
+
+
+def renew_outdated(
+    writer: Writer, described: Iterable[tuple[Content, Mapping[str, bytes]]]
+) -> set[bytes]:
+    """Take the new vectors of the contents that are outdated. Returns those that differ, by hash.
+
+    It may commit what came before.
+    """
+    db, renewed = writer.db, {}
+    if not db.execute("SELECT 1 FROM outdated").fetchone():
+        return set()
+    for content, vectors in described:
+        query = "SELECT row FROM contents JOIN outdated USING (row) WHERE hash = ?"
+        for (row,) in db.execute(query, (content.hash,)).fetchall():
+            renewed[row] = content, vectors
+    differing = {
+        name: by_row for name in writer.cues if (by_row := _differing(writer, name, renewed))
+    }
+    if differing:
+        writer.overwrite(differing)
+    for row, (content, _) in renewed.items():
+        # A decoder that now applies a crop gives another size.
+        size = (content.width, content.height, row)
+        db.execute("UPDATE contents SET width = ?, height = ? WHERE row = ?", size)
+        db.execute("UPDATE files SET width = ?, height = ? WHERE row = ?", size)
+        db.execute("DELETE FROM outdated WHERE row = ?", (row,))
+    hashes = {renewed[row][0].hash for by_row in differing.values() for row in by_row}
+    jpeg_files.erase_previews(writer.folder, hashes)
+    return hashes
+
+
+def _differing(
+    writer: Writer, name: str, renewed: Mapping[int, tuple[Content, Mapping[str, bytes]]]
+) -> dict[int, bytes]:
+    cue = writer.cues[name]
+    new = {row: vectors[name] for row, (_, vectors) in renewed.items() if name in vectors}
+    rows = np.array([*new], np.intp)
+    stored = checksums.read_some(writer.db, cue.file, rows)
+    differs = stored != checksums.compute(b"".join(new.values()), cue.row_bytes)
+    return {row: new[row] for row in rows[differs].tolist()}

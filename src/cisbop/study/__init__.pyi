@@ -1,11 +1,11 @@
 from .analysis.analyse import Analysis as Analysis
 from .analysis.analyse import analyse as analyse
-from .analysis.power import power as power
+from .analysis.analyse import power as power
 from .design.creation import create as create
 from .design.folder import Study as Study
 from .design.folder import open_study as open_study
-from .run.participants import reset as reset
-from .run.participants import status as status
-from .run.participants import withdraw as withdraw
+from .run.answers import reset as reset
+from .run.answers import status as status
+from .run.answers import withdraw as withdraw
 from .run.simulation import simulate as simulate
-from .run.trial_csv import export as export
+from .run.trials import export as export

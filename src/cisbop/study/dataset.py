@@ -8,7 +8,7 @@ import numpy as np
 
 from cisbop.cues.cue import Cue
 from cisbop.evaluation.judgments import Dataset, OddOnesOut, Triplets
-from cisbop.study.analysis.screening import screen
+from cisbop.study.analysis.findings import screen
 from cisbop.study.design.folder import Study, is_study, open_study
 from cisbop.study.run.trials import AnsweredTrial, OddTrial, of_one_origin, stored_trials
 

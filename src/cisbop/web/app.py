@@ -17,12 +17,12 @@ from fastapi.security import HTTPBearer
 from cisbop import limits
 from cisbop.errors import CisbopError
 from cisbop.library import Library
-from cisbop.search import compilation, threads
-from cisbop.web import access, api, guards, tasks
-from cisbop.web.api import pictures, service
+from cisbop.search import ranking, threads
+from cisbop.web import api, security, tasks
+from cisbop.web.api import overview, pictures
 from cisbop.web.jobs import Job
 from cisbop.web.monitoring import RequestRecorder
-from cisbop.web.response_models import Refusal
+from cisbop.web.schemas import Refusal
 from cisbop.web.serving import static_files
 from cisbop.web.state import ServerState
 
@@ -61,7 +61,7 @@ def create_app(
         redoc_url=None,
     )
     state = app.state.server = ServerState(
-        library, access.Tokens(token, write_token), indexer, move_to
+        library, security.Tokens(token, write_token), indexer, move_to
     )
     _add_api(app, declare_token=bool(token or write_token))
     _add_page(app)
@@ -80,19 +80,19 @@ def _add_api(app: FastAPI, *, declare_token: bool) -> None:
             # This only declares the token in the schema. The middleware demands it.
             dependencies=[Depends(HTTPBearer(auto_error=False))] if declare_token else [],
         )
-    app.get("/metrics", include_in_schema=False)(service.metrics)
+    app.get("/metrics", include_in_schema=False)(overview.metrics)
 
 
-def _add_guards(app: FastAPI, tokens: access.Tokens) -> None:
-    guards.answer_errors_as_json(app)
+def _add_guards(app: FastAPI, tokens: security.Tokens) -> None:
+    security.answer_errors_as_json(app)
     larger = dict.fromkeys([*pictures.TAKE_FILES, *_TAKE_FILES], limits.UPLOAD_BYTES)
-    app.add_middleware(guards.BoundedBodies, limit=QUESTION_BYTES, larger=larger)
-    app.add_middleware(guards.SameOriginWrites)
+    app.add_middleware(security.BoundedBodies, limit=QUESTION_BYTES, larger=larger)
+    app.add_middleware(security.SameOriginWrites)
     if tokens.read:
-        app.add_middleware(access.TokenRequired, tokens=tokens)
+        app.add_middleware(security.TokenRequired, tokens=tokens)
     else:
-        app.add_middleware(access.LocalOnly)
-    app.add_middleware(guards.SecurityHeaders)
+        app.add_middleware(security.LocalOnly)
+    app.add_middleware(security.SecurityHeaders)
 
 
 def _add_page(app: FastAPI) -> None:
@@ -123,7 +123,7 @@ async def _lifespan(app: FastAPI) -> AsyncIterator[None]:
 
 async def _warm_up(state: ServerState) -> None:
     """Start a worker and load the compiled kernels, so that no visitor waits for them."""
-    compilation.expect_many_searches()
+    ranking.expect_many_searches()
     with suppress(CisbopError):
         await state.previewers.run(tasks.wake)
         while not (entries := await asyncio.to_thread(state.library.random, 1)):

@@ -10,7 +10,7 @@ from cisbop.duplicates.alignment import Alignment
 from cisbop.duplicates.groups import Kind
 from cisbop.query.wire import Id, RequestBody
 from cisbop.web.jobs import JobState
-from cisbop.web.response_models import Coloured
+from cisbop.web.schemas import Coloured
 
 Offered = Literal["spare", "smaller", "saved again"]
 

@@ -1,16 +1,36 @@
 """Work that goes on beside the requests: indexing, and the searches for copies and bursts."""
 
+import json
 import logging
 import threading
-from collections.abc import Callable, Sequence
+import time
+from collections.abc import Callable, Collection, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
-from typing import TYPE_CHECKING, Literal, NamedTuple
+from typing import TYPE_CHECKING, Generic, Literal, NamedTuple
 
+from pydantic import TypeAdapter
+
+from cisbop.duplicates.advice import Preferences
+from cisbop.duplicates.detection import (
+    Case,
+    Findings,
+    G,
+    Method,
+    Search,
+    by_content,
+    read_fingerprints,
+)
+from cisbop.duplicates.evidence import VERSION, Evidence
 from cisbop.errors import CisbopError, ServerError
+from cisbop.files import write_file
 from cisbop.library import Library
+from cisbop.store.array_files import CACHE
+from cisbop.store.decisions import Decisions, read_decisions
 
 if TYPE_CHECKING:
-    from cisbop.indexing.report import Report
+    from cisbop.store.summary import Report
 
 JobState = Literal["unasked", "running", "done", "failed"]
 
@@ -109,3 +129,129 @@ def indexing_job(
         library.watch(*sources, on_progress=job.advance, on_report=finish, stop=job.stopping)
 
     return Job("indexing", watch, on_error, is_lasting=True)
+
+
+# A search for copies or bursts that follows its library, and outlasts the process. Only its
+# evidence is stored, in the library's cache. Groups are judged from that anew, against the
+# catalogue, the disk and the decisions as they then are.
+
+_WAIT_SECONDS = 2  # So long a caller waits for a search that it has set off.
+# Work that takes longer than the first is followed by a pause, of at most the second.
+_QUICK_SECONDS, _LONGEST_PAUSE = 0.5, 20
+_MOST_CASES_AT_ONCE = 100  # More than that, as when a drive comes back, are left to a search.
+
+
+@dataclass
+class _Saved:
+    version: int = VERSION
+    prefer: tuple[str, ...] = ()
+    evidence: Evidence = field(default_factory=Evidence)
+
+
+class CopySearch(Generic[G]):
+    """Once it has been started, `findings` keeps it current. At most one run is under way."""
+
+    def __init__(self, library: Library, method: Method[G], name: str) -> None:
+        self._library = library
+        self._search: Search[G] = Search(method)
+        self._path = library.folder / CACHE / "copies" / f"{name}.json"
+        self._lock, self.job = threading.RLock(), Job("the search", self._run)
+        self.latest: Findings[G] = Findings([], Preferences(Decisions()), {})
+        self._searched: object = None
+        self._is_saved = False
+        self._next_run = self._next_check = 0.0
+        self.prefer: tuple[str, ...] = ()
+
+    def start(self, prefer: Sequence[str] | None = None) -> None:
+        """Search, unless that is under way. Without `prefer`, the folders stay as they were."""
+        with self._lock:
+            if self.job.status.state == "unasked":
+                self._load()
+            self.prefer = self.prefer if prefer is None else tuple(prefer)
+            self.job.start()
+
+    def findings(self, touched: Collection[str] = ()) -> tuple[JobStatus, Findings[G]]:
+        """What stands now. While a search runs, the last one's findings still serve.
+
+        The files at `touched` are looked at, however busy the search is.
+        """
+        if (
+            self.job.status.state != "running"
+            and time.monotonic() >= self._next_run
+            and self.is_behind()
+        ):
+            self.start()
+            self.job.wait(_WAIT_SECONDS)
+        with self._lock:
+            found, decided = self.latest, read_decisions(self._library.folder)
+            stale = self._stale(decided, set(touched))
+            with self._library.store.reading() as view:
+                rows = (view.row_of(bytes.fromhex(c)) for case in stale for c in case.contents)
+                files = by_content(view.entries_of(row for row in rows if row is not None))
+            found = replace(found, preferences=Preferences(decided, found.preferences.folders))
+            self.latest = self._search.revise(found, stale, files)
+            return self.job.status, self.latest
+
+    def is_behind(self) -> bool:
+        """Whether the library has changed since the findings."""
+        if self.job.status.state == "unasked":
+            return self._path.exists()
+        with self._library.store.reading() as view:
+            return self._searched != (view.snapshot.revision, self.prefer)
+
+    def _stale(self, decided: Decisions, touched: set[str]) -> set[Case[G]]:
+        before, cases = self.latest.preferences.decisions, self.latest.cases
+        changed = decided.beyond(before).contents | before.beyond(decided).contents
+        contents = {content.hex() for content in changed}
+        stale = {case for case in cases if contents.intersection(case.contents)}
+        stale |= {case for case in cases if touched.intersection(e.location for e in case.files)}
+        if (began := time.monotonic()) >= self._next_check:
+            others = {case for case in cases if case not in stale and case.has_changed()}
+            self._next_check = _after_a_pause(began)
+            if len(others) <= _MOST_CASES_AT_ONCE:
+                return stale | others
+            self.start()
+        return stale
+
+    def _run(self, job: Job) -> None:
+        began = time.monotonic()
+        try:
+            with self._library.store.reading() as view:
+                self._searched = view.snapshot.revision, (prefer := self.prefer)
+                files = by_content(view.entries())
+                fingerprints = read_fingerprints(view, files)
+            self._forget_if_erased()
+            preferences = Preferences(read_decisions(self._library.folder), prefer)
+            found = self._search.run(files, fingerprints, preferences, job.advance)
+            with self._lock:
+                self.latest, self._next_check = found, 0
+                self._save()
+        finally:
+            self._next_run = _after_a_pause(began)
+
+    def _load(self) -> None:
+        """It is only a cache, so one that is damaged or of another version is passed over."""
+        with suppress(OSError, ValueError):
+            saved = TypeAdapter(_Saved).validate_python(json.loads(self._path.read_bytes()))
+            self.prefer, self._is_saved = saved.prefer, True
+            if saved.version == VERSION:
+                self._search.evidence = saved.evidence
+
+    def _save(self) -> None:
+        self._forget_if_erased()
+        saved = TypeAdapter(_Saved).dump_python(_Saved(VERSION, self.prefer, self._search.evidence))
+        with suppress(OSError):
+            self._path.parent.mkdir(parents=True, exist_ok=True)
+            # Unlike Pydantic's, this JSON can hold a folder's name that is no valid text.
+            write_file(self._path, json.dumps(saved, default=list).encode())
+            self._is_saved = True
+
+    def _forget_if_erased(self) -> None:
+        """`forget` deletes the file, and what it held of those pictures must not come back."""
+        if self._is_saved and not self._path.exists():
+            self._search.evidence, self._is_saved = Evidence(), False
+
+
+def _after_a_pause(began: float) -> float:
+    took = time.monotonic() - began
+    return began + took + min(4 * took, _LONGEST_PAUSE) if took > _QUICK_SECONDS else 0

@@ -1,20 +1,33 @@
 """From the library's values to the API's responses."""
 
-from collections.abc import Sequence
+import math
+from collections.abc import Mapping, Sequence
 from functools import lru_cache
 
 import numpy as np
 
 from cisbop.arrays import Floats
+from cisbop.cues import words
 from cisbop.cues.cue import Cue
 from cisbop.cues.fingerprint import FINGERPRINT
 from cisbop.cues.palette import PALETTE, main_colours
-from cisbop.errors import LibraryError
+from cisbop.duplicates.candidates import same_picture_groups
+from cisbop.errors import LibraryError, install_command, module_command
 from cisbop.library import Library
-from cisbop.library.folding import same_picture_groups
+from cisbop.query import cue_tree
 from cisbop.query.fields import Entry
 from cisbop.query.wire import entry_to_json
-from cisbop.web.response_models import Colour, Coloured, Picture
+from cisbop.search import threads
+from cisbop.text import counted
+from cisbop.web.schemas import (
+    Colour,
+    Coloured,
+    CueOption,
+    CueOptions,
+    Picture,
+    PresetOption,
+    WordsOption,
+)
 from cisbop.web.state import AnyPicture
 from cisbop.web.uploads import Upload
 
@@ -83,3 +96,52 @@ def _stored(library: Library, cue: Cue, entries: Sequence[Entry]) -> dict[int, F
 def _main_colours(vector: bytes) -> list[Colour]:
     swatches = main_colours(np.frombuffer(vector, np.float16))
     return [Colour(swatch.hex, round(100 * (swatch.share or 0))) for swatch in swatches]
+
+
+_PLAIN_WORDS = {
+    "look": ("Overall", "Colour, layout and texture together"),
+    "thesis": ("Classic", "Colour, brightness and pattern, as in the thesis"),
+    "neural": ("Subject", "What the picture shows, as well as how it looks"),
+}
+
+
+def cue_options(library: Library) -> CueOptions:
+    """The default preset comes first, and so do its cues."""
+    cues = {name: cue for name, cue in library.cues().items() if cue.ranks}
+    names = sorted(cue_tree.PRESETS, key=lambda name: name != cue_tree.DEFAULT_PRESET)
+    leaves = {name: cue_tree.flatten(cue_tree.from_text(name)) for name in names}
+    presets = [
+        PresetOption(
+            name,
+            *_PLAIN_WORDS.get(name, (name.capitalize(), "")),
+            weights={leaf.label: leaf.weight for leaf in leaves[name]},
+            ready=all(leaf.cue in cues for leaf in leaves[name]),
+        )
+        for name in names
+    ]
+    order = dict.fromkeys([*(leaf.cue for name in names for leaf in leaves[name]), *cues])
+    return CueOptions(
+        names[0],
+        presets,
+        [_option(cues[name]) for name in order if name in cues],
+        _words_option(cues, len(library)),
+    )
+
+
+def _words_option(cues: Mapping[str, Cue], pictures: int) -> WordsOption:
+    cost = words.cost()
+    minutes = math.ceil(pictures * cost.seconds / threads.cores() / 60)
+    time = counted(minutes, "minute") if minutes < 120 else counted(round(minutes / 60), "hour")
+    download = f"a download of {cost.download / 1e6:,.0f} MB and " if cost.download else ""
+    install = "" if cost.installed else f"{install_command('neural')} && "
+    return WordsOption(
+        "words" in cues,
+        f"{download}about {time} for {counted(pictures, 'picture')}",
+        install + module_command("cisbop", "index", "--cues", "words"),
+    )
+
+
+def _option(cue: Cue) -> CueOption:
+    filters = [name for name in cue.filters if name != "default"]
+    metrics: list[str] = list(dict.fromkeys([cue.metric, "euclidean"]))
+    return CueOption(cue.name, cue.title or cue.name, cue.meaning, filters, metrics)

@@ -21,17 +21,15 @@ from cisbop.errors import LibraryError, QueryError, SourceError
 from cisbop.library import Library
 from cisbop.library.previews import cached_preview, make_preview
 from cisbop.query import Box
-from cisbop.query.conditions import Filter, Folders
 from cisbop.query.fields import Entry
+from cisbop.query.filters import Filter, Folders
 from cisbop.search import threads
 from cisbop.store.decisions import Decisions
-from cisbop.web import forms, tasks
-from cisbop.web.access import Tokens
-from cisbop.web.copy_search import CopySearch
-from cisbop.web.item_writer import ItemWriter
-from cisbop.web.jobs import Job
+from cisbop.web import tasks, uploads
+from cisbop.web.jobs import CopySearch, Job
 from cisbop.web.monitoring import Metrics
-from cisbop.web.pool import WorkerPool
+from cisbop.web.pool import ItemWriter, WorkerPool
+from cisbop.web.security import Tokens
 from cisbop.web.uploads import ReducedPicture, Upload, Uploads
 
 PREVIEW_SIDES = (384, 768, 2048)
@@ -56,7 +54,7 @@ class ServerState:
         self.decoders = WorkerPool(2)
         self.uploads = Uploads(self.decoders)
         self.item_writer = ItemWriter(library)
-        self.search_slots = asyncio.Semaphore(forms.MOST_FORMS)
+        self.search_slots = asyncio.Semaphore(uploads.MOST_FORMS)
         self.copies = CopySearch(library, COPIES, "copies")
         self.bursts = CopySearch(library, BURSTS, "bursts")
         self.changing = threading.Lock()

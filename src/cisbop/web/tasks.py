@@ -9,9 +9,7 @@ from cisbop import limits
 from cisbop.arrays import Pixels
 from cisbop.decoding.decode import decode
 from cisbop.decoding.details import read_details
-from cisbop.decoding.regions import cut_region
-from cisbop.decoding.resizing import preview
-from cisbop.decoding.sketches import read_sketch
+from cisbop.decoding.resizing import cut_region, preview, read_sketch
 from cisbop.descriptors import Sizes, open_picture, reduce_file, reduce_image
 from cisbop.query import Box
 

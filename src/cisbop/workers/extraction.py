@@ -16,12 +16,12 @@ from cisbop.cues.registry import BUILT_IN, find_cue, for_indexing
 from cisbop.decoding.decode import decode
 from cisbop.decoding.details import Details, read_details
 from cisbop.decoding.formats import NO_PICTURE, format_of
-from cisbop.decoding.pillow_settings import pillow_settings
+from cisbop.decoding.loader import pillow_settings
 from cisbop.decoding.resizing import preview
 from cisbop.descriptors import Sizes, describe_batch, describe_picture, reduce_file
 from cisbop.errors import CisbopError, LibraryError, LimitError, PictureError
 from cisbop.store.writer import Content
-from cisbop.workers import deadline
+from cisbop.workers import pool
 
 HUNG = "reading it did not finish in time"
 _COPY_SIDE = 1024
@@ -98,7 +98,7 @@ def examine(tasks: Sequence[Task], recipe: Recipe) -> list[Finding]:
     cues, deferred = recipe.unpacked()
     with pillow_settings:  # Once, and not for each file.
         findings = [_open(task, [*cues, *deferred], recipe.measure) for task in tasks]
-    with deadline.fatal_after(1 + len(tasks) / _PICTURES_A_DEADLINE):
+    with pool.fatal_after(1 + len(tasks) / _PICTURES_A_DEADLINE):
         add_vectors(findings, cues, recipe.display)
     for finding in findings:
         finding.pixels = _needed(finding.pixels, deferred) if finding.content else {}
@@ -171,7 +171,7 @@ def _open(task: Task, cues: Sequence[Cue], measure: Callable[[bytes], Any] | Non
         if (data := sources.read(task.address, only_pictures=True)) is None:
             return Finding(retry=is_remote and _may_name_anything(task.address))
         sidecars = sources.read_sidecars(task.sidecars)
-        return deadline.call_within(
+        return pool.call_within(
             allowance(data), lambda: open_bytes(data, cues, task, sidecars, measure)
         )
     except PictureError as error:
@@ -182,7 +182,7 @@ def _open(task: Task, cues: Sequence[Cue], measure: Callable[[bytes], Any] | Non
         return Finding(skipped=str(error), retry=not isinstance(error, LimitError))
     except MemoryError:
         return Finding(skipped="there was not enough memory to read it", retry=True)
-    except deadline.HungError:
+    except pool.HungError:
         return Finding(skipped=HUNG)
 
 

@@ -1,5 +1,6 @@
-"""Workers that may die: this process, local ones, or those of a Dask cluster."""
+"""Workers that may die or hang: this process, local ones, or those of a Dask cluster."""
 
+import faulthandler
 import os
 import signal
 import sys
@@ -8,15 +9,67 @@ import time
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import BrokenExecutor, Future
+from contextlib import contextmanager
 from functools import partial
 from pickle import PicklingError
 from typing import Any, Protocol, TypeAlias, TypeVar
 
 from cisbop.errors import LibraryError, QueryError, ServerError, import_extra
 from cisbop.search.threads import cores
-from cisbop.workers import deadline
 
 T = TypeVar("T")
+
+DEADLINE_SECONDS = 60.0
+"""What any file may take. A large one may take longer."""
+
+_is_expendable = False
+
+
+class HungError(Exception):
+    """A call did not return in time."""
+
+
+def make_expendable(seconds: float) -> None:
+    """Declare this process a worker, which may be ended to stop a call."""
+    global DEADLINE_SECONDS, _is_expendable
+    DEADLINE_SECONDS, _is_expendable = seconds, True
+
+
+@contextmanager
+def fatal_after(factor: float) -> Iterator[None]:
+    """End an expendable process if the block outlasts `factor` times `DEADLINE_SECONDS`."""
+    if not _is_expendable:
+        yield
+        return
+    # Unlike a thread of ours, this timer also fires while compiled code holds the interpreter.
+    faulthandler.dump_traceback_later(factor * DEADLINE_SECONDS, exit=True, file=2)
+    try:
+        yield
+    finally:
+        faulthandler.cancel_dump_traceback_later()
+
+
+def call_within(factor: float, function: Callable[[], T]) -> T:
+    """As `fatal_after`, but any other process leaves the call behind and raises `HungError`."""
+    if _is_expendable:
+        with fatal_after(factor):
+            return function()
+    outcome: Future[T] = Future()
+
+    def call() -> None:
+        try:
+            outcome.set_result(function())
+        except BaseException as error:
+            outcome.set_exception(error)
+
+    thread = threading.Thread(target=call, daemon=True)
+    thread.start()
+    thread.join(factor * DEADLINE_SECONDS)
+    if not outcome.done():
+        raise HungError
+    return outcome.result()
+
+
 R = TypeVar("R")
 
 OnProgress: TypeAlias = Callable[[int, int], None]
@@ -75,7 +128,7 @@ class Processes:
             self._pool = ProcessPoolExecutor(
                 self.count,
                 initializer=_serve,
-                initargs=(os.getpid(), deadline.DEADLINE_SECONDS),
+                initargs=(os.getpid(), DEADLINE_SECONDS),
                 env=_ONE_THREAD,
             )
         try:
@@ -111,7 +164,7 @@ def map_batches(
         try:
             return workers.submit(function, [item])()[0]
         except WorkerDiedError:
-            is_late = time.monotonic() - started >= deadline.DEADLINE_SECONDS
+            is_late = time.monotonic() - started >= DEADLINE_SECONDS
             return if_hung() if if_hung and is_late else if_fatal()
 
     def attempt(wait: Callable[[], list[R]]) -> list[R] | None:
@@ -158,7 +211,7 @@ def _serve(parent: int, seconds: float) -> None:
     # them. The report says it better. What Python code prints still shows.
     sys.stderr = os.fdopen(os.dup(2), "w", buffering=1)
     os.dup2(os.open(os.devnull, os.O_WRONLY), 2)
-    deadline.make_expendable(seconds)
+    make_expendable(seconds)
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     threading.Thread(target=_exit_after, args=(parent,), daemon=True).start()
 

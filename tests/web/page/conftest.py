@@ -4,7 +4,7 @@ import pytest
 from PIL import ExifTags, Image
 
 import cisbop
-from cisbop.models.graph_cache import CACHE_VARIABLE
+from cisbop.models.runtime import CACHE_VARIABLE
 from tests.browser import Server
 from tests.photos import photo
 

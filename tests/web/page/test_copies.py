@@ -10,7 +10,7 @@ import pytest
 from PIL import Image, ImageFilter
 from playwright.sync_api import expect
 
-from cisbop.web.setting_aside import FOLDER_NAME
+from cisbop.web.api.copies import FOLDER_NAME
 from tests.browser import PATIENCE, Server
 from tests.copying import scaled, shot, with_noise
 from tests.photos import photo, write_photos

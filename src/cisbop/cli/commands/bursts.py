@@ -5,9 +5,8 @@ from dataclasses import asdict
 
 import typer
 
-from cisbop.cli.file_reports import say_not_compared
 from cisbop.cli.options import FoldersOption, JsonOption, LibraryOption
-from cisbop.cli.output import print_json, print_table, progress, say
+from cisbop.cli.output import print_json, print_table, progress, say, say_not_compared
 from cisbop.library import Library
 from cisbop.text import counted, printable
 

@@ -15,7 +15,7 @@ from cisbop.stimuli.cue_sets import cues_of, named_vectors
 from cisbop.text import counted
 
 if TYPE_CHECKING:
-    from cisbop.stimuli.description_table import Descriptions
+    from cisbop.stimuli.descriptions import Descriptions
 
 app = typer.Typer()
 
@@ -74,7 +74,7 @@ def _describe_one(picture: str, cues: str | None, display: Display, as_json: boo
 def _describe_many(
     pictures: list[str], cues: str | None, display: Display, output: Path | None, as_json: bool
 ) -> None:
-    from cisbop.stimuli.description_table import describe_all, table_path
+    from cisbop.stimuli.descriptions import describe_all, table_path
 
     target = output and table_path(output)
     with progress("Describing") as on_progress:

@@ -7,9 +7,15 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from cisbop.cli.file_reports import say_not_compared, size_in_words
 from cisbop.cli.options import FoldersOption, JsonOption, LibraryOption
-from cisbop.cli.output import print_json, print_table, progress, say
+from cisbop.cli.output import (
+    print_json,
+    print_table,
+    progress,
+    say,
+    say_not_compared,
+    size_in_words,
+)
 from cisbop.errors import QueryError
 from cisbop.library import Library
 from cisbop.sources import is_local

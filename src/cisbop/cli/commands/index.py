@@ -9,9 +9,9 @@ import typer
 
 from cisbop.cli.options import DisplayOption, JsonOption, LibraryOption
 from cisbop.cli.output import print_json, print_table, progress, say
-from cisbop.indexing.report import Report
 from cisbop.library import Library
 from cisbop.sources import read_list
+from cisbop.store.summary import Report
 from cisbop.text import counted
 
 app = typer.Typer()

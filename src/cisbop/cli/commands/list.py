@@ -5,11 +5,25 @@ from typing import Annotated
 
 import typer
 
-from cisbop.cli import result_output
-from cisbop.cli.libraries import open_library
-from cisbop.cli.options import FoldersOption, JsonOption, LibraryOption, ServerOption, WhereOption
-from cisbop.cli.output import print_json, print_table, say
-from cisbop.cli.result_output import LinkOption, NullOption, PathsOption, ResultLine, ShowOption
+from cisbop.cli import output
+from cisbop.cli.options import (
+    FoldersOption,
+    JsonOption,
+    LibraryOption,
+    ServerOption,
+    WhereOption,
+    open_library,
+)
+from cisbop.cli.output import (
+    LinkOption,
+    NullOption,
+    PathsOption,
+    ResultLine,
+    ShowOption,
+    print_json,
+    print_table,
+    say,
+)
 from cisbop.decoding.details import Details
 from cisbop.query.fields import Entry
 
@@ -34,25 +48,25 @@ def list_pictures(
     as_json: JsonOption = False,
 ) -> None:
     """List the pictures that pass a filter, newest first."""
-    result_output.check_one_form(paths or null, as_json, show)
+    output.check_one_form(paths or null, as_json, show)
     with open_library(library, server) as opened:
         entries = opened.list(where, under, n=n)
         locations = [entry.location for entry in entries]
         if not entries:
             say("no picture passes the filter" if where else "the library holds no pictures")
         if where:
-            result_output.say_left_out(*opened.count(where, under)[1:])
+            output.say_left_out(*opened.count(where, under)[1:])
         if link_to:
-            result_output.make_links(link_to, locations)
+            output.make_links(link_to, locations)
         if as_json:
             print_json([{name: getattr(entry, name) for name in _JSON_FIELDS} for entry in entries])
         elif paths or null:
-            result_output.print_paths(locations, null)
+            output.print_paths(locations, null)
         elif not sys.stdout.isatty():
             print_table((), map(_as_row, entries))
         elif entries:
             preview = opened.preview if show else None
-            result_output.print_for_people("taken       picture", map(_as_line, entries), preview)
+            output.print_for_people("taken       picture", map(_as_line, entries), preview)
 
 
 def _as_row(entry: Entry) -> list[object]:

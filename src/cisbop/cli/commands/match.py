@@ -46,15 +46,15 @@ def match(
     as_json: JsonOption = False,
 ) -> None:
     """Choose two sets of unaltered pictures that are matched on statistics or cues."""
-    from cisbop.stimuli import matched_sets
+    from cisbop.stimuli import matching
 
-    matched_sets.result_paths(output)
+    matching.result_paths(output)
     with progress("Describing") as on_progress:
-        found = matched_sets.match(
+        found = matching.match(
             a,
             b,
             n,
-            on or matched_sets.DEFAULT_ON,
+            on or matching.DEFAULT_ON,
             tolerance=tolerance,
             display=display or LINEARISED,
             on_progress=on_progress,

@@ -35,14 +35,14 @@ def matrix(
 ) -> None:
     """Write the dissimilarity of every two pictures, as one matrix for each set of cues."""
     from cisbop.charts import figures
-    from cisbop.stimuli import matrix_set
+    from cisbop.stimuli import matrices
     from cisbop.stimuli.output_files import npz_path
 
     target = npz_path(output)
     for path in filter(None, (heat_map, thumbnail_map)):
         figures.figure_path(path)
     with progress("Describing") as on_progress:
-        found = matrix_set.matrix(
+        found = matrices.matrix(
             pictures, [*(cues or ())], display=display or LINEARISED, on_progress=on_progress
         )
     for note in found.notes:

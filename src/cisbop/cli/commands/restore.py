@@ -5,8 +5,7 @@ from typing import Annotated
 
 import typer
 
-from cisbop.cli.file_reports import size_in_words
-from cisbop.cli.output import progress, say
+from cisbop.cli.output import progress, say, size_in_words
 from cisbop.library import Library
 from cisbop.text import counted
 

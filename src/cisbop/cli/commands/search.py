@@ -6,8 +6,7 @@ from typing import Annotated, Literal
 
 import typer
 
-from cisbop.cli import result_output
-from cisbop.cli.libraries import open_library
+from cisbop.cli import output
 from cisbop.cli.options import (
     CuesOption,
     FoldersOption,
@@ -15,9 +14,18 @@ from cisbop.cli.options import (
     LibraryOption,
     ServerOption,
     WhereOption,
+    open_library,
 )
-from cisbop.cli.output import print_json, print_table, say
-from cisbop.cli.result_output import LinkOption, NullOption, PathsOption, ResultLine, ShowOption
+from cisbop.cli.output import (
+    LinkOption,
+    NullOption,
+    PathsOption,
+    ResultLine,
+    ShowOption,
+    print_json,
+    print_table,
+    say,
+)
 from cisbop.library import Library
 from cisbop.query import Example, Hit, Query, Region
 from cisbop.query.backend import Backend
@@ -92,7 +100,7 @@ def search(
         raise typer.BadParameter(
             "give an example picture, --text, --palette or --sketch; `cisbop list` only filters"
         )
-    result_output.check_one_form(paths or null, as_json, show)
+    output.check_one_form(paths or null, as_json, show)
     query = Query(
         _examples(pictures or [], region or []),
         match,
@@ -111,18 +119,16 @@ def search(
         if sheet:
             _draw(sheet, query, hits, opened)
         if link_to:
-            result_output.make_links(link_to, [hit.location for hit in hits])
+            output.make_links(link_to, [hit.location for hit in hits])
         if as_json:
             print_json([hit.as_json() for hit in hits])
         elif paths or null:
-            result_output.print_paths([hit.location for hit in hits], null)
+            output.print_paths([hit.location for hit in hits], null)
         elif not sys.stdout.isatty():
             print_table((), map(_as_row, hits), digits=4)
         elif hits:
             header = "rank  score  picture, and each cue's distance (z)"
-            result_output.print_for_people(
-                header, map(_as_line, hits), opened.preview if show else None
-            )
+            output.print_for_people(header, map(_as_line, hits), opened.preview if show else None)
 
 
 def _examples(pictures: list[str], regions: list[str]) -> tuple[Example, ...]:
@@ -169,7 +175,7 @@ def _explain_absences(library: Backend, query: Query, hits: list[Hit]) -> None:
     if waiting:
         left_out = counted(waiting, "picture")
         say(f"left out {left_out} whose cues are still to come: `cisbop index` computes them")
-    result_output.say_left_out(undated, unread)
+    output.say_left_out(undated, unread)
 
 
 def _draw(path: Path, query: Query, hits: list[Hit], library: Backend) -> None:

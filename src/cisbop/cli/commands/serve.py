@@ -19,7 +19,7 @@ from cisbop.text import counted
 from cisbop.web.jobs import indexing_job
 
 if TYPE_CHECKING:
-    from cisbop.indexing.report import Report
+    from cisbop.store.summary import Report
 
 app = typer.Typer()
 
@@ -67,14 +67,14 @@ def serve(
     Whoever holds the write token may also set files aside, and add and delete items.
     It is $CISBOP_WRITE_TOKEN, or else one that is made and put in the page's link.
     """
-    from cisbop.web import access, serving
+    from cisbop.web import security, serving
     from cisbop.web.app import create_app
 
-    secret = access.choose_token(host, token)
+    secret = security.choose_token(host, token)
     write_token = os.environ.get("CISBOP_WRITE_TOKEN", "").strip() or None
     # Readers may see the log of a shared server, so a write token is never printed to one.
     is_private = not secret or sys.stderr.isatty()
-    made_token = access.new_token() if is_private and not write_token else None
+    made_token = security.new_token() if is_private and not write_token else None
 
     def announce(url: str) -> None:
         held = "pictures as they are indexed" if sources else counted(len(opened), "picture")

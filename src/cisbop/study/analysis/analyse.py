@@ -1,7 +1,8 @@
-"""The analysis of a study's folder, or of the table exported from it."""
+"""The analysis of a study's folder or exported table, and the power of that analysis."""
 
 import os
-from collections.abc import Hashable, Iterable, Sequence
+from collections import Counter
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from importlib.metadata import version
 from pathlib import Path
 from statistics import median_low
@@ -11,13 +12,17 @@ import numpy as np
 
 from cisbop.arrays import Ints
 from cisbop.errors import StudyError
-from cisbop.evaluation.study_tables import MIN_CATCH
-from cisbop.study.analysis.findings import Distractor, Findings
-from cisbop.study.analysis.methods import methods_paragraph
-from cisbop.study.analysis.predictions import between_observers, score_predictions
+from cisbop.evaluation.loading import MIN_CATCH
+from cisbop.query.cue_tree import Cues
+from cisbop.study.analysis.findings import Distractor, Findings, methods_paragraph, screen
 from cisbop.study.analysis.rates import Choices
-from cisbop.study.analysis.regression import fit_conditions
-from cisbop.study.analysis.screening import screen
+from cisbop.study.analysis.regression import (
+    Inference,
+    Predictions,
+    between_observers,
+    fit_conditions,
+    score_predictions,
+)
 from cisbop.study.design.folder import Study, open_study
 from cisbop.study.design.specification import (
     CUSTOM,
@@ -26,10 +31,11 @@ from cisbop.study.design.specification import (
     TWO_CHOICES,
     Rank,
     RankCondition,
+    in_brief,
 )
-from cisbop.study.design.study_terms import in_brief
-from cisbop.study.run.trial_csv import read_csv
-from cisbop.study.run.trials import OddTrial, Trial, of_one_origin, stored_trials
+from cisbop.study.run.schedule import TARGET, Kind
+from cisbop.study.run.simulation import choice_probabilities, simulated_observers
+from cisbop.study.run.trials import OddTrial, Trial, of_one_origin, read_csv, stored_trials
 
 
 class Analysis(Findings):
@@ -45,7 +51,7 @@ class Analysis(Findings):
 
     def report(self, folder: str | os.PathLike[str]) -> Path:
         """Write the HTML report, and its figure as SVG and PDF. Returns the report's path."""
-        from cisbop.study.analysis.html_report import write_report
+        from cisbop.study.analysis.report import write_report
 
         return write_report(self, Path(folder).expanduser())
 
@@ -149,3 +155,41 @@ def _conditions(trials: Sequence[Trial]) -> list[RankCondition]:
 def _numbered(values: Iterable[Hashable]) -> Ints:
     numbers: dict[Hashable, int] = {}
     return np.array([numbers.setdefault(value, len(numbers)) for value in values])
+
+
+_LEVEL = 0.05
+
+
+def power(
+    study: Study | str | os.PathLike[str],
+    observers: int,
+    slope: float = -0.03,
+    *,
+    cues: Cues = None,
+    seeds: range = range(200),
+    on_progress: Callable[[int, int], None] = lambda done, total: None,
+) -> dict[str, float]:
+    """For each test, the share of simulations in which p < 0.05. Nothing is stored."""
+    study = open_study(study)
+    probabilities = choice_probabilities(study, slope, cues)
+    rejected: Counter[str] = Counter()
+    for done, seed in enumerate(seeds, 1):
+        simulated = simulated_observers(study, probabilities, observers, seed)
+        schedules, choices = zip(*simulated, strict=True)
+        kind, query, condition, _ = map(np.concatenate, zip(*schedules, strict=True))
+        observer = np.repeat(np.arange(observers), len(kind) // observers)
+        columns = (observer, condition, query, np.concatenate(choices))
+        for test, p in _tested(study, *(c[kind == Kind.MAIN] for c in columns)).p_values().items():
+            rejected[test] += p is not None and p < _LEVEL
+        on_progress(done, len(seeds))
+    return {test: count / len(seeds) for test, count in rejected.items()}
+
+
+def _tested(
+    study: Study, observer: Ints, condition: Ints, query: Ints, role: Ints
+) -> Inference | Predictions:
+    if study.design.is_odd_one_out:
+        agrees = np.transpose(study.predictions)[query] == role[:, None]
+        series = [each.label for each in study.design.series]
+        return score_predictions(series, observer, query, agrees)
+    return fit_conditions(study.conditions, Choices(observer, condition, query, role == TARGET))

@@ -1,4 +1,4 @@
-"""From a design's name or TOML file to a checked design."""
+"""From the name of one of the thesis's experiments, or from a TOML file, to a checked design."""
 
 import difflib
 import os
@@ -6,7 +6,7 @@ import re
 import tomllib
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 from pydantic import BaseModel, ValidationError
 
@@ -14,10 +14,67 @@ from cisbop.cues.registry import is_known
 from cisbop.errors import StudyError
 from cisbop.evaluation import embeddings
 from cisbop.query import cue_tree
-from cisbop.study.design.specification import ODD_ONE_OUT, Design, Series
-from cisbop.study.design.texts import ODD_ONE_OUT_TEXTS, Texts
-from cisbop.study.design.thesis import EXPERIMENTS
+from cisbop.study.design.specification import ODD_ONE_OUT, ODD_ONE_OUT_TEXTS, Design, Series, Texts
 from cisbop.text import decode_text
+
+LIBRARY_SIZE = 60_000
+
+
+class Line(NamedTuple):
+    """A published regression p = a + b·ln(rank), with its |r| over condition means."""
+
+    b: float
+    a: float
+    r: float
+
+
+class Experiment(NamedTuple):
+    """`series` as a design file would give them, and `lines` in the same order."""
+
+    title: str
+    figure: str
+    table: str
+    series: list[dict[str, Any]]
+    lines: tuple[Line, ...] = ()
+    remark: str = ""
+
+
+def _against_200(*cue_sets: str) -> list[dict[str, Any]]:
+    return [{"cues": cues, "ranks": [1, 2, 20, 2000, "random"]} for cues in cue_sets]
+
+
+EXPERIMENTS = {
+    "poster": Experiment(
+        "The poster's experiment: rank against the best match",
+        "",
+        "",
+        [{"ranks": [2, 20, 200, 2000, "random"], "distractor": 1}],
+        remark="The poster gives no line. It reports r = 0.99, and that a random picture was "
+        "preferred to the best match in 14% of the trials.",
+    ),
+    "exp1": Experiment(
+        "Experiment 1: the influence of the distractor",
+        "Figure 9",
+        "Table 1",
+        [{"name": f"distractor {rank}", "distractor": rank} for rank in (1, 200, "random")],
+        (Line(-0.022, 0.49, 0.985), Line(-0.032, 0.68, 0.999), Line(-0.027, 0.80, 0.965)),
+    ),
+    "exp2": Experiment(
+        "Experiment 2: the cues compared",
+        "Figure 10",
+        "Table 2",
+        _against_200("chroma", "luminance", "fourier"),
+        (Line(-0.034, 0.66, 0.976), Line(-0.025, 0.52, 0.978), Line(-0.019, 0.47, 0.989)),
+    ),
+    "exp3": Experiment(
+        "Experiment 3: the cues combined",
+        "Figure 11",
+        "Table 3",
+        _against_200("chroma", "chroma,fourier", "chroma,fourier,luminance"),
+        (Line(-0.021, 0.60, 0.967), Line(-0.028, 0.65, 0.959), Line(-0.031, 0.69, 0.998)),
+    ),
+}
+
 
 _EMBEDDINGS = 'to rank by embeddings, write cues = "FILE.npz" in a [[series]]'
 

@@ -2,7 +2,7 @@
 
 import json
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict, dataclass
 from functools import cached_property
 from pathlib import Path
@@ -20,9 +20,13 @@ from cisbop.query.cue_tree import Cues
 from cisbop.search.collection import Collection
 from cisbop.search.terms import Term
 from cisbop.study.design.design_files import checked
-from cisbop.study.design.manifest_versions import FORMAT, upgraded
-from cisbop.study.design.specification import Design, RankCondition
-from cisbop.study.design.study_terms import leaves, resolve_with, vector_key
+from cisbop.study.design.specification import (
+    Design,
+    RankCondition,
+    leaves,
+    resolve_with,
+    vector_key,
+)
 from cisbop.text import decode_text
 
 MANIFEST, PLAN, VECTORS, STIMULI = "study.json", "plan.npz", "vectors.npz", "stimuli"
@@ -186,3 +190,35 @@ def open_study(study: "Study | str | os.PathLike[str]") -> Study:
         return Study(folder, design=design, display=display, **fields)
     except (ValueError, KeyError, TypeError, AttributeError) as error:
         raise StudyError(f"{folder / MANIFEST} is damaged: {error}") from error
+
+
+# The formats of study.json, and the steps from each to the next. A file is upgraded in memory
+# whenever it is read. It is never rewritten, so nothing can interrupt an upgrade, and what a
+# researcher has edited in it stays as it is.
+
+Fields = dict[str, Any]
+
+
+def _to_format_2(fields: Fields) -> Fields:
+    """In format 1, every stimulus was a JPEG of the design's size, and every metric a cue."""
+    return fields | {
+        "stimuli": [f"{number:05}.jpg" for number in range(len(fields["pictures"]))],
+        "long_side": fields["design"]["size"],
+        "metrics": {},
+    }
+
+
+_STEPS: list[Callable[[Fields], Fields]] = [_to_format_2]
+FORMAT = 1 + len(_STEPS)
+
+
+def upgraded(fields: Fields, folder: Path) -> Fields:
+    """A manifest's fields as the present format has them, without the format's number."""
+    found = fields.pop("format")
+    if not isinstance(found, int) or found < 1:
+        raise ValueError(f"there is no format {found!r}")
+    if found > FORMAT:
+        raise StudyError(f"the study {folder} has format {found}: upgrade cisbop to read it")
+    for step in _STEPS[found - 1 :]:
+        fields = step(fields)
+    return fields

@@ -9,10 +9,10 @@ import numpy as np
 from cisbop import limits
 from cisbop.arrays import Floats, Ints
 from cisbop.errors import StudyError
-from cisbop.evaluation.similarity import Similarity, without_each
+from cisbop.evaluation.scores import Similarity, without_each
 from cisbop.query.cue_tree import Cues
 from cisbop.study.design.folder import Study, open_study
-from cisbop.study.design.study_terms import weights
+from cisbop.study.design.specification import weights
 from cisbop.study.run.answers import Answers
 from cisbop.study.run.schedule import (
     ARRANGEMENTS,

@@ -1,18 +1,28 @@
-"""The library as a whole: its status, its cues, and random or named pictures."""
+"""The server and its library as a whole."""
 
 from dataclasses import replace
 from typing import Annotated
 
-from fastapi import APIRouter, Query, Response
+from fastapi import APIRouter, Query, Request, Response
+from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 
 from cisbop import limits
+from cisbop.errors import CisbopError
 from cisbop.store.summary import Status
-from cisbop.web import serialisation
-from cisbop.web.cue_options import cue_options
-from cisbop.web.guards import Json
-from cisbop.web.parameters import Offset, PageSize
-from cisbop.web.request_models import Lookup
-from cisbop.web.response_models import CueOptions, Ids, Pictures
+from cisbop.web import security, serialisation
+from cisbop.web.jobs import JobStatus
+from cisbop.web.schemas import (
+    CueOptions,
+    Ids,
+    Lookup,
+    Offset,
+    PageSize,
+    Pictures,
+    Progress,
+    Refusal,
+)
+from cisbop.web.security import Json, refusal
+from cisbop.web.serialisation import cue_options
 from cisbop.web.state import State
 
 router = APIRouter(tags=["library"])
@@ -54,3 +64,39 @@ def lookup(state: State, request: Lookup) -> Response:
     """The ids of the pictures at these locations. Only the catalogue is read."""
     entries = state.library.lookup(request.locations)
     return Json(Ids([entry.id if entry else None for entry in entries]))
+
+
+@router.get("/health")
+async def health(request: Request) -> dict[str, str]:
+    """Whether the server is up. This needs no token."""
+    return {"status": "ok", "version": request.app.version}
+
+
+@router.get("/ready", response_model=dict[str, str], responses={503: {"model": Refusal}})
+def ready(state: State) -> Response:
+    """Whether the library can be read. This needs no token, so it names no path."""
+    try:
+        state.library.require()
+        len(state.library)
+    except CisbopError:
+        return refusal(503, "the library cannot be read: /api/status says why", "LibraryError")
+    return Json({"status": "ready"})
+
+
+@router.get("/progress", response_model=Progress)
+async def progress(state: State) -> Response:
+    """How far `cisbop serve SOURCE` is with indexing."""
+    status = state.indexer.status if state.indexer else JobStatus()
+    return Json(Progress(status.state == "running", status.done, status.total, status.error))
+
+
+@router.post("/session", status_code=204)
+async def session(state: State, request: Request) -> Response:
+    """Exchange the bearer token for a cookie, as the page does."""
+    return security.sign_in(request, state.tokens)
+
+
+def metrics(state: State) -> Response:
+    """The server's metrics in Prometheus's text format."""
+    text = generate_latest(state.metrics.registry)
+    return Response(text, media_type=CONTENT_TYPE_LATEST)

@@ -1,19 +1,30 @@
-"""Single pictures, the library's or uploaded."""
+"""Pictures, the library's or uploaded: singly, as charts, and as a board."""
 
+import os
+import re
 from typing import Annotated
 
 from fastapi import APIRouter, Query, Request, Response
+from pydantic import Field
 from starlette.concurrency import run_in_threadpool
 
 from cisbop.cues.registry import default_cues
-from cisbop.errors import PictureError
-from cisbop.query import cue_tree
+from cisbop.errors import LibraryError, PictureError, SourceError
+from cisbop.query import Box, cue_tree
+from cisbop.query.fields import Entry
 from cisbop.search.terms import resolve
-from cisbop.web import serialisation
-from cisbop.web.guards import Json
-from cisbop.web.parameters import TAKES_A_FILE, PictureInPath, returns
-from cisbop.web.request_models import SomePictures
-from cisbop.web.response_models import Coloured, Palettes
+from cisbop.text import printable
+from cisbop.web import diagrams, serialisation, tasks
+from cisbop.web.diagrams import Charts
+from cisbop.web.schemas import (
+    TAKES_A_FILE,
+    Coloured,
+    Palettes,
+    PictureInPath,
+    SomePictures,
+    returns,
+)
+from cisbop.web.security import Json
 from cisbop.web.state import PREVIEW_SIDES, ServerState, State
 
 router = APIRouter(tags=["pictures"])
@@ -77,3 +88,54 @@ async def _receive(state: ServerState, request: Request) -> str:
         raise PictureError("send the file as the body, not in a form: curl --data-binary @FILE")
     sizes = await run_in_threadpool(state.sizes)
     return (await state.uploads.receive(request.stream(), sizes)).id
+
+
+_REGION = Query(pattern=r"^\d*\.?\d+(,\d*\.?\d+){3}$", description="X,Y,W,H, as for --region.")
+
+
+@router.get("/pictures/{picture}/charts", response_model=Charts)
+def charts(
+    state: State, picture: PictureInPath, region: Annotated[str | None, _REGION] = None
+) -> Response:
+    """The numbers behind the charts of a picture's cues, or of those of a region of it."""
+    box = Box(*map(float, region.split(","))).checked() if region else None
+    found = state.vectors(picture, [*diagrams.THESIS_CUES, *diagrams.LOOK_CUES], box)
+    if not found.keys() >= set(diagrams.THESIS_CUES):
+        raise LibraryError("this picture is not fully described yet: run `cisbop index`")
+    return Json(diagrams.charts(found, state.library.display))
+
+
+class Board(SomePictures):
+    """Pictures, and the file names of those that are uploads."""
+
+    names: dict[str, Annotated[str, Field(max_length=1000)]] = Field(
+        {}, description="By an upload's id, its file's name, which the server does not know."
+    )
+
+
+@router.post("/board/sheet", **returns("image/png"))
+async def contact_sheet(state: State, board: Board) -> Response:
+    """These pictures on one sheet, with their names."""
+    tiles: list[tuple[bytes | None, str]] = []
+    locations = await run_in_threadpool(_locations, state, board)
+    for picture, location in zip(board.pictures, locations, strict=True):
+        name = re.split(f"[/{re.escape(os.sep)}]", location or "upload")[-1]
+        try:
+            tiles.append(((await state.preview(picture, PREVIEW_SIDES[0]))[0], name))
+        except (SourceError, PictureError):
+            tiles.append((None, name))
+    return Response(await state.decoders.run(tasks.draw_board, tiles), media_type="image/png")
+
+
+@router.post("/board/locations", **returns("text/plain"))
+def list_of_locations(state: State, board: Board) -> Response:
+    """These pictures' locations, one a line. An upload is listed by the name given for it."""
+    lines = (f"{printable(location)}\n" for location in _locations(state, board) if location)
+    return Response("".join(lines), media_type="text/plain")
+
+
+def _locations(state: ServerState, board: Board) -> list[str | None]:
+    return [
+        each.location if isinstance(each, Entry) else board.names.get(each.id)
+        for each in map(state.find, board.pictures)
+    ]

@@ -2,30 +2,40 @@
 
 from collections.abc import Sequence
 from typing import Any
+from urllib.parse import unquote
 
 import numpy as np
-from fastapi import APIRouter, Response
+from fastapi import APIRouter, Request, Response
+from fastapi.exceptions import RequestValidationError
+from pydantic import ValidationError
+from starlette.concurrency import run_in_threadpool
+from starlette.datastructures import FormData, UploadFile
 
 from cisbop import limits
+from cisbop.errors import LimitError, PictureError
 from cisbop.library import Library
-from cisbop.library.scope import count_pictures
+from cisbop.library.search import count_pictures
 from cisbop.query import Box, Filter, Hit, Query, Round, cue_tree
-from cisbop.query.hits import LeftOut
-from cisbop.query.query import Criteria
+from cisbop.query.query import FORMS, Criteria
+from cisbop.query.records import LeftOut
 from cisbop.query.wire import Converters, GivenExample, PictureRegion, query_from_json
-from cisbop.store.facets import Facets
+from cisbop.store.filtering import Facets
 from cisbop.web import serialisation
-from cisbop.web.guards import Json
-from cisbop.web.request_models import Browse, Count, Recall, Search
-from cisbop.web.response_models import (
+from cisbop.web.schemas import (
+    Browse,
+    Count,
     Counts,
     FolderList,
     FoundPicture,
     ListedPictures,
+    Recall,
     RecallRound,
     Results,
+    Search,
 )
+from cisbop.web.security import Json
 from cisbop.web.state import ServerState, State
+from cisbop.web.uploads import as_file, file_chunks, json_object, read_form
 
 router = APIRouter(tags=["search"])
 
@@ -146,3 +156,55 @@ def _page(library: Library, hits: Sequence[Hit], request: Search) -> list[FoundP
         serialisation.picture(entries[hit.id]) | hit.as_json() | {"copy_of": originals.get(hit.id)}
         for hit in page
     ]
+
+
+_FILE = {"type": "string", "format": "binary"}
+_ADDED: dict[str, dict[str, Any]] = {
+    "examples": {"type": "array", "items": _FILE, "description": "Added to the query's own."},
+    "picture": _FILE,
+}
+_FILES = {name: _ADDED[form] for name, form in FORMS.items() if form in _ADDED} | {
+    "upload": {"type": "array", "items": _FILE, "description": "Named in the query by SHA-256."}
+}
+_PARTS = {"query": {"type": "string", "description": "JSON, as for /api/search."}, **_FILES}
+_FORM = {"multipart/form-data": {"schema": {"type": "object", "properties": _PARTS}}}
+
+
+@router.post(
+    "/search/files", response_model=Results, openapi_extra={"requestBody": {"content": _FORM}}
+)
+async def search_with_files(state: State, request: Request) -> Response:
+    """As /api/search, from a form that holds the query and its pictures."""
+    async with state.search_slots, read_form(request, *_PARTS) as form:
+        fields = await json_object("query", form.get("query", "{}"))
+        uploads = await _receive_files(state, form)
+    return await run_in_threadpool(search, state, _query(fields, uploads))
+
+
+async def _receive_files(state: ServerState, form: FormData) -> dict[str, list[str]]:
+    """The ids of the uploads, by the name of their part."""
+    sizes = await run_in_threadpool(state.sizes)
+    return {
+        name: [await _receive(state, as_file(name, part), sizes) for part in form.getlist(name)]
+        for name in _FILES
+    }
+
+
+async def _receive(state: ServerState, file: UploadFile, sizes: frozenset[int]) -> str:
+    try:
+        return (await state.uploads.receive(file_chunks(file), sizes)).id
+    except (PictureError, LimitError) as error:
+        name = unquote(file.filename or "", errors="surrogateescape")
+        raise type(error)(f"{name}: {error}" if name else str(error)) from error
+
+
+def _query(fields: dict[str, Any], uploads: dict[str, list[str]]) -> Search:
+    try:
+        query: Search = Search.model_validate(fields)
+    except ValidationError as error:
+        placed = [each | {"loc": ("query", *each["loc"])} for each in error.errors()]
+        raise RequestValidationError(placed) from error
+    for name, form in FORMS.items():
+        if ids := uploads.get(name):
+            setattr(query, name, [*getattr(query, name), *ids] if form == "examples" else ids[-1])
+    return query

@@ -17,10 +17,9 @@ from pydantic import AfterValidator, BaseModel, BeforeValidator, Field, StringCo
 
 from cisbop.errors import StudyError
 from cisbop.study.design.folder import Study
-from cisbop.study.run.answers import Answer, Answers, TakenError
-from cisbop.study.run.participants import is_placeholder, plain_id, withdraw
+from cisbop.study.run.answers import Answer, Answers, TakenError, is_placeholder, plain_id, withdraw
 from cisbop.study.run.schedule import PLACES
-from cisbop.web import access, guards
+from cisbop.web import security
 from cisbop.web.serving import is_loopback, static_files
 
 _LOG = logging.getLogger("uvicorn.error")
@@ -95,7 +94,7 @@ def create_app(study: Study, *, any_host: bool = False, domain: str | None = Non
             yield
 
     async def known_host(request: Request) -> None:
-        name = access.host_name(request.headers)
+        name = security.host_name(request.headers)
         if not (any_host or is_loopback(name) or (domain and name == domain.lower())):
             raise HTTPException(403, f"to be reached by this name, serve with --domain {name}")
 
@@ -131,26 +130,26 @@ def create_app(study: Study, *, any_host: bool = False, domain: str | None = Non
         settings |= {"mouse_buttons", "id_parameter", "decline_url"}
         fields = design.model_dump(mode="json", include=settings)
         fields["trials"] += fields.pop("catch")
-        return guards.Json({"id": study.id, "size": study.long_side, **fields})
+        return security.Json({"id": study.id, "size": study.long_side, **fields})
 
     @app.get("/api/session")
     def session(request: Request, participant: Annotated[Participant, Query()]) -> Response:
         """How far this browser has come under an id: null until it has consented."""
         found = number_of(request, participant)
-        return guards.Json(found and standing(found), headers=_PRIVATE)
+        return security.Json(found and standing(found), headers=_PRIVATE)
 
     @app.get("/api/anonymous")
     def anonymous(request: Request) -> Response:
         """The anonymous id under which this browser is in the middle of the study, or null."""
         begun = (each for secret in secrets_of(request) for each in answers.unfinished(secret))
         found = next((each for each in begun if each.startswith("anonymous-")), None)
-        return guards.Json(found, headers=_PRIVATE)
+        return security.Json(found, headers=_PRIVATE)
 
     @app.get("/api/earlier")
     def earlier(request: Request, participant: Annotated[Participant, Query()]) -> Response:
         """For one who declines: whether anything is kept under the id, and may be erased here."""
         is_open = answers.is_open_to(participant, secret_of(request, participant))
-        return guards.Json(
+        return security.Json(
             {"kept": is_open is not None, "erasable": bool(is_open)}, headers=_PRIVATE
         )
 
@@ -162,7 +161,7 @@ def create_app(study: Study, *, any_host: bool = False, domain: str | None = Non
             raise HTTPException(403, "this participant id was started in another browser")
         if is_open:
             withdraw(study, participant)
-        return guards.Json({"kept": False}, headers=_PRIVATE)
+        return security.Json({"kept": False}, headers=_PRIVATE)
 
     @app.post("/api/consent")
     def consent(request: Request, given: Consent) -> Response:
@@ -172,8 +171,8 @@ def create_app(study: Study, *, any_host: bool = False, domain: str | None = Non
             number = answers.enrol(given.participant, secret, given.study_id, given.session_id)
         except TakenError as error:
             raise HTTPException(403, str(error)) from error
-        response = guards.Json(standing(number), headers=_PRIVATE)
-        secure = access.is_https(request)
+        response = security.Json(standing(number), headers=_PRIVATE)
+        secure = security.is_https(request)
         name = f"{cookie}-{hashlib.sha256(secret.encode()).hexdigest()[:8]}"
         response.set_cookie(name, secret, _COOKIE_SECONDS, secure=secure, httponly=True)
         return response
@@ -208,18 +207,18 @@ def create_app(study: Study, *, any_host: bool = False, domain: str | None = Non
         reached = standing(number)
         if reached["answered"] < choice.trial:
             raise HTTPException(409, f"trial {choice.trial} is not the next one")
-        return guards.Json(reached, headers=_PRIVATE)
+        return security.Json(reached, headers=_PRIVATE)
 
     app.mount("/", static_files(Path(__file__).with_name("static")))
-    app.add_middleware(guards.BoundedBodies, limit=_BODY_BYTES)
-    app.add_middleware(guards.SameOriginWrites)
-    app.add_middleware(guards.SecurityHeaders)
-    guards.answer_errors_as_json(app)
+    app.add_middleware(security.BoundedBodies, limit=_BODY_BYTES)
+    app.add_middleware(security.SameOriginWrites)
+    app.add_middleware(security.SecurityHeaders)
+    security.answer_errors_as_json(app)
 
     @app.exception_handler(StudyError)
     async def unsaved(_: Request, error: StudyError) -> Response:
         """The disk has failed. The researcher hears why, and the page keeps trying."""
         _LOG.error("%s", error)
-        return guards.refusal(503, "the answers cannot be saved just now")
+        return security.refusal(503, "the answers cannot be saved just now")
 
     return app

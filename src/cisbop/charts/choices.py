@@ -1,0 +1,240 @@
+"""Figures of people's choices: the rank law, the thesis's Figures 9 to 11, and odd ones out."""
+
+from collections.abc import Sequence
+from itertools import cycle
+from typing import Literal, NamedTuple, TypeAlias
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+
+from cisbop.arrays import Floats, Ints
+from cisbop.charts.figures import (
+    ACCENT,
+    COLOURS,
+    GRID,
+    INK,
+    MUTED,
+    PAPER,
+    add_legend,
+    add_title,
+    set_fonts,
+    shortened,
+    wrapped,
+)
+
+_BINS_A_SIDE = 10
+_VOTES_A_BIN = 30
+_COLOURS = (ACCENT, "#0369a1", "#15803d", "#7e22ce", "#a16207", INK)
+_MARKERS = "osD^v"
+
+
+class Law(NamedTuple):
+    """One metric's ln(rank of chosen / rank of other) for each triplet, and the fitted slope."""
+
+    name: str
+    log_ratios: Floats
+    votes: Ints
+    slope: float
+    low: float | None
+    high: float | None
+
+
+def draw_rank_law(laws: Sequence[Law], *, simulated: bool = False) -> Figure:
+    """Each metric's binned choices, with its line through (0, 0.5) and that line's interval."""
+    figure = Figure(figsize=(7.5, 5.2), layout="constrained")
+    axes = figure.subplots()
+    axes.axhline(0.5, color=MUTED, lw=0.6, ls=":")
+    axes.axvline(0, color=MUTED, lw=0.6, ls=":")
+    keys = [_draw_law(axes, *each) for each in zip(laws, cycle(_COLOURS), cycle(_MARKERS))]
+    votes = f"{laws[0].votes.sum():,} {'simulated ' * simulated}votes"
+    axes.set_title(f"Choice against the log ratio of ranks: {votes}", color=INK, fontsize=12)
+    axes.set_xlabel("ranked nearer  ←  ln(its rank / the other's rank)  →  ranked further")
+    axes.set(ylabel="probability that a picture is chosen", ylim=(-0.02, 1.02))
+    axes.spines[["top", "right"]].set_visible(False)
+    add_legend(figure, keys)
+    return set_fonts(figure)
+
+
+def binned_choices(log_ratios: Floats, votes: Ints) -> tuple[Floats, Floats]:
+    """Mean x and the share chosen, in bins of about equally many votes, from left to right.
+
+    A vote counts as (x, 1) and as (−x, 0), so the two halves mirror each other.
+    """
+    sizes, level = np.unique(np.abs(log_ratios), return_inverse=True)
+    counts = np.bincount(level, votes)
+    to_further = np.bincount(level, votes * (1 + np.sign(log_ratios)) / 2)
+    wanted = np.clip(counts.sum() // _VOTES_A_BIN, 1, _BINS_A_SIDE)
+    bins = ((np.cumsum(counts) - counts / 2) / counts.sum() * wanted).astype(np.intp)
+    sums = np.array([np.bincount(bins, each) for each in (counts, counts * sizes, to_further)])
+    totals, *filled = sums[:, sums[0] > 0]
+    x, share = filled / totals
+    return np.r_[-x[::-1], x], np.r_[1 - share[::-1], share]
+
+
+def _draw_law(axes: Axes, law: Law, colour: str, marker: str) -> Line2D:
+    """Returns the key for the legend."""
+    x, share = binned_choices(law.log_ratios, law.votes)
+    span = np.linspace(-1.08, 1.08, 201) * x[-1]
+
+    def line(slope: float) -> Floats:
+        return np.asarray(0.5 + slope * span).clip(0, 1)
+
+    axes.plot(x, share, marker, color=colour, ms=5, mec="white", mew=0.6, zorder=3)
+    axes.plot(span, line(law.slope), color=colour, lw=1.3)
+    if law.low is not None and law.high is not None:
+        axes.fill_between(span, line(law.low), line(law.high), color=colour, alpha=0.13, lw=0)
+    return Line2D([], [], color=colour, marker=marker, ms=5, lw=1.3, label=_caption(law))
+
+
+def _caption(law: Law) -> str:
+    name = shortened(law.name, 3.8, 9.5)
+    interval = "" if law.low is None else f" ({law.low:.3f} to {law.high:.3f})"
+    return f"{name}: slope " + f"{law.slope:.3f}{interval}".replace("-", "−")
+
+
+Rank: TypeAlias = int | Literal["random"]
+
+# Shapes tell the series apart in print, as colours do on a screen.
+_SHAPES = "sD^vPXp<>"
+_DASHES = (0, (4, 3))
+
+
+class Curve(NamedTuple):
+    """One series. Each line is (a, b) of p = a + b·ln(rank).
+
+    Attributes:
+        name: For the legend.
+        points: Each condition's target rank, rate and standard error.
+        line: The fitted line.
+        published: The thesis's.
+        equal_at: The rank at which target and distractor are equally near in theory.
+    """
+
+    name: str
+    points: Sequence[tuple[Rank, float, float | None]]
+    line: tuple[float, float] | None = None
+    published: tuple[float, float] | None = None
+    equal_at: Rank | None = None
+
+
+def draw_preferences(curves: Sequence[Curve], title: str, note: str = "") -> Figure:
+    """Rates with their standard errors on a logarithmic axis, and "random" apart from it."""
+    ranks = {point[0] for curve in curves for point in curve.points}
+    ranks |= {curve.equal_at for curve in curves if curve.equal_at}
+    numeric = sorted(rank for rank in ranks if rank != "random") or [1]
+    figure = Figure(figsize=(8, 5.2), layout="constrained", facecolor=PAPER)
+    axes, apart = figure.subplots(1, 2, sharey=True, width_ratios=(8, 1))
+    _frame(axes, apart, numeric)
+    apart.set_visible("random" in ranks)
+    keys = []
+    for at, (curve, colour, shape) in enumerate(zip(curves, cycle(COLOURS), cycle(_SHAPES))):
+        _draw_curve(axes, apart, curve, colour, shape, aside=(at + 0.5) / len(curves) - 0.5)
+        keys.append(Line2D([], [], color=colour, marker=shape, mfc=PAPER, label=curve.name))
+    _set_rate_limits(axes, apart)
+    add_title(axes, title, note, inches=6.3)
+    add_legend(figure, keys, _explanations(curves))
+    return set_fonts(figure)
+
+
+def _frame(axes: Axes, apart: Axes, ranks: Sequence[int]) -> None:
+    axes.set(xscale="log", xlim=(ranks[0] / 1.35, ranks[-1] * 1.35))
+    labelled = [ranks[0]]
+    for rank in ranks:
+        if rank / labelled[-1] > (ranks[-1] / ranks[0]) ** 0.07:
+            labelled.append(rank)
+    axes.set_xticks(ranks, [f"{rank:,}" if rank in labelled else "" for rank in ranks])
+    axes.minorticks_off()
+    axes.set_xlabel("Rank of the target", color=INK)
+    axes.set_ylabel("Share of trials in which the target was preferred", color=INK)
+    apart.set(xlim=(-0.7, 0.7), xticks=[0], xticklabels=["random"])
+    apart.tick_params(left=False)
+    apart.spines["left"].set_visible(False)
+    for each in (axes, apart):
+        each.spines[["top", "right"]].set_visible(False)
+        each.spines[["left", "bottom"]].set_color(MUTED)
+        each.tick_params(color=MUTED, labelcolor=INK)
+        each.grid(axis="y", color=GRID, linewidth=0.7)
+        each.axhline(0.5, color=MUTED, linewidth=0.7, zorder=1.6)
+        each.set_axisbelow(True)
+
+
+def _draw_curve(
+    axes: Axes, apart: Axes, curve: Curve, colour: str, shape: str, aside: float
+) -> None:
+    """`aside` shifts the series's marks sideways, so that they do not cover the others'."""
+    left, right = axes.get_xlim()
+
+    def place(rank: Rank) -> tuple[Axes, float]:
+        return (apart, aside) if rank == "random" else (axes, rank * (right / left) ** (aside / 32))
+
+    if span := [rank for rank, _, _ in curve.points if rank != "random"]:
+        ends = np.array([min(span), max(span)])
+        if curve.published:
+            a, b = curve.published
+            axes.plot(ends, a + b * np.log(ends), color=colour, lw=1.1, ls=_DASHES, alpha=0.75)
+        if curve.line:
+            a, b = curve.line
+            axes.plot(ends, a + b * np.log(ends), color=colour, lw=1.7)
+    for rank, rate, se in curve.points:
+        on, x = place(rank)
+        on.errorbar(x, rate, se, color=colour, lw=1.1, capsize=3, zorder=4)
+        on.plot(x, rate, shape, color=colour, mfc=PAPER, mew=1.4, ms=5.5, zorder=5)
+    if curve.equal_at:
+        on, x = place(curve.equal_at)
+        on.plot(x, 0.5, "o", color=colour, ms=7.5, zorder=3)
+
+
+def _set_rate_limits(axes: Axes, apart: Axes) -> None:
+    """Room for all that both axes hold, and never so little that noise looks like an effect."""
+    drawn = [*axes.dataLim.intervaly, *apart.dataLim.intervaly]
+    axes.set_yticks(np.arange(11) / 10)
+    axes.set_ylim(min(*drawn, 0.32) - 0.03, max(*drawn, 0.68) + 0.03)
+
+
+def _explanations(curves: Sequence[Curve]) -> list[Line2D]:
+    """The legend's keys for the kinds of line and mark."""
+    keys = [Line2D([], [], color=MUTED, lw=1.7, label="fitted line")]
+    if any(curve.published for curve in curves):
+        keys.append(Line2D([], [], color=MUTED, lw=1.1, ls=_DASHES, label="the thesis's line"))
+    if any(curve.equal_at for curve in curves):
+        keys.append(Line2D([], [], color=MUTED, marker="o", ls="", label="0.5 in theory"))
+    return keys
+
+
+class Share(NamedTuple):
+    """A metric's share of the choices, and its interval if it has one."""
+
+    name: str
+    value: float
+    low: float | None
+    high: float | None
+
+
+def draw_agreement(
+    shares: Sequence[Share], between_observers: float | None, title: str, note: str = ""
+) -> Figure:
+    """One row a metric, between chance and the agreement of two observers."""
+    figure = Figure(figsize=(8, 1.7 + 0.55 * len(shares)), layout="constrained", facecolor=PAPER)
+    axes = figure.subplots()
+    for row, (_, value, low, high) in enumerate(shares):
+        reach = None if low is None or high is None else [[value - low], [high - value]]
+        axes.errorbar(value, row, xerr=reach, fmt="o", color=COLOURS[0], capsize=4, zorder=3)
+    keys = [Line2D([], [], color=COLOURS[0], marker="o", label="with its 95% interval")]
+    keys.append(axes.axvline(1 / 3, color=MUTED, lw=1, ls=":", label="chance"))
+    if between_observers is not None:
+        keys.append(
+            axes.axvline(between_observers, color=ACCENT, lw=1, label="two observers agree")
+        )
+    low, high = axes.dataLim.intervalx
+    axes.set_xticks(np.arange(11) / 10)
+    axes.set_yticks(range(len(shares)), [wrapped(share.name, 2.4, 10) for share in shares])
+    axes.set(xlim=(min(low, 0.25) - 0.05, max(high, 0.75) + 0.05), ylim=(len(shares) - 0.4, -0.6))
+    axes.set_xlabel("Share of choices that the metric predicts", color=INK)
+    axes.spines[["top", "right"]].set_visible(False)
+    axes.grid(axis="x", color=GRID, linewidth=0.7)
+    axes.set_axisbelow(True)
+    add_title(axes, title, note, inches=5.2)
+    add_legend(figure, keys)
+    return set_fonts(figure)

@@ -1,1 +1,0 @@
-"""Finding a remembered picture from the user's picks, round by round."""

@@ -1,0 +1,359 @@
+"""An analysis as one HTML file that needs nothing else, with its figure also as SVG and PDF."""
+
+import base64
+from collections.abc import Iterable, Iterator, Sequence
+from html import escape
+from importlib.resources import files
+from pathlib import Path
+
+from matplotlib.figure import Figure
+
+from cisbop.charts import figures
+from cisbop.charts.choices import Curve, Share, draw_agreement, draw_preferences
+from cisbop.files import write_file
+from cisbop.study.analysis.findings import (
+    Findings,
+    Observer,
+    distractor_phrase,
+    interval,
+    methods_paragraph,
+    number,
+    observer_counts,
+    p_value,
+    verdict,
+)
+from cisbop.study.analysis.regression import Difference
+from cisbop.study.design import design_files
+from cisbop.study.design.design_files import find_design
+from cisbop.study.design.folder import FIGURE_KINDS, REPORT, figure_stem
+from cisbop.study.design.specification import CUSTOM, RANDOM
+from cisbop.text import counted, printable
+
+
+class Markup(str):
+    """HTML that is safe as it stands."""
+
+
+def tag(name: str, *children: str, **attributes: str) -> Markup:
+    """An element. Write the attribute ``class`` as ``class_``."""
+    written = "".join(f' {key.rstrip("_")}="{escape(value)}"' for key, value in attributes.items())
+    inside = "".join(
+        child if isinstance(child, Markup) else escape(printable(child)) for child in children
+    )
+    return Markup(f"<{name}{written}>{inside}</{name}>")
+
+
+def table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> Markup:
+    """A table whose first column names its rows. On a narrow screen it scrolls by itself."""
+    head = tag("tr", *(tag("th", title, scope="col") for title in header))
+    body = (tag("tr", tag("th", name, scope="row"), *map(_cell, cells)) for name, *cells in rows)
+    whole = tag("table", tag("thead", head), tag("tbody", *body))
+    return tag("div", whole, class_="table", tabindex="0")
+
+
+def _cell(text: str) -> Markup:
+    """Figures and phrases stay on one line, but a long list of cues may break."""
+    return tag("td", text, class_="words") if len(text) > 40 else tag("td", text)
+
+
+_OWN = design_files.Experiment("Preference for the target, by its rank", "", "", [])
+_ODD = design_files.Experiment("Predicting the odd one out", "", "", [])
+_HEAD = Markup(
+    '<meta charset="utf-8"><meta name="viewport" content="width=device-width, initial-scale=1">'
+)
+
+
+def write_report(analysis: Findings, folder: Path) -> Path:
+    """Write the report and its figure into a folder, and return the report's path."""
+    experiment, figure = _experiment(analysis), draw_figure(analysis)
+    title = "Simulated. " * analysis.simulated + experiment.title
+    stem = figure_stem(experiment.figure)
+    folder.mkdir(parents=True, exist_ok=True)
+    for kind in FIGURE_KINDS:
+        figures.save(figure, folder / f"{stem}.{kind}")
+    body = [
+        *_opening(analysis, experiment),
+        _figure(analysis, experiment, (folder / f"{stem}.svg").read_bytes()),
+        *_results(analysis),
+        *_observers(analysis),
+        *_method(analysis),
+    ]
+    style = Markup(files(__package__).joinpath("report.css").read_text("utf-8"))
+    head = tag("head", _HEAD, tag("title", title), tag("style", style))
+    page = tag("html", head, tag("body", tag("main", *body)), lang="en")
+    write_file(folder / REPORT, f"<!doctype html>\n{page}\n".encode())
+    return folder / REPORT
+
+
+def draw_figure(analysis: Findings) -> Figure:
+    """The report's figure."""
+    title, note = (
+        "Simulated. " * analysis.simulated + _experiment(analysis).title,
+        _summary(analysis),
+    )
+    if analysis.is_odd_one_out:
+        shares = [
+            Share(a.series, a.share.value, a.share.low, a.share.high) for a in analysis.agreements
+        ]
+        return draw_agreement(shares, analysis.between_observers, title, note)
+    if len(phrases := {distractor_phrase(each) for each in analysis.distractors}) == 1:
+        note += f". Distractor: {phrases.pop()}"
+    return draw_preferences(curves(analysis), title, note)
+
+
+def _experiment(analysis: Findings) -> design_files.Experiment:
+    return _ODD if analysis.is_odd_one_out else design_files.EXPERIMENTS.get(analysis.design, _OWN)
+
+
+def _summary(analysis: Findings) -> str:
+    who = counted(
+        len(analysis.observers), "simulated observer" if analysis.simulated else "observer"
+    )
+    if len(analysis.included) < len(analysis.observers):
+        who = f"{len(analysis.included):,} of {who}"
+    among = f", drawn from {analysis.library_size:,} pictures" if analysis.library_size else ""
+    return f"{who}, {counted(analysis.trials, 'trial')}{among}"
+
+
+def _opening(analysis: Findings, experiment: design_files.Experiment) -> Iterator[Markup]:
+    yield tag("h1", experiment.title)
+    yield tag("p", f"{_summary(analysis)} · cisbop {analysis.version}", class_="summary")
+    if analysis.simulated:
+        how = f" ({analysis.simulation})" if analysis.simulation else ""
+        rest = f"{how}. They check the analysis and replicate no human result."
+        yield tag("p", tag("strong", "These answers are simulated"), rest, class_="warning")
+    yield from (tag("p", note, class_="warning") for note in analysis.notes)
+
+
+def _figure(analysis: Findings, experiment: design_files.Experiment, svg: bytes) -> Markup:
+    source = f"data:image/svg+xml;base64,{base64.b64encode(svg).decode()}"
+    what = f"{experiment.title}. The tables below give the numbers."
+    caption = [f"After the thesis's {experiment.figure}. "] if experiment.figure else []
+    caption.append(
+        "Each mark is the share of all choices that one series predicts."
+        if analysis.is_odd_one_out
+        else "Each open mark is one condition, with its standard error. The series are shifted "
+        "sideways a little. "
+    )
+    if analysis.equal_at:
+        caption.append(
+            "A filled circle marks where target and distractor are equally near; it is not fitted."
+        )
+    image = Markup(tag("img", src=source, alt=what).removesuffix("</img>"))
+    return tag("figure", image, tag("figcaption", *caption))
+
+
+def _results(analysis: Findings) -> Iterator[Markup]:
+    if analysis.is_odd_one_out:
+        yield from (*_agreements(analysis), *_differences(analysis))
+        return
+    yield from (*distractors(analysis), *regressions(analysis))
+    yield from _differences(analysis)
+    yield from (*comparison(analysis), *conditions(analysis))
+
+
+def _agreements(analysis: Findings) -> Iterator[Markup]:
+    yield tag("h2", "Agreement with the observers")
+    yield table(
+        ("Series", "Share predicted", "95% interval", "p against 1/3"),
+        (
+            (each.series, number(each.share.value), interval(each.share, 3), p_value(each.p))
+            for each in analysis.agreements
+        ),
+    )
+    if analysis.between_observers is not None:
+        share = f"{analysis.between_observers:.1%}"
+        yield tag(
+            "p", f"Two observers who saw one triplet made the same choice {share} of the time."
+        )
+
+
+def _differences(analysis: Findings) -> Iterator[Markup]:
+    if analysis.differences:
+        yield tag("h2", "Differences between the series")
+    for difference in analysis.differences:
+        answer = tag("span", f"{verdict(difference.test)}.", class_="verdict")
+        yield tag("p", tag("strong", _subject(difference)), " ", answer)
+        digits = 4 if difference.of == "slope" else 3
+        yield table(
+            ("Pair", f"Difference in {difference.of}", "95% interval, uncorrected"),
+            (
+                (
+                    f"{pair.series} − {pair.minus}",
+                    number(pair.difference.value, digits),
+                    interval(pair.difference, digits),
+                )
+                for pair in difference.pairs
+            ),
+        )
+
+
+def _subject(difference: Difference) -> str:
+    if difference.of == "slope":
+        return "Do the slopes b differ?"
+    if difference.of == "agreement":
+        return "Do the series differ in how many choices they predict?"
+    ranks = ", ".join(map(str, difference.ranks))
+    return f"Do the levels differ, over the target ranks that all series share ({ranks})?"
+
+
+def _observers(analysis: Findings) -> Iterator[Markup]:
+    yield tag("h2", "Observers")
+    yield tag("p", observer_counts(analysis))
+    if analysis.excluded:
+        yield tag("p", "Catch trials passed by those who are excluded:")
+        failed = (
+            f"{o.participant}: {o.catch_passed} of {o.catch_trials}" for o in analysis.excluded
+        )
+        yield tag("ul", *(tag("li", each) for each in failed))
+    elif not any(each.catch_trials for each in analysis.observers):
+        yield tag("p", "There were no catch trials, so nobody is excluded.")
+    rows = (
+        (
+            o.participant,
+            f"{o.trials:,}",
+            _state(o),
+            f"{o.catch_passed} of {o.catch_trials}" if o.catch_trials else "–",
+            "–" if o.chose_left is None else f"{o.chose_left:.0%}",
+            "–" if o.median_ms is None else f"{o.median_ms:,.0f} ms",
+            str(o.focus_lost),
+        )
+        for o in analysis.observers
+    )
+    header = ("Participant", "Trials", "State", "Catch trials", "Chose left", "Median time")
+    yield tag("details", tag("summary", "Each observer"), table((*header, "Lost focus"), rows))
+
+
+def _state(observer: Observer) -> str:
+    if observer.excluded:
+        return "excluded"
+    if not observer.trials:
+        return "no main trials"
+    return "unfinished" if observer.finished is False else "finished" if observer.finished else ""
+
+
+def _method(analysis: Findings) -> Iterator[Markup]:
+    yield tag("h2", "Methods, for a paper")
+    yield tag("p", methods_paragraph(analysis), class_="methods")
+    yield tag("p", "Add who the observers were, their screens, and where the pictures came from.")
+
+
+def curves(analysis: Findings) -> list[Curve]:
+    """What the figure shows of each series."""
+    lines = {fit.series: (fit.a, fit.b) for fit in analysis.fits}
+    published = {series: (line.a, line.b) for series, line in _published(analysis).items()}
+    return [
+        Curve(
+            printable(series),
+            [(c.rank, c.rate, c.se) for c in analysis.conditions if c.series == series],
+            lines.get(series),
+            published.get(series),
+            analysis.equal_at.get(series),
+        )
+        for series in dict.fromkeys(condition.series for condition in analysis.conditions)
+    ]
+
+
+def _published(analysis: Findings) -> dict[str, design_files.Line]:
+    if analysis.design == CUSTOM or analysis.design not in design_files.EXPERIMENTS:
+        return {}
+    labels = [series.label for series in find_design(analysis.design).series]
+    return dict(zip(labels, design_files.EXPERIMENTS[analysis.design].lines, strict=False))
+
+
+def distractors(analysis: Findings) -> Iterator[Markup]:
+    """What each series set against what."""
+    yield tag("h2", "Series")
+    yield table(
+        ("Series", "Target ranked by", "Distractor"),
+        ((d.series, d.target_cues or "–", distractor_phrase(d)) for d in analysis.distractors),
+    )
+
+
+def regressions(analysis: Findings) -> Iterator[Markup]:
+    if not analysis.fits:
+        return
+    yield tag("h2", "Regression on ln(rank)")
+    yield tag(
+        "p",
+        "The line a + b · ln(rank) through each series's rates, without the random target. "
+        "As in the thesis, r and p rest on those few rates alone. The interval uses all trials.",
+    )
+    yield table(
+        ("Series", "b", "a", "r", "p", "95% interval of b"),
+        (
+            (f.series, number(f.b, 4), number(f.a), number(f.r), p_value(f.p), interval(f.slope))
+            for f in analysis.fits
+        ),
+    )
+    yield tag("h2", "Logistic fit to single trials")
+    yield tag("p", "The log odds of preferring the target, as intercept + slope · ln(rank).")
+    yield table(
+        ("Series", "Intercept", "Slope", "p", "95% interval of the slope"),
+        (
+            (f.series, number(a.value), number(b.value), p_value(b.p), interval(b, 3))
+            if (a := f.logit_intercept) and (b := f.logit_slope)
+            else (f.series, "", "", "", "no fit: the choices are too uniform")
+            for f in analysis.fits
+        ),
+    )
+
+
+def comparison(analysis: Findings) -> Iterator[Markup]:
+    """With the published results, if the study repeats one of the thesis's experiments."""
+    experiment = design_files.EXPERIMENTS.get(analysis.design)
+    if experiment is None:
+        return
+    yield tag("h2", "Beside the thesis")
+    if published := _published(analysis):
+        fit_of = {fit.series: fit for fit in analysis.fits}
+        yield tag("p", f"The published lines are those of its {experiment.table}.")
+        yield table(
+            ("Series", "b published", "b here", "a published", "a here", "r published", "r here"),
+            (
+                (
+                    series,
+                    *(number(line.b), number(fit.b), number(line.a, 2), number(fit.a, 2)),
+                    *(number(line.r), number(fit.r)),
+                )
+                for series, line in published.items()
+                if (fit := fit_of.get(series))
+            ),
+        )
+    else:
+        yield tag("p", experiment.remark)
+    size = f"{analysis.library_size:,}" if analysis.library_size else "another set of"
+    display = f"the display model “{analysis.display}”" if analysis.display else "a display model"
+    yield tag("p", "This study differs from the original, so the numbers need not agree:")
+    yield tag(
+        "ul",
+        tag(
+            "li",
+            f"It ranked {size} pictures, and the original {design_files.LIBRARY_SIZE:,} Corel "
+            "photographs. In a smaller library the picture at any rank is less like the query.",
+        ),
+        tag(
+            "li",
+            "The Fourier cue compares log energy. The thesis uses the logarithm only in a chart.",
+        ),
+        tag(
+            "li",
+            f"Colours were computed for {display}. Unless it was measured on them, the "
+            "observers' real screens differ from it. The original used one laboratory monitor.",
+        ),
+    )
+
+
+def conditions(analysis: Findings) -> Iterator[Markup]:
+    yield tag("h2", "Conditions")
+    yield table(
+        ("Series", "Target rank", "Trials", "Preference rate", "Standard error"),
+        (
+            (
+                c.series,
+                RANDOM if c.rank == RANDOM else f"{c.rank:,}",
+                *(f"{c.trials:,}", number(c.rate), number(c.se)),
+            )
+            for c in analysis.conditions
+        ),
+    )
