@@ -88,7 +88,8 @@ def sixty_thousand():
 def million():
     """The folder of a library whose every row blends two random rows of the 60,000."""
     with cisbop.Library(sixty_thousand()) as real, real.store.reading() as view:
-        cues, vectors = view.snapshot.cues, view.snapshot.vectors
+        cues = view.snapshot.cues
+        vectors = {name: np.asarray(view.stored_vectors(name)) for name in cues}
     made_from = hashlib.sha256(repr([cue.file for cue in cues.values()]).encode()).hexdigest()
     folder = CACHE / f"million-{made_from[:8]}.cisbop"
     if not folder.exists():

@@ -6,7 +6,7 @@ from contextlib import closing
 import pytest
 
 import cisbop
-from cisbop.store import catalogue, migrations
+from cisbop.store import migrations
 from tests.photos import write_photos
 from tests.store.released import (
     RECORDED,
@@ -52,7 +52,7 @@ def test_a_released_library_is_migrated_and_answers_as_it_did(tmp_path):
     with cisbop.Library(folder) as library:
         assert_answers_as_recorded(library)
         status = library.status()
-    assert ask(folder, "PRAGMA user_version") == [(catalogue.FORMAT,)]
+    assert ask(folder, "PRAGMA user_version") == [(migrations.FORMAT,)]
     assert [vars(source) for source in status.sources] == RECORDED["status"]["sources"]
 
 
@@ -61,7 +61,7 @@ def test_a_new_library_and_a_migrated_one_have_the_same_schema(library, tmp_path
     cisbop.Library(copy_library(tmp_path)).close()
     tables = "SELECT name, sql FROM sqlite_master ORDER BY name"
     assert ask(tmp_path / "library", tables) == ask(library.folder, tables)
-    assert len(migrations._STEPS) == catalogue.FORMAT
+    assert len(migrations._STEPS) == migrations.FORMAT
 
 
 def test_a_killed_migration_leaves_the_old_format_or_the_new(tmp_path):
@@ -81,7 +81,7 @@ def test_a_killed_migration_leaves_the_old_format_or_the_new(tmp_path):
         formats.append(found)
         with cisbop.Library(folder) as library:
             assert_answers_as_recorded(library)
-    assert (formats[0], formats[-1]) == (1, catalogue.FORMAT)
+    assert (formats[0], formats[-1]) == (1, migrations.FORMAT)
 
 
 def test_a_read_only_library_of_an_older_format_is_searched_and_left_alone(tmp_path, read_only):

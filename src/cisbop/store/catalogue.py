@@ -1,4 +1,4 @@
-"""The SQLite catalogue: connecting to it, its format, its locks and its failures."""
+"""The SQLite catalogue: connecting to it, its locks and its failures."""
 
 import errno
 import json
@@ -11,7 +11,6 @@ from cisbop.colour.display import Display
 from cisbop.errors import LibraryError
 from cisbop.store.array_files import StoredCue
 
-FORMAT = 4
 APPLICATION = int.from_bytes(b"cisb")
 FILE_NAME = "catalogue.sqlite"
 _OLDEST_SQLITE = (3, 35)
@@ -27,22 +26,6 @@ def connect(path: Path | str) -> sqlite3.Connection:
     db = sqlite3.connect(path, timeout=30, isolation_level=None, check_same_thread=False, uri=True)
     db.execute("PRAGMA foreign_keys = ON")
     return db
-
-
-def format_of(db: sqlite3.Connection, folder: Path) -> int:
-    """The catalogue's format, or 0 if it has no tables yet. A newer format is refused."""
-    found, application, tables = db.execute(
-        """SELECT user_version, application_id, (SELECT count(*) FROM sqlite_master)
-        FROM pragma_user_version, pragma_application_id"""
-    ).fetchone()
-    if tables and application != APPLICATION:
-        raise LibraryError(f"{folder / FILE_NAME} is another program's: name another folder")
-    if found > FORMAT:
-        raise LibraryError(
-            f"the library {folder} has format {found}, newer than this cisbop's {FORMAT}: "
-            "upgrade cisbop"
-        )
-    return int(found)
 
 
 def stored_display(db: sqlite3.Connection) -> Display:

@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from cisbop.colour.display import LINEARISED, Display
+from cisbop.errors import LibraryError
 from cisbop.store import array_files, catalogue, checksums
 from cisbop.store.array_files import StoredCue
 
@@ -187,14 +188,32 @@ _ROWS_AT_ONCE = 4096
 _NEVER_MET = 0xFFFF_FFFF
 
 
+def format_of(db: sqlite3.Connection, folder: Path) -> int:
+    """The catalogue's format, or 0 if it has no tables yet. A newer format is refused."""
+    found, application, tables = db.execute(
+        """SELECT user_version, application_id, (SELECT count(*) FROM sqlite_master)
+        FROM pragma_user_version, pragma_application_id"""
+    ).fetchone()
+    if tables and application != catalogue.APPLICATION:
+        raise LibraryError(
+            f"{folder / catalogue.FILE_NAME} is another program's: name another folder"
+        )
+    if found > FORMAT:
+        raise LibraryError(
+            f"the library {folder} has format {found}, newer than this cisbop's {FORMAT}: "
+            "upgrade cisbop"
+        )
+    return int(found)
+
+
 def migrate(db: sqlite3.Connection, folder: Path, display: Display | None = None) -> None:
     """Take the steps that the catalogue lacks, all or none. `display` is for a new library."""
-    if catalogue.format_of(db, folder) == catalogue.FORMAT:
+    if format_of(db, folder) == FORMAT:
         return
     db.execute("PRAGMA journal_mode = WAL")
     db.execute("BEGIN IMMEDIATE")
     # Another process may have taken some steps while this one waited.
-    found = catalogue.format_of(db, folder)
+    found = format_of(db, folder)
     for step in _STEPS[found:]:
         step(db, folder)
     if not found:
@@ -203,7 +222,7 @@ def migrate(db: sqlite3.Connection, folder: Path, display: Display | None = None
             (json.dumps(asdict(display or LINEARISED)),),
         )
     db.execute("UPDATE library SET revision = random()")
-    db.execute(f"PRAGMA user_version = {catalogue.FORMAT}")
+    db.execute(f"PRAGMA user_version = {FORMAT}")
     db.execute("COMMIT")
 
 
@@ -307,3 +326,4 @@ def _checksum_bounds(db: sqlite3.Connection, folder: Path, cue: StoredCue) -> No
 
 _STEPS = (_to_format_1, _to_format_2, _to_format_3, _to_format_4)
 """The step at index n leads from format n to the next."""
+FORMAT = len(_STEPS)

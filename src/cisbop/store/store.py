@@ -9,9 +9,8 @@ from pathlib import Path
 
 from cisbop.colour.display import Display
 from cisbop.errors import LibraryError
-from cisbop.store import catalogue, erasure
+from cisbop.store import catalogue, erasure, migrations
 from cisbop.store.array_files import MappedVectors
-from cisbop.store.migrations import migrate
 from cisbop.store.verifier import Verifier
 from cisbop.store.view import Snapshot, View
 from cisbop.store.writer import Writer
@@ -33,7 +32,7 @@ class Connections:
         self._sees_commits = True
         self._stand_in: sqlite3.Connection | None = None
         found = self._find_format() if self._state else 0
-        if found < catalogue.FORMAT and not (found and self._migrate()):
+        if found < migrations.FORMAT and not (found and self._migrate()):
             self._stand_in = self._copy_to_memory(display, is_empty=not found)
 
     def serves(self, folder: Path) -> bool:
@@ -72,7 +71,7 @@ class Connections:
     def _find_format(self) -> int:
         try:
             with closing(catalogue.connect(self._address)) as db:
-                return catalogue.format_of(db, self.folder)
+                return migrations.format_of(db, self.folder)
         except sqlite3.OperationalError as error:
             if not (self._sees_commits and catalogue.is_read_only(error)) or self._state[-1]:
                 raise
@@ -85,7 +84,7 @@ class Connections:
         """False if the library is read-only or full, or an older cisbop is writing to it."""
         try:
             with catalogue.lock_folder(self.folder), closing(catalogue.connect(self._path)) as db:
-                migrate(db, self.folder)
+                migrations.migrate(db, self.folder)
         except (OSError, sqlite3.OperationalError, LibraryError):
             return False
         return True
@@ -96,7 +95,7 @@ class Connections:
         if not is_empty:
             with closing(catalogue.connect(self._address)) as db:
                 db.backup(copy)
-        migrate(copy, self.folder, display)
+        migrations.migrate(copy, self.folder, display)
         self._address, self._sees_commits = address, False
         return copy
 
@@ -214,9 +213,9 @@ class Store:
     @contextmanager
     def _writer(self, folder: Path) -> Iterator[Writer]:
         with closing(catalogue.connect(folder / catalogue.FILE_NAME)) as db:
-            if catalogue.format_of(db, folder) < catalogue.FORMAT:
+            if migrations.format_of(db, folder) < migrations.FORMAT:
                 with catalogue.write_queue(folder):
-                    migrate(db, folder, self._display)
+                    migrations.migrate(db, folder, self._display)
             self._check_display(db)
             writer = Writer(db, folder)
             try:

@@ -4,7 +4,7 @@ import os
 from collections import defaultdict
 from dataclasses import dataclass, field
 
-from cisbop.store import absences, catalogue, records, source_records
+from cisbop.store import absences, migrations, records, source_records
 from cisbop.store.store import Store
 
 
@@ -68,7 +68,7 @@ def read_status(store: Store) -> Status:
         )
         return Status(
             library=str(store.folder),
-            format=catalogue.FORMAT,
+            format=migrations.FORMAT,
             display=view.snapshot.display.name,
             pictures=int(counts.sum()),
             sources=[

@@ -18,7 +18,8 @@ export function details(picture) {
 }
 
 function facts(picture) {
-  const { captured, camera, lens, rating, keywords, format, size, metadata } = picture;
+  const { captured, camera, lens, iso, rating, keywords, caption, format, size, metadata } =
+    picture;
   const browse = (field, value, text = value) => {
     const link = {
       href: route.href({ where: [`${field}=${value}`] }),
@@ -32,9 +33,11 @@ function facts(picture) {
       "Size",
       [dimensions(picture), fileSize(size), format?.toUpperCase()].filter(Boolean).join(" · "),
     ],
+    ["Caption", caption?.split("\n").join(" · ")],
     ["Taken", captured && browse("taken", captured.slice(0, 10), moment(captured.slice(0, 19)))],
     ["Camera", camera && browse("camera", camera)],
     ["Lens", lens && browse("lens", lens)],
+    ["ISO", iso && browse("iso", String(iso))],
     ["Rating", rating > 0 && "★".repeat(rating)],
     ["Keywords", keywords?.length > 0 && keywords.map((keyword) => browse("keyword", keyword))],
     ...Object.entries(metadata ?? {}).map(([name, value]) => [capitalised(name), asText(value)]),
