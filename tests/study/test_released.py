@@ -20,16 +20,16 @@ from tests.web.observers.test_routes import answer, consent
 KILLED_IN_AN_UPGRADE = """
 import os, sys
 from cisbop.study import status
-from cisbop.study.run import answer_database
+from cisbop.study.run import answers
 
-real_upgrade = answer_database.upgrade
+real_upgrade = answers.upgrade
 
 def upgrade(db):
     db.execute("PRAGMA cache_size = 1")
     real_upgrade(db)
     os._exit(9)
 
-answer_database.upgrade = upgrade
+answers.upgrade = upgrade
 status(sys.argv[1])
 """
 

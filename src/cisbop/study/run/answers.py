@@ -4,30 +4,83 @@ import hashlib
 import os
 import re
 import sqlite3
+import threading
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import asdict, dataclass, fields
 from datetime import UTC, datetime
 from html import escape
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
 from cisbop.arrays import Ints
 from cisbop.errors import StudyError
+from cisbop.store.catalogue import busy_timeout
 from cisbop.study.design.design_files import EXPERIMENTS
 from cisbop.study.design.folder import FIGURE_KINDS, REPORT, Study, figure_stem, open_study
-from cisbop.study.run.answer_database import AnswerDatabase
 from cisbop.study.run.schedule import ARRANGEMENTS, Schedule, draw_schedule, pictures_of
 from cisbop.text import printable
 
+FILE_NAME = "answers.sqlite"
 _ERASING = ".erasing-"
+_FIGURES = [
+    f"{figure_stem(figure)}.{kind}"
+    for figure in ("", *(experiment.figure for experiment in EXPERIMENTS.values()))
+    for kind in FIGURE_KINDS
+]
 
 
-class Answer(NamedTuple):
-    """What a page reports of one trial. `chosen` is a position in `PLACES`."""
+_TO_FORMAT_1 = (
+    """CREATE TABLE observers (
+        id INTEGER PRIMARY KEY,
+        participant TEXT NOT NULL,
+        simulated INTEGER NOT NULL DEFAULT 0,
+        simulation TEXT NOT NULL DEFAULT '', -- how a simulated observer chooses
+        secret BLOB,                         -- SHA-256 of the cookie; NULL once reset
+        study_id TEXT NOT NULL DEFAULT '',   -- as the recruiting site gave them
+        session_id TEXT NOT NULL DEFAULT '',
+        consented TEXT,
+        UNIQUE (participant, simulated)
+    )""",
+    """CREATE TABLE trials (                 -- all of an observer's, written at consent
+        observer INTEGER REFERENCES observers ON DELETE CASCADE,
+        trial INTEGER,                       -- from 1
+        kind INTEGER NOT NULL,               -- 0 main, 1 practice, 2 catch
+        query INTEGER NOT NULL,              -- places in plan.npz
+        condition INTEGER NOT NULL,
+        target_left INTEGER NOT NULL,
+        chose_left INTEGER,                  -- NULL until it is answered, as is the rest
+        reaction_ms REAL,
+        input TEXT,
+        viewport_width INTEGER,
+        viewport_height INTEGER,
+        pixel_ratio REAL,
+        shown_px INTEGER,
+        focus_lost INTEGER,
+        answered TEXT,
+        PRIMARY KEY (observer, trial)
+    ) WITHOUT ROWID""",
+)
+# Any of three places may now be chosen: 0 top, 1 left or 2 right. The first two of the schedule's
+# `ARRANGEMENTS` mean what `target_left` did.
+_TO_FORMAT_2 = (
+    "ALTER TABLE trials RENAME COLUMN target_left TO arrangement",
+    "ALTER TABLE trials RENAME COLUMN chose_left TO chosen",
+    "UPDATE trials SET chosen = 2 WHERE chosen = 0",
+    # Only the numbers of those who withdrew are kept, so that none is given out twice.
+    "CREATE TABLE withdrawn (id INTEGER PRIMARY KEY)",
+)
+STEPS = (_TO_FORMAT_1, _TO_FORMAT_2)
+FORMAT = len(STEPS)
 
-    chosen: int
+
+@dataclass(slots=True, kw_only=True)
+class AnswerDetails:
+    """What a page measures during a trial."""
+
     reaction_ms: float | None = None
     input: str | None = None
     viewport_width: int | None = None
@@ -37,15 +90,14 @@ class Answer(NamedTuple):
     focus_lost: int | None = None
 
 
-class StoredTrial(NamedTuple):
-    """An answered trial. `details` has what the table of trials takes over unchanged."""
+DETAILS = [each.name for each in fields(AnswerDetails)]
 
-    kind: int
-    query: int
-    condition: int
-    arrangement: int
+
+@dataclass(slots=True)
+class Answer(AnswerDetails):
+    """`chosen` is a position in `PLACES`."""
+
     chosen: int
-    details: dict[str, Any]
 
 
 class ObserverProgress(NamedTuple):
@@ -60,6 +112,76 @@ class ObserverProgress(NamedTuple):
 
 class TakenError(StudyError):
     """A participant id belongs to another browser."""
+
+
+def stored_format(db: sqlite3.Connection) -> int:
+    """0 for a new file."""
+    return int(db.execute("PRAGMA user_version").fetchone()[0])
+
+
+def upgrade(db: sqlite3.Connection) -> None:
+    """Take the remaining steps, inside the caller's transaction."""
+    for number in range(stored_format(db), len(STEPS)):
+        for statement in (*STEPS[number], f"PRAGMA user_version = {number + 1}"):
+            db.execute(statement)
+
+
+class AnswerDatabase:
+    """Threads may share it, and processes may open it side by side."""
+
+    def __init__(self, study: Study) -> None:
+        self.study, self.path = study, study.folder / FILE_NAME
+        self._lock = threading.Lock()
+        with self._errors():
+            self._db = sqlite3.connect(self.path, 30, isolation_level=None, check_same_thread=False)
+        try:
+            with self._errors():
+                self._prepare()
+        except BaseException:
+            self.close()
+            raise
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self._db.close()
+
+    def select(self, query: str, *values: object) -> list[Any]:
+        with self._lock, self._errors():
+            return self._db.execute(query, values).fetchall()
+
+    def empty_log(self) -> bool:
+        """False if a reader still needs the log. Answers wait meanwhile, so this waits briefly."""
+        with self._lock, self._errors(), busy_timeout(self._db, 2):
+            return not self._db.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]
+
+    def _prepare(self) -> None:
+        for setting in ("foreign_keys = ON", "synchronous = FULL", "secure_delete = ON"):
+            self.select(f"PRAGMA {setting}")
+        found = stored_format(self._db)
+        if found > FORMAT:
+            raise StudyError(f"{self.path} has format {found}: upgrade cisbop to read it")
+        if found < FORMAT:
+            self.select("PRAGMA journal_mode = WAL")
+            with self._writing() as db:
+                upgrade(db)
+
+    @contextmanager
+    def _writing(self) -> Iterator[sqlite3.Connection]:
+        with self._lock, self._errors(), self._db:
+            self._db.execute("BEGIN IMMEDIATE")
+            yield self._db
+
+    @contextmanager
+    def _errors(self) -> Iterator[None]:
+        try:
+            yield
+        except sqlite3.DatabaseError as error:
+            raise StudyError(f"cannot use {self.path}: {error}") from error
 
 
 class Answers(AnswerDatabase):
@@ -177,14 +299,14 @@ class Answers(AnswerDatabase):
 
     def record(self, observer: int, trial: int, answer: Answer) -> None:
         """Store an answer if it is to the observer's next trial. The first answer stands."""
+        values = asdict(answer) | {"answered": _now()}
         with self._writing() as db:
             db.execute(
-                f"""UPDATE trials SET ({", ".join(Answer._fields)}, answered)
-                    = ({", ".join("?" * len(answer))}, ?)
+                f"""UPDATE trials SET ({", ".join(values)}) = ({", ".join("?" * len(values))})
                 WHERE observer = ? AND trial = ? AND trial = 1 + (
                     SELECT count(chosen) FROM trials AS own WHERE own.observer = ?
                 )""",
-                (*answer, _now(), observer, trial, observer),
+                (*values.values(), observer, trial, observer),
             )
 
     def replace_simulated(self, observers: Iterable[tuple[Schedule, Ints]], how: str) -> None:
@@ -203,36 +325,31 @@ class Answers(AnswerDatabase):
         )
         return [ObserverProgress(name, bool(simulated), *rest) for name, simulated, *rest in rows]
 
-    def answered_trials(self) -> list[StoredTrial]:
-        """Everyone's, in order."""
-        names = ["observer", "trial", *Answer._fields[1:], "answered", "participant"]
-        names += ["simulation", "study_id", "session_id"]
+    def answered_trials(self) -> list[dict[str, Any]]:
+        """Everyone's, in order, each with its observer's columns."""
+        names = ["observer", "trial", *Schedule._fields, "chosen", *DETAILS, "answered", "finished"]
+        names += ["participant", "simulated", "simulation", "study_id", "session_id"]
         rows = self.select(
-            f"""SELECT simulated, finished, {", ".join([*StoredTrial._fields[:5], *names])}
+            f"""SELECT {", ".join(names)}
             FROM observers JOIN trials ON observer = id JOIN (
                 SELECT observer AS id, count(chosen) = count(*) AS finished
                 FROM trials GROUP BY observer
             ) USING (id)
             WHERE chosen NOT NULL ORDER BY observer, trial"""
         )
-        trials = []
-        for simulated, finished, *row in rows:
-            details = dict(zip(names, row[5:], strict=True))
-            details |= {"simulated": bool(simulated), "finished": bool(finished)}
-            trials.append(StoredTrial._make([*row[:5], details]))
-        return trials
+        return [dict(zip(names, row, strict=True)) for row in rows]
 
 
 def _add(
-    db: sqlite3.Connection, schedule: Schedule, chosen: Ints | None = None, **fields: object
+    db: sqlite3.Connection, schedule: Schedule, chosen: Ints | None = None, **values: object
 ) -> int:
     (last,) = db.execute(
         "SELECT max(id) FROM (SELECT id FROM observers UNION ALL SELECT id FROM withdrawn)"
     ).fetchone()
-    fields["id"] = observer = int(last or 0) + 1
-    marks = ", ".join("?" * len(fields))
-    insert = f"INSERT INTO observers ({', '.join(fields)}) VALUES ({marks})"
-    db.execute(insert, tuple(fields.values()))
+    values["id"] = observer = int(last or 0) + 1
+    marks = ", ".join("?" * len(values))
+    insert = f"INSERT INTO observers ({', '.join(values)}) VALUES ({marks})"
+    db.execute(insert, tuple(values.values()))
     choices = [None] * len(schedule.kind) if chosen is None else chosen.tolist()
     trials = zip(*(column.tolist() for column in schedule), choices, strict=True)
     db.executemany(
@@ -253,13 +370,6 @@ def _digest(secret: str) -> bytes:
 
 def _now() -> str:
     return datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
-
-
-_FIGURES = [
-    f"{figure_stem(figure)}.{kind}"
-    for figure in ("", *(experiment.figure for experiment in EXPERIMENTS.values()))
-    for kind in FIGURE_KINDS
-]
 
 
 def plain_id(given: str) -> str:
