@@ -193,6 +193,11 @@ def test_a_caption_is_its_title_and_its_description(backend):
     assert len(backend.list("iso<=400")) == 3
 
 
+def test_none_in_a_mapping_asks_for_no_value(backend):
+    assert len(backend.list({"iso": None})) == len(backend.list({"caption": None})) == 226 - 8
+    assert len(backend.list({"shape": [None, "square"]})) == 4
+
+
 def listed(library, where=None, **options):
     try:
         return [entry._replace(row=-1, stamp=None) for entry in library.list(where, **options)]

@@ -1,11 +1,14 @@
 """Writing files so that none is left half written, and none of the user's is lost."""
 
+import errno
 import os
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from cisbop.errors import CisbopError
+
+_DRAFT_NAME = 72  # Characters. A preview's draft keeps its hash, by which it is erased.
 
 
 def output_path(
@@ -42,10 +45,13 @@ def starts_with(start: bytes, path: Path) -> bool:
 
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
-    """A file to write, which takes the place of `path` only once it is whole."""
-    draft = path.with_name(f"{path.name}-{os.urandom(4).hex()}.partial")
+    """A file to write, which takes the place of `path`, or of its target, only once it is whole."""
+    path = path.resolve() if path.is_symlink() else path
+    draft = path.with_name(f"{path.name[:_DRAFT_NAME]}-{os.urandom(4).hex()}.partial")
     try:
         yield draft
+        with suppress(OSError):  # It may be new, or on a disk without permissions.
+            draft.chmod(path.stat().st_mode)
         draft.replace(path)
     finally:
         draft.unlink(missing_ok=True)
@@ -59,9 +65,12 @@ def write_file(path: Path, content: bytes) -> None:
 
 def sync_folder(folder: Path) -> None:
     """Make a folder's new names outlast a power cut. Windows and some shares cannot be asked."""
-    with suppress(OSError):
+    try:
         descriptor = os.open(folder, os.O_RDONLY)
         try:
             os.fsync(descriptor)
         finally:
             os.close(descriptor)
+    except OSError as error:
+        if error.errno == errno.EIO:
+            raise

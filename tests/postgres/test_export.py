@@ -3,6 +3,7 @@ import re
 import shutil
 import sys
 import time
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import psycopg
@@ -247,3 +248,20 @@ def test_a_streaming_replica_answers_with_the_primary_stopped(shop, postgres):
                 database.search(**query)
             replica.start()
             assert database.search(**query) == shop.search(**query)
+
+
+def test_waiting_threads_make_no_further_connections_and_outlast_a_close(indexed, url, sql):
+    indexed[0].export(url)
+    others = """SELECT count(*) FROM pg_stat_activity
+        WHERE datname = current_database() AND wait_event_type = 'Lock'"""
+    with cisbop.connect(url) as database, ThreadPoolExecutor(20) as threads:
+        sql("BEGIN")
+        sql("LOCK cisbop_settings")
+        counts = threads.map(lambda _: len(database), range(20))
+        while sql(others) < [(8,)]:
+            sql("SELECT pg_stat_clear_snapshot(), pg_sleep(0.1)")
+        sql("SELECT pg_stat_clear_snapshot(), pg_sleep(0.3)")
+        assert sql(others) == [(8,)]
+        database.close()
+        sql("COMMIT")
+        assert list(counts) == [60] * 20

@@ -1,5 +1,6 @@
 import os
 import shutil
+import time
 from pathlib import Path
 
 import numpy as np
@@ -194,8 +195,8 @@ def test_no_bound_is_made_from_a_damaged_vector(sound, folder, as_if_large):
 
 
 def test_an_open_library_notices_that_a_file_was_written_to(folder, monkeypatch):
-    monkeypatch.setattr("cisbop.store.verifier._RECHECK_SECONDS", 0)
-    monkeypatch.setattr("cisbop.store.verifier._RECHECK_BYTES", 1)
+    monkeypatch.setattr("cisbop.store.verifier._LOOK_SECONDS", 0)
+    monkeypatch.setattr("cisbop.store.verifier._SHORTEST_PAUSE", 999)
     ranking.expect_many_searches()
     with cisbop.Library(folder) as library:
         library.search(7)
@@ -207,12 +208,13 @@ def test_an_open_library_notices_that_a_file_was_written_to(folder, monkeypatch)
 def test_a_process_that_keeps_running_finds_silent_damage_anywhere(
     folder, as_if_large, monkeypatch
 ):
-    monkeypatch.setattr("cisbop.store.verifier._RECHECK_BYTES", 10_000)
-    monkeypatch.setattr("cisbop.store.verifier._RECHECK_SECONDS", 0)
+    monkeypatch.setattr("cisbop.store.verifier._SHORTEST_PAUSE", 0)
+    monkeypatch.setattr("cisbop.store.verifier._PAUSE_PER_SECOND_OF_WORK", 0)
 
     def keep_asking(library):
         for _ in range(3000):
             library.vectors(1)
+            time.sleep(0.01)
 
     with cisbop.Library(folder) as library:
         library.vectors(1)
@@ -227,7 +229,7 @@ def test_a_copy_with_new_dates_is_verified_only_once(sound, tmp_path, as_if_larg
     copy = shutil.copytree(sound[0], tmp_path / "copy", copy_function=shutil.copy)
     read, of_file = [], checksums.of_file
     monkeypatch.setattr(checksums, "of_file", lambda at, *how: read.append(at) or of_file(at, *how))
-    monkeypatch.setattr("cisbop.store.verifier._RECHECK_SECONDS", 999)
+    monkeypatch.setattr("cisbop.store.verifier._SHORTEST_PAUSE", 999)
     for is_first in (True, False):
         read.clear()
         with cisbop.Library(copy) as library:

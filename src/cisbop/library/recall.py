@@ -9,7 +9,7 @@ from cisbop.library.search import LibrarySearch, scope
 from cisbop.memo import Memo
 from cisbop.query.fields import Entry
 from cisbop.query.query import Criteria, Query, Round
-from cisbop.recall import Likelihoods, RankEstimator, check_rounds, in_rows, next_rows
+from cisbop.recall import Likelihoods, RankEstimator, check_rounds, next_rows, round_in_rows
 from cisbop.search.terms import resolve
 from cisbop.store.view import View
 
@@ -35,15 +35,12 @@ def next_pictures(
     if not is_open.any():
         return []
     collection, size = whole.collection, int(np.count_nonzero(whole.files))
-    # The estimators read the files directly, so damage that was found since has to stop them.
-    for vectors in collection.vectors.values():
-        np.asarray(vectors)
     weights = tuple((term.label, term.weight) for term in terms)
     key = view.vectors_state(collection.vectors), collection.sample.tobytes(), weights, size
     evidence = prepared.get(
         key, lambda: Likelihoods(RankEstimator(collection, terms, size), len(collection))
     )
-    history = [in_rows(each, row_of) for each in rounds]
+    history = [round_in_rows(each, row_of) for each in rounds]
     return view.first_entries(
         next_rows(evidence, history, scores, is_open, n, seed).tolist(), chosen
     )

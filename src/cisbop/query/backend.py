@@ -12,7 +12,7 @@ from cisbop.query import cue_tree
 from cisbop.query.example_forms import Examples, Identity
 from cisbop.query.fields import Entry
 from cisbop.query.filters import Filter, Folders, Where
-from cisbop.query.query import Query, as_query, check_count
+from cisbop.query.query import Criteria, Query, as_query, check_count
 from cisbop.query.records import Hit, LeftOut, PictureCount
 
 
@@ -51,7 +51,7 @@ class Backend(ABC):
         pictures, left_out = self._count(Filter.of(under, where), [])
         return PictureCount(pictures, left_out.undated, left_out.unread)
 
-    def left_out(self, query: Query) -> LeftOut:
+    def left_out(self, query: Criteria) -> LeftOut:
         """How many pictures a search cannot consider, for want of a cue, a date or details."""
         compared = (leaf.cue for leaf in cue_tree.flatten(cue_tree.parse(query.cues)))
         return self._count(query.filter, query.needed_cues(compared))[1]

@@ -107,7 +107,7 @@ FIELDS = {
     "rating": Field(("rating",), of_number, missing=0),
     "keyword": _text(("keywords",), is_list=True),
     "caption": _text(("caption",), derive=str.splitlines, is_list=True),
-    "shape": Field(("width", "height"), partial(of_text, normalise=shape_name), _shape, missing=""),
+    "shape": Field(("width", "height"), partial(of_text, normalise=shape_name), _shape),
     "width": Field(("width",), of_number),
     "height": Field(("height",), of_number),
     "megapixels": Field(("width", "height"), of_megapixels, lambda x, y: x * y / 1e6),

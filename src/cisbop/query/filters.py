@@ -153,7 +153,7 @@ def of_text(condition: Condition, normalise: Callable[[str], str] = folded) -> P
         raise QueryError(f"{condition.field} is text: compare it with =, != or ~")
     if condition.operator == "~":
         return Predicate(contains=folded(str(condition.values[0])))
-    values = (normalise(str(value)) for value in condition.values)
+    values = (None if value is None else normalise(str(value)) for value in condition.values)
     return Predicate(tuple(values), is_negated=condition.operator == "!=")
 
 

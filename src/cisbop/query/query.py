@@ -52,7 +52,7 @@ class Criteria:
         "text", "Colours, such as teal=60,#ff7f00=10,red=0.", part=QueryPart("palette", "palette")
     )
     cues: Cues = _field("cues", "What compares the examples: a preset, a list of cues, or a tree.")
-    under: Folders = _field("folders", "Only pictures in this folder, or in any of these.")
+    under: Folders = _field("folders", "Only pictures in any of these folders, as hits spell them.")
     exclude: tuple[int, ...] = _field("ids", "Pictures to leave out.", ())
     text: str | None = _field(
         "text", "Words that describe the picture.", part=QueryPart("words", "words")
@@ -83,6 +83,16 @@ class Criteria:
     def filter(self) -> Filter:
         """`under` and `where` together."""
         return Filter.of(self.under, self.where)
+
+    def needed_cues(self, compared: Iterable[str]) -> list[str]:
+        """Those that a picture must have to be ranked, given those that compare examples.
+
+        Chroma is always one: it gives each hit its percent of colours shared.
+        """
+        # Without parts, these are the criteria of `recall`, whose rounds compare pictures.
+        is_compared = self.like or self.unlike or not self.parts
+        own = [part.cue for part in PARTS.values() if part.cue and part.label in self.parts]
+        return [*dict.fromkeys(["chroma", *own, *(compared if is_compared else ())])]
 
     def converted(self, converters: Mapping[Form, Callable[[Any], Any]]) -> dict[str, Any]:
         """The fields, each passed through the function for its form if there is one."""
@@ -121,14 +131,6 @@ class Query(Criteria):
         if not (total := sum(weights.values())):
             raise QueryError("no part of the query counts: give one a weight above 0")
         return {label: weight / total for label, weight in weights.items()}
-
-    def needed_cues(self, compared: Iterable[str]) -> list[str]:
-        """Those that a picture must have to be ranked, given those that compare examples.
-
-        Chroma is always one: it gives each hit its percent of colours shared.
-        """
-        own = [part.cue for part in PARTS.values() if part.cue and part.label in self.parts]
-        return [*dict.fromkeys(["chroma", *own, *(compared if self.like or self.unlike else ())])]
 
 
 class Round(NamedTuple):

@@ -93,7 +93,7 @@ def query_to_json(query: Criteria, converters: Converters) -> JsonObject:
     own: Converters = {
         "cues": lambda cues: cue_tree.to_json(cue_tree.parse(cues)),
         "conditions": lambda where: conditions_to_json(Filter.of(where=where)),
-        "weights": dict,
+        "weights": lambda weights: dict(weights or {}),
     }
     return query.converted({**own, **converters})
 

@@ -1,13 +1,14 @@
 """Reading vectors and bounds, so that damage never gives a wrong answer in silence.
 
 Whatever is handed out has been compared with its checksums: the rows that are asked for, or else
-the whole file, once. Since a file may be damaged later, those in use are rechecked now and then.
+the whole file, once. Since a file may be damaged later, a thread rechecks those in use.
 """
 
 import logging
 import sqlite3
+import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager, suppress
 from functools import cached_property
 from pathlib import Path
@@ -22,8 +23,8 @@ from cisbop.store.array_files import DamagedBoundsError, StoredBounds, StoredCue
 from cisbop.store.checksums import Sums
 from cisbop.text import counted
 
-_RECHECK_SECONDS = 0.1
-_RECHECK_BYTES = 1 << 20
+_LOOK_SECONDS = 0.1
+_SHORTEST_PAUSE, _PAUSE_PER_SECOND_OF_WORK = 3.0, 300
 
 
 class StoredVectors:
@@ -78,13 +79,17 @@ class Verifier:
         self._bounds: dict[str, tuple[object, StoredBounds | None]] = {}
         self.in_use: dict[Path, _InUse] = {}
         """The files that the latest snapshot has asked for."""
-        self._rechecks, self._rechecked_at = 0, time.monotonic()
+        self._damaged: set[Path] = set()
+        self._has_found_damage, self._rechecking = False, threading.Lock()
+        self._looked_at, self._recheck_at = 0.0, time.monotonic() + _SHORTEST_PAUSE
 
     def vectors(self, cue: StoredCue, mapped: Floats) -> StoredVectors:
         """A file that anything but a writer has changed is verified in full first."""
         path = cue.path(self.folder)
         self.in_use[path] = _InUse(cue.row_bytes, modified := array_files.modified(path), cue)
-        if modified not in (None, cue.modified, self._sound.get(cue.file)):
+        if path in self._damaged:
+            self.verify(cue)
+        elif modified not in (None, cue.modified, self._sound.get(cue.file)):
             # A writer may have changed it since this revision, or may be doing so now.
             with self._between_writes() as db:
                 latest = db and catalogue.stored_cues(db).get(cue.name)
@@ -110,11 +115,12 @@ class Verifier:
                     db.execute("UPDATE cues SET modified = ? WHERE file = ?", (verdict, cue.file))
                     db.commit()
         if damaged:
-            self._sound.pop(cue.file, None)
+            self._damaged.add(path)
             raise LibraryError(
                 f"{self.folder} has {counted(damaged, 'damaged vector')} of {cue.name}: "
                 "run `cisbop check` and then `cisbop index`"
             )
+        self._damaged.discard(path)
         self._sound[cue.file] = modified
 
     def bounds(self, cue: StoredCue) -> StoredBounds | None:
@@ -130,34 +136,35 @@ class Verifier:
         return bounds
 
     def finds_change(self) -> bool:
-        """Whether a file in use has a new date, or damage in the next of its pieces in turn.
-
-        If so, it has to be asked for again. Most calls return at once.
-        """
-        now = time.monotonic()
-        if now - self._rechecked_at < _RECHECK_SECONDS or not (files := [*self.in_use.items()]):
+        """Whether a file in use has a new date or damage, and so has to be asked for again."""
+        if (now := time.monotonic()) - self._looked_at < _LOOK_SECONDS:
             return False
-        self._rechecks, self._rechecked_at = self._rechecks + 1, now
-        turn, place = divmod(self._rechecks, len(files))
-        path, file = files[place]
-        # What cannot be read here is reported by the search that needs it.
-        with suppress(OSError):
-            if self._is_piece_damaged(path, file.row_bytes, turn):
-                self._bounds.pop(file.cue.name, None)
-                with suppress(LibraryError):
-                    self.verify(file.cue)
-                return True
-        return any(array_files.modified(path) != file.modified for path, file in files)
+        self._looked_at, files = now, dict(self.in_use)
+        if now >= self._recheck_at and self._rechecking.acquire(blocking=False):
+            threading.Thread(target=self._recheck, args=(files,), daemon=True).start()
+        if self._has_found_damage:
+            self._has_found_damage = False
+            return True
+        return any(array_files.modified(path) != file.modified for path, file in files.items())
 
     def unmap(self) -> None:
         self._bounds.clear()
 
-    def _is_piece_damaged(self, path: Path, row_bytes: int, turn: int) -> bool:
-        rows, step = path.stat().st_size // row_bytes, max(1, _RECHECK_BYTES // row_bytes)
-        start = turn % (rows // step + 1) * step
-        with self.borrow() as db:
-            piece = range(start, min(start + step, rows))
-            return len(checksums.damaged_rows(db, path, row_bytes, piece)) > 0
+    def _recheck(self, files: Mapping[Path, _InUse]) -> None:
+        started = time.thread_time()
+        try:
+            for path, (row_bytes, _, cue) in files.items():
+                # What cannot be read here is reported by the search that needs it.
+                with suppress(OSError, sqlite3.Error), self.borrow() as db:
+                    rows = range(path.stat().st_size // row_bytes)
+                    if len(checksums.damaged_rows(db, path, row_bytes, rows)):
+                        self._damaged.add(path)
+                        self._bounds.pop(cue.name, None)
+                        self._has_found_damage = True
+        finally:
+            pause = _PAUSE_PER_SECOND_OF_WORK * (time.thread_time() - started)
+            self._recheck_at = time.monotonic() + max(_SHORTEST_PAUSE, pause)
+            self._rechecking.release()
 
     def _load_bounds(self, cue: StoredCue) -> StoredBounds | None:
         try:

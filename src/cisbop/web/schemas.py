@@ -111,8 +111,16 @@ class Colour:
     percent: int
 
 
-_CHANGES: dict[str, Any] = {"id": int | str, "location": str | None, "hash": str, "preview": str}
-Picture: TypeAlias = Annotated[JsonObject, schema_of("Picture", "An item.", Entry, **_CHANGES)]
+_CHANGES: dict[str, Any] = {
+    "id": int | str,
+    "location": str | None,
+    "hash": str,
+    "metadata": dict[str, str | float | bool | None] | None,
+    "preview": str,
+}
+Picture: TypeAlias = Annotated[
+    JsonObject, schema_of("Picture", "One of the library's pictures.", Entry, **_CHANGES)
+]
 Coloured: TypeAlias = Annotated[
     JsonObject,
     schema_of(

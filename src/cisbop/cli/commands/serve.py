@@ -16,7 +16,6 @@ from cisbop.errors import LibraryError, SourceError
 from cisbop.library import Library
 from cisbop.sources.locations import is_local, locate
 from cisbop.text import counted
-from cisbop.web.jobs import indexing_job
 
 if TYPE_CHECKING:
     from cisbop.store.summary import Report
@@ -69,6 +68,7 @@ def serve(
     """
     from cisbop.web import security, serving
     from cisbop.web.app import create_app
+    from cisbop.web.jobs import indexing_job
 
     secret = security.choose_token(host, token)
     write_token = os.environ.get("CISBOP_WRITE_TOKEN", "").strip() or None

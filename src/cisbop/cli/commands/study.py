@@ -127,10 +127,10 @@ def analyse(
 
 
 def _remark_on(analysis: "Analysis") -> None:
-    from cisbop.study.analysis.findings import verdict
+    from cisbop.study.analysis.findings import describe_test
 
     for difference in analysis.differences:
-        say(f"Do the series differ in {difference.of}? {verdict(difference.test)}")
+        say(f"Do the series differ in {difference.of}? {describe_test(difference.test)}")
     for observer in analysis.excluded:
         passed = f"{observer.catch_passed} of {observer.catch_trials}"
         say(f"Excluded {observer.participant}: passed {passed} catch trials")

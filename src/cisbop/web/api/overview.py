@@ -25,10 +25,10 @@ from cisbop.web.security import Json, refusal
 from cisbop.web.serialisation import cue_options
 from cisbop.web.state import State
 
-router = APIRouter(tags=["library"])
+router = APIRouter()
 
 
-@router.get("/status", response_model=Status)
+@router.get("/status", response_model=Status, tags=["library"])
 def status(state: State, skipped: bool = True) -> Response:
     """What the library holds, what is offline, and whether it is being indexed.
 
@@ -38,13 +38,13 @@ def status(state: State, skipped: bool = True) -> Response:
     return Json(found if skipped else replace(found, skipped=[]))
 
 
-@router.get("/cues", response_model=CueOptions)
+@router.get("/cues", response_model=CueOptions, tags=["library"])
 def cues(state: State) -> Response:
     """The presets and cues that a query may name."""
     return Json(cue_options(state.library))
 
 
-@router.get("/random", response_model=Pictures)
+@router.get("/random", response_model=Pictures, tags=["library"])
 def random(
     state: State,
     n: PageSize = 10,
@@ -59,20 +59,22 @@ def random(
     return Json(Pictures(pictures, offset + n if has_more else None))
 
 
-@router.post("/lookup", response_model=Ids)
+@router.post("/lookup", response_model=Ids, tags=["library"])
 def lookup(state: State, request: Lookup) -> Response:
     """The ids of the pictures at these locations. Only the catalogue is read."""
     entries = state.library.lookup(request.locations)
     return Json(Ids([entry.id if entry else None for entry in entries]))
 
 
-@router.get("/health")
+@router.get("/health", tags=["server"])
 async def health(request: Request) -> dict[str, str]:
     """Whether the server is up. This needs no token."""
     return {"status": "ok", "version": request.app.version}
 
 
-@router.get("/ready", response_model=dict[str, str], responses={503: {"model": Refusal}})
+@router.get(
+    "/ready", response_model=dict[str, str], responses={503: {"model": Refusal}}, tags=["server"]
+)
 def ready(state: State) -> Response:
     """Whether the library can be read. This needs no token, so it names no path."""
     try:
@@ -83,14 +85,14 @@ def ready(state: State) -> Response:
     return Json({"status": "ready"})
 
 
-@router.get("/progress", response_model=Progress)
+@router.get("/progress", response_model=Progress, tags=["server"])
 async def progress(state: State) -> Response:
     """How far `cisbop serve SOURCE` is with indexing."""
     status = state.indexer.status if state.indexer else JobStatus()
     return Json(Progress(status.state == "running", status.done, status.total, status.error))
 
 
-@router.post("/session", status_code=204)
+@router.post("/session", status_code=204, tags=["server"])
 async def session(state: State, request: Request) -> Response:
     """Exchange the bearer token for a cookie, as the page does."""
     return security.sign_in(request, state.tokens)

@@ -15,7 +15,7 @@ from cisbop import limits
 from cisbop.errors import LimitError, PictureError
 from cisbop.library import Library
 from cisbop.library.search import count_pictures
-from cisbop.query import Box, Filter, Hit, Query, Round, cue_tree
+from cisbop.query import Box, Filter, Hit, Query, Round
 from cisbop.query.query import FORMS, Criteria
 from cisbop.query.records import LeftOut
 from cisbop.query.wire import Converters, GivenExample, PictureRegion, query_from_json
@@ -67,9 +67,8 @@ def recall(state: State, request: Recall) -> Response:
     library, fields = state.library, _fields(state, request)
     rounds = [Round(tuple(each.shown), tuple(each.picked)) for each in request.rounds]
     entries = library.recall(rounds, **fields, n=request.n, seed=request.seed)
-    criteria = Criteria(**fields)
-    cues = [leaf.cue for leaf in cue_tree.flatten(cue_tree.parse(criteria.cues))]
-    lacking, undated = _missing(_count(library, criteria.filter, cues)[1])
+    criteria = Criteria(cues=fields.get("cues"), under=request.under, where=request.where)
+    lacking, undated = _missing(library.left_out(criteria))
     pictures = serialisation.coloured(library, entries)
     return Json(RecallRound(pictures, None, lacking=lacking, undated=undated))
 
@@ -93,7 +92,8 @@ def list_pictures(state: State, request: Browse) -> Response:
 def count(state: State, request: Count) -> Response:
     """How many pictures pass a filter, and how many a search by some cues would leave out."""
     chosen = Filter.of(state.known_folders(request.under), request.where)
-    pictures, left_out = _count(state.library, chosen, request.cues)
+    with state.library.store.reading() as view:
+        pictures, left_out = count_pictures(view, chosen, request.cues)
     return Json(Counts(pictures, *left_out))
 
 
@@ -134,11 +134,6 @@ def _example(state: ServerState, given: GivenExample) -> object:
         return state.region(given.picture, Box(*given.region).checked())
     with np.errstate(over="ignore"):
         return {name: np.array(numbers, dtype=np.float32) for name, numbers in given.items()}
-
-
-def _count(library: Library, chosen: Filter, cues: Sequence[str]) -> tuple[int, LeftOut]:
-    with library.store.reading() as view:
-        return count_pictures(view, chosen, cues)
 
 
 def _missing(left_out: LeftOut) -> tuple[int, int]:

@@ -17,7 +17,15 @@ from pydantic import AfterValidator, BaseModel, BeforeValidator, Field, StringCo
 
 from cisbop.errors import StudyError
 from cisbop.study.design.folder import Study
-from cisbop.study.run.answers import Answer, Answers, TakenError, is_placeholder, plain_id, withdraw
+from cisbop.study.run.answers import (
+    DETAILS,
+    Answer,
+    Answers,
+    TakenError,
+    is_placeholder,
+    plain_id,
+    withdraw,
+)
 from cisbop.study.run.schedule import PLACES
 from cisbop.web import security
 from cisbop.web.serving import is_loopback, static_files
@@ -75,7 +83,7 @@ class Choice(BaseModel):
     focus_lost: int = Field(ge=0, le=1_000_000)
 
     def as_answer(self) -> Answer:
-        return Answer(PLACES.index(self.side), **self.model_dump(include={*Answer._fields}))
+        return Answer(PLACES.index(self.side), **self.model_dump(include={*DETAILS}))
 
 
 def create_app(study: Study, *, any_host: bool = False, domain: str | None = None) -> FastAPI:
