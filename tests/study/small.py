@@ -40,7 +40,9 @@ def take_part(answers, participant, trials=TOTAL, attentive=True):
         top, left, right = answers.pictures(observer, trial)
         chose_left = (left == top) == attentive if top in (left, right) else trial % 3 == 0
         answers.record(
-            observer, trial, Answer(2 - chose_left, 800.5 + 40 * trial, "key", focus_lost=0)
+            observer,
+            trial,
+            Answer(2 - chose_left, reaction_ms=800.5 + 40 * trial, input="key", focus_lost=0),
         )
     return observer
 

@@ -1,5 +1,5 @@
 from cisbop.query import cue_tree
-from cisbop.study.design.specification import weights
+from cisbop.study.design.specification import cue_weights
 from cisbop.study.run.answers import Answers
 from tests.study.small import take_part
 
@@ -39,7 +39,7 @@ def test_from_a_design_to_a_report_and_to_weights_for_a_search(run, indexed, tmp
     assert scores[0]["value"] > 0.7
     fitted = tmp_path / "weights.json"
     assert run("fit", folder, "--cues", "thesis", "-o", fitted).code == 0
-    assert weights(cue_tree.read(fitted))["fourier"] > 0.6
+    assert cue_weights(cue_tree.read(fitted))["fourier"] > 0.6
     assert run("search", indexed[1][0], "--cues", fitted, "--library", library).code == 0
 
 

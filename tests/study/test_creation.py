@@ -85,7 +85,7 @@ def test_a_study_outlives_its_library_and_may_be_moved(tmp_path):
     moved = (tmp_path / "study").rename(tmp_path / "moved")
     open_study(moved).check()
     simulate(moved, 3, cues="look")
-    assert analyse(moved).trials == study_dataset(moved, ["texture"]).judgments.votes.sum() == 18
+    assert analyse(moved).trials == study_dataset(moved).judgments.votes.sum() == 18
 
 
 def test_under_keeps_other_folders_out(library, tmp_path):

@@ -21,7 +21,7 @@ def test_votes_are_the_main_trials_of_those_who_count(study):
     with Answers(study) as answers:
         for name in ("a", "b", "careless"):
             take_part(answers, name, attentive=name != "careless")
-    dataset = study_dataset(study.folder, ["chroma"])
+    dataset = study_dataset(study.folder)
     votes = {
         tuple(dataset.names[row] for row in rows): count
         for *rows, count in zip(*dataset.judgments, strict=True)
@@ -39,7 +39,7 @@ def test_scores_are_on_the_librarys_scale_even_in_cues_that_the_design_did_not_u
     with Answers(study) as answers:
         take_part(answers, "a")
     terms = resolve("look")
-    dataset = study_dataset(study, [term.cue for term in terms])
+    dataset = study_dataset(study)
     query, chosen, _, _ = (column[0] for column in dataset.judgments)
     scorer = Scorer.of_example(dataset.collection, terms, dataset.collection.exemplar(query))
     hits = indexed[0].search(study.root + dataset.names[query], 60, cues="look")

@@ -3,7 +3,7 @@ import pytest
 from cisbop.errors import StudyError
 from cisbop.query import cue_tree
 from cisbop.study.design.design_files import find_design
-from cisbop.study.design.specification import weights
+from cisbop.study.design.specification import cue_weights
 
 TOML = """trials = 30
 [[series]]
@@ -59,7 +59,10 @@ def test_fitted_weights_are_read_from_beside_the_file_and_kept(tmp_path):
     (tmp_path / "d.toml").write_text('[[series]]\ncues = "fitted.json"')
     (series,) = find_design(tmp_path / "d.toml").series
     (tmp_path / "fitted.json").unlink()
-    assert (series.label, weights(series.cues)) == ("fitted", weights("chroma=2,fourier:low"))
+    assert (series.label, cue_weights(series.cues)) == (
+        "fitted",
+        cue_weights("chroma=2,fourier:low"),
+    )
 
 
 def test_only_a_design_with_the_thesis_series_is_compared_with_it():

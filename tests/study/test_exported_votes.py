@@ -26,7 +26,9 @@ def take_part(answers, name, attentive):
             copies = 1 if answers.study.design.is_odd_one_out else 2
             places = [at for at in (1, 2, 0) if (shown.count(shown[at]) == copies) == attentive]
             chosen = places[0]
-        answers.record(observer, trial, Answer(chosen, 900.0, "key", focus_lost=0))
+        answers.record(
+            observer, trial, Answer(chosen, reaction_ms=900.0, input="key", focus_lost=0)
+        )
 
 
 @pytest.mark.parametrize("design", [SMALL, ODD], ids=["two choices", "odd one out"])

@@ -62,14 +62,14 @@ def test_a_seed_repeats_and_a_new_rehearsal_replaces_the_old(study):
 def test_simulated_answers_are_never_pooled_with_peoples(study):
     simulate(study, 5)
     assert analyse(study).simulated
-    assert study_dataset(study, ["chroma"]).simulated
+    assert study_dataset(study).simulated
     with Answers(study) as answers:
         take_part(answers, "simulated-1")
     simulate(study, 4)
     people, rehearsal = analyse(study), analyse(study, simulated=True)
     assert (people.simulated, people.trials) == (False, 24)
     assert (rehearsal.simulated, rehearsal.trials) == (True, 96)
-    dataset = study_dataset(study, ["chroma"])
+    dataset = study_dataset(study)
     assert (dataset.simulated, dataset.judgments.votes.sum()) == (False, 24)
 
 

@@ -14,7 +14,7 @@ from cisbop.arrays import Floats, Ints, Vectors
 from cisbop.cues.cue import Batch, Cue
 from cisbop.errors import JudgmentError, import_extra
 from cisbop.evaluation.judgments import Dataset, OddOnesOut, Triplets
-from cisbop.evaluation.loading import Names, fold
+from cisbop.evaluation.loading import Names, normalised_name
 from cisbop.evaluation.scores import Similarity
 from cisbop.search.collection import Collection
 from cisbop.search.terms import EVERYTHING, Term
@@ -85,9 +85,9 @@ def _read(embedding: Embedding) -> tuple[list[str], NDArray[Any]]:
     if isinstance(embedding, Mapping):
         return list(embedding), np.array(list(embedding.values()))
     path = Path(embedding).expanduser()
-    if path.suffix.lower() not in _READERS:
+    if path.suffix.lower() not in SUFFIXES:
         raise ValueError("embeddings come in an .npz or a .parquet file")
-    names, vectors = _READERS[path.suffix.lower()](path)
+    names, vectors = _read_npz(path) if path.suffix.lower() == ".npz" else _read_parquet(path)
     if vectors.shape == (len(names),) * 2 and _compares_pictures(vectors.astype(np.float64)):
         raise ValueError(
             "it is a square matrix that compares the pictures, not their vectors: give the "
@@ -146,14 +146,14 @@ def _rows(names: Sequence[str], wanted: Sequence[str]) -> list[int]:
     tails: dict[str, list[int]] = defaultdict(list)
     for row, name in enumerate(names):
         whole[name].append(row)
-        parts = fold(name).split("/")
+        parts = normalised_name(name).split("/")
         for start in range(1, len(parts)):
             tails["/".join(parts[start:])].append(row)
     spellings, rows = Names(whole), []
     picture_at: dict[int, str] = {}
     for name in wanted:
         matches = spellings.find(name) or spellings.find(os.path.splitext(name)[0])  # noqa: PTH122
-        found = [row for match in matches for row in whole[match]] or tails[fold(name)]
+        found = [row for match in matches for row in whole[match]] or tails[normalised_name(name)]
         if len(found) != 1:
             raise ValueError(f"it has {len(found) or 'no'} vectors for {name}, and needs one")
         if (other := picture_at.setdefault(found[0], name)) != name:
@@ -172,6 +172,3 @@ def _checked(vectors: NDArray[Any], count: int, rows: list[int], wanted: Sequenc
     chosen -= chosen[0].copy()
     np.ldexp(chosen, -np.frexp(max(chosen.max(), -chosen.min()))[1], out=chosen)
     return chosen
-
-
-_READERS = {".npz": _read_npz, ".parquet": _read_parquet}

@@ -1,4 +1,7 @@
-"""From a folder of pictures and a judgment file, whose header tells its kind, to a dataset."""
+"""From a folder of pictures and a judgment file, whose header tells its kind, to a dataset.
+
+A study's exported table is such a file too, so the rule for excluding observers is here.
+"""
 
 import os
 import posixpath
@@ -23,6 +26,11 @@ from cisbop.stimuli.pictures import list_pictures
 from cisbop.workers.batches import examine_files
 from cisbop.workers.pool import OnProgress
 
+MIN_CATCH = 0.75
+"""The share of catch trials that an observer has to pass."""
+
+_LINES_SHOWN = 3
+
 
 class Names:
     """Some names, found despite another case, accent encoding or slash, or a missing extension."""
@@ -31,12 +39,14 @@ class Names:
         self._whole: dict[str, list[str]] = defaultdict(list)
         self._stems: dict[str, list[str]] = defaultdict(list)
         for name in names:
-            self._whole[fold(name)].append(name)
-            self._stems[posixpath.splitext(fold(name))[0]].append(name)
+            self._whole[normalised_name(name)].append(name)
+            self._stems[posixpath.splitext(normalised_name(name))[0]].append(name)
 
     def find(self, written: str) -> list[str]:
         """The names that `written` fits best. More than one means that it is ambiguous."""
-        found = self._whole.get(fold(written)) or self._stems.get(fold(written), [])
+        found = self._whole.get(normalised_name(written)) or self._stems.get(
+            normalised_name(written), []
+        )
         return [written] if written in found else found
 
 
@@ -72,20 +82,16 @@ class PictureFolder:
         return self._listings[relative, of_files]
 
 
-def fold(name: str) -> str:
+def normalised_name(name: str) -> str:
     """A name without the differences that file systems and spreadsheets bring in."""
     return unicodedata.normalize("NFKC", posixpath.normpath(name.replace("\\", "/"))).casefold()
-
-
-MIN_CATCH = 0.75
-"""The share of catch trials that an observer has to pass."""
 
 
 def fails_catch_trials(passed: Sequence[bool], min_catch: float = MIN_CATCH) -> bool:
     return bool(passed) and sum(passed) / len(passed) < min_catch
 
 
-def failing(catch_trials: Iterable[tuple[Hashable, bool]]) -> set[Hashable]:
+def failing_observers(catch_trials: Iterable[tuple[Hashable, bool]]) -> set[Hashable]:
     """The observers to exclude, from each catch trial's observer and whether it was passed."""
     passed = defaultdict(list)
     for observer, is_right in catch_trials:
@@ -93,15 +99,11 @@ def failing(catch_trials: Iterable[tuple[Hashable, bool]]) -> set[Hashable]:
     return {observer for observer, own in passed.items() if fails_catch_trials(own)}
 
 
-def is_study_table(table: Table) -> bool:
-    return all(column in table for column in ("participant", "simulated", "kind"))
-
-
-def of_kind(table: Table, kind: str) -> Mask:
+def _rows_of_kind(table: Table, kind: str) -> Mask:
     return np.array([cell.lower() == kind for cell in table.texts("kind")])
 
 
-def excluded(table: Table) -> Mask:
+def _excluded_rows(table: Table) -> Mask:
     """The rows of excluded observers. Without that column, the catch trials tell."""
     if "excluded" in table:
         return table.flags("excluded")
@@ -112,11 +114,10 @@ def excluded(table: Table) -> Mask:
     else:
         trials = zip(*map(table.texts, ("odd", "a", "b", "c")), strict=True)
         right = [shown.count(odd) == 1 for odd, *shown in trials]
-    left_out = failing(compress(zip(observers, right, strict=True), of_kind(table, "catch")))
+    left_out = failing_observers(
+        compress(zip(observers, right, strict=True), _rows_of_kind(table, "catch"))
+    )
     return np.array([observer in left_out for observer in observers])
-
-
-_LINES_SHOWN = 3
 
 
 @dataclass
@@ -187,7 +188,7 @@ def read_judgments(
     """A file's judgments, which name pictures by their places in the file's `names`."""
     table = read_table(path, *_READERS)
     file = JudgmentFile(table, folder)
-    if is_study_table(table):
+    if all(column in table for column in ("participant", "simulated", "kind")):
         _keep_votes_of_study(file)
     for column in table.header:
         file.leave_out(file.table.missing(column), f"has no value for {column}")
@@ -196,8 +197,8 @@ def read_judgments(
 
 def _keep_votes_of_study(file: JudgmentFile) -> None:
     """The rows that count in the study's own folder."""
-    excluded_lines = np.compress(excluded(file.table), file.table.lines)
-    file.leave_out(~of_kind(file.table, "main"), "is a practice or catch trial")
+    excluded_lines = np.compress(_excluded_rows(file.table), file.table.lines)
+    file.leave_out(~_rows_of_kind(file.table, "main"), "is a practice or catch trial")
     is_simulated = file.table.flags("simulated")
     file.is_of_study, file.simulated = True, bool(is_simulated.all())
     if not file.simulated:
@@ -318,12 +319,9 @@ def load_dataset(
     for row, found in enumerate(examine_files(locations, wanted, screen, workers=workers)):
         if not found.hash:
             problem = f"{names[row]}: {found.problem}"
-            is_judged = row < len(file.names)
-            raise (
-                file.table.error(file.first_rows[row], problem)
-                if is_judged
-                else JudgmentError(problem)
-            )
+            if row < len(file.names):
+                raise file.table.error(file.first_rows[row], problem)
+            raise JudgmentError(problem)
         hashes.append(found.hash)
         for cue in wanted:
             vectors[cue.name][row] = found.vector(cue)

@@ -1,6 +1,6 @@
-from .analysis.analyse import Analysis as Analysis
 from .analysis.analyse import analyse as analyse
 from .analysis.analyse import power as power
+from .analysis.findings import Analysis as Analysis
 from .design.creation import create as create
 from .design.folder import Study as Study
 from .design.folder import open_study as open_study

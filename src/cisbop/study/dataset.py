@@ -6,28 +6,20 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from cisbop.cues.cue import Cue
 from cisbop.evaluation.judgments import Dataset, OddOnesOut, Triplets
-from cisbop.study.analysis.findings import screen
-from cisbop.study.design.folder import Study, is_study, open_study
-from cisbop.study.run.trials import AnsweredTrial, OddTrial, of_one_origin, stored_trials
-
-__all__ = ["is_study", "study_dataset"]
+from cisbop.study.analysis.findings import screen_observers
+from cisbop.study.design.folder import Study, open_study
+from cisbop.study.run.trials import AnsweredTrial, OddTrial, real_or_simulated, stored_trials
 
 
-def study_dataset(
-    folder: Study | str | os.PathLike[str], cues: Sequence[Cue | str] = ()
-) -> Dataset:
+def study_dataset(folder: Study | str | os.PathLike[str]) -> Dataset:
     """The main trials that `analyse` would count, as votes, with every metric of the study.
 
     The reference sample is the library's, so that weights fitted here suit a search there.
-    It is an error if the study lacks one of `cues`.
     """
     study = open_study(folder)
-    for cue in cues:
-        study.terms(cue if isinstance(cue, str) else cue.name)
-    trials, notes = of_one_origin(stored_trials(study), simulated=False)
-    observers, kept = screen(trials)
+    trials, notes = real_or_simulated(stored_trials(study), simulated=False)
+    observers, kept = screen_observers(trials)
     if excluded := [observer.participant for observer in observers if observer.excluded]:
         notes.append(f"Excluded by the catch trials: {', '.join(excluded)}.")
     row = {name: number for number, name in enumerate(study.pictures)}

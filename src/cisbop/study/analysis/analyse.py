@@ -2,7 +2,7 @@
 
 import os
 from collections import Counter
-from collections.abc import Callable, Hashable, Iterable, Sequence
+from collections.abc import Hashable, Iterable, Sequence
 from importlib.metadata import version
 from pathlib import Path
 from statistics import median_low
@@ -14,7 +14,7 @@ from cisbop.arrays import Ints
 from cisbop.errors import StudyError
 from cisbop.evaluation.loading import MIN_CATCH
 from cisbop.query.cue_tree import Cues
-from cisbop.study.analysis.findings import Distractor, Findings, methods_paragraph, screen
+from cisbop.study.analysis.findings import Analysis, Distractor, screen_observers
 from cisbop.study.analysis.rates import Choices
 from cisbop.study.analysis.regression import (
     Inference,
@@ -31,29 +31,14 @@ from cisbop.study.design.specification import (
     TWO_CHOICES,
     Rank,
     RankCondition,
-    in_brief,
+    brief_cues,
 )
 from cisbop.study.run.schedule import TARGET, Kind
 from cisbop.study.run.simulation import choice_probabilities, simulated_observers
-from cisbop.study.run.trials import OddTrial, Trial, of_one_origin, read_csv, stored_trials
+from cisbop.study.run.trials import OddTrial, Trial, read_csv, real_or_simulated, stored_trials
+from cisbop.workers.pool import OnProgress
 
-
-class Analysis(Findings):
-    """What a study found, which can be written as a report."""
-
-    @property
-    def methods(self) -> str:
-        """A paragraph for the methods section of a paper."""
-        return methods_paragraph(self)
-
-    def to_json(self) -> dict[str, Any]:
-        return super().to_json() | {"methods": self.methods}
-
-    def report(self, folder: str | os.PathLike[str]) -> Path:
-        """Write the HTML report, and its figure as SVG and PDF. Returns the report's path."""
-        from cisbop.study.analysis.report import write_report
-
-        return write_report(self, Path(folder).expanduser())
+_SIGNIFICANCE_LEVEL = 0.05
 
 
 def analyse(
@@ -70,8 +55,8 @@ def analyse(
         everything = stored_trials(open_study(source))
     else:
         everything = read_csv(source)
-    trials, notes = of_one_origin(everything, simulated)
-    observers, kept = screen(trials, min_catch)
+    trials, notes = real_or_simulated(everything, simulated)
+    observers, kept = screen_observers(trials, min_catch)
     main = [trial for own in kept for trial in own]
     observer = np.repeat(np.arange(len(kept)), list(map(len, kept)))
     if odd := [trial for trial in main if isinstance(trial, OddTrial)]:
@@ -115,7 +100,10 @@ def _of_ranks(trials: Sequence[Trial], observer: Ints) -> dict[str, Any]:
         "task": TWO_CHOICES,
         "distractors": [
             Distractor(
-                t.series, in_brief(t.target_cues), in_brief(t.distractor_cues), t.distractor_rank
+                t.series,
+                brief_cues(t.target_cues),
+                brief_cues(t.distractor_cues),
+                t.distractor_rank,
             )
             for t in (example[name] for name in dict.fromkeys(c.series for c in conditions))
         ],
@@ -157,9 +145,6 @@ def _numbered(values: Iterable[Hashable]) -> Ints:
     return np.array([numbers.setdefault(value, len(numbers)) for value in values])
 
 
-_LEVEL = 0.05
-
-
 def power(
     study: Study | str | os.PathLike[str],
     observers: int,
@@ -167,7 +152,7 @@ def power(
     *,
     cues: Cues = None,
     seeds: range = range(200),
-    on_progress: Callable[[int, int], None] = lambda done, total: None,
+    on_progress: OnProgress = lambda done, total: None,
 ) -> dict[str, float]:
     """For each test, the share of simulations in which p < 0.05. Nothing is stored."""
     study = open_study(study)
@@ -180,7 +165,7 @@ def power(
         observer = np.repeat(np.arange(observers), len(kind) // observers)
         columns = (observer, condition, query, np.concatenate(choices))
         for test, p in _tested(study, *(c[kind == Kind.MAIN] for c in columns)).p_values().items():
-            rejected[test] += p is not None and p < _LEVEL
+            rejected[test] += p is not None and p < _SIGNIFICANCE_LEVEL
         on_progress(done, len(seeds))
     return {test: count / len(seeds) for test, count in rejected.items()}
 

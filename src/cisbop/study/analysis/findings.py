@@ -1,13 +1,15 @@
 """What an analysis finds, who is excluded from it, and how it is put in words."""
 
+import os
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import asdict, dataclass, field
+from pathlib import Path
 from statistics import median
 from typing import Any
 
 from cisbop.errors import StudyError
 from cisbop.evaluation.loading import MIN_CATCH, fails_catch_trials
-from cisbop.study.analysis.rates import Estimate, Test
+from cisbop.study.analysis.rates import Test
 from cisbop.study.analysis.regression import Agreement, Difference, Preference, Regression
 from cisbop.study.design.specification import ODD_ONE_OUT, RANDOM, Rank
 from cisbop.study.run.trials import CATCH, MAIN, AnsweredTrial, T
@@ -29,7 +31,7 @@ class Observer:
     focus_lost: int
 
 
-def screen(
+def screen_observers(
     trials: Iterable[T], min_catch: float = MIN_CATCH
 ) -> tuple[list[Observer], list[list[T]]]:
     """Every observer, and the main trials of each who passed enough of the catch trials seen."""
@@ -89,7 +91,7 @@ class Distractor:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Findings:
+class Analysis:
     """What a study found. The class of each part explains it.
 
     Attributes:
@@ -145,38 +147,30 @@ class Findings:
     def excluded(self) -> list[Observer]:
         return [observer for observer in self.observers if observer.excluded]
 
+    @property
+    def methods(self) -> str:
+        """A paragraph for the methods section of a paper."""
+        return " ".join([*_observers(self), *_task(self), *_conditions(self), *_statistics(self)])
+
     def to_json(self) -> dict[str, Any]:
-        return asdict(self) | {"excluded": [observer.participant for observer in self.excluded]}
+        excluded = [observer.participant for observer in self.excluded]
+        return asdict(self) | {"excluded": excluded, "methods": self.methods}
+
+    def report(self, folder: str | os.PathLike[str]) -> Path:
+        """Write the HTML report, and its figure as SVG and PDF. Returns the report's path."""
+        from cisbop.study.analysis.report import write_report
+
+        return write_report(self, Path(folder).expanduser())
 
 
-def number(value: float | None, digits: int = 3) -> str:
-    return "–" if value is None else f"{value:z.{digits}f}".replace("-", "−")
-
-
-def p_value(p: float | None) -> str:
-    return "< 0.001" if p is not None and p < 0.001 else number(p)
-
-
-def interval(estimate: Estimate, digits: int = 4) -> str:
-    if estimate.low is None:
-        return "–"
-    return f"{number(estimate.low, digits)} to {number(estimate.high, digits)}"
-
-
-def verdict(test: Test | None) -> str:
+def describe_test(test: Test | None) -> str:
     if test is None:
         return "Too few observers to tell"
-    p = p_value(test.p)
-    return f"F{test.df} = {test.f:.2f}, p {p if p.startswith('<') else '= ' + p}"
+    p = "< 0.001" if test.p < 0.001 else f"= {test.p:.3f}"
+    return f"F{test.df} = {test.f:.2f}, p {p}"
 
 
-def methods_paragraph(found: Findings) -> str:
-    """Observers, task, stimuli, conditions and analysis."""
-    parts = [*_observers(found), *_task(found), *_conditions(found), *_analysis(found)]
-    return " ".join(parts)
-
-
-def observer_counts(found: Findings) -> str:
+def observer_counts(found: Analysis) -> str:
     """One sentence that accounts for everyone in the list of observers."""
     unfinished = sum(each.finished is False for each in found.included)
     absent = len(found.observers) - len(found.included) - len(found.excluded)
@@ -201,7 +195,7 @@ def distractor_phrase(distractor: Distractor) -> str:
     return f"the picture at rank {distractor.rank:,}{by}"
 
 
-def _observers(found: Findings) -> Iterator[str]:
+def _observers(found: Analysis) -> Iterator[str]:
     yield observer_counts(found)
     if found.simulation:
         yield f"Their answers were computed, not observed ({found.simulation})."
@@ -210,7 +204,7 @@ def _observers(found: Findings) -> Iterator[str]:
     yield f"The analysis covers {counted(found.trials, 'trial')}, {each} for each observer."
 
 
-def _task(found: Findings) -> Iterator[str]:
+def _task(found: Analysis) -> Iterator[str]:
     if found.is_odd_one_out:
         yield (
             "Each trial showed three pictures in a triangle on a grey background, and the observer "
@@ -233,7 +227,7 @@ def _task(found: Findings) -> Iterator[str]:
         yield f"A web browser showed each within a square of {found.shown_px} CSS pixels (median)."
 
 
-def _conditions(found: Findings) -> Iterator[str]:
+def _conditions(found: Analysis) -> Iterator[str]:
     if found.distractors:
         yield "For each query, the other pictures were ranked by similarity, the nearest first."
     for each in found.distractors:
@@ -254,7 +248,7 @@ def _conditions(found: Findings) -> Iterator[str]:
         yield f"Colours were computed for the display model “{found.display}”."
 
 
-def _analysis(found: Findings) -> Iterator[str]:
+def _statistics(found: Analysis) -> Iterator[str]:
     if found.fits:
         yield (
             "The share of trials in which the target was chosen was regressed on the natural "

@@ -22,6 +22,8 @@ from cisbop.study.analysis.rates import (
 )
 from cisbop.study.design.specification import RANDOM, Rank, RankCondition
 
+_CHANCE = 1 / 3
+
 
 @dataclass(frozen=True)
 class Preference:
@@ -114,10 +116,10 @@ def fit_conditions(conditions: Sequence[RankCondition], choices: Choices) -> Inf
     differences = []
     if len(lines) > 1:
         slopes = {series: _line(by_rank)[1] for series, by_rank in lines.items()}
-        differences.append(difference_between("slope", slopes, rates))
+        differences.append(_difference_between("slope", slopes, rates))
     if len(picks) > 1 and (shared := sorted(set.intersection(*map(set, picks.values())))):
         levels = {name: np.mean([at[r] for r in shared], axis=0) for name, at in picks.items()}
-        differences.append(difference_between("level", levels, rates, shared))
+        differences.append(_difference_between("level", levels, rates, shared))
     return Inference(preferences, fits, differences, rates.clustered)
 
 
@@ -137,7 +139,7 @@ def _fit(series: str, by_rank: Mapping[int, Floats], rates: Rates) -> Regression
     return Regression(series, slope.value, intercept.value, r, p, slope, logits[0], logits[1])
 
 
-def difference_between(
+def _difference_between(
     of: str, weights: Mapping[str, Floats], rates: Rates, ranks: Sequence[int] = ()
 ) -> Difference:
     """Whether the series differ in the sums of the rates that their `weights` give."""
@@ -149,9 +151,6 @@ def difference_between(
         for earlier, later in combinations(weights, 2)
     ]
     return Difference(of, rates.test(np.diff(list(weights.values()), axis=0)), pairs, ranks)
-
-
-CHANCE = 1 / 3
 
 
 @dataclass(frozen=True)
@@ -186,11 +185,11 @@ def score_predictions(
         Agreement(
             name,
             rates.estimate(pick).within(0, 1),
-            rates.estimate(pick, float(pick @ rates.rate) - CHANCE).p,
+            rates.estimate(pick, float(pick @ rates.rate) - _CHANCE).p,
         )
         for name, pick in picks.items()
     ]
-    differences = [difference_between("agreement", picks, rates)] if len(picks) > 1 else []
+    differences = [_difference_between("agreement", picks, rates)] if len(picks) > 1 else []
     return Predictions(agreements, differences, rates.clustered)
 
 

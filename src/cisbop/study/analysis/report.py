@@ -12,26 +12,35 @@ from cisbop.charts import figures
 from cisbop.charts.choices import Curve, Share, draw_agreement, draw_preferences
 from cisbop.files import write_file
 from cisbop.study.analysis.findings import (
-    Findings,
+    Analysis,
     Observer,
+    describe_test,
     distractor_phrase,
-    interval,
-    methods_paragraph,
-    number,
     observer_counts,
-    p_value,
-    verdict,
 )
+from cisbop.study.analysis.rates import Estimate
 from cisbop.study.analysis.regression import Difference
-from cisbop.study.design import design_files
-from cisbop.study.design.design_files import find_design
+from cisbop.study.design.design_files import (
+    EXPERIMENTS,
+    LIBRARY_SIZE,
+    Experiment,
+    Line,
+    find_design,
+)
 from cisbop.study.design.folder import FIGURE_KINDS, REPORT, figure_stem
-from cisbop.study.design.specification import CUSTOM, RANDOM
+from cisbop.study.design.specification import RANDOM
 from cisbop.text import counted, printable
 
 
 class Markup(str):
     """HTML that is safe as it stands."""
+
+
+_OWN = Experiment("Preference for the target, by its rank", "", "", [])
+_ODD = Experiment("Predicting the odd one out", "", "", [])
+_HEAD = Markup(
+    '<meta charset="utf-8"><meta name="viewport" content="width=device-width, initial-scale=1">'
+)
 
 
 def tag(name: str, *children: str, **attributes: str) -> Markup:
@@ -56,18 +65,11 @@ def _cell(text: str) -> Markup:
     return tag("td", text, class_="words") if len(text) > 40 else tag("td", text)
 
 
-_OWN = design_files.Experiment("Preference for the target, by its rank", "", "", [])
-_ODD = design_files.Experiment("Predicting the odd one out", "", "", [])
-_HEAD = Markup(
-    '<meta charset="utf-8"><meta name="viewport" content="width=device-width, initial-scale=1">'
-)
-
-
-def write_report(analysis: Findings, folder: Path) -> Path:
+def write_report(analysis: Analysis, folder: Path) -> Path:
     """Write the report and its figure into a folder, and return the report's path."""
-    experiment, figure = _experiment(analysis), draw_figure(analysis)
+    experiment = _ODD if analysis.is_odd_one_out else EXPERIMENTS.get(analysis.design, _OWN)
     title = "Simulated. " * analysis.simulated + experiment.title
-    stem = figure_stem(experiment.figure)
+    figure, stem = _draw_figure(analysis, title), figure_stem(experiment.figure)
     folder.mkdir(parents=True, exist_ok=True)
     for kind in FIGURE_KINDS:
         figures.save(figure, folder / f"{stem}.{kind}")
@@ -85,12 +87,8 @@ def write_report(analysis: Findings, folder: Path) -> Path:
     return folder / REPORT
 
 
-def draw_figure(analysis: Findings) -> Figure:
-    """The report's figure."""
-    title, note = (
-        "Simulated. " * analysis.simulated + _experiment(analysis).title,
-        _summary(analysis),
-    )
+def _draw_figure(analysis: Analysis, title: str) -> Figure:
+    note = _summary(analysis)
     if analysis.is_odd_one_out:
         shares = [
             Share(a.series, a.share.value, a.share.low, a.share.high) for a in analysis.agreements
@@ -101,11 +99,7 @@ def draw_figure(analysis: Findings) -> Figure:
     return draw_preferences(curves(analysis), title, note)
 
 
-def _experiment(analysis: Findings) -> design_files.Experiment:
-    return _ODD if analysis.is_odd_one_out else design_files.EXPERIMENTS.get(analysis.design, _OWN)
-
-
-def _summary(analysis: Findings) -> str:
+def _summary(analysis: Analysis) -> str:
     who = counted(
         len(analysis.observers), "simulated observer" if analysis.simulated else "observer"
     )
@@ -115,7 +109,7 @@ def _summary(analysis: Findings) -> str:
     return f"{who}, {counted(analysis.trials, 'trial')}{among}"
 
 
-def _opening(analysis: Findings, experiment: design_files.Experiment) -> Iterator[Markup]:
+def _opening(analysis: Analysis, experiment: Experiment) -> Iterator[Markup]:
     yield tag("h1", experiment.title)
     yield tag("p", f"{_summary(analysis)} · cisbop {analysis.version}", class_="summary")
     if analysis.simulated:
@@ -125,7 +119,7 @@ def _opening(analysis: Findings, experiment: design_files.Experiment) -> Iterato
     yield from (tag("p", note, class_="warning") for note in analysis.notes)
 
 
-def _figure(analysis: Findings, experiment: design_files.Experiment, svg: bytes) -> Markup:
+def _figure(analysis: Analysis, experiment: Experiment, svg: bytes) -> Markup:
     source = f"data:image/svg+xml;base64,{base64.b64encode(svg).decode()}"
     what = f"{experiment.title}. The tables below give the numbers."
     caption = [f"After the thesis's {experiment.figure}. "] if experiment.figure else []
@@ -143,16 +137,15 @@ def _figure(analysis: Findings, experiment: design_files.Experiment, svg: bytes)
     return tag("figure", image, tag("figcaption", *caption))
 
 
-def _results(analysis: Findings) -> Iterator[Markup]:
+def _results(analysis: Analysis) -> Iterator[Markup]:
     if analysis.is_odd_one_out:
         yield from (*_agreements(analysis), *_differences(analysis))
         return
-    yield from (*distractors(analysis), *regressions(analysis))
-    yield from _differences(analysis)
-    yield from (*comparison(analysis), *conditions(analysis))
+    yield from (*_distractors(analysis), *_regressions(analysis), *_differences(analysis))
+    yield from (*_comparison(analysis), *_conditions(analysis))
 
 
-def _agreements(analysis: Findings) -> Iterator[Markup]:
+def _agreements(analysis: Analysis) -> Iterator[Markup]:
     yield tag("h2", "Agreement with the observers")
     yield table(
         ("Series", "Share predicted", "95% interval", "p against 1/3"),
@@ -168,11 +161,11 @@ def _agreements(analysis: Findings) -> Iterator[Markup]:
         )
 
 
-def _differences(analysis: Findings) -> Iterator[Markup]:
+def _differences(analysis: Analysis) -> Iterator[Markup]:
     if analysis.differences:
         yield tag("h2", "Differences between the series")
     for difference in analysis.differences:
-        answer = tag("span", f"{verdict(difference.test)}.", class_="verdict")
+        answer = tag("span", f"{describe_test(difference.test)}.", class_="verdict")
         yield tag("p", tag("strong", _subject(difference)), " ", answer)
         digits = 4 if difference.of == "slope" else 3
         yield table(
@@ -197,7 +190,7 @@ def _subject(difference: Difference) -> str:
     return f"Do the levels differ, over the target ranks that all series share ({ranks})?"
 
 
-def _observers(analysis: Findings) -> Iterator[Markup]:
+def _observers(analysis: Analysis) -> Iterator[Markup]:
     yield tag("h2", "Observers")
     yield tag("p", observer_counts(analysis))
     if analysis.excluded:
@@ -232,13 +225,13 @@ def _state(observer: Observer) -> str:
     return "unfinished" if observer.finished is False else "finished" if observer.finished else ""
 
 
-def _method(analysis: Findings) -> Iterator[Markup]:
+def _method(analysis: Analysis) -> Iterator[Markup]:
     yield tag("h2", "Methods, for a paper")
-    yield tag("p", methods_paragraph(analysis), class_="methods")
+    yield tag("p", analysis.methods, class_="methods")
     yield tag("p", "Add who the observers were, their screens, and where the pictures came from.")
 
 
-def curves(analysis: Findings) -> list[Curve]:
+def curves(analysis: Analysis) -> list[Curve]:
     """What the figure shows of each series."""
     lines = {fit.series: (fit.a, fit.b) for fit in analysis.fits}
     published = {series: (line.a, line.b) for series, line in _published(analysis).items()}
@@ -254,14 +247,14 @@ def curves(analysis: Findings) -> list[Curve]:
     ]
 
 
-def _published(analysis: Findings) -> dict[str, design_files.Line]:
-    if analysis.design == CUSTOM or analysis.design not in design_files.EXPERIMENTS:
+def _published(analysis: Analysis) -> dict[str, Line]:
+    if analysis.design not in EXPERIMENTS:
         return {}
     labels = [series.label for series in find_design(analysis.design).series]
-    return dict(zip(labels, design_files.EXPERIMENTS[analysis.design].lines, strict=False))
+    return dict(zip(labels, EXPERIMENTS[analysis.design].lines, strict=False))
 
 
-def distractors(analysis: Findings) -> Iterator[Markup]:
+def _distractors(analysis: Analysis) -> Iterator[Markup]:
     """What each series set against what."""
     yield tag("h2", "Series")
     yield table(
@@ -270,7 +263,7 @@ def distractors(analysis: Findings) -> Iterator[Markup]:
     )
 
 
-def regressions(analysis: Findings) -> Iterator[Markup]:
+def _regressions(analysis: Analysis) -> Iterator[Markup]:
     if not analysis.fits:
         return
     yield tag("h2", "Regression on ln(rank)")
@@ -299,9 +292,9 @@ def regressions(analysis: Findings) -> Iterator[Markup]:
     )
 
 
-def comparison(analysis: Findings) -> Iterator[Markup]:
+def _comparison(analysis: Analysis) -> Iterator[Markup]:
     """With the published results, if the study repeats one of the thesis's experiments."""
-    experiment = design_files.EXPERIMENTS.get(analysis.design)
+    experiment = EXPERIMENTS.get(analysis.design)
     if experiment is None:
         return
     yield tag("h2", "Beside the thesis")
@@ -329,7 +322,7 @@ def comparison(analysis: Findings) -> Iterator[Markup]:
         "ul",
         tag(
             "li",
-            f"It ranked {size} pictures, and the original {design_files.LIBRARY_SIZE:,} Corel "
+            f"It ranked {size} pictures, and the original {LIBRARY_SIZE:,} Corel "
             "photographs. In a smaller library the picture at any rank is less like the query.",
         ),
         tag(
@@ -344,7 +337,7 @@ def comparison(analysis: Findings) -> Iterator[Markup]:
     )
 
 
-def conditions(analysis: Findings) -> Iterator[Markup]:
+def _conditions(analysis: Analysis) -> Iterator[Markup]:
     yield tag("h2", "Conditions")
     yield table(
         ("Series", "Target rank", "Trials", "Preference rate", "Standard error"),
@@ -357,3 +350,17 @@ def conditions(analysis: Findings) -> Iterator[Markup]:
             for c in analysis.conditions
         ),
     )
+
+
+def number(value: float | None, digits: int = 3) -> str:
+    return "–" if value is None else f"{value:z.{digits}f}".replace("-", "−")
+
+
+def p_value(p: float | None) -> str:
+    return "< 0.001" if p is not None and p < 0.001 else number(p)
+
+
+def interval(estimate: Estimate, digits: int = 4) -> str:
+    if estimate.low is None:
+        return "–"
+    return f"{number(estimate.low, digits)} to {number(estimate.high, digits)}"

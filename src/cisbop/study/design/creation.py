@@ -1,9 +1,9 @@
-"""From a design and a library to a study's folder."""
+"""From a design and a library to a study's folder, with its plan, vectors and stimulus files."""
 
 import io
 import secrets
 import shutil
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from functools import partial
 from pathlib import Path
@@ -34,8 +34,18 @@ from cisbop.study.design.sampling import (
     predict_odd_ones,
     read_population,
 )
-from cisbop.study.design.specification import vector_key, weights
+from cisbop.study.design.specification import cue_weights, vector_key
 from cisbop.workers.batches import examine_files
+from cisbop.workers.pool import OnProgress
+
+_LARGEST_SIDE = 1024
+"""Unless a design says otherwise. Few screens show three larger pictures at once."""
+
+_WORKERS_PAY_FROM = 200
+_CAMERA_FORMATS = ("JPEG", "HEIF", "RAW")
+_START_OF_SCAN, _END_OF_IMAGE = 0xDA, b"\xff\xd9"
+# Comments and application segments, except Adobe's, which says how the colours are coded.
+_METADATA = {0xFE, *range(0xE0, 0xF0)} - {0xEE}
 
 
 def create(
@@ -44,7 +54,7 @@ def create(
     library: Library | Location | None = None,
     *,
     under: Folders = None,
-    on_progress: Callable[[int, int], None] = lambda done, total: None,
+    on_progress: OnProgress = lambda done, total: None,
     **changes: Any,
 ) -> Study:
     """Make a study in a new folder: all of it or, on failure, nothing.
@@ -78,9 +88,9 @@ def create(
         display = view.snapshot.display
     first = first_entries(population.entries)
     originals = [first[row] for row in rows[:shown].tolist()]
-    with _whole_or_not_at_all(folder) as draft:
-        size = chosen.size or LARGEST_SIDE
-        files = write_stimuli(library.folder, originals, size, draft / STIMULI, on_progress)
+    with _atomic_folder(folder) as draft:
+        size = chosen.size or _LARGEST_SIDE
+        files = _write_stimuli(library.folder, originals, size, draft / STIMULI, on_progress)
         study = Study(
             folder=folder,
             id=secrets.token_hex(6),
@@ -88,7 +98,7 @@ def create(
             display=display,
             cues={cue.name: str(cue.version) for cue in cues},
             metrics={term.label: term.metric for term, _ in own},
-            cue_sets=[weights(each) for each in chosen.cue_sets],
+            cue_sets=[cue_weights(each) for each in chosen.cue_sets],
             library_size=len(population.entries),
             root=population.root,
             pictures=[entry.location.removeprefix(population.root) for entry in originals],
@@ -120,7 +130,7 @@ def _renumbered(drawn: Sequence[Drawn], population: Population) -> tuple[TrialPl
 
 
 @contextmanager
-def _whole_or_not_at_all(folder: Path) -> Iterator[Path]:
+def _atomic_folder(folder: Path) -> Iterator[Path]:
     """A hidden folder to fill, whose contents then become those of `folder`."""
     draft = folder.absolute().parent / f".study-{secrets.token_hex(4)}"
     (draft / STIMULI).mkdir(parents=True)
@@ -136,42 +146,32 @@ def _whole_or_not_at_all(folder: Path) -> Iterator[Path]:
         shutil.rmtree(draft, ignore_errors=True)
 
 
-LARGEST_SIDE = 1024
-"""Unless a design says otherwise. Few screens show three larger pictures at once."""
-
-_WORKERS_PAY_FROM = 200
-_CAMERA_FORMATS = ("JPEG", "HEIF", "RAW")
-_START_OF_SCAN, _END_OF_IMAGE = 0xDA, b"\xff\xd9"
-# Comments and application segments, except Adobe's, which says how the colours are coded.
-_METADATA = {0xFE, *range(0xE0, 0xF0)} - {0xEE}
-
-
-class StimulusFile(NamedTuple):
+class _StimulusFile(NamedTuple):
     """A stimulus's file name and its long side in pixels."""
 
     name: str
     long_side: int
 
 
-def write_stimuli(
+def _write_stimuli(
     library: Path,
     originals: Sequence[Entry],
     size: int,
     folder: Path,
-    on_progress: Callable[[int, int], None],
-) -> list[StimulusFile]:
+    on_progress: OnProgress,
+) -> list[_StimulusFile]:
     """One file in `folder` for each of a library's entries, named by its number."""
     addresses = [original_address(library, entry) for entry in originals]
     encode = partial(encode_stimulus, size=size)
     findings = examine_files(addresses, measure=encode, workers_pay_from=_WORKERS_PAY_FROM)
-    written: list[StimulusFile] = []
+    written: list[_StimulusFile] = []
     for entry, found in zip(originals, findings, strict=True):
         if entry.key is not None or found.hash != entry.hash:
             read_original(library, entry)  # It says if the file is away, changed or damaged.
         if found.problem:
             raise StudyError(f"{entry.location}: {found.problem}: exclude it from the library")
         content, suffix, long_side = found.measured
-        written.append(StimulusFile(f"{len(written):05}{suffix}", long_side))
+        written.append(_StimulusFile(f"{len(written):05}{suffix}", long_side))
         (folder / written[-1].name).write_bytes(content)
         on_progress(len(written), len(originals))
     return written

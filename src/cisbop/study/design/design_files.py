@@ -18,6 +18,12 @@ from cisbop.study.design.specification import ODD_ONE_OUT, ODD_ONE_OUT_TEXTS, De
 from cisbop.text import decode_text
 
 LIBRARY_SIZE = 60_000
+"""The pictures that the thesis ranked."""
+
+_EMBEDDINGS = 'to rank by embeddings, write cues = "FILE.npz" in a [[series]]'
+
+DesignLike: TypeAlias = str | os.PathLike[str] | Mapping[str, Any]
+"""The name of a built-in design, a TOML file, or what such a file would hold."""
 
 
 class Line(NamedTuple):
@@ -76,12 +82,6 @@ EXPERIMENTS = {
 }
 
 
-_EMBEDDINGS = 'to rank by embeddings, write cues = "FILE.npz" in a [[series]]'
-
-DesignLike: TypeAlias = str | os.PathLike[str] | Mapping[str, Any]
-"""The name of a built-in design, a TOML file, or what such a file would hold."""
-
-
 def find_design(design: DesignLike, **changes: Any) -> Design:
     """The design that `design` stands for, with those `changes` that are not None."""
     source, folder = "the design", Path()
@@ -111,10 +111,10 @@ def find_design(design: DesignLike, **changes: Any) -> Design:
         if base is None:
             raise StudyError(f'{source} needs a [[series]], or a base such as base = "exp1"')
         fields |= {"base": base, "series": EXPERIMENTS[base].series}
-    return checked(fields, source)
+    return checked_design(fields, source)
 
 
-def checked(fields: Mapping[str, Any], source: str) -> Design:
+def checked_design(fields: Mapping[str, Any], source: str) -> Design:
     """The design with these fields, or an error that names the first wrong one."""
     try:
         return Design.model_validate(fields)

@@ -19,17 +19,17 @@ from cisbop.evaluation.embeddings import given_term
 from cisbop.query.cue_tree import Cues
 from cisbop.search.collection import Collection
 from cisbop.search.terms import Term
-from cisbop.study.design.design_files import checked
+from cisbop.study.design.design_files import checked_design
 from cisbop.study.design.specification import (
     Design,
     RankCondition,
-    leaves,
+    cue_leaves,
     resolve_with,
     vector_key,
 )
 from cisbop.text import decode_text
 
-MANIFEST, PLAN, VECTORS, STIMULI = "study.json", "plan.npz", "vectors.npz", "stimuli"
+_MANIFEST, PLAN, VECTORS, STIMULI = "study.json", "plan.npz", "vectors.npz", "stimuli"
 REPORT = "report.html"
 FIGURE_KINDS = ("svg", "pdf")
 
@@ -95,7 +95,7 @@ class Study:
         plan = TrialPlan(**self._arrays(PLAN, TrialPlan._fields))
         if plan.pairs.shape[:2] != (self.design.drawn, len(self.conditions) or 1):
             raise StudyError(
-                f"the trials or series in {self.folder / MANIFEST} were changed: "
+                f"the trials or series in {self.folder / _MANIFEST} were changed: "
                 "change them back, or create a new study"
             )
         return plan
@@ -133,7 +133,7 @@ class Study:
             for number, (label, metric) in enumerate(self.metrics.items())
         }
         usable = dict.fromkeys([*own, *filter(is_known, self.cues)])
-        for leaf in leaves(cues):
+        for leaf in cue_leaves(cues):
             if leaf.label not in own and leaf.cue not in usable:
                 cause = "needs the script that registers" if leaf.cue in self.cues else "keeps no"
                 raise StudyError(
@@ -152,9 +152,9 @@ class Study:
         fields = {name: getattr(self, name) for name in self.__dataclass_fields__}
         fields |= {"design": self.design.to_json(), "display": asdict(self.display)}
         del fields["folder"]
-        text = json.dumps({"format": FORMAT, **fields}, indent=2, ensure_ascii=False)
+        text = json.dumps({"format": _FORMAT, **fields}, indent=2, ensure_ascii=False)
         # A file's name need not be valid text. The escape for its bytes is also JSON's.
-        (folder / MANIFEST).write_text(text + "\n", "utf-8", "backslashreplace")
+        (folder / _MANIFEST).write_text(text + "\n", "utf-8", "backslashreplace")
 
     def _arrays(self, file: str, names: Sequence[str]) -> dict[str, Any]:
         try:
@@ -173,7 +173,7 @@ def figure_stem(in_thesis: str) -> str:
 
 def is_study(path: str | os.PathLike[str]) -> bool:
     """Whether `path` is a study's folder."""
-    return os.path.isfile(Path(path).expanduser() / MANIFEST)  # noqa: PTH113 (it never raises)
+    return os.path.isfile(Path(path).expanduser() / _MANIFEST)  # noqa: PTH113 (it never raises)
 
 
 def open_study(study: "Study | str | os.PathLike[str]") -> Study:
@@ -184,22 +184,22 @@ def open_study(study: "Study | str | os.PathLike[str]") -> Study:
     if not is_study(folder):
         raise StudyError(f"{folder} is no study: make one with `cisbop study create`")
     try:
-        fields = upgraded(json.loads(decode_text((folder / MANIFEST).read_bytes())), folder)
-        design = checked(fields.pop("design"), str(folder / MANIFEST))
+        fields = _upgraded(json.loads(decode_text((folder / _MANIFEST).read_bytes())), folder)
+        design = checked_design(fields.pop("design"), str(folder / _MANIFEST))
         display = Display.from_dict(fields.pop("display"))
         return Study(folder, design=design, display=display, **fields)
     except (ValueError, KeyError, TypeError, AttributeError) as error:
-        raise StudyError(f"{folder / MANIFEST} is damaged: {error}") from error
+        raise StudyError(f"{folder / _MANIFEST} is damaged: {error}") from error
 
 
 # The formats of study.json, and the steps from each to the next. A file is upgraded in memory
 # whenever it is read. It is never rewritten, so nothing can interrupt an upgrade, and what a
 # researcher has edited in it stays as it is.
 
-Fields = dict[str, Any]
+_Fields = dict[str, Any]
 
 
-def _to_format_2(fields: Fields) -> Fields:
+def _to_format_2(fields: _Fields) -> _Fields:
     """In format 1, every stimulus was a JPEG of the design's size, and every metric a cue."""
     return fields | {
         "stimuli": [f"{number:05}.jpg" for number in range(len(fields["pictures"]))],
@@ -208,16 +208,16 @@ def _to_format_2(fields: Fields) -> Fields:
     }
 
 
-_STEPS: list[Callable[[Fields], Fields]] = [_to_format_2]
-FORMAT = 1 + len(_STEPS)
+_STEPS: list[Callable[[_Fields], _Fields]] = [_to_format_2]
+_FORMAT = 1 + len(_STEPS)
 
 
-def upgraded(fields: Fields, folder: Path) -> Fields:
+def _upgraded(fields: _Fields, folder: Path) -> _Fields:
     """A manifest's fields as the present format has them, without the format's number."""
     found = fields.pop("format")
     if not isinstance(found, int) or found < 1:
         raise ValueError(f"there is no format {found!r}")
-    if found > FORMAT:
+    if found > _FORMAT:
         raise StudyError(f"the study {folder} has format {found}: upgrade cisbop to read it")
     for step in _STEPS[found - 1 :]:
         fields = step(fields)

@@ -25,7 +25,14 @@ from cisbop.search import threads
 from cisbop.search.collection import Collection
 from cisbop.search.terms import Term, resolve
 from cisbop.store.view import View
-from cisbop.study.design.specification import RANDOM, Design, Rank, leaves, resolve_with, vector_key
+from cisbop.study.design.specification import (
+    RANDOM,
+    Design,
+    Rank,
+    cue_leaves,
+    resolve_with,
+    vector_key,
+)
 
 
 @dataclass(frozen=True)
@@ -52,7 +59,7 @@ class Population:
 
 def read_population(view: View, design: Design, folders: Filter) -> Population:
     """The pictures in `folders` that have every cue of the design."""
-    named = [leaf for cues in design.cue_sets for leaf in leaves(cues)]
+    named = [leaf for cues in design.cue_sets for leaf in cue_leaves(cues)]
     terms = [
         resolve(leaf, view.versions)[0] for leaf in named if leaf.label not in design.embeddings
     ]

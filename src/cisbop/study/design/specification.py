@@ -20,28 +20,38 @@ from cisbop.query import cue_tree
 from cisbop.query.cue_tree import Cues, Leaf
 from cisbop.search.terms import Term, resolve
 
+RANDOM: Literal["random"] = "random"
+Rank: TypeAlias = int | Literal["random"]
 
-def leaves(cues: Cues) -> list[Leaf]:
+CUSTOM = "custom"
+TWO_CHOICES, ODD_ONE_OUT = "2afc", "odd-one-out"
+_DEFAULT_CUES = "chroma"
+"""What a series is ranked by, and what simulated observers go by, unless told otherwise."""
+_RANK_SETTINGS = {"ranks", "distractor", "distractor_cues"}
+_MOST_TRIALS = 100_000
+
+
+def cue_leaves(cues: Cues) -> list[Leaf]:
     """Those that count, with weights that sum to 1."""
     return cue_tree.flatten(cue_tree.parse(cues))
 
 
-def in_brief(cues: str) -> str:
+def brief_cues(cues: str) -> str:
     """For people to read: a fitted weight has three digits, not sixteen."""
     brief, fitted = re.subn(r"(?<==)\d*\.\d{6,}(e-\d+)?", lambda at: f"{float(at[0]):.3g}", cues)
     return brief.replace(",", ", ") if fitted else cues
 
 
-def weights(cues: Cues) -> dict[str, float]:
+def cue_weights(cues: Cues) -> dict[str, float]:
     """Each leaf's share, rounded, so that two ways to write one set of cues compare equal."""
-    return {leaf.label: round(leaf.weight, 9) for leaf in leaves(cues)}
+    return {leaf.label: round(leaf.weight, 9) for leaf in cue_leaves(cues)}
 
 
 def resolve_with(own: Mapping[str, Term], versions: Mapping[str, str], cues: Cues) -> list[Term]:
     """The terms of `cues`. A label in `own` stands for that term, and any other for a cue."""
     return [
         replace(own.get(leaf.label) or resolve(leaf, versions)[0], weight=leaf.weight)
-        for leaf in leaves(cues)
+        for leaf in cue_leaves(cues)
     ]
 
 
@@ -50,10 +60,12 @@ def vector_key(number: int) -> str:
     return f"_metric_{number}"
 
 
-class Texts(BaseModel):
-    """Plain text, never markup. An empty line separates paragraphs; {trials} is their number."""
-
+class _Section(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, str_strip_whitespace=True)
+
+
+class Texts(_Section):
+    """Plain text, never markup. An empty line separates paragraphs; {trials} is their number."""
 
     language: str = "en"
     title: str = "Which pictures look alike?"
@@ -146,17 +158,6 @@ ODD_ONE_OUT_TEXTS = {
 """The defaults that differ in that task."""
 
 
-RANDOM: Literal["random"] = "random"
-Rank: TypeAlias = int | Literal["random"]
-
-CUSTOM = "custom"
-TWO_CHOICES, ODD_ONE_OUT = "2afc", "odd-one-out"
-DEFAULT_CUES = "chroma"
-"""What a series is ranked by, and what simulated observers go by, unless told otherwise."""
-_RANK_SETTINGS = {"ranks", "distractor", "distractor_cues"}
-_MOST_TRIALS = 100_000
-
-
 def as_rank(value: object) -> Rank:
     """A rank from 1 up, or ``random``."""
     text = str(value).strip().lower()
@@ -191,18 +192,14 @@ class RankCondition(NamedTuple):
     distractor_rank: Rank
 
 
-class _Section(BaseModel):
-    model_config = ConfigDict(extra="forbid", frozen=True, str_strip_whitespace=True)
-
-
 class Series(_Section):
     """Targets at several ranks against one kind of distractor; for odd one out, just a metric."""
 
     name: str = ""
-    cues: _Cues = DEFAULT_CUES
+    cues: _Cues = _DEFAULT_CUES
     ranks: tuple[_Rank, ...] = (1, 2, 20, 200, 2000, RANDOM)
     distractor: _Rank = 200
-    distractor_cues: _Cues = DEFAULT_CUES
+    distractor_cues: _Cues = _DEFAULT_CUES
 
     @property
     def label(self) -> str:
@@ -210,7 +207,7 @@ class Series(_Section):
 
     def conditions(self) -> list[RankCondition]:
         """One for each rank but that at which target and distractor are the same thing."""
-        same_cues = weights(self.cues) == weights(self.distractor_cues)
+        same_cues = cue_weights(self.cues) == cue_weights(self.distractor_cues)
         other = self.cues if same_cues else self.distractor_cues
         return [
             RankCondition(self.label, self.cues, rank, other, self.distractor)
@@ -260,7 +257,7 @@ class Design(_Section):
         if self.is_odd_one_out:
             return list(dict.fromkeys(series.cues for series in self.series))
         used = (cues for c in self.conditions for cues in (c.target_cues, c.distractor_cues))
-        return list(dict.fromkeys([DEFAULT_CUES, *used]))
+        return list(dict.fromkeys([_DEFAULT_CUES, *used]))
 
     @property
     def pool(self) -> int:

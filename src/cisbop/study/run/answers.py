@@ -24,7 +24,6 @@ from cisbop.study.design.folder import FIGURE_KINDS, REPORT, Study, figure_stem,
 from cisbop.study.run.schedule import ARRANGEMENTS, Schedule, draw_schedule, pictures_of
 from cisbop.text import printable
 
-FILE_NAME = "answers.sqlite"
 _ERASING = ".erasing-"
 _FIGURES = [
     f"{figure_stem(figure)}.{kind}"
@@ -73,8 +72,7 @@ _TO_FORMAT_2 = (
     # Only the numbers of those who withdrew are kept, so that none is given out twice.
     "CREATE TABLE withdrawn (id INTEGER PRIMARY KEY)",
 )
-STEPS = (_TO_FORMAT_1, _TO_FORMAT_2)
-FORMAT = len(STEPS)
+_STEPS = (_TO_FORMAT_1, _TO_FORMAT_2)
 
 
 @dataclass(slots=True, kw_only=True)
@@ -114,23 +112,23 @@ class TakenError(StudyError):
     """A participant id belongs to another browser."""
 
 
-def stored_format(db: sqlite3.Connection) -> int:
+def _stored_format(db: sqlite3.Connection) -> int:
     """0 for a new file."""
     return int(db.execute("PRAGMA user_version").fetchone()[0])
 
 
 def upgrade(db: sqlite3.Connection) -> None:
     """Take the remaining steps, inside the caller's transaction."""
-    for number in range(stored_format(db), len(STEPS)):
-        for statement in (*STEPS[number], f"PRAGMA user_version = {number + 1}"):
+    for number in range(_stored_format(db), len(_STEPS)):
+        for statement in (*_STEPS[number], f"PRAGMA user_version = {number + 1}"):
             db.execute(statement)
 
 
-class AnswerDatabase:
-    """Threads may share it, and processes may open it side by side."""
+class Answers:
+    """The store of one study. Threads may share it, and processes may open it side by side."""
 
     def __init__(self, study: Study) -> None:
-        self.study, self.path = study, study.folder / FILE_NAME
+        self.study, self.path = study, study.folder / "answers.sqlite"
         self._lock = threading.Lock()
         with self._errors():
             self._db = sqlite3.connect(self.path, 30, isolation_level=None, check_same_thread=False)
@@ -154,39 +152,6 @@ class AnswerDatabase:
         with self._lock, self._errors():
             return self._db.execute(query, values).fetchall()
 
-    def empty_log(self) -> bool:
-        """False if a reader still needs the log. Answers wait meanwhile, so this waits briefly."""
-        with self._lock, self._errors(), busy_timeout(self._db, 2):
-            return not self._db.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]
-
-    def _prepare(self) -> None:
-        for setting in ("foreign_keys = ON", "synchronous = FULL", "secure_delete = ON"):
-            self.select(f"PRAGMA {setting}")
-        found = stored_format(self._db)
-        if found > FORMAT:
-            raise StudyError(f"{self.path} has format {found}: upgrade cisbop to read it")
-        if found < FORMAT:
-            self.select("PRAGMA journal_mode = WAL")
-            with self._writing() as db:
-                upgrade(db)
-
-    @contextmanager
-    def _writing(self) -> Iterator[sqlite3.Connection]:
-        with self._lock, self._errors(), self._db:
-            self._db.execute("BEGIN IMMEDIATE")
-            yield self._db
-
-    @contextmanager
-    def _errors(self) -> Iterator[None]:
-        try:
-            yield
-        except sqlite3.DatabaseError as error:
-            raise StudyError(f"cannot use {self.path}: {error}") from error
-
-
-class Answers(AnswerDatabase):
-    """The store of one study."""
-
     def enrol(self, participant: str, secret: str, study_id: str = "", session_id: str = "") -> int:
         """Bind an id to a secret and draw its trials. Doing so again changes nothing."""
         design = self.study.design
@@ -203,7 +168,7 @@ class Answers(AnswerDatabase):
                 FROM observers WHERE NOT simulated"""
             ).fetchone()
             random = np.random.default_rng([design.seed, 1, earlier])
-            return _add(
+            return _add_observer(
                 db,
                 draw_schedule(design, self.study.plan.pairs.shape[1], random),
                 participant=participant,
@@ -264,7 +229,10 @@ class Answers(AnswerDatabase):
         if not (marks := list(self.study.folder.glob(f"{_ERASING}*"))):
             return
         self.select("VACUUM")
-        if not self.empty_log():
+        # Answers wait meanwhile, so this waits only briefly for a reader that still needs the log.
+        with self._lock, self._errors(), busy_timeout(self._db, 2):
+            is_busy = self._db.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]
+        if is_busy:
             raise StudyError(
                 f"the erasure is not complete, since another program is reading {self.path}: "
                 "close it, and withdraw again or restart the study's server"
@@ -315,7 +283,9 @@ class Answers(AnswerDatabase):
             db.execute("DELETE FROM observers WHERE simulated")
             for number, (schedule, chosen) in enumerate(observers, 1):
                 name = f"simulated-{number}"
-                _add(db, schedule, chosen, participant=name, simulated=True, simulation=how)
+                _add_observer(
+                    db, schedule, chosen, participant=name, simulated=True, simulation=how
+                )
 
     def progress(self) -> list[ObserverProgress]:
         """Every observer, in order of arrival."""
@@ -339,8 +309,32 @@ class Answers(AnswerDatabase):
         )
         return [dict(zip(names, row, strict=True)) for row in rows]
 
+    def _prepare(self) -> None:
+        for setting in ("foreign_keys = ON", "synchronous = FULL", "secure_delete = ON"):
+            self.select(f"PRAGMA {setting}")
+        found = _stored_format(self._db)
+        if found > len(_STEPS):
+            raise StudyError(f"{self.path} has format {found}: upgrade cisbop to read it")
+        if found < len(_STEPS):
+            self.select("PRAGMA journal_mode = WAL")
+            with self._writing() as db:
+                upgrade(db)
 
-def _add(
+    @contextmanager
+    def _writing(self) -> Iterator[sqlite3.Connection]:
+        with self._lock, self._errors(), self._db:
+            self._db.execute("BEGIN IMMEDIATE")
+            yield self._db
+
+    @contextmanager
+    def _errors(self) -> Iterator[None]:
+        try:
+            yield
+        except sqlite3.DatabaseError as error:
+            raise StudyError(f"cannot use {self.path}: {error}") from error
+
+
+def _add_observer(
     db: sqlite3.Connection, schedule: Schedule, chosen: Ints | None = None, **values: object
 ) -> int:
     (last,) = db.execute(
@@ -403,7 +397,7 @@ def withdraw(study: Study | str | os.PathLike[str], participant: str) -> int:
     # The reports go first, so that whatever is left after a failure can still be withdrawn.
     try:
         for report in list(study.folder.rglob(REPORT)):
-            if _lists(report, participant):
+            if _lists_observer(report, participant):
                 for name in (*_FIGURES, REPORT):
                     report.with_name(name).unlink(missing_ok=True)
         with Answers(study) as answers:
@@ -412,7 +406,7 @@ def withdraw(study: Study | str | os.PathLike[str], participant: str) -> int:
         raise StudyError(f"cannot erase {error.filename}: {error.strerror}") from error
 
 
-def _lists(report: Path, participant: str) -> bool:
+def _lists_observer(report: Path, participant: str) -> bool:
     """Whether a report's table of observers has a row for `participant`."""
     _, _, observers = report.read_bytes().partition(b"<summary>Each observer</summary>")
     return f'<th scope="row">{escape(printable(participant))}</th>'.encode() in observers

@@ -12,7 +12,7 @@ from cisbop.errors import StudyError
 from cisbop.evaluation.scores import Similarity, without_each
 from cisbop.query.cue_tree import Cues
 from cisbop.study.design.folder import Study, open_study
-from cisbop.study.design.specification import weights
+from cisbop.study.design.specification import cue_weights
 from cisbop.study.run.answers import Answers
 from cisbop.study.run.schedule import (
     ARRANGEMENTS,
@@ -45,7 +45,7 @@ def simulate(
     """
     study = open_study(study)
     answered = simulated_observers(study, choice_probabilities(study, slope, cues), observers, seed)
-    names = "+".join(weights(study.design.cue_sets[0] if cues is None else cues))
+    names = "+".join(cue_weights(study.design.cue_sets[0] if cues is None else cues))
     how = f"slope {slope:g}, ranked by {names}, seed {seed}"
     place_of = np.argsort(ARRANGEMENTS, axis=1)
     with Answers(study) as answers:
@@ -61,8 +61,8 @@ def library_ranks(study: Study, cues: Cues) -> Floats:
     reference sample stands for the rest of the library.
     """
     plan = study.plan
-    if weights(cues) in study.cue_sets:
-        return np.asarray(plan.ranks[study.cue_sets.index(weights(cues))], dtype=np.float64)
+    if cue_weights(cues) in study.cue_sets:
+        return np.asarray(plan.ranks[study.cue_sets.index(cue_weights(cues))], dtype=np.float64)
     metric, shown = Similarity(study.collection, study.terms(cues)), len(study.pictures)
     stands_for = plan.ranked.astype(np.float64)
     stands_for[shown:] *= (study.library_size - shown) / max(stands_for[shown:].sum(), 1)

@@ -12,20 +12,25 @@ from typing import Any, TextIO, TypeVar
 import numpy as np
 
 from cisbop.errors import CisbopError, StudyError
-from cisbop.evaluation.loading import failing
+from cisbop.evaluation.loading import failing_observers
 from cisbop.files import output_path, replacing
 from cisbop.spreadsheets import Table, read_table, whole_digits
 from cisbop.study.design.folder import Study, open_study
 from cisbop.study.design.specification import CUSTOM, Rank, as_rank
-from cisbop.study.run.answers import Answers, StoredTrial
-from cisbop.study.run.schedule import ARRANGEMENTS, PLACES, TARGET, Kind, pictures_of
+from cisbop.study.run.answers import DETAILS, AnswerDetails, Answers
+from cisbop.study.run.schedule import ARRANGEMENTS, PLACES, TARGET, Kind, Schedule, pictures_of
 from cisbop.text import from_cell, printable, to_cell
 
-MAIN, PRACTICE, CATCH = KINDS = [kind.name.lower() for kind in Kind]
+MAIN, PRACTICE, CATCH = _KINDS = [kind.name.lower() for kind in Kind]
+
+_WHO = ("participant", "simulated", "kind")
+_RANK_NEEDS = (*_WHO, "series", "target_rank", "chose_target")
+_ODD_NEEDS = (*_WHO, "a", "b", "c", "odd")
+_PREDICTED = "odd_by_"
 
 
 @dataclass(slots=True, kw_only=True)
-class AnsweredTrial:
+class AnsweredTrial(AnswerDetails):
     """What is recorded in either task. The page on studies explains each column."""
 
     participant: str
@@ -34,13 +39,6 @@ class AnsweredTrial:
     observer: int = 0
     trial: int | None = None
     chosen_side: str = ""
-    reaction_ms: float | None = None
-    input: str | None = None
-    viewport_width: int | None = None
-    viewport_height: int | None = None
-    pixel_ratio: float | None = None
-    shown_px: int | None = None
-    focus_lost: int | None = None
     answered: str | None = None
     finished: bool | None = None
     study_id: str = ""
@@ -111,14 +109,14 @@ def stored_trials(study: Study) -> list[AnsweredTrial]:
     """Every answer in a study's store, simulated or not."""
     with Answers(study) as answers:
         rows = answers.answered_trials()
-    places = np.array([(row.kind, row.query, row.condition) for row in rows], dtype=int)
+    places = np.array([(row["kind"], row["query"], row["condition"]) for row in rows], dtype=int)
     shown = np.transpose(pictures_of(study.plan, *places.reshape(-1, 3).T)).tolist()
     named = ([study.pictures[picture] for picture in each] for each in shown)
     as_trial = _odd_trial if study.design.is_odd_one_out else _rank_trial
     return [as_trial(study, row, names) for row, names in zip(rows, named, strict=True)]
 
 
-def of_one_origin(trials: Sequence[T], simulated: bool) -> tuple[list[T], list[str]]:
+def real_or_simulated(trials: Sequence[T], simulated: bool) -> tuple[list[T], list[str]]:
     """People's trials, and notes. Simulated ones are taken instead if they are asked for, or if
     no person has answered a main trial yet."""
     origins = {trial.simulated for trial in trials if trial.kind == MAIN}
@@ -131,13 +129,15 @@ def of_one_origin(trials: Sequence[T], simulated: bool) -> tuple[list[T], list[s
     return kept, []
 
 
-def _rank_trial(study: Study, row: StoredTrial, names: list[str]) -> AnsweredTrial:
-    target_place = ARRANGEMENTS[row.arrangement].index(TARGET)
+def _rank_trial(study: Study, row: dict[str, Any], names: list[str]) -> AnsweredTrial:
+    target_place = ARRANGEMENTS[row["arrangement"]].index(TARGET)
     condition: dict[str, Any] = {"series": "", "target_rank": None}
-    if row.kind != Kind.CATCH:
-        condition = study.conditions[row.condition]._asdict() | {"condition": row.condition + 1}
+    if row["kind"] != Kind.CATCH:
+        condition = study.conditions[row["condition"]]._asdict() | {
+            "condition": row["condition"] + 1
+        }
     return Trial(
-        chose_target=row.chosen == target_place,
+        chose_target=row["chosen"] == target_place,
         query=names[0],
         target=names[1],
         distractor=names[2],
@@ -147,37 +147,35 @@ def _rank_trial(study: Study, row: StoredTrial, names: list[str]) -> AnsweredTri
     )
 
 
-def _odd_trial(study: Study, row: StoredTrial, names: list[str]) -> AnsweredTrial:
-    a, b, c = shown = [names[role] for role in ARRANGEMENTS[row.arrangement]]
+def _odd_trial(study: Study, row: dict[str, Any], names: list[str]) -> AnsweredTrial:
+    a, b, c = shown = [names[role] for role in ARRANGEMENTS[row["arrangement"]]]
     predicted = {
-        series.label: "" if row.kind == Kind.CATCH else names[roles[row.query]]
+        series.label: "" if row["kind"] == Kind.CATCH else names[roles[row["query"]]]
         for series, roles in zip(study.design.series, study.predictions, strict=True)
     }
-    odd = shown[row.chosen]
+    odd = shown[row["chosen"]]
     return OddTrial(a=a, b=b, c=c, odd=odd, predicted=predicted, **_shared_fields(study, row))
 
 
-def _shared_fields(study: Study, row: StoredTrial) -> dict[str, Any]:
-    return row.details | {
-        "kind": KINDS[row.kind],
-        "chosen_side": PLACES[row.chosen],
+def _shared_fields(study: Study, row: dict[str, Any]) -> dict[str, Any]:
+    coded = (*Schedule._fields, "chosen")
+    return {name: value for name, value in row.items() if name not in coded} | {
+        "simulated": bool(row["simulated"]),
+        "finished": bool(row["finished"]),
+        "kind": _KINDS[row["kind"]],
+        "chosen_side": PLACES[row["chosen"]],
         "design": study.design.base,
         "display": study.display.name,
         "library_size": study.library_size,
     }
 
 
-_WHO = ("participant", "simulated", "kind")
-_RANK_NEEDS = (*_WHO, "series", "target_rank", "chose_target")
-_ODD_NEEDS = (*_WHO, "a", "b", "c", "odd")
-_PREDICTED = "odd_by_"
-
-
 def _own_fields(kind: type[AnsweredTrial], *but: str) -> list[str]:
     return [each.name for each in fields(kind) if each.name not in but]
 
 
-_SHARED = _own_fields(AnsweredTrial, *_WHO, "observer", "trial")
+_SHARED = ["chosen_side", *DETAILS]
+_SHARED += _own_fields(AnsweredTrial, *_WHO, "observer", "trial", *_SHARED)
 _RANK_COLUMNS = [*_RANK_NEEDS, "observer", "trial"]
 _RANK_COLUMNS += [*_own_fields(Trial, *_RANK_COLUMNS, *_SHARED), *_SHARED]
 _ODD_COLUMNS = [*_ODD_NEEDS, "observer", "trial", *_SHARED]
@@ -191,7 +189,7 @@ def export(
 ) -> list[str]:
     """Write people's trials as CSV, or else the simulated ones. Returns notes for the user."""
     study = open_study(study)
-    trials, notes = of_one_origin(stored_trials(study), simulated)
+    trials, notes = real_or_simulated(stored_trials(study), simulated)
     series = [each.label for each in study.design.series if study.design.is_odd_one_out]
     if isinstance(to, str | os.PathLike):
         has_people = not all(trial.simulated for trial in trials)
@@ -227,7 +225,9 @@ def write_csv(
     writer = csv.writer(file, lineterminator="\n")
     writer.writerow([*columns, "excluded", *(_cell(_PREDICTED + series) for series in predicting)])
     trials = list(trials)
-    excluded = failing((each.observer, each.passed) for each in trials if each.kind == CATCH)
+    excluded = failing_observers(
+        (each.observer, each.passed) for each in trials if each.kind == CATCH
+    )
     for trial in trials:
         own = [getattr(trial, name) for name in columns]
         predicted = trial.predicted.values() if isinstance(trial, OddTrial) else ()
@@ -258,8 +258,8 @@ def read_csv(path: str | os.PathLike[str]) -> list[AnsweredTrial]:
     ]
     seen = set()
     for row, trial in enumerate(trials):
-        if trial.kind not in KINDS:
-            raise table.error(row, f"kind is {', '.join(KINDS)}, not {trial.kind!r}")
+        if trial.kind not in _KINDS:
+            raise table.error(row, f"kind is {', '.join(_KINDS)}, not {trial.kind!r}")
         if isinstance(trial, OddTrial) and trial.odd not in trial.pictures:
             raise table.error(row, f"odd {trial.odd!r} is none of this row's pictures a, b and c")
         if (
