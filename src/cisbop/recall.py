@@ -20,7 +20,19 @@ from cisbop.search.collection import Collection
 from cisbop.search.parts import NO_SPREAD
 from cisbop.search.terms import EVERYTHING, Term
 
+_SHARPNESSES = np.array([0.1, 0.25, 0.5, 1.0, 2.5, 6.0], dtype=np.float32)
+_LAPSE = 0.02
+"""The share of picks that are assumed to be mistakes, so that no pick can rule a picture out."""
+
+_PARTICLES = 320
+_CANDIDATES = 96
+_FOCUS = 3
+_HIT_WORTH = 4.0
 _CHUNK_DISTANCES = 1 << 18
+_CACHED_BYTES = 64_000_000
+
+RowRound = tuple[tuple[int, ...], tuple[int, ...]]
+"""The rows shown, and the places among them that were picked."""
 
 
 class RankEstimator:
@@ -97,35 +109,25 @@ def _chunks(rows: Ints, distances_per_row: int) -> list[Ints]:
     return np.array_split(rows, len(rows) * distances_per_row // _CHUNK_DISTANCES + 1)
 
 
-SHARPNESSES = np.array([0.1, 0.25, 0.5, 1.0, 2.5, 6.0], dtype=np.float32)
-LAPSE = 0.02
-"""The share of picks that are assumed to be mistakes, so that no pick can rule a picture out."""
-
-_PARTICLES = 320
-_CANDIDATES = 96
-_FOCUS = 3
-_HIT_WORTH = 4.0
-
-
-def log_likelihood(log_ranks: Floats, picked: Ints) -> Floats:
+def _log_likelihood(log_ranks: Floats, picked: Ints) -> Floats:
     """Of one round's picks, given `log_ranks` (shown, targets), as (sharpnesses, targets)."""
     relative = log_ranks.min(axis=0) - log_ranks
-    total = np.empty((len(SHARPNESSES), log_ranks.shape[1]), dtype=np.float32)
-    for sharpness, out in zip(SHARPNESSES, total, strict=True):
+    total = np.empty((len(_SHARPNESSES), log_ranks.shape[1]), dtype=np.float32)
+    for sharpness, out in zip(_SHARPNESSES, total, strict=True):
         appeal = np.exp(sharpness * relative)
-        chances = (1 - LAPSE) * appeal[picked] / appeal.sum(axis=0) + LAPSE / len(log_ranks)
+        chances = (1 - _LAPSE) * appeal[picked] / appeal.sum(axis=0) + _LAPSE / len(log_ranks)
         out[:] = np.log(chances).sum(axis=0)
     return total
 
 
-def log_prior(scores: Floats) -> Floats:
+def _log_prior(scores: Floats) -> Floats:
     """Each picture's prior is proportional to 1 / its rank among a starting query's scores."""
     ranks = np.searchsorted(np.sort(scores), scores) + 1
     prior: Floats = -np.log(ranks, dtype=np.float32)
     return prior
 
 
-def next_display(
+def _choose_shown(
     estimator: RankEstimator, evidence: Floats, open_rows: Ints, n: int, random: np.random.Generator
 ) -> Ints:
     """The `n` of `open_rows` to show next, given the log posterior (sharpnesses, rows)."""
@@ -134,7 +136,7 @@ def next_display(
     joint = evidence[:, open_rows]
     joint = np.exp(joint - joint.max())
     posterior = joint.sum(axis=0, dtype=np.float64)
-    sharpness = np.exp(joint.sum(axis=1) @ np.log(SHARPNESSES) / posterior.sum())
+    sharpness = np.exp(joint.sum(axis=1) @ np.log(_SHARPNESSES) / posterior.sum())
     posterior /= posterior.sum()
     # Drawing without replacement: the largest keys win (Gumbel's trick).
     keys = _FOCUS * np.log(posterior + 1e-300) + random.gumbel(size=len(posterior))
@@ -176,19 +178,13 @@ def _most_informative(log_appeal: Floats, weights: Floats, chances: Floats, n: i
     return chosen
 
 
-_CACHED_BYTES = 64_000_000
-
-RowRound = tuple[tuple[int, ...], tuple[int, ...]]
-"""The rows shown, and the places among them that were picked."""
-
-
 class Likelihoods:
     """The likelihood of a sequence of rounds. It is cached, so each new round is computed alone."""
 
     def __init__(self, estimator: RankEstimator, rows: int) -> None:
         self.estimator = estimator
         self._rows = np.arange(rows)
-        self._nothing = np.zeros((len(SHARPNESSES), rows), dtype=np.float32)
+        self._nothing = np.zeros((len(_SHARPNESSES), rows), dtype=np.float32)
         most = max(2, _CACHED_BYTES // self._nothing.nbytes)
         self._kept = LRUCache[tuple[RowRound, ...], Floats](most)
         self._lock = threading.Lock()
@@ -200,7 +196,7 @@ class Likelihoods:
             evidence = self._kept.get(rounds[:done], self._nothing)
         for shown, picked in rounds[done:]:
             log_ranks = self.estimator.log_ranks(np.array(shown), self._rows)
-            evidence = evidence + log_likelihood(log_ranks, np.array(picked))
+            evidence = evidence + _log_likelihood(log_ranks, np.array(picked))
         with self._lock:
             self._kept[rounds] = evidence
         return evidence
@@ -216,7 +212,7 @@ def check_rounds(rounds: Sequence[Round], n: int, seed: int) -> None:
         raise QueryError("a round's picks must be among the pictures that it showed")
 
 
-def in_rows(answered: Round, row_of: Mapping[int, int]) -> RowRound:
+def round_in_rows(answered: Round, row_of: Mapping[int, int]) -> RowRound:
     """A picture that has left the library since it was shown drops out of its round."""
     shown = [entry for entry in answered.shown if entry in row_of]
     picked = tuple(place for place, entry in enumerate(shown) if entry in answered.picked)
@@ -234,6 +230,6 @@ def next_rows(
     """The `n` open rows to show after `history`, given the scores of any starting query."""
     posterior = evidence.after(tuple(each for each in history if each[1]))
     if start_scores is not None:
-        posterior = posterior + log_prior(start_scores)
+        posterior = posterior + _log_prior(start_scores)
     random = np.random.default_rng([seed, len(history)])
-    return next_display(evidence.estimator, posterior, np.flatnonzero(is_open), n, random)
+    return _choose_shown(evidence.estimator, posterior, np.flatnonzero(is_open), n, random)

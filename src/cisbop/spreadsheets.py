@@ -19,6 +19,18 @@ from cisbop.arrays import Floats, Ints, Mask
 from cisbop.errors import SpreadsheetError
 from cisbop.text import decode_text, from_cell
 
+Header = tuple[str, ...]
+
+_MISSING = {"", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL"}
+# Spreadsheets translate TRUE and FALSE into the language of their menus.
+TRUE_WORDS = ("true", "wahr", "vrai", "verdadero", "vero", "waar", "verdadeiro")
+FALSE_WORDS = ("false", "falsch", "faux", "falso", "onwaar")
+_TRUE, _FALSE = {"1", "t", "yes", *TRUE_WORDS}, {"0", "f", "no", *FALSE_WORDS}
+# R's write.table separates by spaces.
+_DELIMITERS = ",;\t| "
+_TITLE_LINES = 100
+_FILE_OR_URL = re.compile(r".*\w\.[A-Za-z]\w{2,3}|\w+://\S+")
+
 
 class AmbiguousError(ValueError):
     """Cells such as 1,234, in a column that does not show which mark is the decimal one."""
@@ -28,13 +40,13 @@ class AmbiguousError(ValueError):
         self.cells = cells
 
 
-def _pattern(decimal: str, thousands: str) -> re.Pattern[str]:
+def _number_pattern(decimal: str, thousands: str) -> re.Pattern[str]:
     lakhs = rf"[1-9]\d?(?:[{thousands}]\d\d)+[{thousands}]\d{{3}}"
     whole = rf"\d*|[1-9]\d{{0,2}}(?:[{thousands} '’]\d{{3}})+|{lakhs}"
     return re.compile(rf"([+-]?)({whole})(?:[{decimal}](\d*))?([eE][+-]?\d+)? ?(%?)")
 
 
-_PATTERNS = {".": _pattern(".", ","), ",": _pattern(",", ".")}
+_NUMBER_PATTERNS = {".": _number_pattern(".", ","), ",": _number_pattern(",", ".")}
 
 
 def read_numbers(
@@ -79,7 +91,7 @@ def _readings(cell: str) -> dict[str, float]:
     """A cell's value under each decimal mark that can explain it."""
     text = unicodedata.normalize("NFKC", cell).replace("−", "-")
     readings = {}
-    for mark, pattern in _PATTERNS.items():
+    for mark, pattern in _NUMBER_PATTERNS.items():
         if (found := pattern.fullmatch(text)) and (found[2] or found[3]):
             sign, whole, fraction, exponent, percent = found.groups("")
             digits = "".join(filter(str.isdigit, whole))
@@ -87,15 +99,6 @@ def _readings(cell: str) -> dict[str, float]:
             if math.isfinite(value):
                 readings[mark] = value
     return readings
-
-
-Header = tuple[str, ...]
-
-_MISSING = {"", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL"}
-# Spreadsheets translate TRUE and FALSE into the language of their menus.
-TRUE_WORDS = ("true", "wahr", "vrai", "verdadero", "vero", "waar", "verdadeiro")
-FALSE_WORDS = ("false", "falsch", "faux", "falso", "onwaar")
-_TRUE, _FALSE = {"1", "t", "yes", *TRUE_WORDS}, {"0", "f", "no", *FALSE_WORDS}
 
 
 @dataclass(frozen=True)
@@ -180,12 +183,6 @@ class Table:
             if word not in _TRUE and word not in _FALSE:
                 raise self.error(row, f"{column} {self.columns[column][row]!r} is not 1 or 0")
         return np.array([word in _TRUE for word in words], dtype=bool)
-
-
-# R's write.table separates by spaces.
-_DELIMITERS = ",;\t| "
-_TITLE_LINES = 100
-_FILE_OR_URL = re.compile(r".*\w\.[A-Za-z]\w{2,3}|\w+://\S+")
 
 
 def read_table(path: str | os.PathLike[str], *headers: Header) -> Table:
@@ -320,6 +317,3 @@ def _has_row_names(rows: Sequence[Sequence[str]], width: int) -> bool:
         and any(row[-1] for row in rows)
         and len({row[0] for row in rows}) == len(rows)
     )
-
-
-__all__ = ["Header", "Table", "parse_table", "read_table"]

@@ -26,8 +26,13 @@ from cisbop.charts.figures import (
 
 _BINS_A_SIDE = 10
 _VOTES_A_BIN = 30
-_COLOURS = (ACCENT, "#0369a1", "#15803d", "#7e22ce", "#a16207", INK)
-_MARKERS = "osD^v"
+_LAW_COLOURS = (ACCENT, "#0369a1", "#15803d", "#7e22ce", "#a16207", INK)
+_LAW_MARKERS = "osD^v"
+# Shapes tell the series apart in print, as colours do on a screen.
+_CURVE_MARKERS = "sD^vPXp<>"
+_DASHES = (0, (4, 3))
+
+Rank: TypeAlias = int | Literal["random"]
 
 
 class Law(NamedTuple):
@@ -47,7 +52,7 @@ def draw_rank_law(laws: Sequence[Law], *, simulated: bool = False) -> Figure:
     axes = figure.subplots()
     axes.axhline(0.5, color=MUTED, lw=0.6, ls=":")
     axes.axvline(0, color=MUTED, lw=0.6, ls=":")
-    keys = [_draw_law(axes, *each) for each in zip(laws, cycle(_COLOURS), cycle(_MARKERS))]
+    keys = [_draw_law(axes, *each) for each in zip(laws, cycle(_LAW_COLOURS), cycle(_LAW_MARKERS))]
     votes = f"{laws[0].votes.sum():,} {'simulated ' * simulated}votes"
     axes.set_title(f"Choice against the log ratio of ranks: {votes}", color=INK, fontsize=12)
     axes.set_xlabel("ranked nearer  ←  ln(its rank / the other's rank)  →  ranked further")
@@ -85,20 +90,13 @@ def _draw_law(axes: Axes, law: Law, colour: str, marker: str) -> Line2D:
     axes.plot(span, line(law.slope), color=colour, lw=1.3)
     if law.low is not None and law.high is not None:
         axes.fill_between(span, line(law.low), line(law.high), color=colour, alpha=0.13, lw=0)
-    return Line2D([], [], color=colour, marker=marker, ms=5, lw=1.3, label=_caption(law))
+    return Line2D([], [], color=colour, marker=marker, ms=5, lw=1.3, label=_law_caption(law))
 
 
-def _caption(law: Law) -> str:
+def _law_caption(law: Law) -> str:
     name = shortened(law.name, 3.8, 9.5)
     interval = "" if law.low is None else f" ({law.low:.3f} to {law.high:.3f})"
     return f"{name}: slope " + f"{law.slope:.3f}{interval}".replace("-", "−")
-
-
-Rank: TypeAlias = int | Literal["random"]
-
-# Shapes tell the series apart in print, as colours do on a screen.
-_SHAPES = "sD^vPXp<>"
-_DASHES = (0, (4, 3))
 
 
 class Curve(NamedTuple):
@@ -126,19 +124,19 @@ def draw_preferences(curves: Sequence[Curve], title: str, note: str = "") -> Fig
     numeric = sorted(rank for rank in ranks if rank != "random") or [1]
     figure = Figure(figsize=(8, 5.2), layout="constrained", facecolor=PAPER)
     axes, apart = figure.subplots(1, 2, sharey=True, width_ratios=(8, 1))
-    _frame(axes, apart, numeric)
+    _frame_preferences(axes, apart, numeric)
     apart.set_visible("random" in ranks)
     keys = []
-    for at, (curve, colour, shape) in enumerate(zip(curves, cycle(COLOURS), cycle(_SHAPES))):
+    for at, (curve, colour, shape) in enumerate(zip(curves, cycle(COLOURS), cycle(_CURVE_MARKERS))):
         _draw_curve(axes, apart, curve, colour, shape, aside=(at + 0.5) / len(curves) - 0.5)
         keys.append(Line2D([], [], color=colour, marker=shape, mfc=PAPER, label=curve.name))
     _set_rate_limits(axes, apart)
     add_title(axes, title, note, inches=6.3)
-    add_legend(figure, keys, _explanations(curves))
+    add_legend(figure, keys, _line_keys(curves))
     return set_fonts(figure)
 
 
-def _frame(axes: Axes, apart: Axes, ranks: Sequence[int]) -> None:
+def _frame_preferences(axes: Axes, apart: Axes, ranks: Sequence[int]) -> None:
     axes.set(xscale="log", xlim=(ranks[0] / 1.35, ranks[-1] * 1.35))
     labelled = [ranks[0]]
     for rank in ranks:
@@ -193,7 +191,7 @@ def _set_rate_limits(axes: Axes, apart: Axes) -> None:
     axes.set_ylim(min(*drawn, 0.32) - 0.03, max(*drawn, 0.68) + 0.03)
 
 
-def _explanations(curves: Sequence[Curve]) -> list[Line2D]:
+def _line_keys(curves: Sequence[Curve]) -> list[Line2D]:
     """The legend's keys for the kinds of line and mark."""
     keys = [Line2D([], [], color=MUTED, lw=1.7, label="fitted line")]
     if any(curve.published for curve in curves):

@@ -24,7 +24,7 @@ from cisbop.errors import QueryError
 from cisbop.files import output_path, write_file
 from cisbop.text import printable
 
-FORMATS = ("png", "svg", "pdf")
+_FORMATS = ("png", "svg", "pdf")
 INK, MUTED, ACCENT, PAPER = "#1c1c1c", "#6b6b6b", "#c2410c", "#ffffff"
 GRID = "#e6e6e6"
 # Okabe and Ito's colours, which stay apart for colour-blind readers.
@@ -32,6 +32,10 @@ COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#0
 _CREATOR = "cisbop"
 # The creator, as PNG, SVG and PDF spell it.
 _OUR_MARK = re.compile(rb"Creator\0cisbop|<dc:title>cisbop</dc:title>|/Creator \(cisbop\)")
+
+_POINTS_AN_INCH = 72
+_LEGEND_POINTS, _LEGEND_LINE_INCHES, _KEY_INCHES = 9.5, 0.21, 0.75
+_MOST_LINES = 3
 
 
 def save(figure: Figure, path: Path) -> None:
@@ -42,7 +46,7 @@ def save(figure: Figure, path: Path) -> None:
 
 def figure_path(path: Path) -> Path:
     """`path`, if a figure may be saved there: ``--sheet a.png b.png`` must not cost a picture."""
-    suffixes = [f".{kind}" for kind in FORMATS]
+    suffixes = [f".{kind}" for kind in _FORMATS]
     return output_path(path, suffixes, _is_ours, QueryError, "is a file that cisbop did not draw")
 
 
@@ -55,7 +59,7 @@ def _is_ours(path: Path) -> bool:
     return bool(_OUR_MARK.search(path.read_bytes()))
 
 
-class Font(NamedTuple):
+class _Font(NamedTuple):
     """An installed font, and the code points that it can draw."""
 
     family: str
@@ -63,7 +67,7 @@ class Font(NamedTuple):
     characters: frozenset[int]
 
 
-def legible(name: str) -> str:
+def _legible(name: str) -> str:
     """`name` on one line. What no installed font can draw is spelled in Latin letters."""
     from anyascii import anyascii
 
@@ -77,19 +81,19 @@ def legible(name: str) -> str:
 def set_fonts(figure: Figure) -> Figure:
     """Give each text of a finished figure the fonts that it needs, and take none for a formula."""
     for text in figure.findobj(Text):
-        text.set(parse_math=False, fontfamily=families(text.get_text()))
+        text.set(parse_math=False, fontfamily=_families(text.get_text()))
     return figure
 
 
-def families(text: str) -> list[str]:
+def _families(text: str) -> list[str]:
     """The font families that draw `text`, in the order in which they are tried."""
     fonts, _ = _fallbacks(text.replace("\n", ""))
     return [*rcParams["font.family"], *map(_registered, fonts)]
 
 
-def _fallbacks(text: str) -> tuple[list[Font], set[int]]:
+def _fallbacks(text: str) -> tuple[list[_Font], set[int]]:
     """The few fonts that cover what the default one lacks of `text`, and what none covers."""
-    default = _read(font_manager.findfont(font_manager.FontProperties()))
+    default = _read_font(font_manager.findfont(font_manager.FontProperties()))
     missing, fonts = set(map(ord, text)) - default.characters, []
     while missing:
         best = max(_installed(), key=lambda font: len(missing & font.characters), default=default)
@@ -101,7 +105,7 @@ def _fallbacks(text: str) -> tuple[list[Font], set[int]]:
 
 
 @cache
-def _installed() -> list[Font]:
+def _installed() -> list[_Font]:
     """One font a family, regular and sans-serif ones first.
 
     Matplotlib's own list is not used, since it misses whatever was installed after its first run.
@@ -117,17 +121,19 @@ def _installed() -> list[Font]:
         first_path.setdefault(family, path)
     # macOS hides its system fonts behind a dot. One of them draws a box for every character.
     hidden = (".", "LastResort", "Last Resort")
-    return [_read(path) for family, path in first_path.items() if not family.startswith(hidden)]
+    return [
+        _read_font(path) for family, path in first_path.items() if not family.startswith(hidden)
+    ]
 
 
 @cache
-def _read(path: str) -> Font:
+def _read_font(path: str) -> _Font:
     font = FT2Font(path)
-    return Font(font_manager.ttfFontProperty(font).name, path, frozenset(font.get_charmap()))
+    return _Font(font_manager.ttfFontProperty(font).name, path, frozenset(font.get_charmap()))
 
 
 @cache
-def _registered(font: Font) -> str:
+def _registered(font: _Font) -> str:
     font_manager.fontManager.addfont(font.path)
     return font.family
 
@@ -140,22 +146,17 @@ def _warn_once() -> None:
     )
 
 
-_POINTS_AN_INCH = 72
-_LEGEND_POINTS, _LEGEND_LINE_INCHES, _KEY_INCHES = 9.5, 0.21, 0.75
-_MOST_LINES = 3
-
-
-def width(text: str, points: float) -> float:
+def _text_width(text: str, points: float) -> float:
     """Of one line in a font of this size, in inches."""
-    font = FontProperties(family=families(text), size=points)
+    font = FontProperties(family=_families(text), size=points)
     return text_to_path.get_text_width_height_descent(text, font, False)[0] / _POINTS_AN_INCH
 
 
 def shortened(name: str, inches: float, points: float) -> str:
     """`name` made legible, with its middle left out if it is wider than `inches`."""
-    whole = text = legible(name)
+    whole = text = _legible(name)
     kept = len(whole)
-    while kept > 2 and (wide := width(text, points)) > inches:
+    while kept > 2 and (wide := _text_width(text, points)) > inches:
         kept = max(2, min(kept - 1, int(kept * inches / wide)))
         text = f"{whole[: kept // 2]}…{whole[kept // 2 - kept :]}"
     return text
@@ -163,10 +164,10 @@ def shortened(name: str, inches: float, points: float) -> str:
 
 def wrapped(name: str, inches: float, points: float) -> str:
     """`name` made legible, on a few lines that are no wider than `inches`."""
-    rest, lines = legible(name), list[str]()
-    while len(lines) < _MOST_LINES - 1 and (wide := width(rest, points)) > inches:
+    rest, lines = _legible(name), list[str]()
+    while len(lines) < _MOST_LINES - 1 and (wide := _text_width(rest, points)) > inches:
         end = int(len(rest) * inches / wide)
-        while width(rest[:end], points) > inches:
+        while _text_width(rest[:end], points) > inches:
             end -= 1
         space = rest.rfind(" ", end // 2, end + 1)
         end = space if space > 0 else end
@@ -186,8 +187,8 @@ def add_title(axes: Axes, title: str, note: str, inches: float) -> None:
 def add_legend(figure: Figure, *groups: Sequence[Line2D]) -> None:
     """A legend under the axes, for which the figure grows. Each group of keys starts a row."""
     room = figure.get_figwidth() - 0.3
-    names = [legible(str(key.get_label())) for group in groups for key in group]
-    widest = max(width(name, _LEGEND_POINTS) for name in names)
+    names = [_legible(str(key.get_label())) for group in groups for key in group]
+    widest = max(_text_width(name, _LEGEND_POINTS) for name in names)
     columns = max(1, min(3, math.floor(room / (widest + _KEY_INCHES))))
     blank = Line2D([], [], ls="", label=" ")
     keys = [key for group in groups for key in [*group, *[blank] * (-len(group) % columns)]]

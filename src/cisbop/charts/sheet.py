@@ -21,7 +21,7 @@ from cisbop.query import Example, Hit, Query, Region
 from cisbop.search.examples import Distribution
 from cisbop.sources import locate
 
-MOST_TILES = 120
+_MOST_TILES = 120
 
 # Inches.
 _TILE_WIDTH, _TILE_HEIGHT, _CAPTION, _GAP, _CHART_HEIGHT = 2.0, 1.5, 0.42, 0.12, 1.75
@@ -44,7 +44,7 @@ def draw_sheet(
     distributions: Sequence[Distribution] = (),
     id_at: Callable[[str], int | None] = lambda location: None,
 ) -> Figure:
-    """A tile for each part of the query, and for the first `MOST_TILES` hits.
+    """A tile for each part of the query, and for the first `_MOST_TILES` hits.
 
     `preview` gives the JPEG of a catalogue entry, and `id_at` the entry at a location.
     """
@@ -60,7 +60,7 @@ def draw_sheet(
         tiles.append(Tile(sketch, "sketch", _name(query.sketch), is_query=True))
     if query.palette:
         tiles.append(Tile(_palette_image(query.palette), "palette", query.palette, is_query=True))
-    for hit in hits[:MOST_TILES]:
+    for hit in hits[:_MOST_TILES]:
         shared = "" if hit.colours_shared is None else f"  ·  {hit.colours_shared:.0f}% colours"
         caption = f"{hit.rank}.  {hit.score:+.2f}{shared}"
         tiles.append(Tile(_opened(hit.id, preview, id_at), caption, _last_part(hit.location)))
@@ -85,10 +85,8 @@ def draw_tiles(tiles: Sequence[Tile], distributions: Sequence[Distribution] = ()
 
     for index, tile in enumerate(tiles):
         row, column = divmod(index, columns)
-        left, top = (
-            _GAP + column * (_TILE_WIDTH + _GAP),
-            _GAP + row * (_TILE_HEIGHT + _CAPTION + _GAP),
-        )
+        left = _GAP + column * (_TILE_WIDTH + _GAP)
+        top = _GAP + row * (_TILE_HEIGHT + _CAPTION + _GAP)
         _draw_tile(place(left, top, _TILE_WIDTH, _TILE_HEIGHT), tile)
     for index, distribution in enumerate(distributions):
         row, column = divmod(index, chart_columns)

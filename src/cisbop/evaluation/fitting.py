@@ -22,7 +22,7 @@ from cisbop.evaluation.results import (
     Result,
     Statistic,
     Statistics,
-    generator,
+    seeded_generator,
     summarise,
 )
 from cisbop.evaluation.scores import Similarity, both_ways, without_each
@@ -34,6 +34,17 @@ from cisbop.workers.pool import OnProgress
 
 _TRAINING_QUERIES = 1000
 _RIGHT_A_QUERY, _WRONG_A_QUERY = 10, 100
+_FITTED = "fitted"
+_SPLITS = 20
+_GRADED = (
+    "on held-out votes the fitted weights agree at least as often, and raise the correlation of "
+    "scores with choices by {0.value:.3f} ({0.low:.3f} to {0.high:.3f})"
+)
+_UNSUPPORTED = (
+    "kept the starting weights, since fitted ones are not clearly better on held-out judgments"
+)
+# The fewest draws that can tell whether the fitted weights are better.
+_ENOUGH_RESAMPLES = 200
 
 
 class FitProblem(NamedTuple):
@@ -49,7 +60,7 @@ class FitProblem(NamedTuple):
     """For votes: a measure that, unlike agreement, also counts how clear each prediction was."""
 
 
-def fit_problem(
+def _fit_problem(
     dataset: Dataset, metric: Similarity, start: Floats, random: np.random.Generator
 ) -> FitProblem:
     match dataset.judgments:
@@ -146,19 +157,6 @@ def _choice_correlation(z: Floats, votes: Ints, weights: Floats) -> Statistic:
     return correlation
 
 
-FITTED = "fitted"
-_SPLITS = 20
-_GRADED = (
-    "on held-out votes the fitted weights agree at least as often, and raise the correlation of "
-    "scores with choices by {0.value:.3f} ({0.low:.3f} to {0.high:.3f})"
-)
-_UNSUPPORTED = (
-    "kept the starting weights, since fitted ones are not clearly better on held-out judgments"
-)
-# The fewest draws that can tell whether the fitted weights are better.
-_ENOUGH_RESAMPLES = 200
-
-
 @dataclass(frozen=True)
 class Fit:
     """The weights to use, and the test that decided them.
@@ -213,14 +211,14 @@ def fit_dataset(
 ) -> Fit:
     """`fit`, on pictures that have been described already."""
     ((name, tree),) = named_cue_sets([cues]).items()
-    metric, random = Similarity.of(dataset, tree, on_progress), generator(seed)
+    metric, random = Similarity.of(dataset, tree, on_progress), seeded_generator(seed)
     if len(metric.terms) < 2:
         raise QueryError(f"{name} is a single cue, and weights need two or more")
     start = np.array([term.weight for term in metric.terms])
-    problem = fit_problem(dataset, metric, start, random)
+    problem = _fit_problem(dataset, metric, start, random)
     learned = problem.learn(np.ones(_unit_count(dataset), dtype=bool))
     unseen = _held_out_weights(problem, dataset, start, random)
-    candidates = {name: np.broadcast_to(start, unseen.shape), FITTED: unseen}
+    candidates = {name: np.broadcast_to(start, unseen.shape), _FITTED: unseen}
     tested = {title: problem.test(weights) for title, weights in candidates.items()}
     summarised = partial(summarise, units=dataset.units, seed=seed, simulated=dataset.simulated)
     results = summarised(tested, scores.of_voters(dataset.judgments), resamples=resamples)
@@ -231,7 +229,7 @@ def fit_dataset(
             f"no cue of {name} agrees with these judgments: check that they say which pictures "
             "are more alike, not less"
         )
-    gain, notes = main[f"{FITTED} - {name}"], [*dataset.notes]
+    gain, notes = main[f"{_FITTED} - {name}"], [*dataset.notes]
     supported = bool(learned.any()) and _is_clear(gain)
     if learned.any() and not supported and gain.value >= 0 and problem.graded:
         graded = {title: {"": problem.graded(weights)} for title, weights in candidates.items()}

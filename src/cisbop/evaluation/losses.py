@@ -11,9 +11,9 @@ import numpy as np
 from cisbop.arrays import Floats, Mask
 from cisbop.evaluation import measures
 
-_PULL_TO_START = 25.0
+_START_PENALTY = 25.0
 # Keeps the weights finite when every vote can be satisfied.
-_PULL_TO_ZERO = 0.1
+_RIDGE_PENALTY = 0.1
 
 
 def weights_from_votes(margins: Floats, votes: measures.Weights, start: Floats) -> Floats:
@@ -23,8 +23,8 @@ def weights_from_votes(margins: Floats, votes: measures.Weights, start: Floats) 
 
     def loss(weights: Floats) -> tuple[float, Floats]:
         margin = margins @ weights
-        surprise = np.logaddexp(0, -margin)
-        return float(surprise @ votes), (np.expm1(-surprise) * votes) @ margins
+        log_loss = np.logaddexp(0, -margin)
+        return float(log_loss @ votes), (np.expm1(-log_loss) * votes) @ margins
 
     return _minimise(loss, start)
 
@@ -77,12 +77,12 @@ def weights_from_classes(z: Floats, right: Mask, wrong: Mask, start: Floats) -> 
 
     def loss(weights: Floats) -> tuple[float, Floats]:
         scores = z @ weights
-        threats = np.where(wrong, -scores, -np.inf)
-        field = logsumexp(threats, axis=1, keepdims=True)
-        surprise = np.logaddexp(0, scores + field) * right
-        missed = -np.expm1(-surprise)
-        slopes = missed - np.exp(threats - field) * missed.sum(axis=1, keepdims=True)
-        return float(surprise.sum()), np.tensordot(slopes, z)
+        wrong_logits = np.where(wrong, -scores, -np.inf)
+        log_total = logsumexp(wrong_logits, axis=1, keepdims=True)
+        log_loss = np.logaddexp(0, scores + log_total) * right
+        missed = -np.expm1(-log_loss)
+        slopes = missed - np.exp(wrong_logits - log_total) * missed.sum(axis=1, keepdims=True)
+        return float(log_loss.sum()), np.tensordot(slopes, z)
 
     return _minimise(loss, start)
 
@@ -92,11 +92,11 @@ def _minimise(loss: Callable[[Floats], tuple[float, Floats]], start: Floats) -> 
 
     # How far each weight is from its starting share of their sum.
     departure = np.eye(len(start)) - start[:, None]
-    pull = _PULL_TO_START * departure.T @ departure + _PULL_TO_ZERO * np.eye(len(start))
+    penalty = _START_PENALTY * departure.T @ departure + _RIDGE_PENALTY * np.eye(len(start))
 
     def penalised(weights: Floats) -> tuple[float, Floats]:
         value, gradient = loss(weights)
-        return value + float(weights @ pull @ weights) / 2, gradient + pull @ weights
+        return value + float(weights @ penalty @ weights) / 2, gradient + penalty @ weights
 
     bounds = [(0, None)] * len(start)
     weights: Floats = minimize(penalised, start, jac=True, method="L-BFGS-B", bounds=bounds).x

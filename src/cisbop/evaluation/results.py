@@ -24,8 +24,15 @@ SLOPE = "rank-law slope"
 TWO_VOTERS = "two voters agree"
 MAJORITY = "majority agrees"
 TWO_RATERS = "two raters correlate"
-VOTERS = "voters"
-SIMULATED = " (simulated votes)"
+_VOTERS = "voters"
+_SIMULATED = " (simulated votes)"
+
+RESAMPLES = 1000
+
+Statistic: TypeAlias = Callable[[Floats], float]
+"""A figure, as a function of how often each judgment counts."""
+Statistics: TypeAlias = dict[str, Statistic]
+"""By the name of the measure, the main one first."""
 
 
 class Result(NamedTuple):
@@ -71,7 +78,7 @@ class Evaluation:
     def find(self, cues: str, measure: str | None = None) -> Result:
         """One result: by default, the metric's main one."""
         for result in self.results:
-            if result.cues == cues and measure in (None, result.measure.removesuffix(SIMULATED)):
+            if result.cues == cues and measure in (None, result.measure.removesuffix(_SIMULATED)):
                 return result
         raise KeyError(cues if measure is None else (cues, measure))
 
@@ -88,15 +95,7 @@ class Evaluation:
         return draw_rank_law(laws, simulated=self.simulated)
 
 
-RESAMPLES = 1000
-
-Statistic: TypeAlias = Callable[[Floats], float]
-"""A figure, as a function of how often each judgment counts."""
-Statistics: TypeAlias = dict[str, Statistic]
-"""By the name of the measure, the main one first."""
-
-
-def generator(seed: int) -> np.random.Generator:
+def seeded_generator(seed: int) -> np.random.Generator:
     """The one source of chance."""
     if seed < 0:
         raise QueryError(f"a seed is a whole number from 0 up, not {seed}")
@@ -110,7 +109,7 @@ def resample(statistics: list[Statistic], units: Ints, seed: int, resamples: int
     `units`, since judgments that share a picture are not independent.
     """
     distinct, places = np.unique(units, return_inverse=True)
-    random, size = generator(seed), len(distinct)
+    random, size = seeded_generator(seed), len(distinct)
     figures = np.empty((1 + max(resamples, 0), len(statistics)))
     counts = np.ones(size)
     for figure in figures:
@@ -138,11 +137,11 @@ def summarise(
         (f"{second} - {first}", f"difference in {measure}", later - earlier)
         for (first, measure, earlier), (second, _, later) in combinations(main, 2)
     ]
-    rows += [(VOTERS, measure, next(figures)) for measure in voters]
+    rows += [(_VOTERS, measure, next(figures)) for measure in voters]
     # With so few pictures the draws that hold a judgment are all alike, and feign certainty.
     enough = len(np.unique(units)) > len(units) + 1
     return [
-        Result(name, measure + SIMULATED * simulated, float(each[0]), *_interval(each[1:], enough))
+        Result(name, measure + _SIMULATED * simulated, float(each[0]), *_interval(each[1:], enough))
         for name, measure, each in rows
     ]
 

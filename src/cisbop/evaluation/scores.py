@@ -17,6 +17,9 @@ from cisbop.search.ranking import Scorer
 from cisbop.search.terms import Term
 from cisbop.workers.pool import OnProgress
 
+# Exact ranks cost queries × pictures. Past this, ranks come from the reference sample.
+_EXACT_RANKS = 30_000_000
+
 
 @dataclass(frozen=True)
 class Similarity:
@@ -78,10 +81,6 @@ def without_each(triplets: Sequence[Ints], measure: Callable[[Ints, Ints], Float
     """`both_ways` for the pair that is left when each of three pictures is taken out: (3, ...)."""
     a, b, c = triplets
     return np.array(np.split(both_ways(np.r_[b, a, a], np.r_[c, c, b], measure), 3))
-
-
-# Exact ranks cost queries × pictures. Past this, ranks come from the reference sample.
-_EXACT_RANKS = 30_000_000
 
 
 def of_labels(

@@ -1,4 +1,4 @@
-"""Sets of cues that are compared side by side, and the names that they have in results."""
+"""Sets of cues that are compared side by side: their names in results, and their vectors."""
 
 import os
 from collections.abc import Mapping, Sequence

@@ -36,6 +36,12 @@ from cisbop.workers.pool import OnProgress
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
+DEFAULT_ON = ("mean-luminance", "contrast")
+TOLERANCE = 0.1
+# The search goes on to this share of the tolerance, so that a match is not a narrow one.
+_GOAL = 0.25
+_MOST_DRAWN = 100
+
 
 class Request(NamedTuple):
     """What `--on` asks for, and the cues that this needs."""
@@ -97,7 +103,7 @@ def covariates(request: Request, found: Measurements, a: Ints, b: Ints) -> list[
     return listed
 
 
-def pair_costs(listed: Sequence[Covariate]) -> Floats:
+def _pair_costs(listed: Sequence[Covariate]) -> Floats:
     """The sum of squared distances, in which each covariate counts alike for a random pair."""
     total = np.zeros_like(listed[0].distances)
     for covariate in listed:
@@ -110,13 +116,6 @@ def _mean_distance(matrix: Floats, pool: Ints) -> Floats:
     """From each picture to the members of a pool other than itself."""
     member = np.isin(np.arange(len(matrix)), pool)
     return np.asarray(matrix @ member.astype(matrix.dtype) / (len(pool) - member), np.float64)
-
-
-DEFAULT_ON = ("mean-luminance", "contrast")
-TOLERANCE = 0.1
-# The search goes on to this share of the tolerance, so that a match is not a narrow one.
-_GOAL = 0.25
-_MOST_DRAWN = 100
 
 
 @dataclass(frozen=True)
@@ -189,7 +188,7 @@ def match(
         on_progress=on_progress,
     )
     columns = [STATISTICS.index(name) for name in request.statistics]
-    rows_a, rows_b, notes = divide(found, len(first_pool), columns)
+    rows_a, rows_b, notes = _split_pools(found, len(first_pool), columns)
     if n > min(len(rows_a), len(rows_b)):
         raise StimulusError(
             f"{n:,} pairs need as many different pictures in each pool, "
@@ -215,16 +214,14 @@ def result_paths(path: str | os.PathLike[str]) -> tuple[Path, Path, Path]:
 
     pairs = csv_path(path, "a,b\n")
     balance = csv_path(pairs.with_stem(f"{pairs.stem}-balance"), ",".join(Balance._fields))
-    sheet = pairs.with_name(f"{pairs.stem}-sheet.png")
-    figures.figure_path(sheet)
-    return pairs, balance, sheet
+    return pairs, balance, figures.figure_path(pairs.with_name(f"{pairs.stem}-sheet.png"))
 
 
 def balanced_pairs(
     variables: Sequence[Covariate], count: int, tolerance: float = TOLERANCE
 ) -> tuple[Ints, Ints]:
     """The places of `count` pairs in the two pools, or an error that says how many there can be."""
-    cost = pair_costs(variables)
+    cost = _pair_costs(variables)
     a = np.column_stack([(each.a - each.a.mean()) / each.deviation for each in variables])
     b = np.column_stack([(each.b - each.a.mean()) / each.deviation for each in variables])
 
@@ -246,7 +243,7 @@ def balanced_pairs(
     )
 
 
-def divide(
+def _split_pools(
     found: Measurements, listed_in_a: int, needed: list[int]
 ) -> tuple[Ints, Ints, list[str]]:
     """The rows of each pool, in which no picture occurs twice, and notes on those left out.

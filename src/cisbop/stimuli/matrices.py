@@ -24,6 +24,16 @@ from cisbop.workers.pool import OnProgress
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
+# Square tiles of this side stay in the cache.
+_TILE = 384
+# A square distance below this share of the vectors' squares is lost in rounding.
+_ROUNDING = 1e-13
+_NO_SPREAD = 1e-4
+
+_Rows: TypeAlias = slice | Ints
+_Distances: TypeAlias = Callable[[_Rows, _Rows], Floats]
+"""From some pictures and some others to the float32 table of their distances."""
+
 
 @dataclass(frozen=True)
 class Matrices:
@@ -79,11 +89,8 @@ def matrix(
         on_progress: Called with the number of pictures read and their total.
     """
     sets = named_cue_sets(None if cues in ([], ()) else cues)
-    wanted, screen, listed = (
-        cues_of([*sets.values()]),
-        find_display(display),
-        list_pictures(pictures),
-    )
+    wanted, screen = cues_of([*sets.values()]), find_display(display)
+    listed = list_pictures(pictures)
     limits.check(len(listed), limits.MATRIX_PICTURES, "pictures in a matrix")
     found = measure(
         listed, wanted, screen, statistics=False, workers=workers, on_progress=on_progress
@@ -96,17 +103,6 @@ def matrix(
         [picture.location for picture in found.pictures],
         found.notes,
     )
-
-
-# Square tiles of this side stay in the cache.
-_TILE = 384
-# A square distance below this share of the vectors' squares is lost in rounding.
-_ROUNDING = 1e-13
-_NO_SPREAD = 1e-4
-
-Rows: TypeAlias = slice | Ints
-Distances: TypeAlias = Callable[[Rows, Rows], Floats]
-"""From some pictures and some others to the float32 table of their distances."""
 
 
 def dissimilarities(collection: Collection, terms: Sequence[Term]) -> Floats:
@@ -130,7 +126,7 @@ def dissimilarities(collection: Collection, terms: Sequence[Term]) -> Floats:
     return matrix
 
 
-def _scaled(distances: Distances, weight: float, collection: Collection) -> Distances:
+def _scaled(distances: _Distances, weight: float, collection: Collection) -> _Distances:
     """The nearest thing to a search's z-values that is symmetric and starts from 0.
 
     Distances are in standard deviations. Each is also divided by the geometric mean of how
@@ -155,26 +151,26 @@ def _tiles(size: int) -> list[slice]:
     return [slice(start, start + _TILE) for start in range(0, size, _TILE)]
 
 
-def _distances(term: Term, vectors: Floats) -> Distances:
+def _distances(term: Term, vectors: Floats) -> _Distances:
     viewed = np.asarray(term.view(vectors), dtype=np.float64)
     return _BY_METRIC[term.metric](viewed)
 
 
-def _euclidean(vectors: Floats) -> Distances:
+def _euclidean(vectors: Floats) -> _Distances:
     """|x − y|² = |x|² + |y|² − 2 x·y, which is one matrix product."""
     centred = vectors - vectors.mean(axis=0)
     squares, ones = (centred**2).sum(axis=1) * (1 - _ROUNDING), np.ones(len(vectors))
     left = np.column_stack([-2 * centred, squares, ones])
     right = np.column_stack([centred, ones, squares])
 
-    def distances(rows: Rows, columns: Rows) -> Floats:
+    def distances(rows: _Rows, columns: _Rows) -> Floats:
         squared = (left[rows] @ right[columns].T).astype(np.float32)
         return np.sqrt(np.maximum(squared, 0, out=squared), out=squared)
 
     return distances
 
 
-def _intersection(vectors: Floats) -> Distances:
+def _intersection(vectors: Floats) -> _Distances:
     from scipy.spatial.distance import cdist
 
     halved = vectors / 2

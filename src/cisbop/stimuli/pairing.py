@@ -1,7 +1,7 @@
-"""Choosing pairs from two pools, so that pairs are close and the two sets have equal means.
+"""Choosing close pairs from two pools so that the sets have equal means, and testing that balance.
 
 The closest pairs come first, by optimal assignment. They lean towards each pool's own mean, so
-members are then exchanged, at a rising price on imbalance, until the means agree. Where the pools
+members are then exchanged, at a rising penalty on imbalance, until the means agree. Where the pools
 barely overlap, last exchanges serve the largest standardised difference alone.
 """
 
@@ -13,7 +13,12 @@ from scipy.optimize import linear_sum_assignment
 
 from cisbop.arrays import Floats, Ints
 
-_PRICES = 4.0 ** np.arange(13)
+EQUIVALENCE_BOUND = 0.25
+"""In standard deviations of the pools. Stuart (2010) gives it as the limit of good balance."""
+
+# Values this close differ only by rounding.
+_TINY = 1e-9
+_PENALTIES = 4.0 ** np.arange(13)
 _LEAST_CANDIDATES = 500
 _GAIN = 1e-9
 # A standardised difference is reported to four places.
@@ -35,12 +40,12 @@ def choose_pairs(cost: Floats, a: Floats, b: Floats, count: int, goal: float) ->
         return float(np.abs(standardised_differences(a[pairs[0]], b[pairs[1]])).max())
 
     best = pairs = _closest(cost, count)
-    for price in _PRICES.tolist():
+    for penalty in _PENALTIES.tolist():
         if imbalance(best) <= goal:
             break
-        pairs = _exchanged(cost, a, b, *pairs, price)
+        pairs = _exchanged(cost, a, b, *pairs, penalty)
         best = min(best, pairs, key=imbalance)
-    best = _paired(cost, *_polished(a, b, *best, goal))
+    best = _paired(cost, *_refined(a, b, *best, goal))
     order = np.argsort(cost[best], kind="stable")
     return best[0][order], best[1][order]
 
@@ -59,13 +64,13 @@ def _closest(cost: Floats, count: int) -> tuple[Ints, Ints]:
 
 
 def _exchanged(
-    cost: Floats, a: Floats, b: Floats, first: Ints, second: Ints, price: float
+    cost: Floats, a: Floats, b: Floats, first: Ints, second: Ints, penalty: float
 ) -> tuple[Ints, Ints]:
-    """Exchange members while that lowers the mean cost + `price` × the squared imbalance."""
+    """Exchange members while that lowers the mean cost + `penalty` × the squared imbalance."""
     first, second = first.copy(), second.copy()
     sides = ((cost, a, b, first, second), (cost.T, b, a, second, first))
     while True:
-        moves = [_best_exchange(*side, price) for side in sides]
+        moves = [_best_exchange(*side, penalty) for side in sides]
         side = int(moves[1][0] > moves[0][0])
         gain, pair, newcomer = moves[side]
         if gain <= _GAIN:
@@ -80,20 +85,20 @@ def _paired(cost: Floats, first: Ints, second: Ints) -> tuple[Ints, Ints]:
 
 
 def _best_exchange(
-    cost: Floats, own: Floats, other: Floats, members: Ints, partners: Ints, price: float
+    cost: Floats, own: Floats, other: Floats, members: Ints, partners: Ints, penalty: float
 ) -> tuple[float, int, int]:
     """The most that replacing one of `members` gains, in which pair, and by whom."""
     count = len(members)
     gap = own[members].mean(axis=0) - other[partners].mean(axis=0)
     without, added = gap - own[members] / count, own / count
     squares = (added**2).sum(axis=1)[:, None] + 2 * added @ without.T + (without**2).sum(axis=1)
-    gains = (cost[members, partners] - cost[:, partners]) / count + price * (gap @ gap - squares)
+    gains = (cost[members, partners] - cost[:, partners]) / count + penalty * (gap @ gap - squares)
     gains[members] = -np.inf
     newcomer, pair = np.unravel_index(gains.argmax(), gains.shape)
     return float(gains[newcomer, pair]), int(pair), int(newcomer)
 
 
-def _polished(a: Floats, b: Floats, first: Ints, second: Ints, goal: float) -> tuple[Ints, Ints]:
+def _refined(a: Floats, b: Floats, first: Ints, second: Ints, goal: float) -> tuple[Ints, Ints]:
     """Exchange members while that lowers the largest standardised difference towards `goal`."""
     first, second = first.copy(), second.copy()
     while (largest := np.abs(standardised_differences(a[first], b[second])).max()) > goal:
@@ -117,13 +122,6 @@ def _largest_after(pool: Floats, members: Ints, others: Floats) -> Floats:
         largest = np.maximum(largest, np.abs(mean - other.mean()) / np.sqrt(variance.clip(_GAIN)))
     largest[members] = np.inf
     return largest
-
-
-EQUIVALENCE_BOUND = 0.25
-"""In standard deviations of the pools. Stuart (2010) gives it as the limit of good balance."""
-
-# Values this close differ only by rounding.
-_TINY = 1e-9
 
 
 class Balance(NamedTuple):
