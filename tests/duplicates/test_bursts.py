@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from PIL import Image, ImageChops, ImageFilter
 
-from cisbop.duplicates.evidence import sharpness
+from cisbop.duplicates.differences import sharpness
 from tests.copying import brightened, scaled, shot, with_noise
 from tests.photos import photo
 

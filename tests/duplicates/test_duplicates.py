@@ -12,8 +12,8 @@ from PIL import Image, ImageOps
 
 from cisbop.duplicates import local_files
 from cisbop.duplicates.candidates import turned
-from cisbop.duplicates.differences import measure
-from cisbop.duplicates.groups import groups
+from cisbop.duplicates.differences import measure_differences
+from cisbop.duplicates.groups import group_rows
 from cisbop.duplicates.local_files import state_of
 from tests.copying import blank_scan, brightened, night_sky, page, scaled, shot, sunset, with_bird
 from tests.decoding.samples import dng
@@ -112,9 +112,9 @@ def test_a_file_that_does_not_fit_in_memory_costs_only_itself(folder, library, f
     def within_a_cap(larger, *others):
         if larger.pixels > 300_000:
             raise MemoryError
-        return measure(larger, *others)
+        return measure_differences(larger, *others)
 
-    monkeypatch.setattr("cisbop.duplicates.comparison.measure", within_a_cap)
+    monkeypatch.setattr("cisbop.duplicates.comparison.measure_differences", within_a_cap)
     assert find() == [("same", "medium.jpg", "small.jpg")]
     library.duplicates(on_problem=(problems := {}).__setitem__)
     cause = "it could not be compared: there is not enough memory"
@@ -266,7 +266,7 @@ def test_whatever_the_verdicts_each_spare_matches_its_keeper_and_no_circle_forms
         return kinds.get((whole, part)) == kind
 
     replaced_by = {}
-    for kind, (keep, *spares) in groups(range(7), list(kinds), check, min):
+    for kind, (keep, *spares) in group_rows(range(7), list(kinds), check, min):
         for spare in spares:
             assert check(kind, keep, spare)
             assert spare not in replaced_by

@@ -1,4 +1,8 @@
-"""Which files can go with nothing lost, and which look as if they could."""
+"""Which files can go with nothing lost, and which look as if they could.
+
+A file's *companions* belong to a picture without being in it: sidecars, a paired video or RAW file,
+and tags. Any file whose name starts with a picture's stem counts, unless it fits another better.
+"""
 
 import os
 import re
@@ -11,16 +15,13 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from cisbop.decoding.formats import RAW_SUFFIXES, is_named_as_picture
-from cisbop.duplicates.comparison import Standing
+from cisbop.duplicates.comparison import Advice
 from cisbop.duplicates.evidence import Comparer
 from cisbop.duplicates.local_files import Digests, LocalFile, Variant, read_attributes
 from cisbop.sources.listing import RESOURCE_FORK, package_of
 from cisbop.sources.locations import is_inside
 from cisbop.sources.sidecars import sidecar_names
 from cisbop.store.decisions import Decisions
-
-# What belongs to a picture without being in it: sidecars, a paired video or RAW file, and tags. Any
-# file whose name starts with a picture's stem counts, unless it fits another picture better.
 
 # Picasa and Capture One keep the edits of a whole folder in one place.
 _FOR_THE_FOLDER = (".picasa.ini", "picasa.ini", "captureone")
@@ -32,6 +33,10 @@ _ALIASES = {
     r"^img_[eo](?=\d)": "img_",
     r"^img_o?(?=\d.*aae$)": "img_e",
 }
+# To bound the time, each file is compared with the best few variants and the few just before it.
+_NEAREST = 2
+_COPY_WORDS = {"backup", "backups", "copy", "copies", "kopie", "copie", "copia"}
+_WORD = re.compile("[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
 
 
 class Companions:
@@ -151,12 +156,6 @@ def _shot(name: str) -> str:
     return found[0] if (found := _SHOT.match(_stem(name))) else _stem(name)
 
 
-# To bound the time, each file is compared with the best few variants and the few just before it.
-_NEAREST = 2
-_COPY_WORDS = {"backup", "backups", "copy", "copies", "kopie", "copie", "copia"}
-_WORD = re.compile("[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
-
-
 @dataclass(frozen=True)
 class Preferences:
     """What the user has said: on the page, and through the folders that they prefer."""
@@ -202,7 +201,7 @@ class Adviser:
             others, twins = [each for files in near for each in files], list[Judged]()
             for file in self.in_order(variant):
                 this = Judged(file, variant)
-                verdicts = [(self.standing(this, k).verdict, k) for k in (*others, *twins)]
+                verdicts = [(self.advise(this, k).verdict, k) for k in (*others, *twins)]
                 proof = next((k for verdict, k in verdicts if verdict == "spare"), None)
                 better = (k for verdict, k in verdicts if verdict == "suggested" and not k.holder)
                 judged.append(this._replace(holder=proof or next(better, None)))
@@ -231,19 +230,19 @@ class Adviser:
         yield "the shortest name", -len(path.name)
         yield "the first to be put there", -file.state.changed
 
-    def standing(self, this: Judged, kept: Judged) -> Standing:
+    def advise(self, this: Judged, kept: Judged) -> Advice:
         """What becomes of `this` if `kept` stays."""
-        found = Standing("spare", "same bytes", "the same bytes")
+        found = Advice("spare", "same bytes", "the same bytes")
         if this.variant is not kept.variant:
-            comparison = self.comparer.beside(kept.variant, this.variant)
-            found = comparison.standing if comparison else Standing.review("a different picture")
+            comparison = self.comparer.comparison(kept.variant, this.variant)
+            found = comparison.advice if comparison else Advice.review("a different picture")
         notes = [*self._reasons_to_stay(this, kept), *[found.note] * (found.verdict == "review")]
         if self._is_backup(this.file, kept.file):
-            return Standing("review", "backup", "; ".join(["a backup on another drive", *notes]))
+            return Advice("review", "backup", "; ".join(["a backup on another drive", *notes]))
         notes = notes or self.companions.left_behind(
             Path(this.file.location), Path(kept.file.location)
         )
-        return Standing.review(*notes) if notes else found
+        return Advice.review(*notes) if notes else found
 
     def _is_backup(self, file: LocalFile, kept: LocalFile) -> bool:
         is_outranked = self.preferences.prefers(kept) and not self.preferences.prefers(file)

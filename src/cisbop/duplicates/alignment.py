@@ -19,14 +19,14 @@ from cisbop.duplicates.candidates import (
     WHOLE,
     Match,
     align,
+    aligned_matches,
     is_crop,
-    matches,
     turned_image,
 )
 from cisbop.duplicates.contents import FINEST
-from cisbop.duplicates.differences import planes_of, pooled, smoothed, worst_place
+from cisbop.duplicates.differences import pooled, smoothed, worst_block_error, ycbcr_planes
 
-SMALLEST = 32
+_SMALLEST = 32
 """The short side below which there is too little to go by."""
 
 # The least that will do, of what `_detail` measures.
@@ -60,7 +60,7 @@ def find_alignment(whole: Image.Image, part: Image.Image, cropped: bool) -> Alig
     return None
 
 
-def reverse(alignment: Alignment) -> Alignment:
+def inverse_alignment(alignment: Alignment) -> Alignment:
     """Where the other picture lies in this one."""
     x, y, width, height = alignment.region
     turn = {5: 6, 6: 5}.get(alignment.turn, alignment.turn)  # The others undo themselves.
@@ -73,7 +73,7 @@ def reverse(alignment: Alignment) -> Alignment:
 def _placed(whole: Image.Image, part: Image.Image, cropped: bool) -> Match | None:
     """The fingerprints of a very faint picture say nothing, so it is tried just as it lies."""
     pair = np.array([fingerprint(working_picture(each)) for each in (whole, part)])
-    guess = next(matches(pair, np.array([[0, 1]])), Match(0, 1, 0, WHOLE))
+    guess = next(aligned_matches(pair, np.array([[0, 1]])), Match(0, 1, 0, WHOLE))
     kept = np.diff(guess.window).min()
     if kept >= 0.992 if cropped else kept <= NEARLY_WHOLE:
         return None
@@ -106,7 +106,7 @@ def copied_window(whole: Image.Image, part: Image.Image, guess: Floats) -> Float
 
     Both are RGB, and the same way up.
     """
-    if min(*whole.size, *part.size) < SMALLEST:
+    if min(*whole.size, *part.size) < _SMALLEST:
         return None
     # Most copies line up exactly, and clipped highlights would only pull them out of line.
     tried_whole = not is_crop(guess)
@@ -123,12 +123,12 @@ def _shows(whole: Image.Image, window: Floats, part: Image.Image) -> bool:
     if views is None or (brightened := _equally_bright(*views)) is None:
         return False
     *pair, change = brightened
-    first, second = map(planes_of, pair)
+    first, second = map(ycbcr_planes, pair)
     # A dropped colour profile changes the saturation a little, and black and white entirely.
     saturation = np.sqrt((np.square(second[1:]).mean() + 4) / (np.square(first[1:]).mean() + 4))
     first[1:] *= saturation
     # Editors brighten vivid colours and highlights each in their own way, which no curve follows.
-    worst = max(map(worst_place, map(smoothed, first), map(smoothed, second)))
+    worst = max(map(worst_block_error, map(smoothed, first), map(smoothed, second)))
     if worst > _MOST_IN_ONE_PLACE + 2 * change or not 1 / MOST_GAIN < saturation < MOST_GAIN:
         return False
     shared_detail, detailed_share = _detail(first[0], second[0])
@@ -158,7 +158,7 @@ def _common_views(
     size = np.minimum(part.size, (ends - starts) * whole.size)
     size = np.rint(size * min(1, FINEST / size.min()))
     # One pixel of slack is for rounding. A frame from a hand-held burst overhangs by more.
-    if size.min() < SMALLEST / 2 or (np.maximum(-starts, ends - 1) * size).max() > 1:
+    if size.min() < _SMALLEST / 2 or (np.maximum(-starts, ends - 1) * size).max() > 1:
         return None
     inner = np.array([1 / size, 1 - 1 / size])
     boxes = np.clip(starts + inner * (ends - starts), 0, 1) * whole.size, inner * part.size

@@ -16,11 +16,11 @@ from cisbop.duplicates.groups import Pair
 from cisbop.duplicates.local_files import Variant
 from cisbop.duplicates.suspects import LookUp
 
-MOST_SECONDS = 5
+_MOST_SECONDS = 5
 """Between one frame of a burst and the next."""
 
 _EARLIER_FRAMES = 8
-_LEAST_LIKENESS = 0.7
+_LEAST_SIMILARITY = 0.7
 _MOST_TINT_CHANGE = 12
 
 
@@ -45,7 +45,7 @@ class Burst:
     captured: str
 
 
-def neighbours(job: LookUp) -> Iterator[Pair]:
+def burst_pairs(job: LookUp) -> Iterator[Pair]:
     """The pairs of rows that follow closely on each other, from one camera, and look alike."""
     series = defaultdict(list)
     for row, (entry, *_) in enumerate(job.entries):
@@ -55,7 +55,7 @@ def neighbours(job: LookUp) -> Iterator[Pair]:
         frames.sort()
         for at, (time, row) in enumerate(frames):
             for before, other in frames[max(0, at - _EARLIER_FRAMES) : at]:
-                is_close, pair = (time - before).total_seconds() <= MOST_SECONDS, [other, row]
+                is_close, pair = (time - before).total_seconds() <= _MOST_SECONDS, [other, row]
                 if is_close and job.is_new[pair].any() and _look_alike(job.fingerprints[pair]):
                     yield other, row
 
@@ -65,7 +65,7 @@ def _look_alike(fingerprints: Floats) -> bool:
     grey, tint, _ = unpack(fingerprints)
     one, other = outlines(grey)
     is_tinted_alike = np.abs(tint[0] - tint[1]).mean() < _MOST_TINT_CHANGE
-    return bool(is_tinted_alike and (one @ other.T).max() > _LEAST_LIKENESS)
+    return bool(is_tinted_alike and (one @ other.T).max() > _LEAST_SIMILARITY)
 
 
 def resolve_bursts(
@@ -79,7 +79,7 @@ def resolve_bursts(
         variant.files = adviser.in_order(variant)
         if frame := comparer.frame(variant):
             twin = next((k for k in frames if _are_one_frame(comparer, k, variant)), None)
-            if twin is None or ((found := comparer.beside(twin, variant)) and found.lead):
+            if twin is None or ((found := comparer.comparison(twin, variant)) and found.advantage):
                 frames = {k: each for k, each in frames.items() if k is not twin} | {variant: frame}
     kinds = defaultdict(list)
     for variant in sorted(frames, key=lambda each: -frames[each].sharpness):
@@ -106,4 +106,4 @@ def _are_one_frame(comparer: Comparer, one: Variant, other: Variant) -> bool:
         return False
     if first.encoding == second.encoding:
         return first.sharpness == second.sharpness
-    return comparer.beside(one, other) is not None
+    return comparer.comparison(one, other) is not None

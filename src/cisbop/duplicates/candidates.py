@@ -1,7 +1,11 @@
 """What stored fingerprints alone can say about which pictures are copies.
 
 An *outline* is 40 low spatial frequencies of a window of a picture, as a unit vector. Windows
-that a crop might have kept are looked up among all whole pictures, in each of their turns.
+that a crop might have kept are looked up among all whole pictures, in each of their turns, and
+are then lined up with them.
+
+A *span* is (start, end) along one side, from 0 to 1. A *window* is a span down and a span across,
+shape (2, 2). A *turn* is one of the eight turns and mirrorings, where 0 changes nothing.
 """
 
 from collections.abc import Callable, Iterator
@@ -15,12 +19,24 @@ from PIL import Image
 from cisbop.arrays import Floats, Ints, Mask
 from cisbop.cues.fingerprint import SIDE, WHOLE_SPAN, Fingerprints, resampling, unpack
 
+Number = TypeVar("Number", bound=np.generic)
+
+WHOLE = np.array([WHOLE_SPAN, WHOLE_SPAN])
+TURNS = 8
+MOST_GAIN = 1.4
+"""The ratio of contrasts past which one picture is an edit, or another exposure."""
+_TRANSPOSES = [
+    *(Image.Transpose.FLIP_LEFT_RIGHT, Image.Transpose.FLIP_TOP_BOTTOM, Image.Transpose.ROTATE_180),
+    *(Image.Transpose.TRANSPOSE, Image.Transpose.ROTATE_270, Image.Transpose.ROTATE_90),
+    Image.Transpose.TRANSVERSE,
+]
+
 # Any span that keeps 80% of a side has both ends within about 0.05 of one of these.
 _TRIMS = [(0, 1), (0.03, 0.97), (0.1, 0.98), (0.02, 0.9)]
 _TRIMS += [(start, start + 0.81) for start in (0.01, 0.067, 0.123, 0.18)]
 # A change of format, as from 3:2 to square, keeps one side whole and cuts the other deeper.
 _CUTS = [(start, start + 0.7) for start in (0, 0.075, 0.15, 0.225, 0.3)]
-WINDOWS = np.array(
+_WINDOWS = np.array(
     [(down, across) for down in _TRIMS for across in _TRIMS]
     + [window for span in _CUTS for window in (((0, 1), span), (span, (0, 1)))],
     dtype=np.float32,
@@ -29,7 +45,7 @@ WINDOWS = np.array(
 _FREQUENCY = np.hypot(*np.mgrid[:7, :7], dtype=np.float32)
 _KEPT = (_FREQUENCY > 0) & (_FREQUENCY < 6.5)
 
-_LEAST_LIKENESS = 0.88
+_LEAST_SIMILARITY = 0.88
 SUSPECTS_EACH = 8
 _CELL_SIZE = 400
 _CELLS_EACH = 3
@@ -62,14 +78,14 @@ def likely_copies(
     """
     rows = np.arange(len(fingerprints))
     new, old = (rows, rows[:0]) if is_new is None else (rows[is_new], rows[~is_new])
-    turns = np.vstack([turned_outlines(unpack(fingerprints[c]).grey) for c in _chunks(rows)])
+    turns = np.vstack([_turned_outlines(unpack(fingerprints[c]).grey) for c in _chunks(rows)])
     done = 0
     for wholes, parts in ((new, rows), (old, new)):
         if len(wholes) and len(parts):
-            filed = Outlines(turns[parts], parts)
+            filed = _OutlineIndex(turns[parts], parts)
             for chunk in _chunks(wholes):
                 suspects = filed.suspects(unpack(fingerprints[chunk]).grey, chunk)
-                yield from matches(fingerprints, suspects)
+                yield from aligned_matches(fingerprints, suspects)
                 on_progress(done := done + len(chunk))
 
 
@@ -77,15 +93,15 @@ def _chunks(rows: Ints) -> list[Ints]:
     return np.array_split(rows, 1 + len(rows) // _CHUNK)
 
 
-def matches(fingerprints: Floats, pairs: Ints) -> Iterator[Match]:
+def aligned_matches(fingerprints: Floats, pairs: Ints) -> Iterator[Match]:
     """Those of `pairs` (whole, part) whose fingerprints agree once they are lined up."""
     for start in range(0, len(pairs), _PAIRS_AT_ONCE):
         some = pairs[start : start + _PAIRS_AT_ONCE]
         wholes, parts = unpack(fingerprints[some[:, 0]]), unpack(fingerprints[some[:, 1]])
-        likeness = outlines(wholes.grey) @ turned_outlines(parts.grey).swapaxes(1, 2)
-        nearest, turns = np.divmod(likeness.reshape(len(some), -1).argmax(axis=1), TURNS)
-        parts = each_turned(parts, turns)
-        windows = align(wholes.grey, parts.grey, WINDOWS[nearest], steps=3)
+        similarity = outlines(wholes.grey) @ _turned_outlines(parts.grey).swapaxes(1, 2)
+        nearest, turns = np.divmod(similarity.reshape(len(some), -1).argmax(axis=1), TURNS)
+        parts = _each_turned(parts, turns)
+        windows = align(wholes.grey, parts.grey, _WINDOWS[nearest], steps=3)
         for index in np.flatnonzero(_agree(wholes, windows, parts)):
             whole, part = some[index].tolist()
             yield Match(whole, part, int(turns[index]), windows[index].copy())
@@ -98,21 +114,24 @@ def _agree(wholes: Fingerprints, windows: Floats, parts: Fingerprints) -> Mask:
     is_whole = np.fmin(heights, widths) > NEARLY_WHOLE
     # A crop may keep a strip of the frame that the whole picture's fingerprint leaves out.
     inside = (np.abs(windows - 0.5) < 0.55).all(axis=(1, 2))
-    seen, given = fine_detail(cut(wholes.grey, windows, parts.grey.shape)), fine_detail(parts.grey)
+    seen, given = (
+        _fine_detail(cut(wholes.grey, windows, parts.grey.shape)),
+        _fine_detail(parts.grey),
+    )
     power = (np.vecdot(seen, seen) + 1) * (np.vecdot(given, given) + 1)
     is_alike = np.vecdot(seen, given) > 0.82 * np.sqrt(power)
     agree: Mask = inside & (is_whole | (stretch < 0.06)) & is_alike
     return agree
 
 
-def fine_detail(grey: Floats, rim: int = 1) -> Floats:
+def _fine_detail(grey: Floats, rim: int = 1) -> Floats:
     """What an 8×8 version of each picture lacks, inside a rim, as (n, pixels)."""
     blur = resampling(WHOLE_SPAN, 8, SIDE) @ resampling(WHOLE_SPAN, SIDE, 8)
     detail: Floats = grey - blur @ grey @ blur.T
     return detail[:, rim:-rim, rim:-rim].reshape(len(grey), (SIDE - 2 * rim) ** 2)
 
 
-def each_turned(pictures: Fingerprints, turns: Ints) -> Fingerprints:
+def _each_turned(pictures: Fingerprints, turns: Ints) -> Fingerprints:
     grey, tint = pictures.grey.copy(), pictures.tint.copy()
     for turn in set(turns.tolist()) - {0}:
         for planes in (grey, tint):
@@ -121,23 +140,23 @@ def each_turned(pictures: Fingerprints, turns: Ints) -> Fingerprints:
 
 
 def outlines(grey: Floats) -> Floats:
-    """The outlines of the `WINDOWS` of pictures (n, 24, 24), as (n, windows, 40)."""
-    return _measured(grey, _window_patterns())
+    """The outlines of the `_WINDOWS` of pictures (n, 24, 24), as (n, windows, 40)."""
+    return _project(grey, _window_patterns())
 
 
-def turned_outlines(grey: Floats) -> Floats:
+def _turned_outlines(grey: Floats) -> Floats:
     """The outlines of whole pictures (n, 24, 24) in each turn, as (n, 8, 40)."""
-    return _measured(grey, _turn_patterns())
+    return _project(grey, _turn_patterns())
 
 
 def whole_outlines(grey: Floats) -> Floats:
     """The outlines of whole pictures (n, 24, 24) as they are, as (n, 40)."""
-    return _measured(grey, _turn_patterns()[:1])[:, 0]
+    return _project(grey, _turn_patterns()[:1])[:, 0]
 
 
 @cache
 def _window_patterns() -> Floats:
-    return _patterns(WINDOWS)
+    return _patterns(_WINDOWS)
 
 
 @cache
@@ -147,7 +166,7 @@ def _turn_patterns() -> Floats:
     return np.ascontiguousarray(_patterns(WHOLE[None])[0][:, places].swapaxes(0, 1))
 
 
-def _waves() -> Floats:
+def _cosine_basis() -> Floats:
     """Seven waves (7, 24) that fade towards the edges, where frames and crops do most harm."""
     phase = np.pi * (np.arange(SIDE)[:, None] + 0.5) / SIDE
     fade = np.sqrt(np.sin(phase))
@@ -158,14 +177,14 @@ def _waves() -> Floats:
 
 def _patterns(windows: Floats) -> Floats:
     """What to multiply a picture's pixels by for each number of an outline: (w, 40, 24 × 24)."""
-    down, across = (_waves() @ resampling(windows[:, side], SIDE, SIDE) for side in (0, 1))
+    down, across = (_cosine_basis() @ resampling(windows[:, side], SIDE, SIDE) for side in (0, 1))
     rows, columns = np.nonzero(_KEPT)
     # Photographs fall off as 1/f, so weighting by f gives each frequency an equal say.
     patterns = np.einsum("wfy,wfx,f->wfyx", down[:, rows], across[:, columns], _FREQUENCY[_KEPT])
     return np.ascontiguousarray(patterns).reshape(len(windows), len(rows), -1)
 
 
-def _measured(grey: Floats, patterns: Floats) -> Floats:
+def _project(grey: Floats, patterns: Floats) -> Floats:
     flat = grey.reshape(-1, SIDE * SIDE) @ patterns.reshape(-1, SIDE * SIDE).T
     return _unit(flat.reshape(len(grey), *patterns.shape[:2]))
 
@@ -176,11 +195,11 @@ def _unit(vectors: Floats) -> Floats:
     return unit
 
 
-class Outlines:
+class _OutlineIndex:
     """Whole pictures in every turn, filed in cells so that a look-up reads only one cell."""
 
     def __init__(self, turns: Floats, rows: Ints) -> None:
-        """File what `turned_outlines` gave for the pictures `rows`."""
+        """File what `_turned_outlines` gave for the pictures `rows`."""
         self._vectors, self._rows = turns.reshape(-1, turns.shape[-1]), rows
         self._centres = _centres(self._vectors, max(1, len(self._vectors) // _CELL_SIZE))
         # Filing each in a few cells catches the look-ups that fall just across a border.
@@ -190,35 +209,42 @@ class Outlines:
     def suspects(self, grey: Floats, rows: Ints) -> Ints:
         """Pairs (whole, part), shape (pairs, 2), for the pictures `rows` as the wholes."""
         queries = outlines(grey).reshape(-1, self._vectors.shape[1])
-        owners = np.repeat(rows, len(WINDOWS))
+        owners = np.repeat(rows, len(_WINDOWS))
         asking = _by_cell(_nearest(queries, self._centres, 1)[:, 0], len(self._centres))
         found = [(rows[:0], rows[:0], queries[:0, 0])]
         for filed, askers in zip(self._cells, asking, strict=True):
             # In pieces, since a heap of like pages crowds one cell.
             for piece in np.array_split(askers, 1 + len(askers) * len(filed) // 2**21):
                 if len(piece) and len(filed):
-                    likeness = queries[piece] @ self._vectors[filed].T
-                    found += _likest(likeness, owners[piece], self._rows[filed // TURNS])
-        wholes, parts, likeness = map(np.concatenate, zip(*found, strict=True))
-        pairs = np.column_stack([wholes, parts])[np.lexsort([-likeness, wholes])]
+                    similarity = queries[piece] @ self._vectors[filed].T
+                    found += _most_similar(similarity, owners[piece], self._rows[filed // TURNS])
+        wholes, parts, similarity = map(np.concatenate, zip(*found, strict=True))
+        pairs = np.column_stack([wholes, parts])[np.lexsort([-similarity, wholes])]
         pairs = pairs[np.sort(np.unique(pairs @ [1 << 32, 1], return_index=True)[1])]
         places = np.arange(len(pairs)) - np.searchsorted(pairs[:, 0], pairs[:, 0])
         best: Ints = pairs[places < SUSPECTS_EACH]
         return best
 
 
-def _likest(likeness: Floats, wholes: Ints, parts: Ints) -> Iterator[tuple[Ints, Ints, Floats]]:
-    """The best few entries of each row as (wholes, parts, likeness), if they are high enough."""
+def _most_similar(
+    similarity: Floats, wholes: Ints, parts: Ints
+) -> Iterator[tuple[Ints, Ints, Floats]]:
+    """The best few entries of each row as (wholes, parts, similarity), if they are high enough."""
     for _ in range(SUSPECTS_EACH):
-        columns = likeness.argmax(axis=1)
-        best = likeness[np.arange(len(wholes)), columns]
-        high = best >= _LEAST_LIKENESS
+        columns = similarity.argmax(axis=1)
+        best = similarity[np.arange(len(wholes)), columns]
+        high = best >= _LEAST_SIMILARITY
         if not high.any():
             return
-        likeness, wholes, columns, best = likeness[high], wholes[high], columns[high], best[high]
+        similarity, wholes, columns, best = (
+            similarity[high],
+            wholes[high],
+            columns[high],
+            best[high],
+        )
         other = wholes != parts[columns]
         yield wholes[other], parts[columns[other]], best[other]
-        likeness[np.arange(len(wholes)), columns] = -1
+        similarity[np.arange(len(wholes)), columns] = -1
 
 
 def _centres(vectors: Floats, count: int) -> Floats:
@@ -235,33 +261,16 @@ def _nearest(vectors: Floats, centres: Floats, count: int) -> Ints:
     """The indices (n, count) of the centres nearest to each vector."""
     nearest = np.empty((len(vectors), count), dtype=np.int32)
     for start in range(0, len(vectors), 512):
-        likeness = vectors[start : start + 512] @ centres.T
+        similarity = vectors[start : start + 512] @ centres.T
         for place in nearest[start : start + 512].T:
-            place[:] = likeness.argmax(axis=1)
-            likeness[np.arange(len(place)), place] = -np.inf
+            place[:] = similarity.argmax(axis=1)
+            similarity[np.arange(len(place)), place] = -np.inf
     return nearest
 
 
 def _by_cell(cells: Ints, count: int) -> list[Ints]:
     """For each of `count` cells, the positions at which `cells` names it."""
     return np.split(np.argsort(cells), np.cumsum(np.bincount(cells, minlength=count))[:-1])
-
-
-# Lining one picture up with another, by turns and windows. A *span* is (start, end) along one side,
-# from 0 to 1. A *window* is a span down and a span across, shape (2, 2). A *turn* is one of the
-# eight turns and mirrorings, where 0 changes nothing.
-
-Number = TypeVar("Number", bound=np.generic)
-
-WHOLE = np.array([WHOLE_SPAN, WHOLE_SPAN])
-TURNS = 8
-MOST_GAIN = 1.4
-"""The ratio of contrasts past which one picture is an edit, or another exposure."""
-_TRANSPOSES = [
-    *(Image.Transpose.FLIP_LEFT_RIGHT, Image.Transpose.FLIP_TOP_BOTTOM, Image.Transpose.ROTATE_180),
-    *(Image.Transpose.TRANSPOSE, Image.Transpose.ROTATE_270, Image.Transpose.ROTATE_90),
-    Image.Transpose.TRANSVERSE,
-]
 
 
 def turned(planes: NDArray[Number], turn: int) -> NDArray[Number]:
@@ -319,12 +328,14 @@ def same_picture_groups(fingerprints: Floats) -> list[list[int]]:
     while advice on deleting needs the files themselves. The time grows as the rows squared.
     """
     pictures = unpack(fingerprints)
-    turns = turned_outlines(pictures.grey)
-    free = np.abs(fine_detail(pictures.grey, rim=5)).max(axis=1) > 4  # Blank pages stay apart.
+    turns = _turned_outlines(pictures.grey)
+    free = np.abs(_fine_detail(pictures.grey, rim=5)).max(axis=1) > 4  # Blank pages stay apart.
     groups = []
     for start in range(0, len(turns), 256):
-        likeness = (turns[start : start + 256, 0] @ turns[start:, turn].T for turn in range(TURNS))
-        alike = np.array([each > 0.985 for each in likeness])
+        similarity = (
+            turns[start : start + 256, 0] @ turns[start:, turn].T for turn in range(TURNS)
+        )
+        alike = np.array([each > 0.985 for each in similarity])
         for row in np.flatnonzero(np.triu(alike.any(axis=0), 1).any(axis=1)):
             first = start + int(row)
             turn, others = np.nonzero(alike[:, row, row + 1 :] & free[first + 1 :])
@@ -338,7 +349,7 @@ def same_picture_groups(fingerprints: Floats) -> list[list[int]]:
 
 def _are_same(pictures: Fingerprints, first: int, others: Ints, turns: Ints) -> Mask:
     one = pictures.grey[first]
-    other = each_turned(Fingerprints(*(part[others] for part in pictures)), turns)
+    other = _each_turned(Fingerprints(*(part[others] for part in pictures)), turns)
     gain = ((other.grey.std(axis=(1, 2)) + 0.5) / (one.std() + 0.5))[:, None, None]
     change = np.abs(np.log(gain))
     error = other.grey - gain * one

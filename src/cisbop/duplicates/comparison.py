@@ -7,9 +7,15 @@ import math
 from collections.abc import Iterable, Iterator
 from typing import Literal, NamedTuple
 
-from cisbop.duplicates.alignment import Alignment, find_alignment, reverse
-from cisbop.duplicates.contents import CAMERA_RECORD, Contents, extras_not_in, missed
-from cisbop.duplicates.differences import RETOUCHED, SHARPENED, TURNED, Differences, measure
+from cisbop.duplicates.alignment import Alignment, find_alignment, inverse_alignment
+from cisbop.duplicates.contents import CAMERA_RECORD, Contents, extras_not_in, missed_extras
+from cisbop.duplicates.differences import (
+    RETOUCHED,
+    SHARPENED,
+    TURNED,
+    Differences,
+    measure_differences,
+)
 
 Verdict = Literal["spare", "suggested", "review"]
 Reason = Literal["same bytes", "same pixels", "smaller", "saved again", "backup", "differs"]
@@ -27,7 +33,7 @@ _CONVERTED, _OTHER_DETAIL, _OTHER_GRAIN = 0.2, 0.3, 0.5
 _LEAST_BEYOND = 0.45  # What a picture of twice the size adds to it.
 
 
-class Standing(NamedTuple):
+class Advice(NamedTuple):
     """What becomes of a file if another is kept. `note` gives the reason in words."""
 
     verdict: Verdict
@@ -35,7 +41,7 @@ class Standing(NamedTuple):
     note: str
 
     @classmethod
-    def review(cls, *notes: str) -> "Standing":
+    def review(cls, *notes: str) -> "Advice":
         return cls("review", "differs", "; ".join(notes))
 
 
@@ -43,96 +49,95 @@ class Comparison(NamedTuple):
     """How a file stands beside another of the same picture."""
 
     alignment: Alignment
-    standing: Standing
-    lead: str | None
+    advice: Advice
+    advantage: str | None
     """Why it is the better one to keep, if it is."""
 
 
-class _Sign(NamedTuple):
+class _Merit(NamedTuple):
     why: str
     holds: Iterable[bool]
     is_enough: bool = True
-    """Whether the other file may be suggested on this sign."""
+    """Whether the other file may be suggested on this merit."""
 
 
 def find_crop(whole: Contents, part: Contents) -> Alignment | None:
     """Where `part` was cut from `whole`, if it was."""
-    if part.pixels > _MOST_PIXELS_IN_A_CROP * whole.pixels or _are_apart(whole, part):
+    if part.pixels > _MOST_PIXELS_IN_A_CROP * whole.pixels or _headers_differ(whole, part):
         return None
     return find_alignment(whole.preview, part.preview, cropped=True)
 
 
 def compare(larger: Contents, smaller: Contents) -> tuple[Comparison, Comparison] | None:
     """How each stands beside the other, if both show the whole of one picture."""
-    placed = (
-        None
-        if _are_apart(larger, smaller)
-        else find_alignment(larger.preview, smaller.preview, False)
-    )
+    if _headers_differ(larger, smaller):
+        return None
+    placed = find_alignment(larger.preview, smaller.preview, cropped=False)
     if placed is None:
         return None
-    alignments = (reverse(placed), placed)
+    alignments = (inverse_alignment(placed), placed)
     if max(abs(side - 1) for side in placed.region[2:]) > 0.02:
-        standing = Standing.review("in other margins")
-        leads = ["has no margins" if math.prod(a.region[2:]) < 1 else None for a in alignments]
-        return Comparison(alignments[0], standing, leads[0]), Comparison(placed, standing, leads[1])
-    found = measure(larger, smaller, placed.turn)
+        review = Advice.review("in other margins")
+        whys = ["has no margins" if math.prod(a.region[2:]) < 1 else None for a in alignments]
+        return Comparison(alignments[0], review, whys[0]), Comparison(placed, review, whys[1])
+    found = measure_differences(larger, smaller, placed.turn)
     if _are_two_exposures(larger, smaller, found):
         return None
     is_alike = (larger.size, found.edits, found.detail.beyond) == (smaller.size, [], 0)
     is_equal = is_alike and larger.samples is not None and larger.samples == smaller.samples
-    signs = (s._replace(holds=[*s.holds]) for s in _signs(larger, smaller, found, is_equal))
-    sign = next((s for s in signs if sum(s.holds) == 1), _Sign("", (False, False), False))
+    merits = (m._replace(holds=[*m.holds]) for m in _merits(larger, smaller, found, is_equal))
+    merit = next((m for m in merits if sum(m.holds) == 1), _Merit("", (False, False), False))
 
-    def beside(own: int) -> Comparison:
-        file, kept, leads = (larger, smaller)[own], (smaller, larger)[own], [*sign.holds][own]
+    def comparison_of(own: int) -> Comparison:
+        file, kept = (larger, smaller)[own], (smaller, larger)[own]
+        is_better = [*merit.holds][own]
         if is_equal and not extras_not_in(file.extras, kept.extras):
-            standing = Standing("spare", "same pixels", "the same pixels")
+            advice = Advice("spare", "same pixels", "the same pixels")
         else:
             finer = ["has finer colour"] * _has_finer_colour(larger, smaller, found)[own]
             # Added grain passes for detail, so a camera's own file gives way only to another.
-            is_outranked = sign.is_enough and file.is_from_camera <= kept.is_from_camera
-            is_lesser = is_equal or (is_outranked and not leads)
-            standing = _unproven(file, kept, found.edits or finer, is_lesser)
-        return Comparison(alignments[own], standing, sign.why if leads else None)
+            is_outranked = merit.is_enough and file.is_from_camera <= kept.is_from_camera
+            is_lesser = is_equal or (is_outranked and not is_better)
+            advice = _unproven(file, kept, found.edits or finer, is_lesser)
+        return Comparison(alignments[own], advice, merit.why if is_better else None)
 
-    return beside(0), beside(1)
+    return comparison_of(0), comparison_of(1)
 
 
-def _unproven(file: Contents, kept: Contents, seen: list[str], is_lesser: bool) -> Standing:
+def _unproven(file: Contents, kept: Contents, seen: list[str], is_lesser: bool) -> Advice:
     own_side, kept_side = max(file.size), max(kept.size)
-    notes = [*seen, *missed(file.extras, kept.extras)]
+    notes = [*seen, *missed_extras(file.extras, kept.extras)]
     if own_side > kept_side:
         notes.insert(0, "larger, with no more detail" if is_lesser else "larger")
     elif not (is_lesser or seen):
         size = "smaller" if own_side < kept_side else "same size"
         notes.insert(0, f"{size}, saved differently")
     if notes:
-        return Standing.review(*notes)
+        return Advice.review(*notes)
     if own_side < kept_side:
-        return Standing("suggested", "smaller", f"{own_side:,} px copy of a {kept_side:,} px file")
+        return Advice("suggested", "smaller", f"{own_side:,} px copy of a {kept_side:,} px file")
     as_what = f" as {file.format}" if file.format != kept.format else ""
-    return Standing("suggested", "saved again", f"same size, saved again{as_what}")
+    return Advice("suggested", "saved again", f"same size, saved again{as_what}")
 
 
-def _signs(one: Contents, other: Contents, found: Differences, is_equal: bool) -> Iterator[_Sign]:
+def _merits(one: Contents, other: Contents, found: Differences, is_equal: bool) -> Iterator[_Merit]:
     """What speaks for keeping a file, strongest first. The first that holds for just one counts."""
     both, is_one_size = (one, other), one.pixels == other.pixels
     if is_equal:
-        yield _Sign("the same pixels in fewer bytes", (not each.is_lossless for each in both))
+        yield _Merit("the same pixels in fewer bytes", (not each.is_lossless for each in both))
     else:
         first, second = found.colourfulness
-        yield _Sign("has colour", (first > 1 + 3 * second, second > 1 + 3 * first), False)
-        yield _Sign("has more detail", _has_more_detail(one, other, found))
-        yield _Sign("as the camera wrote it", (each.is_from_camera for each in both))
+        yield _Merit("has colour", (first > 1 + 3 * second, second > 1 + 3 * first), False)
+        yield _Merit("has more detail", _has_more_detail(one, other, found))
+        yield _Merit("as the camera wrote it", (each.is_from_camera for each in both))
         if is_one_size:
-            yield _Sign("in its first format", (not _is_converted(each, found) for each in both))
-            yield _Sign("has finer colour", _has_finer_colour(one, other, found))
-            yield _Sign("as much detail in fewer bytes", _is_leaner(one, other, found))
+            yield _Merit("in its first format", (not _is_converted(each, found) for each in both))
+            yield _Merit("has finer colour", _has_finer_colour(one, other, found))
+            yield _Merit("as much detail in fewer bytes", _is_leaner(one, other, found))
         has_record = (any(x.label == CAMERA_RECORD for x in each.extras) for each in both)
-        yield _Sign(f"has {CAMERA_RECORD}", has_record, is_one_size)
+        yield _Merit(f"has {CAMERA_RECORD}", has_record, is_one_size)
     holds_more = (one.extras > other.extras, other.extras > one.extras)
-    yield _Sign("holds more", holds_more, is_one_size and found.detail.beyond == 0)
+    yield _Merit("holds more", holds_more, is_one_size and found.detail.beyond == 0)
 
 
 def _has_more_detail(larger: Contents, smaller: Contents, found: Differences) -> _Each:
@@ -178,10 +183,10 @@ def _is_converted(file: Contents, found: Differences) -> bool:
     return is_web_format or (file.format == "HEIF" and found.detail.share < _CONVERTED)
 
 
-def _are_apart(one: Contents, other: Contents) -> bool:
+def _headers_differ(one: Contents, other: Contents) -> bool:
     """Whether their headers alone show that neither is a copy of the other."""
     is_other_shot = any(a and b and a != b for a, b in zip(one.shot, other.shot, strict=True))
-    return is_other_shot or one.stands_alone or other.stands_alone
+    return is_other_shot or one.is_more_than_a_picture or other.is_more_than_a_picture
 
 
 def _are_two_exposures(one: Contents, other: Contents, found: Differences) -> bool:

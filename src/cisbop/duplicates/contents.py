@@ -1,4 +1,9 @@
-"""What one file holds: its picture, how that is stored, and everything else."""
+"""What one file holds: its picture, how that is stored, and everything else.
+
+Its *extras* are all that is not its picture: metadata, other pictures, video, unknown data. Only
+what is known to be a program's bookkeeping is passed over. Anything else counts, so that an
+unknown camera's additions make a file worth keeping.
+"""
 
 import hashlib
 import re
@@ -31,12 +36,11 @@ from cisbop.decoding.samples import (
 )
 from cisbop.query.fields import Entry
 
-# Everything in a file that is not its picture: metadata, other pictures, video, unknown data. Only
-# what is known to be a program's bookkeeping is passed over. Anything else counts, so that an
-# unknown camera's additions make a file worth keeping.
+FINEST = 1024
+"""The short side, in pixels, to which larger pictures are reduced to be aligned."""
 
 Author = Literal["person", "camera", "program"]
-DATE, CAMERA_RECORD, DAMAGED = "a date", "the camera's record", "damaged metadata"
+_DATE, CAMERA_RECORD, _DAMAGED = "a date", "the camera's record", "damaged metadata"
 
 # How the pixels are laid out, and which program wrote the file when.
 _BOOKKEEPING = re.compile(
@@ -89,7 +93,7 @@ class Extra(NamedTuple):
 
     @property
     def description(self) -> str:
-        is_quoted = (self.author == "person" or self.label == DATE) and isinstance(self.value, str)
+        is_quoted = (self.author == "person" or self.label == _DATE) and isinstance(self.value, str)
         return f"has {self.label}: “{self.value:.200}”" if is_quoted else f"has {self.label}"
 
 
@@ -98,7 +102,7 @@ def extras_not_in(held: frozenset[Extra], by: frozenset[Extra]) -> list[str]:
     return sorted({extra.description for extra in held - by})
 
 
-def missed(held: frozenset[Extra], by: frozenset[Extra]) -> list[str]:
+def missed_extras(held: frozenset[Extra], by: frozenset[Extra]) -> list[str]:
     """What a person would miss: their own entries, and any kind of thing that `by` has none of.
 
     Each program writes a camera's record again in its own way, so those values may differ.
@@ -110,7 +114,7 @@ def missed(held: frozenset[Extra], by: frozenset[Extra]) -> list[str]:
     )
 
 
-def read_extras(data: bytes, kind: str, embedded: Embedded) -> frozenset[Extra]:
+def _read_extras(data: bytes, kind: str, embedded: Embedded) -> frozenset[Extra]:
     """The extras of a file of the format `kind`."""
     found = {*_xmp(embedded.xmp), *_texts(embedded)}
     found.update(*(_field(name, text, "program") for name, text in embedded.exif_fields()))
@@ -123,8 +127,8 @@ def read_extras(data: bytes, kind: str, embedded: Embedded) -> frozenset[Extra]:
         else:
             found.add(Extra(label, "program" if label == PHOTOSHOP else "camera", content))
     # When a file was last saved matters only if nothing else says how old the picture is.
-    saves = {each for each in found if (each.label, each.author) == (DATE, "program")}
-    if any(each.label == DATE for each in found - saves):
+    saves = {each for each in found if (each.label, each.author) == (_DATE, "program")}
+    if any(each.label == _DATE for each in found - saves):
         return frozenset(found - saves)
     return frozenset(found - saves | {each._replace(author="camera") for each in saves})
 
@@ -139,7 +143,7 @@ def _field(name: str, text: str, author: Author) -> Iterator[Extra]:
         yield Extra(_LABEL_OF[name], "person", text)
     elif name in _DATES:
         date = date_in_tag(text) or text
-        yield Extra(DATE, _DATES[name], date[:10])  # IPTC repeats only the day.
+        yield Extra(_DATE, _DATES[name], date[:10])  # IPTC repeats only the day.
         if _DATES[name] != "program":
             yield Extra("other metadata", "program", (name, text))
     elif name in ("GPSLatitude", "GPSLongitude"):
@@ -162,7 +166,7 @@ def _xmp(packet: bytes) -> Iterator[Extra]:
             author: Author = "program" if _XMP_OF_PROGRAMS.search(name) else "person"
             yield from _field(name.rpartition("}")[2], text, author)
     except (SyntaxError, ValueError):
-        yield Extra(DAMAGED, "person", packet)
+        yield Extra(_DAMAGED, "person", packet)
 
 
 def _texts(embedded: Embedded) -> Iterator[Extra]:
@@ -176,10 +180,6 @@ def _texts(embedded: Embedded) -> Iterator[Extra]:
             yield Extra(PHOTOSHOP, "program", text) if block[1] else Extra(UNKNOWN, "camera", text)
         else:
             yield from _field(name, text, "program" if prefix else "person")
-
-
-FINEST = 1024
-"""The short side, in pixels, to which larger pictures are reduced to be aligned."""
 
 
 class Contents:
@@ -202,7 +202,7 @@ class Contents:
         return self.preview if is_enough else decode(self.data, short_side).image
 
     @cached_property
-    def stands_alone(self) -> bool:
+    def is_more_than_a_picture(self) -> bool:
         """True if it holds more than the picture that it shows, as a RAW file or an animation."""
         is_unknown = self._header.format is None and self.format != "JXL"
         if self._is_raw or is_unknown or self.format in ("RAW", "PSD", "ICO"):
@@ -213,9 +213,9 @@ class Contents:
     @cached_property
     def extras(self) -> frozenset[Extra]:
         with pillow_settings, ignoring_damage():
-            extras = read_extras(self.data, self.format, self._embedded)
+            extras = _read_extras(self.data, self.format, self._embedded)
             return extras | frozenset(self._hidden_extras())
-        return frozenset([Extra(DAMAGED, "person", self.data)])
+        return frozenset([Extra(_DAMAGED, "person", self.data)])
 
     @property
     def is_lossless(self) -> bool:
@@ -269,7 +269,7 @@ class Contents:
         """What neither its readable metadata nor its eight-bit colours show."""
         header = self._header
         if not self._embedded.exif and len(exif := header.info.get("exif") or b"") > 20:
-            yield Extra(DAMAGED, "person", exif)
+            yield Extra(_DAMAGED, "person", exif)
         if is_deep(header):
             yield Extra("more than 8 bits a channel", "camera", None)
         if header.info.get("depth_images") or header.info.get("aux"):

@@ -18,11 +18,11 @@ from cisbop import sources
 from cisbop.arrays import Floats, Mask
 from cisbop.cues.fingerprint import FINGERPRINT
 from cisbop.duplicates.advice import Adviser, Companions, Preferences
-from cisbop.duplicates.bursts import Burst, neighbours, resolve_bursts
+from cisbop.duplicates.bursts import Burst, burst_pairs, resolve_bursts
 from cisbop.duplicates.evidence import Comparer, Evidence
 from cisbop.duplicates.groups import Copies, Pair, clusters, resolve_copies
 from cisbop.duplicates.local_files import FileState, Variant, state_or_cause
-from cisbop.duplicates.suspects import LookUp, suspects
+from cisbop.duplicates.suspects import LookUp, copy_pairs
 from cisbop.query.fields import Entry
 from cisbop.search import threads
 from cisbop.store.view import View
@@ -94,7 +94,7 @@ class Method(NamedTuple, Generic[G]):
     resolve: Callable[[Mapping[int, Variant], Sequence[Pair], Adviser], list[G]]
 
 
-COPIES, BURSTS = Method(suspects, resolve_copies), Method(neighbours, resolve_bursts)
+COPIES, BURSTS = Method(copy_pairs, resolve_copies), Method(burst_pairs, resolve_bursts)
 
 
 @dataclass

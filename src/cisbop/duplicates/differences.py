@@ -1,4 +1,4 @@
-"""What a person could see between two files of one picture, and which of them has more detail."""
+"""What a person could see between two files of one picture, and how much detail each has."""
 
 import math
 from typing import NamedTuple
@@ -24,6 +24,11 @@ _BLOCK = 4
 _MOST_LIGHTNESS, _MOST_COLOUR = 1.0, 1.4  # In levels of 255.
 _MOST_SATURATION, _MOST_SHARPENING, _MOST_BLUR = 1.035, math.log(1.1), math.log(1.2)
 _MOST_IN_ONE_PLACE = (1.8, 2.4, 2.4)  # In luma and chroma, as multiples of the usual error.
+
+SHARPNESS_SIDE = 1400
+"""The least size at which to look. A slight shake does not show in a smaller picture."""
+_DIRECTIONS = ((0, 1), (1, 0), (1, 1), (1, -1))
+_EDGE_SHARE = 0.03
 
 
 class Detail(NamedTuple):
@@ -54,7 +59,7 @@ class Differences(NamedTuple):
     """For each, the mean distance of its colours from grey, in levels."""
 
 
-def measure(larger: Contents, smaller: Contents, turn: int) -> Differences:
+def measure_differences(larger: Contents, smaller: Contents, turn: int) -> Differences:
     """`smaller` lies over `larger` after `turn`. Each may be huge, so they take turns."""
     size = smaller.size[::-1] if turn & 4 else smaller.size
     common = (min(size[0], larger.size[0]), min(size[1], larger.size[1]))
@@ -104,7 +109,7 @@ def _as_in(image: Image.Image, own: Contents, other: Contents) -> Image.Image:
 
 def _visible_edit(one: Image.Image, other: Image.Image) -> str | None:
     """What most sets two pictures of one size apart, beyond what resizing and compression do."""
-    first, second = planes_of(one), planes_of(other)
+    first, second = ycbcr_planes(one), ycbcr_planes(other)
     inside = (2, 2, one.width - 2, one.height - 2)  # Each filter treats the rim in its own way.
     grid = (min(12, 2 + one.width // 16), min(12, 2 + one.height // 16))
     broad = [
@@ -121,16 +126,16 @@ def _visible_edit(one: Image.Image, other: Image.Image) -> str | None:
         return RELIT
     if is_saturated or _rms(broad[0][1:] - broad[1][1:]) > _MOST_COLOUR:
         return RECOLOURED
-    if abs(_sharpness(first[0], second[0])) > _MOST_BLUR:
+    if abs(_sharpness_ratio(first[0], second[0])) > _MOST_BLUR:
         return SHARPENED
-    places = zip(map(worst_place, first, second), _MOST_IN_ONE_PLACE, strict=True)
+    places = zip(map(worst_block_error, first, second), _MOST_IN_ONE_PLACE, strict=True)
     return RETOUCHED if any(worst > most for worst, most in places) else None
 
 
 def _compare_detail(one: Image.Image, other: Image.Image) -> Detail:
     """For two patches, of which the first has no fewer pixels."""
     if one.size == other.size:
-        return _detail_at_one_size(planes_of(one), planes_of(other))
+        return _detail_at_one_size(ycbcr_planes(one), ycbcr_planes(other))
     large, small = one.convert("F"), other.convert("F")
     ways_up = (Resampling.BICUBIC, Resampling.NEAREST)
     beyond = min(_unexplained(large, small.resize(large.size, way)) for way in ways_up)
@@ -142,14 +147,14 @@ def _detail_at_one_size(first: Floats, second: Floats) -> Detail:
     error, finest = float(np.std(first[0] - second[0])), [_finest(first[0]), _finest(second[0])]
     share = _rms(finest[0] - finest[1]) / (max(map(_rms, finest)) + 1e-3)
     colours = [math.hypot(0.4, *(_rms(_finest(plane)) for plane in x[1:])) for x in (first, second)]
-    sharpness, colour = _sharpness(first[0], second[0]), math.log(colours[0] / colours[1])
+    sharpness, colour = _sharpness_ratio(first[0], second[0]), math.log(colours[0] / colours[1])
     blocks = (_blocks(first[0], second[0]) + _blocks(first[0].T, second[0].T)) / 2
     grain = np.array([np.log1p(np.abs(each)).mean() for each in finest])
     roughness = float(np.subtract(*(blocks + 0.75 * grain)))
     return Detail(error, error, share, sharpness, colour, (*blocks,), roughness)
 
 
-def _sharpness(*planes: Floats) -> float:
+def _sharpness_ratio(*planes: Floats) -> float:
     edges = np.array([pooled(np.square(_finest(smoothed(each))), 8) for each in planes])
     strong = edges[:, edges.sum(axis=0) >= np.quantile(edges.sum(axis=0), 0.9)].mean(axis=1) + 0.03
     return math.log(strong[0] / strong[1]) / 2
@@ -163,7 +168,7 @@ def _blocks(*planes: Floats) -> Floats:
     return excess
 
 
-def worst_place(first: Floats, second: Floats) -> float:
+def worst_block_error(first: Floats, second: Floats) -> float:
     """The largest error of a block, as a multiple of what is usual at that block's contrast."""
     errors = np.sqrt(pooled(np.square(first - second), _BLOCK))[1:-1, 1:-1].ravel()
     powers = (pooled(np.square(_finest(each)), _BLOCK) for each in (first, second))
@@ -185,7 +190,38 @@ def _unexplained(picture: Image.Image, by: Image.Image) -> float:
     return _rms(wanted.ravel() - weights @ design)
 
 
-def planes_of(image: Image.Image) -> Floats:
+def sharpness(image: Image.Image) -> float:
+    """The logarithm of the curvature at the strongest edges, over the picture's contrast.
+
+    Noise is everywhere but weak, so the strongest edges leave it out. A shake blurs only along
+    its own direction, so the figure is a mean of logarithms over four directions.
+    """
+    grey = image.convert("L")
+    plane: Floats = np.asarray(grey.reduce(max(1, min(grey.size) // SHARPNESS_SIDE)), np.float32)
+    if min(plane.shape) < 8:
+        return 0.0
+    plane = (plane[:-1, :-1] + plane[1:, :-1] + plane[:-1, 1:] + plane[1:, 1:]) / 4
+    strengths = [_strongest(_curvature(plane, *step)) for step in _DIRECTIONS]
+    return float(np.log(np.add(strengths, 1e-3)).mean() - np.log(plane.std() + 1))
+
+
+def _curvature(plane: Floats, down: int, across: int) -> Floats:
+    height, width = plane.shape
+
+    def shifted(times: int) -> Floats:
+        top, left = 1 + times * down, 1 + times * across
+        return plane[top : top + height - 2, left : left + width - 2]
+
+    curvature: Floats = np.abs(shifted(-1) + shifted(1) - 2 * shifted(0))
+    return curvature
+
+
+def _strongest(values: Floats) -> float:
+    count = max(1, int(_EDGE_SHARE * values.size))
+    return float(np.partition(values, -count, axis=None)[-count:].mean())
+
+
+def ycbcr_planes(image: Image.Image) -> Floats:
     """Luma and two of chroma, shape (3, height, width)."""
     return np.tensordot(TO_YCBCR, np.asarray(image), (1, 2))
 

@@ -5,54 +5,13 @@ from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import NamedTuple, TypeVar
 
-import numpy as np
-from PIL import Image
-
-from cisbop.arrays import Floats
 from cisbop.descriptors import read_unchanged
 from cisbop.duplicates.alignment import Alignment
 from cisbop.duplicates.comparison import Comparison, compare, find_crop
 from cisbop.duplicates.contents import Contents
+from cisbop.duplicates.differences import SHARPNESS_SIDE, sharpness
 from cisbop.duplicates.local_files import Digests, OnProblem, Variant
 from cisbop.errors import CisbopError
-
-SHORT_SIDE = 1400
-"""The least size at which to look. A slight shake does not show in a smaller picture."""
-
-_DIRECTIONS = ((0, 1), (1, 0), (1, 1), (1, -1))
-_EDGE_SHARE = 0.03
-
-
-def sharpness(image: Image.Image) -> float:
-    """The logarithm of the curvature at the strongest edges, over the picture's contrast.
-
-    Noise is everywhere but weak, so the strongest edges leave it out. A shake blurs only along
-    its own direction, so the figure is a mean of logarithms over four directions.
-    """
-    grey = image.convert("L")
-    plane: Floats = np.asarray(grey.reduce(max(1, min(grey.size) // SHORT_SIDE)), np.float32)
-    if min(plane.shape) < 8:
-        return 0.0
-    plane = (plane[:-1, :-1] + plane[1:, :-1] + plane[:-1, 1:] + plane[1:, 1:]) / 4
-    strengths = [_strongest(_curvature(plane, *step)) for step in _DIRECTIONS]
-    return float(np.log(np.add(strengths, 1e-3)).mean() - np.log(plane.std() + 1))
-
-
-def _curvature(plane: Floats, down: int, across: int) -> Floats:
-    height, width = plane.shape
-
-    def shifted(times: int) -> Floats:
-        top, left = 1 + times * down, 1 + times * across
-        return plane[top : top + height - 2, left : left + width - 2]
-
-    curvature: Floats = np.abs(shifted(-1) + shifted(1) - 2 * shifted(0))
-    return curvature
-
-
-def _strongest(values: Floats) -> float:
-    count = max(1, int(_EDGE_SHARE * values.size))
-    return float(np.partition(values, -count, axis=None)[-count:].mean())
-
 
 T = TypeVar("T")
 
@@ -90,7 +49,7 @@ class Comparer:
         self._evidence, self._on_problem = evidence, on_problem
         self._contents, self._failed = lru_cache(_FILES_HELD)(_read), set[Variant]()
 
-    def beside(self, kept: Variant, variant: Variant) -> Comparison | None:
+    def comparison(self, kept: Variant, variant: Variant) -> Comparison | None:
         """How `variant` stands beside `kept`, if both show the whole of one picture."""
         pair = sorted((kept, variant), key=lambda v: (v.pixels, v.entry.hash), reverse=True)
         found = self._answer(self._evidence.comparisons, compare, *pair)
@@ -122,4 +81,4 @@ def _read(variant: Variant) -> Contents:
 
 
 def _frame(file: Contents) -> Frame:
-    return Frame(sharpness(file.picture(SHORT_SIDE)), file.encoding)
+    return Frame(sharpness(file.picture(SHARPNESS_SIDE)), file.encoding)

@@ -12,7 +12,7 @@ from typing import Literal, TypeAlias
 
 from cisbop.duplicates.advice import Adviser, Judged
 from cisbop.duplicates.alignment import Alignment
-from cisbop.duplicates.comparison import Reason, Standing, Verdict
+from cisbop.duplicates.comparison import Advice, Reason, Verdict
 from cisbop.duplicates.local_files import LocalFile, Variant
 
 Kind: TypeAlias = Literal["identical", "same", "cropped"]
@@ -91,7 +91,7 @@ def resolve_copies(
     def best(near: list[int]) -> int:
         return row_of[reduce(resolver.better, (variants[row] for row in near))]
 
-    found = [*groups(rows, pairs, check, best)]
+    found = [*group_rows(rows, pairs, check, best)]
     families = {members[0]: members for kind, members in found if kind == "same"}
     families |= {row: [row] for row in sorted(set(rows).difference(*families.values()))}
     judged = {row: resolver.judge([variants[r] for r in each]) for row, each in families.items()}
@@ -100,14 +100,14 @@ def resolve_copies(
     return result + [resolver.crops([judged[row][0] for row in members]) for members in crops]
 
 
-def groups(
+def group_rows(
     rows: Sequence[int], pairs: Sequence[Pair], check: Check, best: Callable[[list[int]], int]
 ) -> Iterator[tuple[Kind, list[int]]]:
     """The groups among suspected `pairs` (whole, part), each with the one to keep first.
 
     `rows` are in rough order of worth, and `best` makes the close calls.
     """
-    near = _followers([*pairs, *((part, whole) for whole, part in pairs)])
+    near = _adjacency([*pairs, *((part, whole) for whole, part in pairs)])
     keeper_of: dict[int, int] = {}
     for row in rows:
         while row not in keeper_of:
@@ -119,7 +119,7 @@ def groups(
 
     between_keepers = sorted({(keeper_of[whole], keeper_of[part]) for whole, part in pairs})
     crops = [pair for pair in between_keepers if pair[0] != pair[1] and check("cropped", *pair)]
-    parts_of, cropped = _followers(crops), {part for _, part in crops}
+    parts_of, cropped = _adjacency(crops), {part for _, part in crops}
     whole_of: dict[int, int] = {}
     for whole in sorted(rows, key=cropped.__contains__):
         group = [] if whole in whole_of else _gather("cropped", whole, parts_of, whole_of, check)
@@ -128,11 +128,11 @@ def groups(
             yield "cropped", group
 
 
-def _followers(pairs: Iterable[Pair]) -> Mapping[int, list[int]]:
-    followers = defaultdict(list)
+def _adjacency(pairs: Iterable[Pair]) -> Mapping[int, list[int]]:
+    adjacent = defaultdict(list)
     for first, second in pairs:
-        followers[first].append(second)
-    return followers
+        adjacent[first].append(second)
+    return adjacent
 
 
 def _gather(
@@ -155,7 +155,7 @@ class _Resolver:
         self.are_apart = adviser.preferences.decisions.are_apart
 
     def is_copy(self, kind: Kind, whole: Variant, part: Variant) -> bool:
-        find = self.comparer.crop if kind == "cropped" else self.comparer.beside
+        find = self.comparer.crop if kind == "cropped" else self.comparer.comparison
         return not self.are_apart(whole.entry.hash, part.entry.hash) and bool(find(whole, part))
 
     def better(self, one: Variant, other: Variant) -> Variant:
@@ -167,8 +167,8 @@ class _Resolver:
         if len(chosen) == 1:
             return chosen[0], "your choice"
         for variant, rival in ((one, other), (other, one)):
-            if (found := self.comparer.beside(rival, variant)) and found.lead:
-                return variant, found.lead
+            if (found := self.comparer.comparison(rival, variant)) and found.advantage:
+                return variant, found.advantage
         oldest = min(one, other, key=lambda v: (v.modified, -v.pixels, v.entry.location))
         return oldest, "the oldest" if one.modified != other.modified else "as good as the others"
 
@@ -185,7 +185,7 @@ class _Resolver:
                 kept[each.variant].append(each)
             else:
                 kind: Kind = "identical" if holder.variant is each.variant else "same"
-                verdict = self.adviser.standing(each, holder).verdict
+                verdict = self.adviser.advise(each, holder).verdict
                 held.setdefault((holder.file, kind, verdict), [holder]).append(each)
         for (_, kind, verdict), files in held.items():
             yield self._group(kind, verdict, files)
@@ -200,18 +200,18 @@ class _Resolver:
         whole = files[0].variant
         why = "your choice" if self.chosen_file(whole) else "uncropped"
         places = [self.comparer.crop(whole, each.variant) for each in files[1:]]
-        standings = [Standing.review("cropped")] * len(places)
-        return _copies("cropped", "review", files, why, standings, places)
+        advice = [Advice.review("cropped")] * len(places)
+        return _copies("cropped", "review", files, why, advice, places)
 
     def _group(self, kind: Kind, verdict: Verdict, files: Sequence[Judged]) -> Copies:
         keep, *others = files
-        standings = [self.adviser.standing(each, keep) for each in others]
+        advice = [self.adviser.advise(each, keep) for each in others]
         found = (
-            self.comparer.beside(keep.variant, v) if v is not keep.variant else None
+            self.comparer.comparison(keep.variant, v) if v is not keep.variant else None
             for _, v, _ in others
         )
         why = self._why(keep, others[-1]) + ", but suggested in another group" * bool(keep.holder)
-        return _copies(kind, verdict, files, why, standings, [c and c.alignment for c in found])
+        return _copies(kind, verdict, files, why, advice, [c and c.alignment for c in found])
 
     def _why(self, keep: Judged, other: Judged) -> str:
         if keep.variant is not other.variant:
@@ -227,7 +227,7 @@ def _copies(
     verdict: Verdict,
     files: Sequence[Judged],
     why: str,
-    standings: Sequence[Standing],
+    advice: Sequence[Advice],
     places: Sequence[Alignment | None],
 ) -> Copies:
     entries = [each.file.entry for each in files]
@@ -235,10 +235,10 @@ def _copies(
     return Copies(
         *(kind, locations, tuple(entry.id for entry in entries), locations[0], why),
         spare=locations[1:] if verdict == "spare" else (),
-        differences=("", *(each.note for each in standings)),
+        differences=("", *(each.note for each in advice)),
         sizes=tuple(entry.size for entry in entries),
         hashes=tuple(entry.hash.hex() for entry in entries),
         suggested=locations[1:] if verdict == "suggested" else (),
-        reasons=(None, *(each.reason for each in standings)),
+        reasons=(None, *(each.reason for each in advice)),
         alignments=tuple(place or Alignment() for place in (None, *places)),
     )

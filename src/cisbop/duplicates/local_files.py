@@ -1,4 +1,8 @@
-"""What is on the disk right now, since the catalogue may be out of date."""
+"""What is on the disk right now, since the catalogue may be out of date.
+
+That includes a file's *attributes*: extended attributes, or on Windows alternate streams. File
+managers store tags, ratings and comments there.
+"""
 
 import hashlib
 import os
@@ -21,6 +25,12 @@ CHANGED = "it has changed"
 
 OnProblem = Callable[[str, str], None]
 """Hears the location of a file that had to be left out, and the reason."""
+
+# What systems and sync programs note for themselves.
+_BOOKKEEPING = re.compile(
+    r"(?:security|system|trusted|btrfs)\.|(?:user\.)?com\.dropbox\.|Zone\.Identifier"
+    r"|com\.apple\.(?:quarantine|provenance|macl|lastuseddate|cscachefs)"
+)
 
 
 class FileState(NamedTuple):
@@ -153,16 +163,6 @@ def state_of(location: str) -> FileState:
     return FileState(
         found.st_dev, found.st_ino, found.st_size, found.st_mtime_ns, found.st_ctime_ns
     )
-
-
-# What a file system keeps with a file: extended attributes, or on Windows alternate streams. File
-# managers store tags, ratings and comments there.
-
-# What systems and sync programs note for themselves.
-_BOOKKEEPING = re.compile(
-    r"(?:security|system|trusted|btrfs)\.|(?:user\.)?com\.dropbox\.|Zone\.Identifier"
-    r"|com\.apple\.(?:quarantine|provenance|macl|lastuseddate|cscachefs)"
-)
 
 
 def read_attributes(path: Path) -> dict[str, bytes]:

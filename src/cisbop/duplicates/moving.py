@@ -34,6 +34,7 @@ from cisbop.export import links
 from cisbop.sources.listing import MOVED_MARK, package_of
 from cisbop.store.decisions import Decisions
 from cisbop.text import counted
+from cisbop.workers.pool import OnProgress
 
 _NO_ROOM = (errno.ENOSPC, errno.EDQUOT)
 
@@ -136,7 +137,7 @@ def plan_move(
     return plan
 
 
-def carry_out(plan: MovePlan, on_progress: Callable[[int, int], None]) -> MoveReport:
+def carry_out(plan: MovePlan, on_progress: OnProgress) -> MoveReport:
     """Both files are read again just before each move."""
     # The time in microseconds, so that an old undo never meets a newer move under its number.
     batch = time.time_ns() // 1000
@@ -163,12 +164,12 @@ def carry_out(plan: MovePlan, on_progress: Callable[[int, int], None]) -> MoveRe
     return report
 
 
-def reason_of(error: Exception) -> str:
+def _reason_of(error: Exception) -> str:
     """The cause of a failed move, without the path."""
     return str(getattr(error, "strerror", None) or error)
 
 
-def drive_of(path: Path) -> str:
+def _drive_of(path: Path) -> str:
     """The mount point above a path, which need not exist."""
     return str(next((each for each in path.parents if os.path.ismount(each)), path.anchor))
 
@@ -177,7 +178,7 @@ def _check(removal: Removal, decisions: Decisions, digests: Digests) -> int:
     """Raise unless a file may still leave, and give its bytes."""
     group, at, kept, by = removal
     state = digests.verified(str(removal.path), group.hashes[at])
-    with _about(removal.keep):
+    with _checking_kept(removal.keep):
         kept_state = digests.verified(str(removal.keep), group.hashes[kept])
     if state.is_same_file(kept_state):
         raise SourceError(f"it is another name for {removal.keep}")
@@ -197,7 +198,7 @@ class _Mover:
 
     def move_picture(self, removal: Removal, destination: Destination) -> MoveRecord:
         path, keep = removal.path, str(removal.keep)
-        with _about(removal.keep):
+        with _checking_kept(removal.keep):
             kept_state = self._digests.verified(keep, removal.group.hashes[removal.kept])
         state_of(str(path))
         if (facts := FileFacts.of(path)).sha256 != removal.group.hashes[removal.at]:
@@ -222,7 +223,7 @@ class _Mover:
         while os.path.lexists(target):
             target = next(others)
         name = target.relative_to(to.folder).as_posix()
-        record = MoveRecord(str(path), name, drive_of(path), self._batch, facts, **notes)
+        record = MoveRecord(str(path), name, _drive_of(path), self._batch, facts, **notes)
         append_record(to.folder, record)
         transfer(path, target, facts)
         return record
@@ -236,11 +237,11 @@ def _attempt(left: dict[str, str], path: Path) -> Iterator[None]:
     except (SourceError, OSError) as error:
         if getattr(error, "errno", None) in _NO_ROOM:
             raise
-        left[str(path)] = reason_of(error)
+        left[str(path)] = _reason_of(error)
 
 
 @contextmanager
-def _about(keep: Path) -> Iterator[None]:
+def _checking_kept(keep: Path) -> Iterator[None]:
     try:
         yield
     except SourceError as error:
@@ -263,7 +264,7 @@ def moved_files(folder: Path) -> MoveReport:
     return report
 
 
-def restore(folder: Path, batch: int | None, on_progress: Callable[[int, int], None]) -> MoveReport:
+def restore(folder: Path, batch: int | None, on_progress: OnProgress) -> MoveReport:
     """Put back the files of one batch, or of all. One whose place is taken stays in `folder`."""
     report = MoveReport(batch=batch)
     if not (folder / MOVED_MARK).is_file():
@@ -284,7 +285,7 @@ def restore(folder: Path, batch: int | None, on_progress: Callable[[int, int], N
                     report.add(record)
                 finished.add(record)
             except (SourceError, OSError) as error:
-                report.left[record.origin] = reason_of(error)
+                report.left[record.origin] = _reason_of(error)
         rewrite_journal(folder, [record for record in records if record not in finished])
     return report
 
@@ -303,7 +304,7 @@ def _put_back(folder: Path, record: MoveRecord) -> bool:
         if not _is_second_copy(moved, origin):
             raise SourceError(f"another file has taken its place, so it stays at {moved}")
         remove(moved)
-    elif drive_of(origin) != record.drive and not os.path.ismount(record.drive):
+    elif _drive_of(origin) != record.drive and not os.path.ismount(record.drive):
         raise SourceError(f"its drive is not at {record.drive}: plug it in and restore again")
     else:
         _move_home(moved, origin, record)

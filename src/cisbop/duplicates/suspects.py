@@ -65,14 +65,14 @@ class LookUp(NamedTuple):
         return {row: value for row, value in found if value is not None}
 
 
-class Crowd(NamedTuple):
-    """Rows that look alike. One of them is looked up on behalf of those that are `represented`."""
+class _Crowd(NamedTuple):
+    """Rows that look alike. One representative is looked up for those that are `represented`."""
 
     rows: Ints
     represented: Ints
 
 
-def suspects(job: LookUp) -> Iterator[Pair]:
+def copy_pairs(job: LookUp) -> Iterator[Pair]:
     """The pairs (whole, part) of rows, less the frames that the catalogue alone tells apart."""
     for pair in (*_by_pixels_and_fingerprints(job), *_among_the_faint(job)):
         one, other = (job.entries[row][0] for row in pair)
@@ -83,7 +83,7 @@ def suspects(job: LookUp) -> Iterator[Pair]:
 
 def _by_pixels_and_fingerprints(job: LookUp) -> Iterator[Pair]:
     is_looked_up, done = np.ones(len(job.entries), dtype=bool), 0
-    for crowd in crowds(job.fingerprints):
+    for crowd in _crowds(job.fingerprints):
         # The odd sizes in a crowd may be one picture's copies, which need the general look-up.
         sizes = [job.entries[row][0].width for row in crowd.represented]
         _, which, counts = np.unique(sizes, return_inverse=True, return_counts=True)
@@ -116,7 +116,7 @@ def _contrast_fingerprint(image: Image.Image) -> Floats:
     return fingerprint(np.repeat(levels[..., None], 3, axis=2))
 
 
-def crowds(fingerprints: Floats) -> Iterator[Crowd]:
+def _crowds(fingerprints: Floats) -> Iterator[_Crowd]:
     """The sets of lookalikes that are too large for each member's few suspects to cover."""
     chunks = np.array_split(fingerprints, 1 + len(fingerprints) // 4096)
     outlines = np.vstack([whole_outlines(unpack(chunk).grey) for chunk in chunks])
@@ -127,11 +127,11 @@ def crowds(fingerprints: Floats) -> Iterator[Crowd]:
     is_free = np.ones(len(outlines), dtype=bool)
     for seed in firsts[np.argsort(-counts, kind="stable")][: np.count_nonzero(counts > 2)]:
         if is_free[seed]:
-            likeness = outlines @ outlines[seed]
-            core = np.flatnonzero((likeness > _CORE) & is_free)
+            similarity = outlines @ outlines[seed]
+            core = np.flatnonzero((similarity > _CORE) & is_free)
             if len(core) > SUSPECTS_EACH:
                 is_free[core] = False
-                yield Crowd(np.flatnonzero(likeness > _RIM), core[core != seed])
+                yield _Crowd(np.flatnonzero(similarity > _RIM), core[core != seed])
 
 
 def _closest_pairs(job: LookUp, crowd: Ints) -> Iterator[Pair]:

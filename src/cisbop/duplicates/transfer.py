@@ -1,4 +1,8 @@
-"""Moving one file so that it is never lost or overwritten, and the journal of such moves."""
+"""Moving one file so that it is never lost or overwritten, and the journal of such moves.
+
+The journal, in a folder of moved files, says where each came from. It is one JSON object a line,
+and each line is on the disk before its file is touched.
+"""
 
 import errno
 import json
@@ -17,6 +21,7 @@ from cisbop.files import sync_folder
 from cisbop.sources.listing import MOVED_MARK
 
 _IS_WINDOWS = sys.platform == "win32"
+_LOCK_SECONDS = 3.0
 
 
 class FileFacts(NamedTuple):
@@ -123,12 +128,6 @@ def _drop_old_name(source: Path, target: Path) -> None:
     except OSError:
         remove(target)
         raise
-
-
-# The record, in a folder of moved files, of where each came from. It is one JSON object a line, and
-# each line is on the disk before its file is touched.
-
-_LOCK_SECONDS = 3.0
 
 
 class MoveRecord(NamedTuple):
