@@ -3,7 +3,14 @@ import pytest
 from scipy import ndimage
 
 from cisbop.cues.cue import Batch
-from cisbop.cues.pooling import bends, block_means, blurred, colour_planes, slopes, structure
+from cisbop.cues.pooling import (
+    block_means,
+    blurred,
+    colour_planes,
+    gradients,
+    second_derivatives,
+    structure_tensor,
+)
 
 Y, X = np.mgrid[:7, :9].astype(float)
 
@@ -18,13 +25,13 @@ def test_a_copy_keeps_its_proportions_at_a_fixed_area(shape):
 
 def test_derivatives_of_a_quadratic_are_exact():
     surface = 3 * X**2 - Y**2 + 5 * Y
-    np.testing.assert_allclose(slopes(surface), [6 * X[1:-1, 1:-1], 5 - 2 * Y[1:-1, 1:-1]])
-    np.testing.assert_allclose(np.reshape(bends(surface), (2, -1)).T, [[6, -2]] * 35)
+    np.testing.assert_allclose(gradients(surface), [6 * X[1:-1, 1:-1], 5 - 2 * Y[1:-1, 1:-1]])
+    np.testing.assert_allclose(np.reshape(second_derivatives(surface), (2, -1)).T, [[6, -2]] * 35)
 
 
 def test_the_tensor_of_a_ramp_doubles_its_angle():
     angle = np.radians(30)
-    tensor = structure(2 * (X * np.cos(angle) + Y * np.sin(angle)))
+    tensor = structure_tensor(2 * (X * np.cos(angle) + Y * np.sin(angle)))
     np.testing.assert_allclose(tensor[:, 0, 0], [4, 4 * np.cos(2 * angle), 4 * np.sin(2 * angle)])
 
 

@@ -13,7 +13,7 @@ from cisbop.arrays import Floats
 from cisbop.errors import QueryError
 from cisbop.text import decode_text
 
-CHANNELS = ("red", "green", "blue")
+_CHANNELS = ("red", "green", "blue")
 # A photometer's readings may dip by this share of their range, as they do near black.
 _NOISE = 0.01
 
@@ -31,7 +31,7 @@ class GammaTable:
         levels = self.levels
         if levels[:1] + levels[-1:] != (0, 255) or not (np.diff(levels) > 0).all():
             raise QueryError("the levels of a gamma table rise from 0 to 255")
-        for name in CHANNELS:
+        for name in _CHANNELS:
             light = np.array(getattr(self, name))
             if len(light) != len(levels) or not np.isfinite(light).all():
                 raise QueryError(f"the gamma table needs {len(levels)} numbers for {name}")
@@ -52,7 +52,7 @@ Gamma: TypeAlias = float | Literal["srgb"] | tuple[float, ...] | GammaTable
 """One exponent, the sRGB curve, an exponent for each channel, or measurements."""
 
 
-def parse_gamma(value: Any) -> Gamma:
+def _parse_gamma(value: Any) -> Gamma:
     """The gamma that a display file gives. Three equal exponents are one."""
     if isinstance(value, GammaTable) or value == "srgb":
         return value  # type: ignore[no-any-return]
@@ -67,14 +67,19 @@ def parse_gamma(value: Any) -> Gamma:
     return exponents[0] if len(set(exponents)) == 1 else exponents
 
 
+def srgb(codes: Floats) -> Floats:
+    """The light of sRGB code values in [0, 1], by IEC 61966-2-1."""
+    return np.where(codes <= 0.04045, codes / 12.92, ((codes + 0.055) / 1.055) ** 2.4)
+
+
 @cache
 def transfer_curves(gamma: Gamma) -> Floats:
     """The light in [0, 1] for each code value and channel, as (256, 3)."""
     code = np.linspace(0.0, 1.0, 256)
     if isinstance(gamma, GammaTable):
-        curves = [gamma.curve(channel) for channel in CHANNELS]
+        curves = [gamma.curve(channel) for channel in _CHANNELS]
     elif isinstance(gamma, str):
-        curves = [np.where(code <= 0.04045, code / 12.92, ((code + 0.055) / 1.055) ** 2.4)] * 3
+        curves = [srgb(code)] * 3
     else:
         curves = [code**exponent for exponent in np.broadcast_to(gamma, 3).tolist()]
     return np.column_stack(curves)
@@ -85,10 +90,10 @@ def _is_exponent(value: object) -> bool:
 
 
 def _parse_table(fields: Mapping[str, Any]) -> GammaTable:
-    if unknown := [key for key in fields if key not in ("levels", *CHANNELS)]:
+    if unknown := [key for key in fields if key not in ("levels", *_CHANNELS)]:
         raise QueryError(f"a gamma table has levels, red, green and blue, and no {unknown[0]!r}")
     try:
-        red, green, blue = (tuple(map(float, fields[name])) for name in CHANNELS)
+        red, green, blue = (tuple(map(float, fields[name])) for name in _CHANNELS)
         levels = tuple(map(float, fields.get("levels", np.linspace(0, 255, len(red)))))
     except (KeyError, TypeError, ValueError) as error:
         raise QueryError("a gamma table needs a list of numbers for red, green and blue") from error
@@ -110,13 +115,13 @@ class Display:
     name: str = field(default="measured", compare=False)
 
     def __post_init__(self) -> None:
-        for name in CHANNELS:
+        for name in _CHANNELS:
             x, y, luminance = getattr(self, name)
             if not (x >= 0 and y > 0 and x + y <= 1.001 and 0 < luminance < np.inf):
                 raise QueryError(f"{name} is no colour: it needs x, y > 0, x + y ≤ 1 and Y > 0")
         if np.linalg.cond(self.to_xyz()) > 1e6:
             raise QueryError("the three primaries lie on one line: check their x and y")
-        object.__setattr__(self, "gamma", parse_gamma(self.gamma))
+        object.__setattr__(self, "gamma", _parse_gamma(self.gamma))
 
     def to_xyz(self) -> Floats:
         """The matrix from linear RGB to CIE XYZ."""
@@ -140,7 +145,7 @@ class Display:
                 f"a display has red, green, blue, gamma and name, and no {unknown[0]!r}: remove it"
             )
         try:
-            red, green, blue = ((*map(float, fields[name]),) for name in CHANNELS)
+            red, green, blue = ((*map(float, fields[name]),) for name in _CHANNELS)
             return cls(red, green, blue, fields["gamma"], str(fields.get("name", "measured")))  # type: ignore[arg-type]
         except (KeyError, TypeError, ValueError) as error:
             raise QueryError(

@@ -8,7 +8,7 @@ from cisbop.arrays import Floats, Pixels
 from cisbop.colour.display import Display, transfer_curves
 
 # Smith & Pokorny (1975).
-XYZ_TO_LMS = np.array(
+_XYZ_TO_LMS = np.array(
     [
         [0.15514, 0.54312, -0.03286],
         [-0.15514, 0.45684, 0.03286],
@@ -24,7 +24,7 @@ def dkl_matrix(display: Display) -> Floats:
     lum is in [0, 1]. +rg is reddish: it trades M for L cones at constant luminance.
     +yb is yellowish: it changes the S cones alone.
     """
-    to_cones = XYZ_TO_LMS @ display.to_xyz()
+    to_cones = _XYZ_TO_LMS @ display.to_xyz()
     opponents = np.linalg.solve(to_cones, np.transpose([(1, -1, 0), (0, 0, -1)]))
     axes = np.column_stack([np.ones(3), opponents])
     return np.linalg.inv(axes / np.abs(axes).max(axis=0))

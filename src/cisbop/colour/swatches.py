@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from cisbop.errors import QueryError
 
-MOST_COLOURS = 16
+_MOST_COLOURS = 16
 
 _HEX = re.compile("#?([0-9a-f]{3}|[0-9a-f]{6})")
 _PERCENT = re.compile(r"([0-9]+\.?[0-9]*|\.[0-9]+)\s*%?")
@@ -28,8 +28,8 @@ def parse_palette(text: str) -> tuple[Swatch, ...]:
     entries = [entry for entry in text.split(",") if entry.strip()]
     if not entries:
         raise QueryError("the palette is empty: write it like teal=60,#ff7f00=10,red=0")
-    if len(entries) > MOST_COLOURS:
-        raise QueryError(f"a palette has at most {MOST_COLOURS} colours, not {len(entries):,}")
+    if len(entries) > _MOST_COLOURS:
+        raise QueryError(f"a palette has at most {_MOST_COLOURS} colours, not {len(entries):,}")
     swatches = tuple(map(_swatch, entries))
     percents = [100 * swatch.share for swatch in swatches if swatch.share]
     # Rounding can add nearly half a percent to each of the shares that make up a whole.

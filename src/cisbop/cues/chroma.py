@@ -16,15 +16,15 @@ from cisbop.cues.cue import Batch, Cue
 SECTORS = np.array([64, 32, 16, 8, 4, 2, 1])
 RING_START = np.cumsum(SECTORS) - SECTORS
 GREY, BLACK, WHITE = 126, 127, 128
-BINS = 129
-DARKEST, BRIGHTEST = 0.05, 0.95
-BIN_NAMES = (
+_BINS = 129
+_DARKEST, _BRIGHTEST = 0.05, 0.95
+_BIN_NAMES = (
     *(f"ring{ring}_hue{hue}" for ring, hues in enumerate(SECTORS[:-1]) for hue in range(hues)),
     *("grey", "black", "white"),
 )
 
 
-def chromatic_bin(rg: Floats, yb: Floats) -> Ints:
+def _chromatic_bin(rg: Floats, yb: Floats) -> Ints:
     """The bin, 0 to 126, of each point of the chromaticity plane."""
     squared_saturation = np.clip(rg * rg + yb * yb, 4.0**-6, 1)
     ring = (np.log2(squared_saturation) / -2).astype(np.int8)
@@ -40,11 +40,11 @@ def colour_bins(pixels: Pixels, display: Display) -> tuple[Ints, Floats]:
     cell, code_luminance = _cell_and_luminance(display) @ codes.astype(np.float32).T
     if display.gamma != 1:
         luminance, rg, yb = to_dkl(codes, display).T
-        bins = chromatic_bin(rg, yb)
+        bins = _chromatic_bin(rg, yb)
     else:
         luminance, bins = code_luminance, _bin_table(display)[cell.astype(np.intp)]
-    bins[code_luminance < DARKEST] = BLACK
-    bins[code_luminance > BRIGHTEST] = WHITE
+    bins[code_luminance < _DARKEST] = BLACK
+    bins[code_luminance > _BRIGHTEST] = WHITE
     return bins, luminance
 
 
@@ -63,19 +63,19 @@ def _bin_table(display: Display) -> Ints:
     """The bin of every cell, with the negative ones at the end, where indexing finds them."""
     difference = np.arange(-255, 256) / 255
     rg, yb = (np.add.outer(r * difference, b * difference) for r, _, b in dkl_matrix(display)[1:])
-    return np.fft.ifftshift(chromatic_bin(rg, yb).ravel()).astype(np.uint8)
+    return np.fft.ifftshift(_chromatic_bin(rg, yb).ravel()).astype(np.uint8)
 
 
 # More than any picture's summed luminance, so that one pass tallies both pixels and luminance.
 _ONE_PIXEL = 2.0**19
 
 
-def histograms(batch: Batch) -> tuple[Floats, Floats]:
+def _histograms(batch: Batch) -> tuple[Floats, Floats]:
     """Each bin's share of the pixels and their mean luminance (0 if none), as (pictures, 129)."""
-    tallies = np.empty((len(batch), BINS))
+    tallies = np.empty((len(batch), _BINS))
     for tally, pixels in zip(tallies, batch, strict=True):
         bins, luminance = colour_bins(pixels, batch.display)
-        tally[:] = np.bincount(bins, np.add(luminance, _ONE_PIXEL, dtype=np.float64), BINS)
+        tally[:] = np.bincount(bins, np.add(luminance, _ONE_PIXEL, dtype=np.float64), _BINS)
     counts, sums = np.divmod(tallies, _ONE_PIXEL)
     return counts / counts.sum(axis=1, keepdims=True), sums / np.maximum(counts, 1)
 
@@ -96,21 +96,21 @@ def saturation_filter(shares: Floats) -> Floats:
 
 CHROMA = Cue(
     "chroma",
-    BINS,
-    lambda batch: batch.shared(histograms)[0],
+    _BINS,
+    lambda batch: batch.shared(_histograms)[0],
     metric="intersection",
     filters={"hue": hue_filter, "saturation": saturation_filter},
     title="colour",
     meaning="how much there is of each colour",
-    bins=BIN_NAMES,
+    bins=_BIN_NAMES,
     dtype="float16",
 )
 LUMINANCE = Cue(
     "luminance",
-    BINS,
-    lambda batch: batch.shared(histograms)[1],
+    _BINS,
+    lambda batch: batch.shared(_histograms)[1],
     title="brightness",
     meaning="how light each colour is",
-    bins=BIN_NAMES,
+    bins=_BIN_NAMES,
     dtype="float16",
 )

@@ -12,6 +12,13 @@ from cisbop.colour.display import LINEARISED, Display
 from cisbop.errors import QueryError
 
 Metric: TypeAlias = Literal["euclidean", "intersection"]
+CueFilter: TypeAlias = slice | Callable[[Floats], Floats]
+T = TypeVar("T")
+
+WORKING_SIZE = 128
+LARGEST_SIZE = 240
+# For float32, the square of a distance must be a float32 too.
+_LARGEST = {"float16": 65504.0, "float32": 1e15}
 
 
 def euclidean(query: Floats, vectors: Floats) -> Floats:
@@ -36,15 +43,6 @@ METRICS: dict[str, Callable[[Floats, Floats], Floats]] = {
     "euclidean": euclidean,
     "intersection": intersection,
 }
-
-
-WORKING_SIZE = 128
-LARGEST_SIZE = 240
-# For float32, the square of a distance must be a float32 too.
-_LARGEST = {"float16": 65504.0, "float32": 1e15}
-
-T = TypeVar("T")
-CueFilter: TypeAlias = slice | Callable[[Floats], Floats]
 
 
 class Batch(list[Pixels]):

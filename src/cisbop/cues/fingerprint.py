@@ -9,7 +9,8 @@ from cisbop.arrays import Floats, Pixels
 from cisbop.cues.cue import Cue
 
 SIDE = 24
-TINT_SIDE = 4
+_TINT_SIDE = 4
+WHOLE_SPAN = np.array([0, 1], dtype=np.float32)
 
 # JPEG's luma and chroma, since recompression treats the one far better than the other.
 TO_YCBCR = np.array(
@@ -33,7 +34,7 @@ def unpack(vectors: Floats) -> Fingerprints:
     """The parts of stored vectors, as float32."""
     grey, tint, aspect = np.split(np.asarray(vectors, dtype=np.float32), [SIDE * SIDE, -1], axis=1)
     return Fingerprints(
-        grey.reshape(-1, SIDE, SIDE), tint.reshape(-1, 2, TINT_SIDE, TINT_SIDE), aspect[:, 0]
+        grey.reshape(-1, SIDE, SIDE), tint.reshape(-1, 2, _TINT_SIDE, _TINT_SIDE), aspect[:, 0]
     )
 
 
@@ -44,7 +45,7 @@ def fingerprint(pixels: Pixels) -> Floats:
     rows = np.moveaxis(rows.reshape(SIDE, width, 3), 2, 0).astype(np.float64, order="C")
     small = rows.reshape(-1, width) @ _shrinking(width, SIDE).T
     planes = (TO_YCBCR @ small.reshape(3, -1)).reshape(3, SIDE, SIDE)
-    tint = _shrinking(SIDE, TINT_SIDE) @ planes[1:] @ _shrinking(SIDE, TINT_SIDE).T
+    tint = _shrinking(SIDE, _TINT_SIDE) @ planes[1:] @ _shrinking(SIDE, _TINT_SIDE).T
     return np.concatenate([planes[0].ravel(), tint.ravel(), [np.log(width / height)]])
 
 
@@ -52,22 +53,6 @@ def fingerprint(pixels: Pixels) -> Floats:
 def _shrinking(size: int, samples: int) -> Floats:
     """With 15 bits a weight the sums are exact, however many threads share them out."""
     return np.rint(resampling(WHOLE_SPAN, size, samples) * 2**15) / np.float32(2**15)
-
-
-FINGERPRINT = Cue(
-    "fingerprint",
-    SIDE * SIDE + 2 * TINT_SIDE * TINT_SIDE + 1,
-    lambda batch: [fingerprint(pixels) for pixels in batch],
-    version=2,
-    title="fingerprint",
-    meaning="a tiny copy of the picture, for finding its copies",
-    dtype="float16",
-    trim=True,
-    ranks=False,
-)
-
-
-WHOLE_SPAN = np.array([0, 1], dtype=np.float32)
 
 
 def resampling(spans: Floats, size: int, samples: int) -> Floats:
@@ -79,3 +64,16 @@ def resampling(spans: Floats, size: int, samples: int) -> Floats:
     weights: Floats = np.fmax(np.fmax(step, 1) - offsets, 0)
     weights /= weights @ np.ones((size, 1), dtype=np.float32)
     return weights
+
+
+FINGERPRINT = Cue(
+    "fingerprint",
+    SIDE * SIDE + 2 * _TINT_SIDE * _TINT_SIDE + 1,
+    lambda batch: [fingerprint(pixels) for pixels in batch],
+    version=2,
+    title="fingerprint",
+    meaning="a tiny copy of the picture, for finding its copies",
+    dtype="float16",
+    trim=True,
+    ranks=False,
+)

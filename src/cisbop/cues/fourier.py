@@ -14,14 +14,14 @@ from cisbop.arrays import Floats, Ints, Pixels
 from cisbop.colour.dkl import to_luminance
 from cisbop.cues.cue import Batch, Cue
 
-SIDE = 64
+_SIDE = 64
 SECTORS = np.array([2, 4, 8, 16, 32, 64])
 RING_START = np.cumsum(SECTORS) - SECTORS
-BINS = 126
-ENERGY_FLOOR = 1e-9
+_BINS = 126
+_ENERGY_FLOOR = 1e-9
 
-_OFFSETS = np.arange(SIDE) - (SIDE - 1) / 2
-_DISC = (np.hypot(*np.meshgrid(_OFFSETS, _OFFSETS)) <= SIDE / 2).astype(np.float32)
+_OFFSETS = np.arange(_SIDE) - (_SIDE - 1) / 2
+_DISC = (np.hypot(*np.meshgrid(_OFFSETS, _OFFSETS)) <= _SIDE / 2).astype(np.float32)
 
 
 def central_squares(pictures: Sequence[Pixels]) -> Pixels:
@@ -30,9 +30,9 @@ def central_squares(pictures: Sequence[Pixels]) -> Pixels:
 
 
 def _central_square(pixels: Pixels) -> Image.Image:
-    top, left = (length // 2 - SIDE for length in pixels.shape[:2])
-    square = Image.fromarray(pixels[top : top + 2 * SIDE, left : left + 2 * SIDE])
-    return square.resize((SIDE, SIDE), Image.Resampling.BILINEAR)
+    top, left = (length // 2 - _SIDE for length in pixels.shape[:2])
+    square = Image.fromarray(pixels[top : top + 2 * _SIDE, left : left + 2 * _SIDE])
+    return square.resize((_SIDE, _SIDE), Image.Resampling.BILINEAR)
 
 
 def fourier_bins(luminance: Floats) -> Floats:
@@ -44,38 +44,38 @@ def fourier_bins(luminance: Floats) -> Floats:
     order, weights, starts = _binning()
     coefficients = spectrum.reshape(*luminance.shape[:-2], -1)[..., order]
     energy = (coefficients.real**2 + coefficients.imag**2) * weights
-    bins: Floats = np.log(np.add.reduceat(energy, starts, axis=-1) + ENERGY_FLOOR)
+    bins: Floats = np.log(np.add.reduceat(energy, starts, axis=-1) + _ENERGY_FLOOR)
     return bins
 
 
 @cache
 def _binning() -> tuple[Ints, Floats, Ints]:
     """The half spectrum's coefficients by bin, their weights, and where each bin starts."""
-    across, up = np.meshgrid(np.arange(SIDE // 2 + 1), -np.fft.fftfreq(SIDE, 1 / SIDE))
+    across, up = np.meshgrid(np.arange(_SIDE // 2 + 1), -np.fft.fftfreq(_SIDE, 1 / _SIDE))
     radius, angle = np.hypot(across, up).ravel(), np.arctan2(up, across).ravel()
-    kept = np.flatnonzero((radius > 0) & (radius <= SIDE / 2))
+    kept = np.flatnonzero((radius > 0) & (radius <= _SIDE / 2))
     ring = np.ceil(np.log2(radius[kept])).astype(np.intp)
     sector = np.floor(angle[kept] / np.pi * SECTORS[ring] + 0.5).astype(np.intp) % SECTORS[ring]
     bins = RING_START[ring] + sector
     # A coefficient off the first and last columns stands for its mirror image too.
-    mirrored = np.where(across.ravel()[kept] % (SIDE // 2), 2.0, 1.0)
+    mirrored = np.where(across.ravel()[kept] % (_SIDE // 2), 2.0, 1.0)
     weights = mirrored / np.bincount(bins, mirrored)[bins]
     order = np.argsort(bins, kind="stable")
-    return kept[order], weights[order], np.searchsorted(bins[order], np.arange(BINS))
+    return kept[order], weights[order], np.searchsorted(bins[order], np.arange(_BINS))
 
 
 def _outer_rings(bins: Floats) -> list[Floats]:
     return np.split(bins, RING_START[1:], axis=-1)[1:]
 
 
-def orientation_filter(bins: Floats) -> Floats:
+def _orientation_filter(bins: Floats) -> Floats:
     """64 orientations whatever their frequency or the overall contrast."""
-    profile = np.mean([_round_the_circle(ring) for ring in _outer_rings(bins)], axis=0)
+    profile = np.mean([_interpolated(ring) for ring in _outer_rings(bins)], axis=0)
     centred: Floats = profile - profile.mean(axis=-1, keepdims=True)
     return centred
 
 
-def _round_the_circle(ring: Floats) -> Floats:
+def _interpolated(ring: Floats) -> Floats:
     """Linear interpolation of a ring's sectors to 64."""
     sectors = ring.shape[-1]
     before, sixty_fourths = np.divmod(np.arange(64) * sectors, 64)
@@ -84,7 +84,7 @@ def _round_the_circle(ring: Floats) -> Floats:
     return between
 
 
-def frequency_filter(bins: Floats) -> Floats:
+def _frequency_filter(bins: Floats) -> Floats:
     """ln of the mean energy of five octaves, whatever its orientation."""
     energy = [np.exp(ring).mean(axis=-1) for ring in _outer_rings(bins)]
     log_energy: Floats = np.log(np.stack(energy, axis=-1))
@@ -99,13 +99,13 @@ def _compute(batch: Batch) -> Floats:
 
 FOURIER = Cue(
     "fourier",
-    BINS,
+    _BINS,
     _compute,
     filters={
         "default": slice(2, None),
         "all": slice(None),
-        "orientation": orientation_filter,
-        "frequency": frequency_filter,
+        "orientation": _orientation_filter,
+        "frequency": _frequency_filter,
         "low": slice(2, 14),
         "high": slice(14, None),
         "energy": lambda bins: np.exp(bins[..., 2:]),

@@ -6,12 +6,12 @@ import numpy as np
 
 from cisbop.arrays import Floats
 from cisbop.cues.cue import Batch, Cue
-from cisbop.cues.pooling import colour_planes, grid, luminance_levels, normalised, structure
+from cisbop.cues.pooling import colour_planes, grid, luminance_levels, normalised, structure_tensor
 from cisbop.cues.tones import compressed
 
 CELLS = 4
 MID_GREY = 0.45
-FAINT_SLOPE = 0.01
+_FAINT_SLOPE = 0.01
 MAPS = ("lum", "rg", "yb", "upright", "rising")
 GAINS = np.array([1, 0.7, 0.7, 0.6, 0.6], dtype=np.float32)[:, None, None]
 HALF = 0.4
@@ -20,10 +20,10 @@ LEAST_ROOM = 1e-3  # What no normalised vector's squared length comes within of 
 
 def layout(planes: Floats, level: Floats) -> Floats:
     """Five maps of 4×4 cells, flattened. A mid-grey picture gives zeros."""
-    tensor = structure(level)
+    tensor = structure_tensor(level)
     # Weighted by slope and not by its square, so that one strong edge does not decide a cell.
     edges = grid(tensor / np.sqrt(tensor[0] + 1e-12), CELLS)
-    directions = edges[1:] / (edges[0] + FAINT_SLOPE)
+    directions = edges[1:] / (edges[0] + _FAINT_SLOPE)
     colours = colour_maps(grid(compressed(planes), CELLS))
     return normalised(np.concatenate([colours, GAINS[3:] * directions]).ravel(), HALF)
 

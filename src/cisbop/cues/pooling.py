@@ -2,6 +2,9 @@
 
 Every bin and region here fades into its neighbours. A small change to a picture then moves
 a little weight between them, where a hard boundary would move all of it.
+
+A reduced copy keeps the picture's proportions but has a fixed area, so directions are not bent and
+a panorama costs about what a square does. Filters drop the border rather than invent pixels.
 """
 
 import math
@@ -14,19 +17,15 @@ from cisbop.arrays import Floats
 from cisbop.colour.dkl import to_dkl, to_luminance
 from cisbop.cues.cue import Batch
 
-# The reduced copies of a picture that the cues of `look` share, and their local derivatives. A copy
-# keeps the picture's proportions but has a fixed area, so directions are not bent and a panorama
-# costs about what a square does. Filters drop the border rather than invent pixels.
-
 # Each copy has the area of a square with this side. The finest stays below the working size,
 # because the last octave says more about how a file was resized than about what it shows.
-COLOUR_SIDE = 48
-FINE_SIDE, COARSE_SIDE = 96, 40
+_COLOUR_SIDE = 48
+_FINE_SIDE, _COARSE_SIDE = 96, 40
 
 
 def colour_planes(batch: Batch) -> list[Floats]:
     """Each picture's lum, rg and yb in a small copy, shape (3, height, width)."""
-    small = (np.asarray(_reduced(Image.fromarray(pixels), COLOUR_SIDE)) for pixels in batch)
+    small = (np.asarray(_reduced(Image.fromarray(pixels), _COLOUR_SIDE)) for pixels in batch)
     return [np.moveaxis(to_dkl(pixels, batch.display), -1, 0).copy() for pixels in small]
 
 
@@ -36,8 +35,8 @@ def luminance_levels(batch: Batch) -> list[tuple[Floats, Floats]]:
 
 
 def _levels(luminance: Floats) -> tuple[Floats, Floats]:
-    fine = _reduced(Image.fromarray(luminance), FINE_SIDE)
-    return blurred(np.asarray(fine)), blurred(np.asarray(_reduced(fine, COARSE_SIDE)))
+    fine = _reduced(Image.fromarray(luminance), _FINE_SIDE)
+    return blurred(np.asarray(fine)), blurred(np.asarray(_reduced(fine, _COARSE_SIDE)))
 
 
 def _reduced(image: Image.Image, side: int) -> Image.Image:
@@ -61,14 +60,14 @@ def block_means(maps: Floats) -> Floats:
     return (rows[..., :-1:2] + rows[..., 1::2]) / 4
 
 
-def slopes(maps: Floats) -> tuple[Floats, Floats]:
+def gradients(maps: Floats) -> tuple[Floats, Floats]:
     """The first derivatives across and down, less a border of one pixel."""
     across = maps[..., 1:-1, 2:] - maps[..., 1:-1, :-2]
     down = maps[..., 2:, 1:-1] - maps[..., :-2, 1:-1]
     return across / 2, down / 2
 
 
-def bends(maps: Floats) -> tuple[Floats, Floats]:
+def second_derivatives(maps: Floats) -> tuple[Floats, Floats]:
     """The second derivatives across and down, less a border of one pixel."""
     twice = 2 * maps[..., 1:-1, 1:-1]
     across = maps[..., 1:-1, 2:] + maps[..., 1:-1, :-2] - twice
@@ -76,12 +75,12 @@ def bends(maps: Floats) -> tuple[Floats, Floats]:
     return across, down
 
 
-def structure(level: Floats) -> Floats:
+def structure_tensor(level: Floats) -> Floats:
     """The structure tensor as three maps: energy e, e·cos 2θ and e·sin 2θ, θ being the slope's.
 
     Doubling the angle lets the two sides of a line add up where their slopes would cancel.
     """
-    across, down = slopes(level)
+    across, down = gradients(level)
     x, y = across * across, down * down
     return np.array([x + y, x - y, 2 * across * down])
 

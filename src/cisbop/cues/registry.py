@@ -9,7 +9,7 @@ from cisbop.cues.cue import Cue
 from cisbop.errors import QueryError
 from cisbop.query.cue_tree import PRESETS
 
-ENTRY_POINT_GROUP = "cisbop.cues"
+_ENTRY_POINT_GROUP = "cisbop.cues"
 
 # Where each cue is in this package. A module is imported when its cue is first wanted.
 MODEL_FREE = {
@@ -26,8 +26,8 @@ MODEL_FREE = {
     "fingerprint": "fingerprint.FINGERPRINT",
 }
 # These are functions that take a version and `gpu`, and make the cue.
-WITH_MODEL = {"subject": "subject.subject", "words": "words.words"}
-BUILT_IN = MODEL_FREE | WITH_MODEL
+_WITH_MODEL = {"subject": "subject.subject", "words": "words.words"}
+BUILT_IN = MODEL_FREE | _WITH_MODEL
 
 _registered: dict[str, Cue] = {}
 
@@ -48,8 +48,8 @@ def find_cue(name: str, version: int | str | None = None) -> Cue:
     """
     if name in MODEL_FREE:
         return _made(_imported(MODEL_FREE[name]))
-    if name in WITH_MODEL:
-        return _made(_imported(WITH_MODEL[name])(version))
+    if name in _WITH_MODEL:
+        return _made(_imported(_WITH_MODEL[name])(version))
     if not is_known(name):
         known = ", ".join([*PRESETS, *BUILT_IN, *_registered])
         raise QueryError(f"no cue or preset {name!r}: choose from {known}")
@@ -61,9 +61,9 @@ def for_indexing(cue: Cue) -> Cue:
 
     Starting a GPU takes seconds, so a search describes its one picture on the CPU.
     """
-    if cue.name not in WITH_MODEL:
+    if cue.name not in _WITH_MODEL:
         return cue
-    return _made(_imported(WITH_MODEL[cue.name])(cue.version, gpu=True))
+    return _made(_imported(_WITH_MODEL[cue.name])(cue.version, gpu=True))
 
 
 def is_known(name: str) -> bool:
@@ -71,7 +71,7 @@ def is_known(name: str) -> bool:
     if name not in BUILT_IN and name not in _registered:
         from importlib.metadata import entry_points
 
-        for entry in entry_points(group=ENTRY_POINT_GROUP, name=name):
+        for entry in entry_points(group=_ENTRY_POINT_GROUP, name=name):
             register(_made(entry.load()))
     return name in BUILT_IN or name in _registered
 

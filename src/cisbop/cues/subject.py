@@ -24,25 +24,25 @@ from cisbop.models.networks import (
 )
 from cisbop.models.runtime import embed_pictures, unit
 
-FOLDER_VARIABLE = "CISBOP_MODEL"
-LENGTH = 384
-SIDE = 224
+_FOLDER_VARIABLE = "CISBOP_MODEL"
+_LENGTH = 384
+_SIDE = 224
 
-VERSION = f"2-{DINOV2.revision[:12]}"
+_VERSION = f"2-{DINOV2.revision[:12]}"
 FIRST_VERSION = f"1-{DINOV2.revision[:12]}"
 # Each version's network, and whether it sees pictures without their margins. Vectors of two
 # versions cannot be compared, so a library stays with its own until its owner asks for the newest.
-_RECIPES = {VERSION: (DINOV2_168, True), FIRST_VERSION: (DINOV2_224, False)}
+_RECIPES = {_VERSION: (DINOV2_168, True), FIRST_VERSION: (DINOV2_224, False)}
 
 
 def subject(version: str | None = None, *, gpu: bool = False) -> Cue:
     """The built-in recipe of this version, else the model in ``CISBOP_MODEL``, else the newest."""
     if version not in _RECIPES:
-        if folder := os.environ.get(FOLDER_VARIABLE):
+        if folder := os.environ.get(_FOLDER_VARIABLE):
             return _in_folder(Path(folder).expanduser().resolve())
-        version = VERSION
+        version = _VERSION
     network, trim = _RECIPES[version]
-    return _cue(LENGTH, partial(_describe, network, gpu), version, trim=trim)
+    return _cue(_LENGTH, partial(_describe, network, gpu), version, trim=trim)
 
 
 def _cue(length: int, compute: Callable[[Batch], Floats], version: str, *, trim: bool) -> Cue:
@@ -51,7 +51,7 @@ def _cue(length: int, compute: Callable[[Batch], Floats], version: str, *, trim:
         length,
         compute,
         version=version,
-        size=SIDE,
+        size=_SIDE,
         title="subject",
         meaning="what the picture shows",
         dtype="float16",
@@ -90,7 +90,7 @@ def _in_folder(folder: Path) -> Cue:
 
 def _describe_in_folder(folder: Path, preprocessing: Preprocessing, batch: Batch) -> Floats:
     try:
-        return _pooled(pytorch.embed_anywhere(folder, preprocessing, SIDE, batch))
+        return _pooled(pytorch.embed_anywhere(folder, preprocessing, _SIDE, batch))
     except pytorch.UnusableModelError as error:
         raise _unusable(folder, error) from error
 
@@ -99,5 +99,5 @@ def _unusable(folder: Path, reason: Exception) -> QueryError:
     why = f"its config has no {reason}" if isinstance(reason, KeyError) else first_line(reason)
     return QueryError(
         f"cannot use the model in {folder} ({why}): "
-        f"set {FOLDER_VARIABLE} to a vision transformer saved by Transformers, or unset it"
+        f"set {_FOLDER_VARIABLE} to a vision transformer saved by Transformers, or unset it"
     )

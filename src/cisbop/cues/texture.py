@@ -9,14 +9,14 @@ import numpy as np
 from cisbop.arrays import Floats
 from cisbop.cues.cue import Batch, Cue
 from cisbop.cues.pooling import (
-    bends,
     block_means,
     blurred,
+    gradients,
     joint,
     luminance_levels,
-    slopes,
+    second_derivatives,
     soft_bins,
-    structure,
+    structure_tensor,
     window,
 )
 
@@ -24,9 +24,9 @@ SCALES = ("fine", "coarse")
 SHAPES = ("lightspot", "lightline", "lightsaddle", "saddle", "darksaddle", "darkline", "darkspot")
 PLACES = ("flank", "shoulder", "crest")
 UPRIGHT_STEPS, SLANT_STEPS = 5, 3
-SPREAD = 0.4
-HALF_CONTRAST = 0.05
-FAINT_ENERGY = 2.5e-5
+_SPREAD = 0.4
+_HALF_CONTRAST = 0.05
+_FAINT_ENERGY = 2.5e-5
 
 
 def local_shapes(level: Floats) -> Floats:
@@ -35,14 +35,14 @@ def local_shapes(level: Floats) -> Floats:
     The second derivatives tell spots from lines and saddles, whichever way they are turned.
     Their size against the slope's tells the crest of a shape from a plain edge.
     """
-    across, down = slopes(level)
-    xx, yy = bends(level)
+    across, down = gradients(level)
+    xx, yy = second_derivatives(level)
     twice_xy = (level[2:, 2:] + level[:-2, :-2] - level[2:, :-2] - level[:-2, 2:]) / 2
     hollow = xx + yy
     curvature = hollow**2 + (xx - yy) ** 2 + twice_xy**2 + 1e-20
     energy = curvature + across**2 + down**2
     contrast = np.sqrt(energy).ravel()
-    weights = window(energy.shape, SPREAD) * contrast / (contrast + HALF_CONTRAST)
+    weights = window(energy.shape, _SPREAD) * contrast / (contrast + _HALF_CONTRAST)
     shapes = soft_bins(hollow / np.sqrt(curvature), -1, 1, len(SHAPES))
     places = soft_bins(curvature / energy, 0.65, 0.97, len(PLACES))
     amounts = joint(shapes, places * weights)
@@ -51,16 +51,16 @@ def local_shapes(level: Floats) -> Floats:
     return shares
 
 
-def local_directions(level: Floats) -> Floats:
+def _local_directions(level: Floats) -> Floats:
     """The share of neighbourhoods by how upright and how slanted their edges are: shape (5, 3).
 
     Edges that are faint, or that run every way, count as neither. Left and right slants are one.
     """
-    energy, cosine, sine = blurred(block_means(structure(level)))
-    energy += FAINT_ENERGY
+    energy, cosine, sine = blurred(block_means(structure_tensor(level)))
+    energy += _FAINT_ENERGY
     upright = soft_bins(cosine / energy, -0.9, 0.9, UPRIGHT_STEPS)
     slanted = soft_bins(np.abs(sine) / energy, 0, 0.9, SLANT_STEPS)
-    return joint(upright, slanted * window(energy.shape, SPREAD))
+    return joint(upright, slanted * window(energy.shape, _SPREAD))
 
 
 def _by_scale(histogram: Callable[[Floats], Floats], batch: Batch) -> Floats:
@@ -83,7 +83,7 @@ TEXTURE = Cue(
 LINES = Cue(
     "lines",
     len(SCALES) * UPRIGHT_STEPS * SLANT_STEPS,
-    partial(_by_scale, local_directions),
+    partial(_by_scale, _local_directions),
     version=2,
     title="lines",
     meaning="how straight the lines are and which way they run",

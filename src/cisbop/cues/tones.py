@@ -14,8 +14,8 @@ from cisbop.cues.pooling import colour_planes, joint, soft_bins, window
 LIGHTNESSES, STEPS = 5, 7
 HALF_SATURATION = 0.25
 REACH = 0.6
-WHOLE, MIDDLE = 0.5, 0.125
-SURROUND = 0.5
+_WHOLE, _MIDDLE = 0.5, 0.125
+_SURROUND = 0.5
 BIN_NAMES = [
     f"lum{lum}_rg{rg - STEPS // 2:+}_yb{yb - STEPS // 2:+}"
     for lum, rg, yb in product(range(LIGHTNESSES), range(STEPS), range(STEPS))
@@ -32,12 +32,12 @@ def compressed(planes: Floats) -> Floats:
     return np.array([lum, rg * gain, yb * gain])
 
 
-def tone_shares(planes: Floats) -> Floats:
+def _tone_shares(planes: Floats) -> Floats:
     """Each bin's share of the whole picture and of its middle, shape (2, bins)."""
     lum, rg, yb = compressed(planes)
     lightness = soft_bins(lum, 0.05, 0.95, LIGHTNESSES)
     redness, yellowness = (soft_bins(axis, -REACH, REACH, STEPS) for axis in (rg, yb))
-    regions = np.array([window(lum.shape, spread) for spread in (WHOLE, MIDDLE)])
+    regions = np.array([window(lum.shape, spread) for spread in (_WHOLE, _MIDDLE)])
     rows = (regions[:, None] * lightness).reshape(-1, lum.size)
     columns = (redness[:, None] * yellowness).reshape(-1, lum.size)
     return joint(rows, columns).reshape(len(regions), -1)
@@ -45,12 +45,12 @@ def tone_shares(planes: Floats) -> Floats:
 
 def _amounts(batch: Batch) -> Floats:
     # The cube root lets a small patch of a distinct colour count.
-    return np.cbrt([tone_shares(planes) for planes in batch.shared(colour_planes)])
+    return np.cbrt([_tone_shares(planes) for planes in batch.shared(colour_planes)])
 
 
 def _centre(batch: Batch) -> Floats:
     amounts = batch.shared(_amounts)
-    return amounts[:, 1] - SURROUND * amounts[:, 0]
+    return amounts[:, 1] - _SURROUND * amounts[:, 0]
 
 
 TONES = Cue(

@@ -10,7 +10,15 @@ import numpy as np
 
 from cisbop.arrays import Floats
 from cisbop.cues.cue import Batch, Cue
-from cisbop.cues.pooling import bends, colour_planes, joint, normalised, positions, slopes, window
+from cisbop.cues.pooling import (
+    colour_planes,
+    gradients,
+    joint,
+    normalised,
+    positions,
+    second_derivatives,
+    window,
+)
 
 # Each local measure, and its standard deviation within a typical photograph.
 MEASURES = {
@@ -38,8 +46,8 @@ _MIRRORED = np.where(_ROWS == _COLUMNS, 1, np.sqrt(2))
 
 def local_measures(planes: Floats) -> Floats:
     """The `MEASURES` at each point, shape (11, height, width)."""
-    spots = np.add(*bends(planes))
-    contrasts = np.sqrt(np.abs([*slopes(planes[0]), spots[0]]))
+    spots = np.add(*second_derivatives(planes))
+    contrasts = np.sqrt(np.abs([*gradients(planes[0]), spots[0]]))
     x, y = np.meshgrid(*map(positions, spots.shape[:0:-1]), copy=False)
     return np.concatenate([planes[:, 1:-1, 1:-1], spots, contrasts, [y, np.sqrt(x * x + y * y)]])
 

@@ -14,8 +14,8 @@ from cisbop.models import runtime
 from cisbop.models.networks import SIGLIP, SIGLIP_TEXT, SIGLIP_VISION
 from cisbop.models.runtime import embed_pictures, embed_text, unit
 
-LENGTH = 768
-VERSION = f"1-{SIGLIP.revision[:12]}"
+_LENGTH = 768
+_VERSION = f"1-{SIGLIP.revision[:12]}"
 _SECONDS_A_PICTURE = 0.17  # From benchmarks/models.py, on one core with AVX2.
 
 
@@ -34,9 +34,9 @@ def words(version: str | None = None, *, gpu: bool = False) -> Cue:
     """The cue. It has had only one version so far."""
     return Cue(
         "words",
-        LENGTH,
+        _LENGTH,
         partial(_describe, gpu),
-        version=VERSION,
+        version=_VERSION,
         size=224,
         title="words",
         meaning="what words would describe the picture",

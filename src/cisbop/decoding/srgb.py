@@ -10,7 +10,7 @@ import numpy as np
 from PIL import Image
 from PIL.ExifTags import Base
 
-from cisbop.colour.rgb_spaces import ADOBE_RGB, Space, coded_space, conversion, printed
+from cisbop.colour.rgb_spaces import ADOBE_RGB, Space, cmyk_to_srgb, coded_space, srgb_filter
 
 _Transform = Callable[[Image.Image], Image.Image]
 _GREY_MODES = {"1", "L", "LA", "La"}
@@ -34,9 +34,9 @@ def to_srgb(image: Image.Image, adobe_rgb: bool = False) -> tuple[Image.Image, I
     if icc and not (space and space.is_hdr) and (transform := _icc_transform(icc, image.mode)):
         image = transform(image)
     elif image.mode == "CMYK":
-        image = printed(image)
+        image = cmyk_to_srgb(image)
     elif space and image.mode != "LAB":
-        image = _in_mode(image, "RGB").filter(conversion(space))
+        image = _in_mode(image, "RGB").filter(srgb_filter(space))
     return _in_mode(image, "RGB"), alpha
 
 

@@ -1,6 +1,8 @@
 """DINOv2 and SigLIP as ONNX graphs, from checkpoints in the layout of Transformers.
 
 DINOv2: Oquab et al. (2023), arXiv:2304.07193. SigLIP: Zhai et al. (2023), arXiv:2303.15343.
+
+A layer takes and returns the names of values. Sequences have the shape (1, tokens, width).
 """
 
 import json
@@ -17,15 +19,16 @@ from cisbop.arrays import Floats
 from cisbop.errors import import_extra
 from cisbop.models.networks import Network
 
-# Writing an ONNX graph from the layers that transformers are made of. A layer takes and returns the
-# names of values. Sequences have the shape (1, tokens, width).
-
 INPUT = "input"
 _OPSETS = {"": 20, "com.microsoft": 1}
 _IR_VERSION = 9
 # Without VNNI, x86 adds pairs of products in 16 bits, which larger weights could overflow.
 _LARGEST_INTEGER = 64
 _TINY = np.float32(1e-12)
+# Transformers leaves its defaults out of SigLIP's config.json.
+_SIGLIP_DEFAULTS = {"num_hidden_layers": 12, "num_attention_heads": 12, "layer_norm_eps": 1e-6}
+
+Config: TypeAlias = Mapping[str, Any]
 
 
 class Affine(NamedTuple):
@@ -140,12 +143,6 @@ def quantise(weight: Floats) -> tuple[NDArray[np.int8], Floats]:
     return np.rint(weight / steps[:, None]).astype(np.int8), steps
 
 
-Config: TypeAlias = Mapping[str, Any]
-
-# Transformers leaves its defaults out of SigLIP's config.json.
-_SIGLIP_DEFAULTS = {"num_hidden_layers": 12, "num_attention_heads": 12, "layer_norm_eps": 1e-6}
-
-
 class _Block(NamedTuple):
     """The parameters of one transformer block. The two norms are given by name."""
 
@@ -178,7 +175,7 @@ def dinov2(graph: GraphBuilder, config: Config, side: int) -> str:
         block = _dinov2_block(graph, f"encoder.layer.{number}")
         tokens = _attend(graph, tokens, block, config)
         # The approximation is quicker, and its error is far below that of quantising.
-        hidden = _widen(graph, tokens, block, config, tanh=graph.quantised)
+        hidden = _hidden_layer(graph, tokens, block, config, tanh=graph.quantised)
         tokens = graph.node("Add", tokens, graph.linear(hidden, block.narrow))
     tokens = graph.norm(tokens, "layernorm", config["layer_norm_eps"])
     whole = graph.node("Gather", tokens, np.array([0], np.int64), axis=1)
@@ -225,7 +222,9 @@ def _attend(graph: GraphBuilder, tokens: str, block: _Block, config: Config) -> 
     return graph.node("Add", tokens, graph.linear(attended, block.merge))
 
 
-def _widen(graph: GraphBuilder, tokens: str, block: _Block, config: Config, *, tanh: bool) -> str:
+def _hidden_layer(
+    graph: GraphBuilder, tokens: str, block: _Block, config: Config, *, tanh: bool
+) -> str:
     """The hidden layer of a block's perceptron. `tanh` chooses the approximate GELU."""
     normal = graph.norm(tokens, block.norms[1], config["layer_norm_eps"])
     hidden = graph.linear(normal, block.widen)
@@ -263,7 +262,7 @@ def _siglip_encoder(graph: GraphBuilder, tokens: str, tower: str, config: Config
             narrow=graph.affine(f"{name}.mlp.fc2"),
         )
         tokens = _attend(graph, tokens, block, config)
-        hidden = _widen(graph, tokens, block, config, tanh=True)
+        hidden = _hidden_layer(graph, tokens, block, config, tanh=True)
         tokens = graph.node("Add", tokens, graph.linear_by_token(hidden, block.narrow))
     return tokens
 

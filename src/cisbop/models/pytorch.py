@@ -76,7 +76,8 @@ def _forward(torch: ModuleType, model: Any, pixels: Any) -> Any:
 
 def _on_gpu(run: Callable[[str], Floats]) -> Floats | None:
     """``run(device)``, or None if there is no GPU or it fails. After a failure it is left alone."""
-    if not (device := _working_gpu()):
+    device = find_gpu()
+    if device is None or device in _failed_devices:
         return None
     try:
         outputs = run(device)
@@ -89,11 +90,6 @@ def _on_gpu(run: Callable[[str], Floats]) -> Floats | None:
         _log.warning("The device %s failed (%s). Using the CPU.", device, first_line(error))
         return None
     return outputs
-
-
-def _working_gpu() -> str | None:
-    device = find_gpu()
-    return None if device in _failed_devices else device
 
 
 @cache

@@ -1,4 +1,4 @@
-"""Running the built-in networks: on ONNX Runtime, or on a GPU where one is asked for and works."""
+"""The cache of the built-in networks' graphs, and running them: on ONNX Runtime, or on a GPU."""
 
 import os
 import shutil
@@ -19,6 +19,12 @@ from cisbop.errors import CisbopError, QueryError, import_extra
 from cisbop.models import pytorch
 from cisbop.models.architectures import INPUT, build_graph
 from cisbop.models.networks import Network, fetch, first_line
+
+CACHE_VARIABLE = "CISBOP_CACHE"
+_GRAPH = "graph.onnx"
+_TOKENIZER = "tokenizer.json"
+# Raise it whenever the same weights give another graph.
+_FORMAT = 2
 
 _END_OF_TEXT = "</s>"
 _WITHOUT_PUNCTUATION = str.maketrans("▁", " ", string.punctuation)
@@ -101,13 +107,13 @@ def _session(folder: Path) -> Any:
     options = runtime.SessionOptions()
     options.intra_op_num_threads = 1
     options.log_severity_level = 4  # Errors are raised, so they need not be printed too.
-    return runtime.InferenceSession(folder / GRAPH, options, ["CPUExecutionProvider"])
+    return runtime.InferenceSession(folder / _GRAPH, options, ["CPUExecutionProvider"])
 
 
 @cache
 def _tokenizer(folder: Path) -> Any:
     tokenizers = import_extra("tokenizers", extra="neural")
-    return tokenizers.Tokenizer.from_file(str(folder / TOKENIZER))
+    return tokenizers.Tokenizer.from_file(str(folder / _TOKENIZER))
 
 
 @cache
@@ -125,13 +131,6 @@ def _threads() -> int:
 
     limit = os.environ.get("OMP_NUM_THREADS", "")
     return (int(limit) if limit.isdecimal() else 0) or int(cpu_count())
-
-
-CACHE_VARIABLE = "CISBOP_CACHE"
-GRAPH = "graph.onnx"
-TOKENIZER = "tokenizer.json"
-# Raise it whenever the same weights give another graph.
-_FORMAT = 2
 
 
 def graph_folder(network: Network) -> Path:
@@ -167,12 +166,12 @@ def build_folder(network: Network, checkpoint: Path, folder: Path) -> None:
     draft = folder.with_suffix(".draft")
     shutil.rmtree(draft, ignore_errors=True)
     draft.mkdir(parents=True)
-    build_graph(network, checkpoint, draft / GRAPH)
+    build_graph(network, checkpoint, draft / _GRAPH)
     if network.architecture == "siglip_text":
-        shutil.copyfile(checkpoint / TOKENIZER, draft / TOKENIZER)
+        shutil.copyfile(checkpoint / _TOKENIZER, draft / _TOKENIZER)
     for path in draft.iterdir():
         # onnx makes the weights private, but one user may build a cache for another to read.
-        shutil.copymode(draft / GRAPH, path)
+        shutil.copymode(draft / _GRAPH, path)
         with path.open("r+b") as file:
             os.fsync(file.fileno())
     shutil.rmtree(folder, ignore_errors=True)
