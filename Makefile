@@ -10,7 +10,7 @@ INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt
 FOLDER := $(if $(value PHOTOS),'$(subst ','\'',$(value PHOTOS))')
 unexport PHOTOS
 
-.PHONY: demo serve test lint bench agreement torch clean
+.PHONY: demo serve test quick lint bench agreement torch clean
 
 demo: .venv/.demo
 	$(BIN)/python -m demo.tour build/demo $(FOLDER)
@@ -25,10 +25,19 @@ serve: .venv/.demo $(if $(wildcard build/demo/demo.cisbop),,demo)
 	$(BIN)/cisbop serve $(OPTIONS) --library build/demo/demo.cisbop
 endif
 
+# Threads within NumPy would only spin beside the other workers. Tests start hundreds of processes,
+# which must not each compile cisbop again.
+PYTEST := OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 PYTHONDONTWRITEBYTECODE= \
+	$(BIN)/python -m pytest --dist loadfile --no-loadscope-reorder
+
+# Many tests wait for a browser or a server, so even two cores keep three workers busy.
 test: .venv/.dev
 	$(BIN)/python -m tests.get_browser
 	$(BIN)/python -m tests.get_postgres
-	$(BIN)/python -m pytest --numprocesses auto --maxprocesses 4 --dist loadfile
+	$(PYTEST) --numprocesses 3
+
+quick: .venv/.dev
+	$(PYTEST) --numprocesses 2 -m "not slow"
 
 lint: .venv/.dev node_modules/.package-lock.json
 	$(BIN)/ruff check .

@@ -3,11 +3,10 @@
 Import the fixtures in a conftest.py: `from tests.browser import browser, open_page, page`.
 """
 
+import multiprocessing
 import os
 import re
 import shutil
-import subprocess
-import sys
 import tempfile
 import time
 from contextlib import ExitStack
@@ -17,12 +16,22 @@ import pytest
 from playwright.sync_api import Error, expect, sync_playwright
 
 PATIENCE = 60  # Seconds: generous, since only a failing test waits this long.
+HEADLESS_SHELL = "chromium-headless-shell"  # Its pages open several times sooner.
+_CAN_FORK = "forkserver" in multiprocessing.get_all_start_methods()
+_PROCESSES = multiprocessing.get_context("forkserver" if _CAN_FORK else "spawn")
+_PROCESSES.set_forkserver_preload(["tests.preloaded"])
 _QUIET = ["--disable-background-networking", "--disable-component-update", "--no-pings"]
 
 
 def find_chromium():
     """$CHROMIUM, or one on the PATH, or None for Playwright's own."""
-    names = [os.environ.get("CHROMIUM"), "chromium", "chromium-browser", "google-chrome"]
+    names = [
+        os.environ.get("CHROMIUM"),
+        HEADLESS_SHELL,
+        "chromium",
+        "chromium-browser",
+        "google-chrome",
+    ]
     return next(filter(None, map(shutil.which, filter(None, names))), None)
 
 
@@ -78,6 +87,12 @@ def page(open_page):
     return open_page()
 
 
+def _run(*arguments):
+    from tests.preloaded import run
+
+    run(*arguments)
+
+
 class Server:
     """`cisbop ARGUMENTS --port 0` in its own process: `with Server("serve") as server: server.url`.
 
@@ -85,7 +100,7 @@ class Server:
     """
 
     def __init__(self, *arguments, env=None):
-        self.command = [sys.executable, "-m", "cisbop", *map(str, arguments)]
+        self.arguments = [*map(str, arguments)]
         self.env = os.environ | (env or {})
         self.port = 0
 
@@ -107,26 +122,29 @@ class Server:
         return self._log.read_text(errors="replace")
 
     def start(self):
-        with self._log.open("wb") as log:
-            command = [*self.command, "--port", str(self.port)]
-            self.process = subprocess.Popen(command, stdout=log, stderr=log, env=self.env)
+        self._log.write_bytes(b"")
+        arguments = [*self.arguments, "--port", str(self.port)]
+        self.process = _PROCESSES.Process(
+            target=_run, args=(arguments, self.env, Path.cwd(), self._log)
+        )
+        self.process.start()
         deadline = time.monotonic() + 3 * PATIENCE
         while not (found := re.search(r"http://127\.0\.0\.1:(\d+)(?=\D)", self.output)):
-            if self.process.poll() is not None or time.monotonic() > deadline:
+            if not self.process.is_alive() or time.monotonic() > deadline:
                 self.kill()
                 raise RuntimeError(f"the server did not start: {self.output}")
-            time.sleep(0.05)
+            time.sleep(0.02)
         self.url, self.port = found[0], int(found[1])
 
     def stop(self):
         """Ask it to finish."""
         self.process.terminate()
-        try:
-            self.process.wait(PATIENCE)
-        finally:
-            self.kill()
+        self.process.join(PATIENCE)
+        has_finished = not self.process.is_alive()
+        self.kill()
+        assert has_finished, self.output
 
     def kill(self):
         """End it with no chance to tidy up."""
         self.process.kill()
-        self.process.wait()
+        self.process.join()

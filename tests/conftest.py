@@ -1,3 +1,4 @@
+import gc
 import json
 import os
 import tempfile
@@ -16,6 +17,32 @@ settings.register_profile("seeded", derandomize=True, deadline=None, max_example
 settings.load_profile("seeded")
 
 DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
+# The longest first, so that the workers finish together. `make quick` leaves them out.
+# fmt: off
+SLOW = [
+    "test_docs", "web/observers/test_page", "web/page", "indexing/test_cluster",
+    "indexing/test_interruption", "duplicates/test_advice", "test_backends", "web", "models",
+    "postgres", "store/test_damage", "duplicates/test_duplicates", "cli/test_commands",
+    "indexing/test_model", "indexing/test_retries", "indexing/test_watching", "test_examples",
+    "evaluation/test_reference", "duplicates/test_moving", "duplicates/test_encoders",
+    "indexing/test_pipeline", "indexing/test_servers", "indexing/test_backfill", "store/test_items",
+    "cues/test_subject", "decoding/test_limits", "search/test_kernels", "stimuli/test_matrix",
+    "test_client", "study/test_simulation", "sources/test_sources", "charts/test_layout",
+]
+# fmt: on
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    def place(item):
+        path = item.nodeid.removeprefix("tests/")
+        return next((n for n, start in enumerate(SLOW) if path.startswith(start)), len(SLOW))
+
+    items.sort(key=place)
+    for item in items:
+        if place(item) < len(SLOW):
+            item.add_marker("slow")
+    gc.freeze()  # Each collection would go through all that the test modules have imported.
 
 
 @pytest.fixture(scope="session")

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from playwright.sync_api import sync_playwright
 
-from tests.browser import find_chromium
+from tests.browser import HEADLESS_SHELL, find_chromium
 
 
 def has_browser():
@@ -16,16 +16,19 @@ def has_browser():
         return bool(find_chromium()) or Path(playwright.chromium.executable_path).exists()
 
 
-def installers():
-    """Debian's package brings the libraries that a browser needs, which Playwright's does not."""
+def install_debians(package):
+    """It brings the libraries that a browser needs, which Playwright's own does not."""
     if shutil.which("apt-get") and os.geteuid() == 0:
-        yield [["apt-get", "update", "-qq"], ["apt-get", "install", "-y", "-qq", "chromium"]]
-    yield [[sys.executable, "-m", "playwright", "install", "chromium"]]
+        subprocess.run(["apt-get", "update", "-qq"])
+        subprocess.run(["apt-get", "install", "-y", "-qq", package])
 
 
 if __name__ == "__main__":
-    for commands in installers():
-        if not has_browser():
-            all(subprocess.run(command).returncode == 0 for command in commands)
+    if not shutil.which(os.environ.get("CHROMIUM") or HEADLESS_SHELL):
+        install_debians(HEADLESS_SHELL)
+    if not has_browser():
+        install_debians("chromium")
+    if not has_browser():
+        subprocess.run([sys.executable, "-m", "playwright", "install", "chromium"])
     if not has_browser():
         sys.exit("The browser tests need Chromium: install it, or name it in $CHROMIUM.")

@@ -37,8 +37,8 @@ def commands(group=None, path="cisbop"):
 
 @pytest.fixture(scope="module")
 def readers_files(tmp_path_factory):
-    """All that the manual takes a reader to have."""
-    home = tmp_path_factory.mktemp("reader")
+    """All that the manual takes a reader to have, and the place where the library expects it."""
+    home = tmp_path_factory.mktemp("reader") / "home"
     write_photos(home / "Pictures", 120)
     write_photos(home / "photos", 2050, size=(24, 16))
     judged = write_photos(home / "judged", 40, size=(48, 32))
@@ -50,12 +50,19 @@ def readers_files(tmp_path_factory):
     random = np.random.default_rng(0)
     votes = [random.choice([path.name for path in judged], 3, replace=False) for _ in range(300)]
     (home / "triplets.csv").write_text("\n".join(["query,chosen,other", *map(",".join, votes)]))
-    return home
+    with cisbop.Library(home / "default.cisbop") as library:
+        library.index(home / "Pictures", workers=0)
+    return home.rename(home.with_name("original")), home
 
 
 @pytest.fixture
-def home(readers_files, tmp_path, monkeypatch, own_cues):
-    home = shutil.copytree(readers_files, tmp_path / "home")
+def home(readers_files, monkeypatch, own_cues):
+    original, home = readers_files
+    shutil.rmtree(home, ignore_errors=True)
+    shutil.copytree(original, home, ignore=shutil.ignore_patterns("photos"))
+    # Pages only read these, and copying them takes long.
+    shutil.copytree(original / "photos", home / "photos", copy_function=os.link)
+    monkeypatch.setenv("CISBOP_LIBRARY", str(home / "default.cisbop"))
     # The model's cache stays where it is.
     monkeypatch.setenv(
         "HF_HOME", os.environ.get("HF_HOME", str(Path.home() / ".cache/huggingface"))
@@ -64,7 +71,6 @@ def home(readers_files, tmp_path, monkeypatch, own_cues):
         monkeypatch.setenv(name, str(home))
     monkeypatch.setenv("CISBOP_TOKEN", "a-token-for-the-manual")
     monkeypatch.chdir(home)
-    cisbop.Library().index(home / "Pictures", workers=0)
     return home
 
 

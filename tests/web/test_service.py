@@ -94,7 +94,8 @@ def test_a_swapped_folder_is_served_and_sigterm_lets_a_request_finish(tmp_path):
         headers = {"content-type": "application/json"}
         answer = httpx.post(f"{server.url}/api/search", content=slowly(), headers=headers)
         assert len(answer.json()["hits"]) == 4
-        assert server.process.wait(PATIENCE) == 0
+        server.process.join(PATIENCE)
+        assert server.process.exitcode == 0
 
 
 def test_a_source_is_indexed_while_it_is_served_and_then_followed(tmp_path):

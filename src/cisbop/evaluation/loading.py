@@ -316,16 +316,17 @@ def load_dataset(
     total, hashes = len(names), []
     vectors = {cue.name: np.empty((total, cue.length), cue.dtype) for cue in wanted}
     locations = [str(folder.path.absolute() / name) for name in names]
-    for row, found in enumerate(examine_files(locations, wanted, screen, workers=workers)):
-        if not found.hash:
-            problem = f"{names[row]}: {found.problem}"
-            if row < len(file.names):
-                raise file.table.error(file.first_rows[row], problem)
-            raise JudgmentError(problem)
-        hashes.append(found.hash)
-        for cue in wanted:
-            vectors[cue.name][row] = found.vector(cue)
-        on_progress(row + 1, total)
+    with examine_files(locations, wanted, screen, workers=workers) as findings:
+        for row, found in enumerate(findings):
+            if not found.hash:
+                problem = f"{names[row]}: {found.problem}"
+                if row < len(file.names):
+                    raise file.table.error(file.first_rows[row], problem)
+                raise JudgmentError(problem)
+            hashes.append(found.hash)
+            for cue in wanted:
+                vectors[cue.name][row] = found.vector(cue)
+            on_progress(row + 1, total)
     return Dataset(
         Collection.of(vectors, hashes),
         names,

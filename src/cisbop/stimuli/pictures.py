@@ -97,16 +97,15 @@ def measure(
     locations = [picture.location for picture in pictures]
     measure = partial(_statistics, display) if statistics else None
     kept, notes = {}, []
-    for place, found in enumerate(
-        examine_files(locations, cues, display, measure=measure, workers=workers)
-    ):
-        if not found.problem:
-            kept[place] = found
-        elif pictures[place].in_folder:
-            notes.append(f"left out {pictures[place].name}: {found.problem}")
-        else:
-            raise PictureError(f"{pictures[place].name}: {found.problem}")
-        on_progress(place + 1, len(pictures))
+    with examine_files(locations, cues, display, measure=measure, workers=workers) as findings:
+        for place, found in enumerate(findings):
+            if not found.problem:
+                kept[place] = found
+            elif pictures[place].in_folder:
+                notes.append(f"left out {pictures[place].name}: {found.problem}")
+            else:
+                raise PictureError(f"{pictures[place].name}: {found.problem}")
+            on_progress(place + 1, len(pictures))
     if not kept:
         raise PictureError(f"no picture can be read: {notes[0].removeprefix('left out ')}")
     hashes = [each.hash for each in kept.values() if each.hash]

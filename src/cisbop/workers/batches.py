@@ -2,7 +2,7 @@
 
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import closing
+from contextlib import closing, contextmanager
 from functools import partial
 from typing import Any, TypeVar
 
@@ -55,6 +55,7 @@ def examine_all(
         yield from ([*zip(sent.popleft(), batch, strict=True)] for batch in group)
 
 
+@contextmanager
 def examine_files(
     addresses: Sequence[str],
     cues: Sequence[Cue] = (),
@@ -63,13 +64,16 @@ def examine_files(
     measure: Callable[[bytes], Any] | None = None,
     workers: int | None = None,
     workers_pay_from: int = _WORKERS_PAY_FROM,
-) -> Iterator[Finding]:
-    """Each file's finding, without a library. By default there is a worker for each core."""
+) -> Iterator[Iterator[Finding]]:
+    """Each file's finding, without a library. The workers end with the block.
+
+    By default there is one for each core.
+    """
     count = 0 if workers is None and len(addresses) < workers_pay_from else workers
     with closing(choose_workers(count, None)) as pool:
         jobs = ((None, Task(address)) for address in addresses)
-        for batch in examine_all(jobs, len(addresses), cues, display, pool, measure):
-            yield from (finding for _, finding in batch)
+        batches = examine_all(jobs, len(addresses), cues, display, pool, measure)
+        yield (finding for batch in batches for _, finding in batch)
 
 
 def _batches(jobs: Iterable[tuple[T, Task]], most: int) -> Iterator[list[tuple[T, Task]]]:

@@ -163,17 +163,17 @@ def _write_stimuli(
     """One file in `folder` for each of a library's entries, named by its number."""
     addresses = [original_address(library, entry) for entry in originals]
     encode = partial(encode_stimulus, size=size)
-    findings = examine_files(addresses, measure=encode, workers_pay_from=_WORKERS_PAY_FROM)
     written: list[_StimulusFile] = []
-    for entry, found in zip(originals, findings, strict=True):
-        if entry.key is not None or found.hash != entry.hash:
-            read_original(library, entry)  # It says if the file is away, changed or damaged.
-        if found.problem:
-            raise StudyError(f"{entry.location}: {found.problem}: exclude it from the library")
-        content, suffix, long_side = found.measured
-        written.append(_StimulusFile(f"{len(written):05}{suffix}", long_side))
-        (folder / written[-1].name).write_bytes(content)
-        on_progress(len(written), len(originals))
+    with examine_files(addresses, measure=encode, workers_pay_from=_WORKERS_PAY_FROM) as findings:
+        for entry, found in zip(originals, findings, strict=True):
+            if entry.key is not None or found.hash != entry.hash:
+                read_original(library, entry)  # It says if the file is away, changed or damaged.
+            if found.problem:
+                raise StudyError(f"{entry.location}: {found.problem}: exclude it from the library")
+            content, suffix, long_side = found.measured
+            written.append(_StimulusFile(f"{len(written):05}{suffix}", long_side))
+            (folder / written[-1].name).write_bytes(content)
+            on_progress(len(written), len(originals))
     return written
 
 
