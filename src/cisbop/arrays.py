@@ -1,5 +1,6 @@
 """Names for the kinds of array that are passed around."""
 
+from collections.abc import Sequence
 from typing import Any, Protocol, TypeAlias
 
 import numpy as np
@@ -24,6 +25,6 @@ class Vectors(Protocol):
 
     def __len__(self) -> int: ...
 
-    def __getitem__(self, rows: Any, /) -> Floats: ...
+    def __getitem__(self, rows: int | Sequence[int] | Ints, /) -> Floats: ...
 
     def __array__(self) -> Floats: ...

@@ -15,7 +15,7 @@ CUE = find_cue("lines")
 
 def assert_codes_hold(library):
     with library.store.reading() as view:
-        stored, vectors = view.snapshot.cues[CUE.name], view.vectors(CUE)
+        stored, vectors = view.snapshot.cues[CUE.name], np.asarray(view.vectors(CUE))
         if stored.coded:
             packed, codes = view.snapshot.bounds(CUE.name)
             expected = bounds.unpack_coder(CUE, packed).encode(vectors[: stored.coded])

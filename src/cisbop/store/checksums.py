@@ -40,8 +40,14 @@ def compute(data: bytes | NDArray[Any], row_bytes: int) -> Sums:
 
 def read(db: sqlite3.Connection, file: str, stop: int, start: int = 0) -> Sums:
     """The checksums of a file's rows from `start` up to `stop`."""
-    pages = _read_pages(db, file, [*range(start // _PAGE, -(-stop // _PAGE))])
-    return pages.reshape(-1)[start % _PAGE :][: stop - start]
+    first, last = start // _PAGE, -(-stop // _PAGE)
+    sums = np.full((last - first, _PAGE), NO_CHECKSUM, _TYPE)
+    query = """SELECT page - :first, sums FROM checksums
+        WHERE file = :file AND page >= :first AND page < :last"""
+    if found := db.execute(query, {"file": file, "first": first, "last": last}).fetchall():
+        pages, blobs = zip(*found, strict=True)
+        sums[list(pages)] = np.frombuffer(b"".join(blobs), _TYPE).reshape(-1, _PAGE)
+    return sums.reshape(-1)[start % _PAGE :][: stop - start]
 
 
 def read_some(db: sqlite3.Connection, file: str, rows: Ints) -> Sums:

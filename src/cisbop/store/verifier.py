@@ -8,19 +8,17 @@ import logging
 import sqlite3
 import threading
 import time
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager, suppress
-from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple, cast
 
 import numpy as np
 
-from cisbop.arrays import Floats
+from cisbop.arrays import Floats, Ints
 from cisbop.errors import LibraryError
 from cisbop.store import array_files, catalogue, checksums
 from cisbop.store.array_files import DamagedBoundsError, StoredBounds, StoredCue
-from cisbop.store.checksums import Sums
 from cisbop.text import counted
 
 _LOOK_SECONDS = 0.1
@@ -39,9 +37,13 @@ class StoredVectors:
     def __len__(self) -> int:
         return len(self._mapped)
 
-    def __getitem__(self, rows: Any, /) -> Floats:
+    def __getitem__(self, rows: int | Sequence[int] | Ints, /) -> Floats:
         found: Floats = self._mapped[rows]
-        if self._is_sound or checksums.are_met(self._sums[rows], found, self._cue.row_bytes):
+        if self._is_sound:
+            return found
+        with self._verifier.borrow() as db:
+            stored = checksums.read_some(db, self._cue.file, np.array(rows, np.intp, ndmin=1))
+        if checksums.are_met(stored, found, self._cue.row_bytes):
             return found
         # Unless a writer has just replaced these rows, this raises.
         return cast(Floats, np.asarray(self)[rows])
@@ -51,11 +53,6 @@ class StoredVectors:
             self._verifier.verify(self._cue)
             self._is_sound = True
         return np.asarray(self._mapped, dtype, copy=copy)
-
-    @cached_property
-    def _sums(self) -> Sums:
-        with self._verifier.borrow() as db:
-            return checksums.read(db, self._cue.file, len(self))
 
 
 class _InUse(NamedTuple):

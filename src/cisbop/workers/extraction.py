@@ -3,6 +3,7 @@
 import hashlib
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -77,7 +78,7 @@ class Recipe:
     deferred: tuple[Cue | tuple[str, int | str], ...]
     display: Display
     measure: Callable[[bytes], Any] | None = None
-    """Makes a finding's `measured` of a file's bytes, in place of its details."""
+    """Makes a finding's `measured` of a file's bytes. It may take as long as it needs."""
 
     @classmethod
     def of(
@@ -112,22 +113,15 @@ def try_recipe(recipe: Recipe) -> None:
 
 
 def open_bytes(
-    data: bytes,
-    cues: Sequence[Cue],
-    task: Task,
-    sidecars: Mapping[str, bytes],
-    measure: Callable[[bytes], Any] | None = None,
+    data: bytes, cues: Sequence[Cue], task: Task, sidecars: Mapping[str, bytes]
 ) -> Finding:
     """All but the vectors. Raises `PictureError`, `LimitError` or `MissingExtraError`."""
     finding = Finding(content_hash := hashlib.sha256(data).digest())
-    if cues and content_hash not in task.known:
+    if content_hash not in task.known:
         picture = decode(data)
         finding.content = Content(content_hash, len(data), picture.width, picture.height)
         finding.pixels = reduce_file(data, picture, (cue.size for cue in cues))
-    if measure:
-        finding.measured = measure(data)
-    else:
-        finding.details = read_details(data, sources.name_of(task.address), sidecars)
+    finding.details = read_details(data, sources.name_of(task.address), sidecars)
     if task.is_item:
         finding.copy = preview(data, _COPY_SIDE)
     return finding
@@ -171,9 +165,14 @@ def _open(task: Task, cues: Sequence[Cue], measure: Callable[[bytes], Any] | Non
         if (data := sources.read(task.address, only_pictures=True)) is None:
             return Finding(retry=is_remote and _may_name_anything(task.address))
         sidecars = sources.read_sidecars(task.sidecars)
-        return pool.call_within(
-            allowance(data), lambda: open_bytes(data, cues, task, sidecars, measure)
+        describe = partial(open_bytes, data, cues, task, sidecars)
+        found = (
+            pool.call_within(allowance(data), describe)
+            if cues
+            else Finding(hashlib.sha256(data).digest())
         )
+        found.measured = measure(data) if measure else None
+        return found
     except PictureError as error:
         is_whole = data and len(data) == task.size and format_of(data)
         is_passing = (is_remote and not is_whole) or isinstance(error.__cause__, MemoryError)
