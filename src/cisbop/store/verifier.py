@@ -11,7 +11,7 @@ import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
-from typing import Any, NamedTuple, cast
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -46,7 +46,7 @@ class StoredVectors:
         if checksums.are_met(stored, found, self._cue.row_bytes):
             return found
         # Unless a writer has just replaced these rows, this raises.
-        return cast(Floats, np.asarray(self)[rows])
+        return np.asarray(self)[rows]
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> Floats:
         if not self._is_sound:
