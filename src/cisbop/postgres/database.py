@@ -151,7 +151,9 @@ def _candidates(
         yield from reader.scan(where)
         return
     scales = settings.scales[preset]
-    joined: list[Floats] = [joined_vectors.join(terms, scales, e.vectors) for e in resolved.like]
+    joined: list[Floats] = [
+        joined_vectors.join_cues(terms, scales, e.vectors) for e in resolved.like
+    ]
     is_mean = query.match == "all" and len(joined) > 1
     fewest = _FEWEST_ROUGH_CANDIDATES if is_mean or resolved.unlike else _FEWEST_CANDIDATES
     for target in [np.mean(joined, axis=0)] if is_mean else joined:

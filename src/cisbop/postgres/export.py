@@ -43,7 +43,9 @@ class Plan(NamedTuple):
 
     @property
     def dimensions(self) -> dict[str, int]:
-        return {name: joined_vectors.dimensions(terms) for name, terms in self.presets.items()}
+        return {
+            name: joined_vectors.joined_dimensions(terms) for name, terms in self.presets.items()
+        }
 
 
 def plan_export(view: View, cues: Cues, earlier: Settings | None) -> Plan:
@@ -251,7 +253,7 @@ def _values(row: _Row, plan: Plan) -> dict[str, Any]:
     for preset, terms in plan.presets.items():
         if not any(term.cue.name in lacking for term in terms):
             scales = plan.settings.scales[preset]
-            values[preset] = HalfVector(joined_vectors.join(terms, scales, vectors))
+            values[preset] = HalfVector(joined_vectors.join_cues(terms, scales, vectors))
     return values
 
 

@@ -37,13 +37,15 @@ def have_drifted(scales: Scales, fresh: Scales) -> bool:
     return any(max(pair) > _TOLERATED_DRIFT * min(pair) for pair in pairs)
 
 
-def join(terms: Sequence[Term], scales: Scales, vectors: Mapping[str, Floats] | np.void) -> Floats:
+def join_cues(
+    terms: Sequence[Term], scales: Scales, vectors: Mapping[str, Floats] | np.void
+) -> Floats:
     """From each cue's vectors (..., length) to joined float16 vectors (..., dimensions)."""
     joined = np.concatenate([scales[t.label] * _coordinates(t, vectors) for t in terms], axis=-1)
     return joined.clip(-_LARGEST_HALF, _LARGEST_HALF).astype(np.float16)
 
 
-def dimensions(terms: Sequence[Term]) -> int:
+def joined_dimensions(terms: Sequence[Term]) -> int:
     return sum(term.view(np.ones(term.cue.length)).size for term in terms)
 
 
