@@ -19,9 +19,16 @@ from cisbop.errors import StimulusError
 from cisbop.search.terms import resolve
 from cisbop.spreadsheets import read_table
 from cisbop.stimuli.cue_sets import cues_of
-from cisbop.stimuli.matching import DEFAULT_ON, TOLERANCE, balanced_pairs, covariates, parse_request
+from cisbop.stimuli.matching import (
+    DEFAULT_ON,
+    TOLERANCE,
+    balanced_pairs,
+    covariates,
+    parse_request,
+    pooled_deviation,
+    standardised_differences,
+)
 from cisbop.stimuli.matrices import dissimilarities, matrix
-from cisbop.stimuli.pairing import pooled_deviation, standardised_differences
 from cisbop.stimuli.pictures import list_pictures, measure
 
 DATA = Path(__file__).resolve().parents[2] / "shared" / "data"

@@ -130,7 +130,7 @@ SEARCHES = {
 @pytest.mark.parametrize("name", SEARCHES)
 def test_hits_and_their_reasons_are_the_librarys(local, backend, name, monkeypatch):
     if type(backend).__name__ == "Database":
-        monkeypatch.setattr("cisbop.postgres.readers._SCAN_ROWS", 70)
+        monkeypatch.setattr("cisbop.postgres.database._SCAN_ROWS", 70)
     hits = backend.search(**SEARCHES[name](local))
     assert hits == local.library.search(**SEARCHES[name](local))
     assert bool(hits) == (name != "nothing that passes")

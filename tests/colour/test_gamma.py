@@ -5,8 +5,7 @@ import numpy as np
 import pytest
 
 import cisbop
-from cisbop.colour.display import LINEARISED, Display, find_display
-from cisbop.colour.dkl import dkl_matrix, to_dkl
+from cisbop.colour.display import LINEARISED, Display, dkl_matrix, find_display, to_dkl
 from cisbop.errors import QueryError
 from tests.photos import write_photos
 

@@ -6,8 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import cisbop
-from cisbop.colour.display import LINEARISED, Display, find_display
-from cisbop.colour.dkl import dkl_matrix
+from cisbop.colour.display import LINEARISED, Display, dkl_matrix, find_display
 from cisbop.cues import chroma
 from cisbop.cues.chroma import BLACK, GREY, WHITE, colour_bins, hue_filter, saturation_filter
 from tests.photos import photo

@@ -10,8 +10,7 @@ from scipy import stats
 from scipy.spatial.distance import cdist
 
 from cisbop.errors import StimulusError
-from cisbop.stimuli.matching import match
-from cisbop.stimuli.pairing import choose_pairs, equivalence, standardised_differences
+from cisbop.stimuli.matching import choose_pairs, equivalence, match, standardised_differences
 from tests.photos import photo
 
 

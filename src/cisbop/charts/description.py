@@ -11,8 +11,7 @@ from matplotlib.patches import Patch, Rectangle, Wedge
 
 from cisbop.arrays import Floats, Mask, Pixels
 from cisbop.charts.figures import INK, MUTED
-from cisbop.colour.display import Display
-from cisbop.colour.dkl import dkl_matrix, to_dkl
+from cisbop.colour.display import Display, dkl_matrix, to_dkl
 from cisbop.cues import chroma, fourier
 from cisbop.decoding.resizing import working_picture
 from cisbop.descriptors import describe, open_picture

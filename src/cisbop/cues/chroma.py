@@ -9,8 +9,7 @@ from functools import cache
 import numpy as np
 
 from cisbop.arrays import Floats, Ints, Pixels
-from cisbop.colour.display import Display
-from cisbop.colour.dkl import dkl_matrix, to_dkl
+from cisbop.colour.display import Display, dkl_matrix, to_dkl
 from cisbop.cues.cue import Batch, Cue
 
 SECTORS = np.array([64, 32, 16, 8, 4, 2, 1])

@@ -11,7 +11,7 @@ import numpy as np
 from PIL import Image
 
 from cisbop.arrays import Floats, Ints, Pixels
-from cisbop.colour.dkl import to_luminance
+from cisbop.colour.display import to_luminance
 from cisbop.cues.cue import Batch, Cue
 
 _SIDE = 64

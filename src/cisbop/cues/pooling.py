@@ -14,7 +14,7 @@ import numpy as np
 from PIL import Image
 
 from cisbop.arrays import Floats
-from cisbop.colour.dkl import to_dkl, to_luminance
+from cisbop.colour.display import to_dkl, to_luminance
 from cisbop.cues.cue import Batch
 
 # Each copy has the area of a square with this side. The finest stays below the working size,

@@ -13,7 +13,6 @@ from PIL import Image
 
 from cisbop import limits
 from cisbop.arrays import Pixels
-from cisbop.decoding.channels import load_psd, load_tiff
 from cisbop.decoding.common_formats import (
     load_avif,
     load_bmp,
@@ -24,9 +23,8 @@ from cisbop.decoding.common_formats import (
     load_with_pillow,
 )
 from cisbop.decoding.formats import HEAD_BYTES, format_of
-from cisbop.decoding.jxl import load_jxl
 from cisbop.decoding.loader import CUT_OFF, Loaded, Need, check_size, pillow_settings, read_metadata
-from cisbop.decoding.raw import load_raw
+from cisbop.decoding.other_formats import load_jxl, load_psd, load_raw, load_tiff
 from cisbop.decoding.srgb import flattened, to_srgb
 from cisbop.errors import CisbopError, LimitError, PictureError
 

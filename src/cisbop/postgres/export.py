@@ -16,7 +16,7 @@ from psycopg.types.json import Jsonb
 
 from cisbop.cues.registry import BUILT_IN
 from cisbop.errors import LibraryError, QueryError, ServerError
-from cisbop.postgres import joined_vectors, schema
+from cisbop.postgres import schema
 from cisbop.postgres.connections import Connection, DatabaseConnections
 from cisbop.postgres.filters import filter_values, storable
 from cisbop.postgres.schema import FORMAT, ExportedCue, Settings
@@ -43,9 +43,7 @@ class Plan(NamedTuple):
 
     @property
     def dimensions(self) -> dict[str, int]:
-        return {
-            name: joined_vectors.joined_dimensions(terms) for name, terms in self.presets.items()
-        }
+        return {name: schema.joined_dimensions(terms) for name, terms in self.presets.items()}
 
 
 def plan_export(view: View, cues: Cues, earlier: Settings | None) -> Plan:
@@ -88,8 +86,8 @@ def _chosen_cues(view: View, cues: Cues) -> list[str]:
 def _scales(view: View, terms: list[Term], kept: dict[str, float]) -> dict[str, float]:
     rows = view.smallest_hashes(SAMPLE_SIZE, [term.cue.name for term in terms])
     sample = {term.cue.name: view.vectors(term.cue)[rows] for term in terms}
-    fresh = joined_vectors.fit_scales(terms, sample)
-    return fresh if joined_vectors.have_drifted(kept, fresh) else kept
+    fresh = schema.fit_scales(terms, sample)
+    return fresh if schema.have_drifted(kept, fresh) else kept
 
 
 _BATCH = 1_000
@@ -253,7 +251,7 @@ def _values(row: _Row, plan: Plan) -> dict[str, Any]:
     for preset, terms in plan.presets.items():
         if not any(term.cue.name in lacking for term in terms):
             scales = plan.settings.scales[preset]
-            values[preset] = HalfVector(joined_vectors.join_cues(terms, scales, vectors))
+            values[preset] = HalfVector(schema.join_cues(terms, scales, vectors))
     return values
 
 

@@ -4,8 +4,7 @@ import numpy as np
 from PIL import Image
 
 from cisbop.arrays import Floats, Pixels
-from cisbop.colour.display import Display
-from cisbop.colour.dkl import to_dkl
+from cisbop.colour.display import Display, to_dkl
 from cisbop.cues import layout
 from cisbop.cues.pooling import grid
 from cisbop.cues.tones import compressed

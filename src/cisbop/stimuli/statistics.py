@@ -4,8 +4,7 @@ import numpy as np
 from PIL import Image
 
 from cisbop.arrays import Floats, Pixels
-from cisbop.colour.display import Display
-from cisbop.colour.dkl import to_dkl, to_luminance
+from cisbop.colour.display import Display, to_dkl, to_luminance
 
 STATISTICS = ("mean-luminance", "contrast", "mean-saturation", "spectral-slope")
 

@@ -6,8 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from cisbop.arrays import Floats
-from cisbop.colour.display import Display
-from cisbop.colour.dkl import dkl_matrix
+from cisbop.colour.display import Display, dkl_matrix
 from cisbop.cues import chroma, fourier, layout, texture, tones, variety
 
 THESIS_CUES = ("chroma", "luminance", "fourier")

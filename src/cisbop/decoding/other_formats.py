@@ -1,8 +1,8 @@
-"""Loading TIFF and Photoshop files, for whose channels Pillow often has no mode."""
+"""Loading RAW, TIFF, Photoshop and JPEG XL files, which need more than Pillow."""
 
 import io
 from collections.abc import Sequence
-from typing import Any, cast
+from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,20 +10,85 @@ from PIL import Image, ImageChops
 from PIL.ExifTags import Base
 
 from cisbop.arrays import Floats
-from cisbop.decoding.common_formats import load_with_pillow
-from cisbop.decoding.formats import first_page_tags, is_raw_tiff
+from cisbop.decoding.common_formats import load_jpeg, load_with_pillow
+from cisbop.decoding.formats import boxes, first_page_tags, is_raw_tiff
 from cisbop.decoding.loader import (
     CUT_OFF,
     ExifHints,
     Loaded,
     Need,
+    Size,
+    check_memory,
     check_size,
     from_exif,
     ignoring_damage,
     load_reduced,
+    read_metadata,
 )
-from cisbop.decoding.raw import load_raw
-from cisbop.errors import PictureError
+from cisbop.errors import PictureError, import_extra
+
+if TYPE_CHECKING:
+    import numpy as np
+    from numpy.typing import NDArray
+    from rawpy import RawPy
+
+# LibRaw's `flip`.
+_TURNS = {
+    1: Image.Transpose.FLIP_LEFT_RIGHT,
+    2: Image.Transpose.FLIP_TOP_BOTTOM,
+    3: Image.Transpose.ROTATE_180,
+    4: Image.Transpose.TRANSPOSE,
+    5: Image.Transpose.ROTATE_90,
+    6: Image.Transpose.ROTATE_270,
+    7: Image.Transpose.TRANSVERSE,
+}
+
+
+def load_raw(data: bytes, need: Need) -> Loaded:
+    """The camera's own preview where that is large enough, or else the developed sensor data."""
+    import rawpy
+
+    with rawpy.RawPy() as raw:
+        try:
+            raw.open_buffer(io.BytesIO(data))
+        except rawpy.LibRawUnsufficientMemoryError as error:
+            raise MemoryError from error
+        except rawpy.LibRawError as error:
+            raise PictureError("the RAW file is damaged, or from an unknown camera") from error
+        sizes = raw.sizes
+        size, turn = (sizes.width, sizes.height), _TURNS.get(sizes.flip)
+        check_size(size)
+        side = min(need(size), *size)
+        preview = _preview(raw, side)
+        if preview is None or min(preview.size) < side:
+            return Loaded(_develop(raw, min(size) // 2 >= side), size, ExifHints(turn))
+    if sizes.flip >= 4 and (preview.width > preview.height) != (sizes.width > sizes.height):
+        size, turn = size[::-1], None  # This preview was stored upright.
+    return Loaded(preview, size, ExifHints(turn))
+
+
+def _preview(raw: "RawPy", side: int) -> Image.Image | None:
+    import rawpy
+
+    try:
+        stored = raw.extract_thumb().data
+        if isinstance(stored, bytes):
+            return load_jpeg(stored, lambda _: side).image
+        return _from_array(stored)
+    except rawpy.LibRawUnsufficientMemoryError as error:
+        raise MemoryError from error
+    except (rawpy.LibRawError, PictureError, OSError, SyntaxError):
+        return None
+
+
+def _develop(raw: "RawPy", halve: bool) -> Image.Image:
+    """With the camera's white balance, and not turned."""
+    return _from_array(raw.postprocess(half_size=halve, use_camera_wb=True, user_flip=0))
+
+
+def _from_array(pixels: "NDArray[np.generic]") -> Image.Image:
+    return Image.fromarray(pixels[..., 0] if pixels.shape[2] == 1 else pixels)
+
 
 _FLOAT, _PLANAR, _WHITE_IS_ZERO = 3, 2, 0
 _TIFF_MODES = {_WHITE_IS_ZERO: "L", 1: "L", 2: "RGB", 5: "CMYK", 8: "LAB"}
@@ -168,3 +233,99 @@ def _eight_bits(channel: NDArray[Any]) -> NDArray[np.uint8]:
     if channel.dtype.kind == "f":
         return np.asarray(np.rint(np.nan_to_num(channel).clip(0, 1) * 255), np.uint8)
     return np.asarray(channel >> 8 * (channel.itemsize - 1), np.uint8)
+
+
+_RATIOS = (1, 12 / 10, 4 / 3, 3 / 2, 16 / 9, 5 / 4, 2)  # These may stand in for the width.
+_HEADER_BYTES = 2048
+
+
+def load_jxl(data: bytes, need: Need) -> Loaded:
+    """The first frame. A repacked JPEG is unpacked, and so gives just what the JPEG gave."""
+    header = _Header(data)
+    check_size(header.size)
+    decoder = import_extra("pillow_jxl", extra="jxl").Decoder(num_threads=1)
+    check_memory(header.size)  # Where it runs out, this decoder ends the process.
+    is_jpeg, found, pixels, profile, blocks = decoder(data)
+    if is_jpeg:
+        return load_jpeg(bytes(pixels), need)
+    if bytes(profile[16:20]) == b"CMYK":
+        raise PictureError("the decoder of JPEG XL leaves out CMYK's black: save the file as RGB")
+    mode = found.mode.replace("F;16", "F")  # Half floats arrive widened.
+    mode = mode.replace("A", "a") if header.is_premultiplied else mode
+    image = Image.frombytes(mode, (found.width, found.height), pixels)
+    image.info["icc_profile"] = bytes(profile)
+    for block in blocks:
+        if block.box_type == b"Exif":
+            # The standard puts an offset first, which the plugin's own encoder leaves out.
+            image.info["exif"] = bytes(block.data).removeprefix(bytes(4))
+    # The decoder has turned the pixels already, whatever EXIF says.
+    return Loaded(image, image.size, read_metadata(image)._replace(turn=None))
+
+
+class _Header:
+    """Two facts from the start of the codestream (ISO/IEC 18181-1, annex D).
+
+    The decoder tells the size only after decoding every pixel, and the kind of alpha never.
+    """
+
+    def __init__(self, data: bytes) -> None:
+        start = 0
+        if not data.startswith(b"\xff\x0a"):
+            offsets = {b"jxlc": 0, b"jxlp": 4}
+            start = next((at + offsets[kind] for kind, at, _ in boxes(data) if kind in offsets), 0)
+        self._bits = int.from_bytes(data[start + 2 : start + _HEADER_BYTES], "little")
+        self.size = self._size()
+        self.is_premultiplied = not self._take(1) and self._has_premultiplied_alpha()
+
+    def _take(self, count: int) -> int:
+        self._bits, value = divmod(self._bits, 1 << count)
+        return value
+
+    def _field(self, *widths: int) -> int:
+        """A field whose first two bits choose its width."""
+        return self._take(widths[self._take(2)])
+
+    def _size(self) -> Size:
+        is_small = self._take(1)
+
+        def side() -> int:
+            return 8 * (self._take(5) + 1) if is_small else self._field(9, 13, 18, 30) + 1
+
+        height, ratio = side(), self._take(3)
+        return int(height * _RATIOS[ratio - 1]) if ratio else side(), height
+
+    def _has_premultiplied_alpha(self) -> bool:
+        if self._take(1):
+            self._skip_optional_fields()
+        self._skip_bit_depth()
+        self._take(1)
+        extra_channels = self._take(2)
+        self._take((0, 0, 4, 12)[extra_channels])
+        # No extra channel, or the first is straight alpha by default, or it is no alpha at all.
+        if not extra_channels or self._take(1) or self._take(2):
+            return False
+        self._skip_bit_depth()
+        self._field(0, 0, 0, 3)
+        name_form = self._take(2)
+        self._take(8 * ((0, 0, 16, 48)[name_form] + self._take((0, 4, 5, 10)[name_form])))
+        return bool(self._take(1))
+
+    def _skip_bit_depth(self) -> None:
+        is_float = self._take(1)
+        self._field(0, 0, 0, 6)
+        self._take(4 * is_float)
+
+    def _skip_optional_fields(self) -> None:
+        """The orientation, and any size to show it at, preview's size and animation's speed."""
+        self._take(3)
+        if self._take(1):
+            self._size()
+        if self._take(1):
+            widths = (0, 0, 5, 9) if self._take(1) else (6, 8, 10, 12)
+            self._field(*widths)
+            if not self._take(3):
+                self._field(*widths)
+        if self._take(1):
+            for widths in ((0, 0, 10, 30), (0, 0, 8, 10), (0, 3, 16, 32)):
+                self._field(*widths)
+            self._take(1)
