@@ -191,7 +191,7 @@ def file_of(picture: Picture) -> bytes:
     return png.getvalue()
 
 
-def filter_fields(chosen: Filter) -> dict[str, Any]:
+def _filter_fields(chosen: Filter) -> dict[str, Any]:
     return {"under": [*map(_folder, chosen.folders)], "where": wire.conditions_to_json(chosen)}
 
 
@@ -228,7 +228,7 @@ class Remote(Backend):
         return [wire.from_json(Hit, hit) for hit in answer["hits"]]
 
     def _list(self, chosen: Filter, n: int | None, offset: int) -> list[Entry]:
-        request, entries = filter_fields(chosen), list[Entry]()
+        request, entries = _filter_fields(chosen), list[Entry]()
         start: int | None = offset
         while start is not None and (n is None or len(entries) < n):
             size = _LIST_PAGE if n is None else min(_LIST_PAGE, n - len(entries))
@@ -238,7 +238,7 @@ class Remote(Backend):
         return entries
 
     def _count(self, chosen: Filter, cues: Sequence[str]) -> tuple[int, LeftOut]:
-        answer = self._server.ask("POST", "/count", filter_fields(chosen) | {"cues": cues})
+        answer = self._server.ask("POST", "/count", _filter_fields(chosen) | {"cues": cues})
         return answer["pictures"], wire.from_json(LeftOut, answer)
 
     def preview(self, picture: Identity, long_side: int = 384) -> bytes:

@@ -1,4 +1,7 @@
-"""The screen that pictures are taken to be shown on, and their colours on it in DKL space."""
+"""The screen that pictures are taken to be shown on, and their colours on it.
+
+DKL is the cone-opponent colour space of Derrington, Krauskopf and Lennie (thesis 4.1).
+"""
 
 import os
 from collections.abc import Mapping

@@ -16,7 +16,6 @@ from cisbop.decoding.loader import ignoring_damage, pillow_settings
 
 # What a file and its sidecars say about a picture, under one kind of name. A name is a source and a
 # property, such as ``EXIF Make`` or ``sidecar xmp:Rating``.
-
 Properties: TypeAlias = dict[str, list[str]]
 
 _IPTC = {"ObjectName": 5, "Keywords": 25, "DateCreated": 55, "TimeCreated": 60, "Caption": 120}
@@ -24,61 +23,8 @@ _TREES = {"lr:hierarchicalSubject": "|", "digiKam:TagsList": "/"}
 _REJECTS = {"xmpDM:pick": "-1", "digiKam:PickLabel": "1"}
 
 
-def of_file(embedded: Embedded, name: str) -> Properties:
-    """From EXIF, XMP, IPTC, a PNG's texts and the file's name."""
-    iptc = {key: [*map(tag_text, embedded.iptc.get((2, at), ()))] for key, at in _IPTC.items()}
-    iptc["DateCreated"] = ["T".join([*iptc["DateCreated"][:1], *iptc["TimeCreated"][:1]])]
-    source = "newer IPTC" if embedded.is_iptc_newer else "IPTC"
-    found = {
-        **{f"EXIF {Base(tag).name}": [_text(tag, value)] for tag, value in embedded.tags.items()},
-        **{f"XMP {key}": values for key, values in _of_xmp(embedded.xmp).items()},
-        **{f"PNG {key}": [text] for key, text in embedded.texts},
-        **{f"{source} {key}": values for key, values in iptc.items()},
-        "name date": [date_in_name(name) or ""],
-    }
-    return {key: values for key, values in found.items() if any(values)}
-
-
-def of_sidecars(sidecars: Mapping[str, bytes], name: str, kind: str) -> Properties:
-    """From the sidecars of the file `name`, whose format is `kind`. An empty value counts."""
-    found: Properties = {}
-    own_kinds = {name.rpartition(".")[2].upper(), kind}
-    # Longer names come last, so that IMG.CR2.xmp overrides an IMG.xmp that a JPEG shares.
-    for sidecar in sorted(sidecars, key=lambda each: (len(each), each)):
-        if sidecar.lower().endswith(".xmp"):
-            xmp = _of_xmp(sidecars[sidecar])
-            meant_for = {each.upper() for each in xmp.get("photoshop:SidecarForExtension", ())}
-            if meant_for <= own_kinds or sidecar.lower() == f"{name.lower()}.xmp":
-                found |= {f"sidecar {key}": values for key, values in xmp.items()}
-        elif taken := date_in_takeout(sidecars[sidecar]):
-            # Only its name suggests that IMG-edited.jpg shows what IMG.jpg.json describes.
-            stem = re.sub(r"(\(\d+\))?\.\w+$", "", name.lower())[:TAKEOUT_LENGTH]
-            is_own = sidecar.lower().startswith(stem)
-            found["Takeout date" if is_own else "original's Takeout date"] = [taken]
-    return found
-
-
-def _text(tag: int, value: object) -> str:
-    """Bytes are text here, unless they are in Windows' own tags."""
-    is_text = isinstance(value, bytes) and not Base(tag).name.startswith("XP")
-    return tag_text(value) if is_text else exif_text(tag, value)
-
-
-def _of_xmp(packet: bytes) -> Properties:
-    """Keywords take in their parents, and any program's flag becomes the property ``rejected``."""
-    xmp: Properties = {}
-    with ignoring_damage():
-        xmp = read_xmp(packet) if packet else {}
-    for tree, separator in _TREES.items():
-        for path in xmp.get(tree, ()):
-            xmp.setdefault("dc:subject", []).extend(path.split(separator))
-    if flags := [xmp[flag] == [value] for flag, value in _REJECTS.items() if flag in xmp]:
-        xmp["rejected"] = ["yes"] if any(flags) else []
-    return xmp
-
-
 # Where each detail is looked for. Sidecars come first, since photo managers save a person's
-# changes there. The file's own blocks follow in the order of the ExifHints Working Group.
+# changes there. The file's own blocks follow in the order of the Metadata Working Group.
 _SOURCES = {
     "captured": (
         "sidecar exif:DateTimeOriginal",
@@ -185,7 +131,9 @@ def read_details(data: bytes, name: str, sidecars: Mapping[str, bytes]) -> Detai
         with ignoring_damage():
             kind = "RAW" if kind == "TIFF" and is_raw_tiff(data) else kind
         embedded = read_embedded(data, kind or "", _EXIF_TAGS)
-    found = of_file(embedded, name) | of_sidecars(sidecars, name, kind or "")
+    found = _properties_of_file(embedded, name) | _properties_of_sidecars(
+        sidecars, name, kind or ""
+    )
 
     def of_each_source(detail: str) -> list[str]:
         return _tidy(value for source in _SOURCES[detail] for value in found.get(source, ()))
@@ -208,6 +156,59 @@ def read_details(data: bytes, name: str, sidecars: Mapping[str, bytes]) -> Detai
         "\n".join(_without_repeats(filterfalse(_NO_CAPTION.fullmatch, texts))) or None,
         _iso(of_each_source("iso")),
     )
+
+
+def _properties_of_file(embedded: Embedded, name: str) -> Properties:
+    """From EXIF, XMP, IPTC, a PNG's texts and the file's name."""
+    iptc = {key: [*map(tag_text, embedded.iptc.get((2, at), ()))] for key, at in _IPTC.items()}
+    iptc["DateCreated"] = ["T".join([*iptc["DateCreated"][:1], *iptc["TimeCreated"][:1]])]
+    source = "newer IPTC" if embedded.is_iptc_newer else "IPTC"
+    found = {
+        **{f"EXIF {Base(tag).name}": [_text(tag, value)] for tag, value in embedded.tags.items()},
+        **{f"XMP {key}": values for key, values in _of_xmp(embedded.xmp).items()},
+        **{f"PNG {key}": [text] for key, text in embedded.texts},
+        **{f"{source} {key}": values for key, values in iptc.items()},
+        "name date": [date_in_name(name) or ""],
+    }
+    return {key: values for key, values in found.items() if any(values)}
+
+
+def _properties_of_sidecars(sidecars: Mapping[str, bytes], name: str, kind: str) -> Properties:
+    """From the sidecars of the file `name`, whose format is `kind`. An empty value counts."""
+    found: Properties = {}
+    own_kinds = {name.rpartition(".")[2].upper(), kind}
+    # Longer names come last, so that IMG.CR2.xmp overrides an IMG.xmp that a JPEG shares.
+    for sidecar in sorted(sidecars, key=lambda each: (len(each), each)):
+        if sidecar.lower().endswith(".xmp"):
+            xmp = _of_xmp(sidecars[sidecar])
+            meant_for = {each.upper() for each in xmp.get("photoshop:SidecarForExtension", ())}
+            if meant_for <= own_kinds or sidecar.lower() == f"{name.lower()}.xmp":
+                found |= {f"sidecar {key}": values for key, values in xmp.items()}
+        elif taken := date_in_takeout(sidecars[sidecar]):
+            # Only its name suggests that IMG-edited.jpg shows what IMG.jpg.json describes.
+            stem = re.sub(r"(\(\d+\))?\.\w+$", "", name.lower())[:TAKEOUT_LENGTH]
+            is_own = sidecar.lower().startswith(stem)
+            found["Takeout date" if is_own else "original's Takeout date"] = [taken]
+    return found
+
+
+def _text(tag: int, value: object) -> str:
+    """Bytes are text here, unless they are in Windows' own tags."""
+    is_text = isinstance(value, bytes) and not Base(tag).name.startswith("XP")
+    return tag_text(value) if is_text else exif_text(tag, value)
+
+
+def _of_xmp(packet: bytes) -> Properties:
+    """Keywords take in their parents, and any program's flag becomes the property ``rejected``."""
+    xmp: Properties = {}
+    with ignoring_damage():
+        xmp = read_xmp(packet) if packet else {}
+    for tree, separator in _TREES.items():
+        for path in xmp.get(tree, ()):
+            xmp.setdefault("dc:subject", []).extend(path.split(separator))
+    if flags := [xmp[flag] == [value] for flag, value in _REJECTS.items() if flag in xmp]:
+        xmp["rejected"] = ["yes"] if any(flags) else []
+    return xmp
 
 
 def _captured(found: Properties) -> str | None:

@@ -1,4 +1,7 @@
-"""Finding a file's EXIF, XMP and IPTC blocks in each format, without decoding any pixels."""
+"""Finding a file's EXIF, XMP and IPTC blocks in each format, without decoding any pixels.
+
+XMP's properties are read as ISO 16684-1 lays them out.
+"""
 
 import hashlib
 import io

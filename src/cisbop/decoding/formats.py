@@ -67,7 +67,10 @@ def is_picture(head: bytes, name: str) -> bool:
 
 
 def boxes(data: bytes) -> Iterator[tuple[bytes, int, int]]:
-    """The type of each top-level box, and where its content starts and claims to end."""
+    """The type of each top-level box, and where its content starts and claims to end.
+
+    AVIF, HEIF, JPEG XL and Canon's CR3 files are made of these (ISO/IEC 14496-12).
+    """
     at = 0
     while at + 8 <= len(data):
         length, start = int.from_bytes(data[at : at + 4]), at + 8

@@ -155,7 +155,7 @@ def _load_channels(data: bytes, tags: Image.Exif, mode: str, extras: list[int]) 
         colours[..., 1:] ^= 1 << (8 * colours.itemsize - 1)
     channels = [*np.moveaxis(colours, -1, 0), *(alpha for _, alpha in opacity[:1])]
     is_inverted = tags[Base.PhotometricInterpretation] == _WHITE_IS_ZERO
-    image = image_of_channels(mode, channels, is_inverted=is_inverted)
+    image = _image_of_channels(mode, channels, is_inverted=is_inverted)
     image.info["icc_profile"] = profile
     metadata = from_exif(lambda: tags)
     return Loaded(
@@ -205,7 +205,7 @@ def load_psd(data: bytes, need: Need) -> Loaded:
         channels[: len(mode)] = [each.clip(0) ** (1 / 2.2) for each in channels[: len(mode)]]
         profile = None
     # Photoshop stores how little ink there is.
-    image = image_of_channels(mode, channels, is_inverted=mode == "CMYK")
+    image = _image_of_channels(mode, channels, is_inverted=mode == "CMYK")
     image.info["icc_profile"] = profile
     return Loaded(image, image.size, ExifHints())
 
@@ -217,7 +217,7 @@ def _has_transparency(psd: Any) -> bool:
     return is_marked or (section.layer_info is not None and section.layer_info.layer_count < 0)
 
 
-def image_of_channels(
+def _image_of_channels(
     mode: str, channels: Sequence[NDArray[Any]], *, is_inverted: bool = False
 ) -> Image.Image:
     """From the colours of `mode`, and perhaps the opacity, which only grey and RGB keep."""

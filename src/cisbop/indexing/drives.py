@@ -217,12 +217,12 @@ def _is_found(picture: FileComparison, listing: Listing) -> bool:
         return picture.home in listing.placeholders
     # Only on a drive can a changed file be another drive's file of the same name.
     is_edited = listing.is_file or not is_local(picture.home)
-    return is_edited or is_unchanged(picture.known, picture.listed)
+    return is_edited or _is_unchanged(picture.known, picture.listed)
 
 
 def _is_left_out(picture: FileComparison, listing: Listing) -> bool:
     """Whether a picture is unlisted only because it is excluded, or a link to it has gone."""
-    return listing.leaves_out(picture.home) or is_unchanged_on_disk(picture.home, picture.known)
+    return listing.leaves_out(picture.home) or _is_unchanged_on_disk(picture.home, picture.known)
 
 
 def is_users_file(found: object) -> bool:
@@ -240,15 +240,15 @@ def has_files(source: Source) -> bool:
         return False
 
 
-def is_unchanged(known: tuple[int, str | None], listed: tuple[int, str]) -> bool:
+def _is_unchanged(known: tuple[int, str | None], listed: tuple[int, str]) -> bool:
     """Whether a file's size and stamp are those on record, whatever became of its sidecars."""
     size, stamp = known
     return size == listed[0] and (not stamp or own_stamp(stamp) == own_stamp(listed[1]))
 
 
-def is_unchanged_on_disk(location: str, known: tuple[int, str | None]) -> bool:
+def _is_unchanged_on_disk(location: str, known: tuple[int, str | None]) -> bool:
     files = readable_files([location] if is_local(location) else [])
-    return any(is_unchanged(known, (file.size, file.stamp)) for file in files)
+    return any(_is_unchanged(known, (file.size, file.stamp)) for file in files)
 
 
 class Availability:
@@ -293,6 +293,6 @@ class Availability:
         files = source_records.as_last_read(self._db, folder, only_pictures=not now)
         # Under another identity one file would prove nothing, so none is looked for.
         unchanged = now in (None, identity) and any(
-            is_unchanged_on_disk(at, (size, stamp)) for at, size, stamp, _ in files
+            _is_unchanged_on_disk(at, (size, stamp)) for at, size, stamp, _ in files
         )
         return verdict(Evidence(identity, now, unchanged)) is not Verdict.OTHER

@@ -71,7 +71,7 @@ class FeedSync:
         items = records.items_of_feed(self.db, source_id)
         lost = items.keys() - {row.key for row in feed.rows}
         if not self.reread:
-            refuse_if_cut(feed, items, lost, ended_line=ended_line)
+            _refuse_if_cut(feed, items, lost, ended_line=ended_line)
         records.set_feed(self.db, source_id, ends_line=feed.ends_line)
         self._put(source, source_id, feed.rows, items)
         for key in lost:
@@ -192,7 +192,7 @@ def _fetch(source: Source) -> Feed | None:
 _FEWEST_LOST_TO_DOUBT = 10
 
 
-def refuse_if_cut(
+def _refuse_if_cut(
     feed: Feed, items: Mapping[str, FedItem], lost: set[str], *, ended_line: bool
 ) -> None:
     """Raise `SourceError` if a feed seems cut off.

@@ -51,7 +51,7 @@ def index(
             wanted = adopt_cues(writer, asked, workers)
             scan, added_after = ScanDiff(writer), last_file_id(writer.db)
             listings = list_sources(writer, scan, named, exclude)
-            report = read_new_files(
+            report = _read_new_files(
                 scan,
                 sources=_reached(listings),
                 cues=[cue for cue in wanted if not cue.model],
@@ -67,7 +67,7 @@ def index(
             )
             feeds.run(named)
             refresh_bounds(writer)
-            backfill(
+            _backfill(
                 scan,
                 report,
                 sources=_reached(listings),
@@ -84,7 +84,7 @@ def _reached(listings: Iterable[Listing]) -> dict[int, Source]:
     return {each.known.id: each.source for each in listings if not each.failure}
 
 
-def read_new_files(
+def _read_new_files(
     scan: ScanDiff,
     *,
     sources: Mapping[int, Source],
@@ -152,7 +152,7 @@ def _enter_file(
 # on record, so a run that was stopped goes on where it left off.
 
 
-def backfill(
+def _backfill(
     scan: ScanDiff,
     report: Report,
     *,

@@ -32,7 +32,7 @@ class Relocation(NamedTuple):
         return self.new_root + location[len(self.old_root) :] if self.old_root else None
 
 
-def find_relocation(
+def _find_relocation(
     folder: str,
     identity: str | None,
     pictures: int,
@@ -52,12 +52,12 @@ def find_relocation(
         place = pair[1] + folder[len(pair[0]) :]
         if (found := verdict_on_moves(place, identity, pictures, count)) is not Verdict.OTHER:
             return Relocation(kept_paths_first, found, *pair)
-    if (moved := count_moves(arrivals)) < max(pictures, _FEWEST_FOR_CONTENT_ALONE):
+    if (moved := _count_moves(arrivals)) < max(pictures, _FEWEST_FOR_CONTENT_ALONE):
         return None
     return Relocation(arrivals, verdict_on_moves(folder, identity, pictures, moved))
 
 
-def count_moves(arrivals: Sequence[Arrival]) -> int:
+def _count_moves(arrivals: Sequence[Arrival]) -> int:
     """At most how many entries can move, as each old and each new one takes part only once."""
     return min(len({each.old for each in arrivals}), len({each.new for each in arrivals}))
 
@@ -161,7 +161,7 @@ class Reconciliation:
     ) -> None:
         """Take back a drive that was set aside only because its files got new names or dates."""
         in_place = [each for each in arrivals if is_inside(each.new.location, drive.folder)]
-        moved = count_moves(in_place)
+        moved = _count_moves(in_place)
         if verdict_on_moves(drive.folder, drive.identity, pictures, moved) is Verdict.OTHER:
             self._relocate(source, drive.folder, drive.identity, pictures, arrivals)
             return
@@ -179,7 +179,7 @@ class Reconciliation:
         arrivals: list[Arrival],
     ) -> None:
         """Follow the `pictures` that were in `folder`, if the arrivals show that they moved."""
-        relocation = find_relocation(
+        relocation = _find_relocation(
             folder, identity, pictures, arrivals, self.availability.sources
         )
         if not relocation:

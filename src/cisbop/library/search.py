@@ -30,7 +30,7 @@ from cisbop.store.records import as_hit_attributes
 from cisbop.store.view import View
 
 
-def find_entry(view: View, entry_id: int) -> Entry:
+def _find_entry(view: View, entry_id: int) -> Entry:
     entry = view.entry(entry_id)
     if entry is None:
         raise QueryError(f"no picture has the id {entry_id}: it may have left the library")
@@ -100,7 +100,7 @@ class _StoredPictures:
         return entry.id if entry else None
 
     def by_id(self, entry_id: int) -> Exemplar:
-        entry = find_entry(self.view, entry_id)
+        entry = _find_entry(self.view, entry_id)
         if not self.view.has_vectors(entry.row, self.collection.vectors):
             raise QueryError(f"{entry.location} lacks one of these cues: run `cisbop index`")
         return self.collection.exemplar(entry.row)
@@ -111,13 +111,13 @@ class _StoredPictures:
         return self.collection.exemplar(row) if row is not None and is_whole else None
 
     def read(self, entry_id: int) -> bytes:
-        return previews.read_entry(self.view.snapshot.folder, find_entry(self.view, entry_id))
+        return previews.read_entry(self.view.snapshot.folder, _find_entry(self.view, entry_id))
 
 
 def entry_of(view: View, picture: Location | Identity) -> Entry:
     """The entry with this id or location, or a `QueryError`."""
     if not isinstance(picture, str | os.PathLike):
-        return find_entry(view, as_id(picture))
+        return _find_entry(view, as_id(picture))
     entry = view.entry_at(locate(picture))
     if entry is None:
         raise QueryError(f"{locate(picture)} is not in the library")

@@ -46,7 +46,7 @@ class Plan(NamedTuple):
         return {name: schema.joined_dimensions(terms) for name, terms in self.presets.items()}
 
 
-def plan_export(view: View, cues: Cues, earlier: Settings | None) -> Plan:
+def _plan_export(view: View, cues: Cues, earlier: Settings | None) -> Plan:
     """Scales are kept from the `earlier` export while they fit, since new ones change every row."""
     names = _chosen_cues(view, cues)
     stored = view.snapshot.cues
@@ -142,7 +142,7 @@ def _export(
     db.execute("SELECT pg_advisory_xact_lock(%s)", [_LOCK])
     earlier = schema.read_settings(db)[1] if schema.exist(db) else None
     with store.reading() as view:
-        located, plan = view.located(chosen), plan_export(view, cues, earlier)
+        located, plan = view.located(chosen), _plan_export(view, cues, earlier)
         library = catalogue.identity(view.db)
         if not earlier:
             schema.create(db)

@@ -193,7 +193,7 @@ class Distribution(NamedTuple):
 
 
 def distributions(part: ExamplePart) -> list[Distribution]:
-    """One distribution for each term, measured from the first example."""
+    """One distribution for each term, measured from the first example (thesis 4.5, Fig. 5)."""
     exemplar, _, calibration = part.examples[0]
     distances = calibration.distances(part.collection.reference(without=exemplar.row))
     distinctiveness = (calibration.means * calibration.scales).ravel().tolist()

@@ -89,7 +89,7 @@ def kernel(function: F) -> F:
 
 
 def measure(metric: str, query: Floats, columns: slice) -> Callable[[Vectors, Ints, Floats], None]:
-    """The `calibration.Measure` of the distance from `query`, in `columns`."""
+    """The `parts.Measure` of the distance from `query`, in `columns`."""
     first, seen = columns.indices(len(query))[0], query[columns]
     is_euclidean = metric == "euclidean"
     return lambda vectors, *rest: _distances(

@@ -23,7 +23,6 @@ from cisbop.search.terms import Term, resolve
 # When a process has enough searching to do for the compiled kernels to pay. Loading Numba takes
 # several times as long as a whole `cisbop search`, so a process starts out on NumPy. Both give the
 # same results.
-
 _PAYS_FROM_ROWS = 50_000
 _rows_searched = 0
 

@@ -38,7 +38,7 @@ class _Amount(NamedTuple):
     currency: str
 
 
-def read_fields(table: Table, column: str) -> list[CellValue | None]:
+def _read_fields(table: Table, column: str) -> list[CellValue | None]:
     """A column's truth values, numbers, prices and texts, with None for an empty cell."""
     cells = table.texts(column)
     amounts = {cell: amount for cell in set(cells) if (amount := _amount(cell))}
@@ -113,7 +113,7 @@ def parse_feed(data: bytes, location: str) -> Feed:
     """Raises `SpreadsheetError`, which names the line, if the feed is empty or malformed."""
     table = parse_table(data, location, *_HEADERS, ranked=True)
     others = [name for name in table.columns if name not in table.header]
-    fields = {name: read_fields(table, name) for name in others}
+    fields = {name: _read_fields(table, name) for name in others}
     rows: dict[object, FeedRow] = {}
     cells = zip(table.lines, *map(table.texts, table.header), strict=True)
     for at, (line, key, picture) in enumerate(cells):

@@ -52,7 +52,7 @@ class StoredCue(NamedTuple):
 
     def mapped(self, folder: Path, rows: int) -> NDArray[Any]:
         """The vectors (rows, length), unverified."""
-        return map_array(self.path(folder), self.number_type, (rows, self.length))
+        return _map_array(self.path(folder), self.number_type, (rows, self.length))
 
     def matches(self, cue: Cue) -> bool:
         """Whether vectors of `cue` may be compared with the stored ones."""
@@ -72,7 +72,7 @@ def modified(path: Path) -> int | None:
         return None
 
 
-def map_array(path: Path, dtype: np.dtype[Any], shape: tuple[int, ...]) -> NDArray[Any]:
+def _map_array(path: Path, dtype: np.dtype[Any], shape: tuple[int, ...]) -> NDArray[Any]:
     """The start of a file as a read-only array. Raises ValueError if the file is too short."""
     size = math.prod(shape) * dtype.itemsize
     if not size:
@@ -160,7 +160,7 @@ def load_bounds(db: sqlite3.Connection, folder: Path, cue: StoredCue) -> StoredB
     packed, numbers = read_coder(db, folder, cue)
     path, blocks = bounds_paths(folder, cue)[1], -(-cue.coded // BLOCK_ROWS)
     try:
-        codes = map_array(path, np.dtype(np.uint8), (blocks, numbers, BLOCK_ROWS))
+        codes = _map_array(path, np.dtype(np.uint8), (blocks, numbers, BLOCK_ROWS))
     except ValueError:
         raise DamagedBoundsError from None
     found = partial(checksums.compute, codes, numbers * BLOCK_ROWS)

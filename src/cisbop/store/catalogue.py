@@ -76,7 +76,7 @@ def busy_timeout(db: sqlite3.Connection, seconds: float) -> Iterator[None]:
         db.execute(f"PRAGMA busy_timeout = {usual}")
 
 
-def busy_error(folder: Path) -> LibraryError:
+def _busy_error(folder: Path) -> LibraryError:
     return LibraryError(f"another process is writing to {folder}: try again when it has finished")
 
 
@@ -99,7 +99,7 @@ def storage_errors(folder: Path, *also: type[OSError]) -> Iterator[None]:
         yield
     except caught as error:
         if is_busy(error):
-            raise busy_error(folder) from error
+            raise _busy_error(folder) from error
         cause = getattr(error, "strerror", None) or error
         raise LibraryError(
             f"cannot use the library {folder}: {cause}. What was committed is safe: "
@@ -127,7 +127,7 @@ def lock_folder(folder: Path, *, wait: bool = True) -> Iterator[None]:
     try:
         held = FileLock(folder / _RUN_LOCK).acquire(timeout=_LOCK_SECONDS if wait else 0)
     except Timeout:
-        raise busy_error(folder) from None
+        raise _busy_error(folder) from None
     with held:
         yield
 

@@ -128,7 +128,7 @@ def open_bytes(
 
 
 def allowance(data: bytes) -> float:
-    """How many times `deadline.DEADLINE_SECONDS` the decoding of a file may take."""
+    """How many times `pool.DEADLINE_SECONDS` the decoding of a file may take."""
     return 1 + len(data) / _BYTES_A_DEADLINE
 
 

@@ -169,7 +169,10 @@ _FORM = {"multipart/form-data": {"schema": {"type": "object", "properties": _PAR
     "/search/files", response_model=Results, openapi_extra={"requestBody": {"content": _FORM}}
 )
 async def search_with_files(state: State, request: Request) -> Response:
-    """As /api/search, from a form that holds the query and its pictures."""
+    """As /api/search, from a form that holds the query and its pictures.
+
+    So replicas need share no uploads.
+    """
     async with state.search_slots, read_form(request, *_PARTS) as form:
         fields = await json_object("query", form.get("query", "{}"))
         uploads = await _receive_files(state, form)
