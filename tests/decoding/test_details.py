@@ -330,6 +330,8 @@ def alternatives(name, *texts):
     [
         ({0x10E: "Hats,\n  in the sun"}, "", "Hats, in the sun"),
         ({0x10E: "OLYMPUS DIGITAL CAMERA   "}, "", None),
+        ({0x10E: "KODAK Digital Still Camera"}, "", None),
+        ({0x10E: "My first digital camera"}, "", "My first digital camera"),
         ({0x10E: "Café".encode(), 0x9C9B: "Café\0".encode("utf-16-le")}, "", "Café"),
         ({0x10E: "older"}, alternatives("dc:description", "Hats", "Hüte"), "Hats"),
         ({0x10E: "In the sun"}, alternatives("dc:title", "Hats"), "Hats\nIn the sun"),

@@ -94,7 +94,7 @@ _COMPANY = re.compile(r"[ ,]+(camera|co|company|corp|corporation|imaging|inc|opt
 # What cameras write for a lens that tells them nothing, such as "----" or "0.0 mm f/0.0".
 _NO_LENS = re.compile(r"[-0./ fm]*|unknown.*|n/a", re.I)
 # What cameras and programs leave in a description: "OLYMPUS DIGITAL CAMERA", JSON or XML.
-_NO_CAPTION = re.compile(r"[A-Z ]*(DIGITAL CAMERA|DSC)|default|{.*}|<.*>|ImageJ=.*")
+_NO_CAPTION = re.compile(r"[A-Z ]*((?i:digital (still )?camera)|DSC)|default|{.*}|<.*>|ImageJ=.*")
 
 
 class Details(NamedTuple):
