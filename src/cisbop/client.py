@@ -34,6 +34,7 @@ from cisbop.query import (
 )
 from cisbop.query.backend import Backend
 from cisbop.query.fields import Entry
+from cisbop.query.query import Converters
 from cisbop.query.records import LeftOut
 from cisbop.sources import locate
 from cisbop.sources.http import new_client
@@ -141,7 +142,7 @@ class SearchRequest:
         self.files: dict[str, bytes] = {}
         self._names: dict[str, str] = {}
         self._id_at, self._excluded = id_at, list(query.exclude)
-        converters: wire.Converters = {
+        converters: Converters = {
             "examples": lambda examples: [*map(self._example, examples)],
             "picture": lambda picture: self._attach(file_of(picture)),
             "folders": lambda under: [*map(_folder, Filter.of(under).folders)],

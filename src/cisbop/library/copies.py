@@ -1,13 +1,13 @@
 """Putting a library's catalogue and decisions to the search for copies, and to moving them."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from cisbop.duplicates import moving, transfer
 from cisbop.duplicates.advice import Preferences
 from cisbop.duplicates.detection import G, Method, Search, by_content, read_fingerprints
 from cisbop.duplicates.groups import Copies
-from cisbop.duplicates.local_files import Digests
+from cisbop.duplicates.local_files import Digests, OnProblem
 from cisbop.duplicates.moving import MoveReport
 from cisbop.errors import SourceError
 from cisbop.query.fields import Entry
@@ -27,7 +27,7 @@ def find_groups(
     among: Iterable[Entry] | None,
     prefer: Folders,
     on_progress: OnProgress,
-    on_problem: Callable[[str, str], None],
+    on_problem: OnProblem,
 ) -> list[G]:
     with store.reading() as view:
         preferred = view.located(Filter.of(prefer)).folders

@@ -41,13 +41,13 @@ from cisbop.store.store import Store
 if TYPE_CHECKING:
     from cisbop.duplicates.bursts import Burst
     from cisbop.duplicates.groups import Copies
+    from cisbop.duplicates.local_files import OnProblem
     from cisbop.duplicates.moving import MoveReport
     from cisbop.postgres.export import Changes
     from cisbop.store.summary import Report, Status
     from cisbop.workers.pool import OnProgress
 
 Pictures = Iterable[Location | Identity]
-OnProblem = Callable[[str, str], None]
 
 _PAGE = 4096
 _ESTIMATORS_KEPT = 4

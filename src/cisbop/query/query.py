@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
 from numbers import Integral
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal, NamedTuple, TypeAlias
 
 from cisbop import limits
 from cisbop.errors import QueryError
@@ -18,6 +18,8 @@ Form = Literal[
     "examples", "picture", "text", "match", "cues", "folders", "conditions", "ids", "weights"
 ]
 """What kind of value a field holds, which says how it is checked, read and sent."""
+
+Converters: TypeAlias = Mapping[Form, Callable[[Any], Any]]
 
 
 class QueryPart(NamedTuple):
@@ -94,7 +96,7 @@ class Criteria:
         own = [part.cue for part in PARTS.values() if part.cue and part.label in self.parts]
         return [*dict.fromkeys(["chroma", *own, *(compared if is_compared else ())])]
 
-    def converted(self, converters: Mapping[Form, Callable[[Any], Any]]) -> dict[str, Any]:
+    def converted(self, converters: Converters) -> dict[str, Any]:
         """The fields, each passed through the function for its form if there is one."""
         return convert({name: getattr(self, name) for name in FORMS}, converters)
 
@@ -154,9 +156,7 @@ def without_none(keywords: Mapping[str, Any]) -> dict[str, Any]:
     }
 
 
-def convert(
-    values: Mapping[str, Any], converters: Mapping[Form, Callable[[Any], Any]]
-) -> dict[str, Any]:
+def convert(values: Mapping[str, Any], converters: Converters) -> dict[str, Any]:
     """Some of a query's fields, each passed through the function for its form if there is one."""
     return {
         name: converters[FORMS[name]](value) if FORMS[name] in converters else value

@@ -4,7 +4,7 @@ Nothing in a request is a path or URL that the server would read.
 """
 
 import json
-from collections.abc import Callable, Container, Mapping
+from collections.abc import Callable, Container
 from dataclasses import fields
 from functools import cache
 from typing import Annotated, Any, Literal, TypeAlias, TypeVar, get_type_hints
@@ -25,11 +25,10 @@ from cisbop.errors import QueryError
 from cisbop.query import cue_tree
 from cisbop.query.fields import LOCAL_ATTRIBUTES, Entry
 from cisbop.query.filters import Filter
-from cisbop.query.query import FORMS, Criteria, Form, convert
+from cisbop.query.query import FORMS, Converters, Criteria, Form, convert
 
 T = TypeVar("T")
 JsonObject: TypeAlias = dict[str, Any]
-Converters: TypeAlias = Mapping[Form, Callable[[Any], Any]]
 
 Id = Annotated[int, Field(strict=True, ge=0, le=2**53, description="A picture in the library.")]
 UploadId = Annotated[str, Field(pattern="^[0-9a-f]{64}$", description="The id of an upload.")]

@@ -16,9 +16,9 @@ from cisbop.errors import LimitError, PictureError
 from cisbop.library import Library
 from cisbop.library.search import count_pictures
 from cisbop.query import Box, Filter, Hit, Query, Round
-from cisbop.query.query import FORMS, Criteria
+from cisbop.query.query import FORMS, Converters, Criteria
 from cisbop.query.records import LeftOut
-from cisbop.query.wire import Converters, GivenExample, PictureRegion, query_from_json
+from cisbop.query.wire import GivenExample, PictureRegion, query_from_json
 from cisbop.store.filtering import Facets
 from cisbop.web import serialisation
 from cisbop.web.schemas import (
