@@ -81,7 +81,7 @@ clean:
 	touch $@
 
 .venv/.dev: .venv/.made pyproject.toml constraints.txt
-	$(INSTALL) --editable ".[cluster,jxl,neural,parquet,postgres,s3]" --group dev
+	$(INSTALL) --editable ".[cluster,jxl,parquet,postgres,s3]" --group dev
 	touch $@
 
 node_modules/.package-lock.json: package.json

@@ -17,8 +17,7 @@ from urllib.request import urlopen
 
 ROOT = Path(__file__).resolve().parents[1]
 PICTURES = ROOT / "build" / "demo" / "pictures"
-NEVER_IN_THE_BASE = {"onnxruntime", "dask", "distributed", "pyarrow"}
-ONLY_IN_THE_EXTRA_TORCH = {"torch", "transformers"}
+NEVER_IN_THE_BASE = {"dask", "distributed", "pyarrow", "torch", "transformers"}
 
 
 def run(*command):
@@ -78,14 +77,14 @@ def use_models(scripts, scratch):
     (scratch / "few").mkdir()
     for path in PICTURES.glob("*-01.jpg"):
         shutil.copy(path, scratch / "few")
-    index = [cisbop, "index", "few", "--cues", "neural,words", *library]
+    index = [cisbop, "index", "few", "--cues", "best", *library]
     indexed = subprocess.run(index, stderr=subprocess.PIPE, text=True)
     if "cannot fetch the model" in indexed.stderr:
         print(f"The models were NOT tried: {indexed.stderr}")
         return
     assert indexed.returncode == 0, indexed.stderr
     os.environ["HF_HUB_OFFLINE"] = "1"
-    for query in ([PICTURES / "coffee-03.jpg", "--cues", "neural"], ["--text", "A cup of coffee"]):
+    for query in ([PICTURES / "coffee-03.jpg"], ["--text", "A cup of coffee"]):
         hits = json.loads(run(cisbop, "search", *query, "--json", *library))
         assert "coffee" in Path(hits[0]["location"]).name
 
@@ -123,10 +122,8 @@ def main(scratch):
     # Wheels only: nothing may need a compiler.
     (wheel,) = scratch.glob("*.whl")
     scripts = install(scratch / "from-wheel", "--only-binary", ":all:", wheel)
-    assert installed(scripts).isdisjoint(NEVER_IN_THE_BASE | ONLY_IN_THE_EXTRA_TORCH)
+    assert installed(scripts).isdisjoint(NEVER_IN_THE_BASE)
     use(scripts)
-    install(scratch / "from-wheel", "--only-binary", ":all:", f"{wheel}[neural]")
-    assert installed(scripts).isdisjoint(ONLY_IN_THE_EXTRA_TORCH)
     use_models(scripts, scratch)
     scripts = install(scratch / "from-git", f"git+{ROOT.as_uri()}")
     assert json.loads(run(scripts / "cisbop", "status", "--json"))["pictures"] == 320

@@ -14,7 +14,7 @@ from cisbop.cues.registry import find_cue
 from cisbop.cues.subject import FIRST_VERSION
 from cisbop.evaluation import evaluate_dataset, fit_dataset, load_dataset
 from cisbop.query import cue_tree
-from cisbop.search.terms import resolve
+from cisbop.search.terms import cues_read, resolve
 
 ROOT = Path(__file__).resolve().parents[1]
 PAGE = ROOT / "docs" / "agreement.md"
@@ -69,7 +69,7 @@ def load(data):
 
 
 def can_score(dataset, cues):
-    return all(term.cue.name in dataset.collection.vectors for term in resolve(cues))
+    return all(cue.name in dataset.collection.vectors for cue in cues_read(resolve(cues)))
 
 
 def figure(dataset, cues):

@@ -57,7 +57,7 @@ class RawZ(Tabled):
 def true_ranks(library, target, cues):
     """By row, exactly as a search from the target ranks them."""
     with library.store.reading() as view:
-        scores = LibrarySearch(view, cisbop.Query((target,), cues=cues)).scorer.scores()
+        scores = LibrarySearch(view, cisbop.Query((target,), cues=cues)).scores()
     return np.maximum(np.argsort(np.argsort(scores)), 1)
 
 

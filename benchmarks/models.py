@@ -25,7 +25,7 @@ from cisbop.models import networks, pytorch
 
 COREL = DATA / "corel1k"
 BATCH, BATCHES = 8, 6
-NETWORKS = {"subject": networks.DINOV2_168, "words": networks.SIGLIP_VISION}
+NETWORKS = {"subject": networks.DINOV2_168, "words": networks.SIGLIP_192}
 
 
 def by_cisbop(cue, paths):

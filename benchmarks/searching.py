@@ -98,7 +98,8 @@ def against_faiss(library, preset, queries):
 def scored_share(library, preset, queries):
     with library.store.reading() as view:
         scorers = [
-            LibrarySearch(view, cisbop.Query((query,), cues=preset)).scorer for query in queries
+            LibrarySearch(view, cisbop.Query((query,), cues=preset)).tiers[0][1]
+            for query in queries
         ]
         shares = [len(ranking.nearest(scorer, TOP).scored) / len(library) for scorer in scorers]
     return f"{np.median(shares):.2%} (95th percentile {np.percentile(shares, 95):.2%})"

@@ -21,13 +21,15 @@ DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
 # fmt: off
 SLOW = [
     "test_docs", "web/observers/test_page", "web/page", "indexing/test_cluster",
-    "indexing/test_interruption", "duplicates/test_advice", "test_backends", "web", "models",
+    "indexing/test_interruption", "duplicates/test_advice", "test_backends", "test_default_cues",
+    "web", "models",
     "postgres", "store/test_damage", "duplicates/test_duplicates", "cli/test_commands",
     "indexing/test_model", "indexing/test_retries", "indexing/test_watching", "test_examples",
     "evaluation/test_reference", "duplicates/test_moving", "duplicates/test_encoders",
     "indexing/test_pipeline", "indexing/test_servers", "indexing/test_backfill", "store/test_items",
     "cues/test_subject", "decoding/test_limits", "search/test_kernels", "stimuli/test_matrix",
     "test_client", "study/test_simulation", "sources/test_sources", "charts/test_layout",
+    "evaluation/test_learning",
 ]
 # fmt: on
 

@@ -64,6 +64,10 @@ def local(tmp_path_factory):
         with library.store.writing() as writer:
             writer.open_gaps("lines", rows)
             writer.commit()
+        labels = [{"picture": path.name, "label": n % 7} for n, path in enumerate(paths[:70])]
+        cisbop.fit(folder / "photos", labels, "tones,chroma", display="srgb", workers=0).save(
+            folder / "kinds.metric"
+        )
         paths[1].unlink()
         photo(78).save(paths[2])
         yield SimpleNamespace(**locals())
@@ -120,6 +124,8 @@ SEARCHES = {
     "a mapping": lambda b: {"like": 5, "where": {"name": ["003.jpg", "004.jpg"]}},
     "a region of a file": lambda b: {"like": cisbop.Region(b.paths[3], 0.1, 0.2, 0.5, 0.5)},
     "a tree in a file": lambda b: {"like": b.paths[6], "cues": b.folder / "tree.json"},
+    "a learned metric": lambda b: {"like": [5, photo(82)], "cues": b.folder / "kinds.metric"},
+    "float pixels": lambda b: {"like": np.moveaxis(np.asarray(photo(80)) / 255, 2, 0)},
     "a large file": lambda b: {"like": str(b.folder / "outside.jpg"), "n": 100},
     "several folders": lambda b: {"like": 5, "under": [b.dated, b.folder]},
     "a painted sketch": lambda b: {"sketch": np.uint8([[[200, 90, 0, 255], [0, 0, 0, 0]]] * 2)},

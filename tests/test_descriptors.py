@@ -48,7 +48,7 @@ def test_what_is_no_picture_is_named_with_the_cause(tmp_path):
     with pytest.raises(SourceError, match=r"absent\.jpg: "):
         cisbop.load(tmp_path / "absent.jpg")
     with pytest.raises(PictureError, match="uint8"):
-        cisbop.describe(np.zeros((9, 9, 3)))
+        cisbop.describe(np.zeros((9, 9, 3), int))
     with pytest.raises(PictureError, match="not float"):
         cisbop.describe(1.5)
 

@@ -1,6 +1,5 @@
 """The manual's commands and Python examples run, and it leaves no command or option out."""
 
-import importlib.util
 import os
 import re
 import shlex
@@ -93,8 +92,6 @@ def type_in(line, run):
 )
 def test_a_pages_examples_run_in_order(page, home, run):
     text, names = page.read_text("utf-8"), {}
-    if "--cues neural" in text and not importlib.util.find_spec("onnxruntime"):
-        pytest.skip("needs the extra neural")
     if "my-study" in text and "study create" not in text:
         run("study", "create", "my-study", "--design", ROOT / "examples" / "design.toml")
         run("study", "simulate", "my-study")

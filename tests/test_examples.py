@@ -8,6 +8,7 @@ from pathlib import Path
 import httpx
 import pytest
 
+import cisbop
 from tests.browser import Server
 from tests.photos import write_photos
 
@@ -72,6 +73,20 @@ def test_the_shop_pushes_its_products_and_shows_similar_ones_in_stock(tmp_path, 
     assert photo.content == paths[5].read_bytes()
     assert "<&" not in product.text
     assert "a-secret" not in product.text
+
+
+def test_a_simulated_study_of_120_stimuli_teaches_a_metric(example, tmp_path):
+    paths = write_photos(tmp_path / "stimuli", 120)
+    before, after, *hits = (
+        line.split("\t") for line in example("learn_a_metric.py", "stimuli", "out")
+    )
+    assert after[1] == "agreement (simulated votes)"
+    assert float(after[2]) > float(before[2]) + 0.05
+    distances = cisbop.distance(paths[0], paths[1:], tmp_path / "out" / "simulated.metric")
+    assert [location for location, _ in hits] == [
+        str(paths[1 + at]) for at in distances.argsort()[:5]
+    ]
+    assert all((tmp_path / "out" / name).stat().st_size for name in ("map.png", "agreement.png"))
 
 
 def test_the_design_makes_a_study(run, indexed, tmp_path):

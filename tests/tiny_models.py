@@ -23,7 +23,6 @@ def needs(module, extra):
 
 def real(checkpoint):
     """The folder of a real checkpoint. The test is skipped if the hub does not give it."""
-    needs("onnxruntime", "neural")
     try:
         return networks.fetch(checkpoint)
     except CisbopError as error:
@@ -41,7 +40,6 @@ def tiny_models(_tiny_cache, monkeypatch):
 
 @pytest.fixture(scope="session")
 def _tiny_cache(tmp_path_factory):
-    needs("onnxruntime", "neural")
     root = tmp_path_factory.mktemp("tiny-models")
     dinov2, siglip = write_dinov2(root / "dinov2"), write_siglip(root / "siglip")
     with pytest.MonkeyPatch.context() as patch:
@@ -49,7 +47,8 @@ def _tiny_cache(tmp_path_factory):
         for network, checkpoint in [
             (networks.DINOV2_168, dinov2),
             (networks.DINOV2_224, dinov2),
-            (networks.SIGLIP_VISION, siglip),
+            (networks.SIGLIP_160, siglip),
+            (networks.SIGLIP_192, siglip),
             (networks.SIGLIP_TEXT, siglip),
         ]:
             runtime.build_folder(network, checkpoint, runtime.graph_folder(network))

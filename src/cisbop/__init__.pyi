@@ -1,3 +1,5 @@
+from .assessment import evaluate as evaluate
+from .assessment import fit as fit
 from .client import connect as connect
 from .cues.cue import Cue as Cue
 from .cues.registry import register as register
@@ -5,8 +7,6 @@ from .descriptors import compare as compare
 from .descriptors import describe as describe
 from .descriptors import load as load
 from .errors import CisbopError as CisbopError
-from .evaluation import evaluate as evaluate
-from .evaluation import fit as fit
 from .export.links import link_to as link_to
 from .indexing.item_changes import Delete as Delete
 from .indexing.item_changes import Put as Put
@@ -16,7 +16,10 @@ from .query import Hit as Hit
 from .query import Query as Query
 from .query import Region as Region
 from .query import Round as Round
+from .query.learned import LearnedMetric as LearnedMetric
 from .stimuli.descriptions import describe_all as describe_all
+from .stimuli.embedding import distance as distance
+from .stimuli.embedding import embed as embed
 from .stimuli.matching import match as match
 from .stimuli.matrices import matrix as matrix
 

@@ -17,6 +17,7 @@ import numpy as np
 from PIL import Image
 
 from cisbop import descriptors, errors, limits
+from cisbop.decoding.arrays import image_of_array
 from cisbop.decoding.resizing import cut_region
 from cisbop.errors import ServerError
 from cisbop.examples import fetch
@@ -184,8 +185,8 @@ def file_of(picture: Picture) -> bytes:
     if isinstance(picture, bytes):
         return picture
     image = descriptors.open_picture(picture)
-    if isinstance(picture, np.ndarray):
-        image = Image.fromarray(picture)
+    if not isinstance(picture, Image.Image):
+        image = image_of_array(picture)
     elif picture.has_transparency_data:
         image = picture.convert("RGBA")
     image.save(png := io.BytesIO(), "PNG", compress_level=1)

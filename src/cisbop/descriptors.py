@@ -1,6 +1,7 @@
 """From a picture, however it is given, to its cue vectors."""
 
 import hashlib
+import io
 import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -15,14 +16,15 @@ from cisbop.arrays import Floats, Pixels
 from cisbop.colour.display import LINEARISED, Display, DisplayLike, find_display
 from cisbop.cues.cue import Batch, Cue
 from cisbop.cues.registry import default_cues
-from cisbop.decoding.decode import Decoded, decode, from_image, image_of_array, unread_file
+from cisbop.decoding.arrays import image_of_array, is_array
+from cisbop.decoding.decode import Decoded, decode, from_image, unread_file
 from cisbop.decoding.formats import NO_PICTURE
 from cisbop.decoding.margins import file_without_margins, without_margins
 from cisbop.decoding.resizing import working_picture
 from cisbop.errors import LimitError, PictureError, SourceError
 from cisbop.query import Picture
 from cisbop.query.cue_tree import Cues
-from cisbop.search.terms import resolve
+from cisbop.search.terms import cues_read, resolve
 
 
 class WorkingPictures(NamedTuple):
@@ -49,11 +51,12 @@ def describe(
     picture: Picture, cues: Cues = None, display: DisplayLike = LINEARISED
 ) -> dict[str, Floats]:
     """A picture's unfiltered float32 vectors: by default, of every model-free cue that ranks."""
+    screen = find_display(display)
     if cues is None:
         wanted = [cue for cue in default_cues() if cue.ranks]
     else:
-        wanted = [term.cue for term in resolve(cues)]
-    return describe_picture(picture, wanted, find_display(display))
+        wanted = cues_read(resolve(cues, display=screen))
+    return describe_picture(picture, wanted, screen)
 
 
 def compare(
@@ -63,7 +66,10 @@ def compare(
     first, second = describe(a, cues, display), describe(b, cues, display)
     distances = {}
     for term in resolve(",".join(first) if cues is None else cues):
-        pair = (vectors[term.cue.name].astype(term.cue.dtype) for vectors in (first, second))
+        pair = (
+            np.concatenate([vectors[cue.name].astype(cue.dtype) for cue in term.cues])
+            for vectors in (first, second)
+        )
         distances[term.label] = float(np.float32(term.distances(*pair)))
     return distances
 
@@ -86,13 +92,22 @@ def file_or_image(picture: object) -> Iterator[bytes | Image.Image]:
             yield data
     elif isinstance(picture, bytes):
         yield picture
-    elif isinstance(picture, np.ndarray):
+    elif is_array(picture):
         yield image_of_array(picture)
     elif isinstance(picture, Image.Image):
         yield unread_file(picture) or picture
     else:
         kind = type(picture).__name__
         raise PictureError(f"a picture is a path, URL, bytes, PIL image or array, not {kind}")
+
+
+def as_file(picture: object) -> bytes:
+    """A file of any form of picture, which can be sent to a worker and hashed."""
+    with file_or_image(picture) as found:
+        if isinstance(found, bytes):
+            return found
+        from_image(found).image.save(file := io.BytesIO(), "BMP")
+        return file.getvalue()
 
 
 def read_picture(given: str | os.PathLike[str]) -> bytes:

@@ -1,10 +1,12 @@
 """From an example, in any of its forms, to its vectors. All kinds of library share this."""
 
 import hashlib
+import logging
 import os
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import nullcontext
 from dataclasses import replace
+from functools import cache, partial
 from pathlib import PurePath
 from typing import Any, NamedTuple, Protocol, runtime_checkable
 
@@ -14,14 +16,14 @@ from cisbop import descriptors
 from cisbop.arrays import Floats
 from cisbop.colour.display import Display
 from cisbop.cues.cue import Cue
-from cisbop.cues.registry import find_cue
+from cisbop.cues.registry import find_cue, held_models
 from cisbop.decoding.decode import from_image
 from cisbop.decoding.resizing import cut_region
 from cisbop.errors import QueryError, SourceError
 from cisbop.query import Box, Example, Query, Region
 from cisbop.query.query import FORMS, convert
 from cisbop.search.collection import Exemplar
-from cisbop.search.terms import Term
+from cisbop.search.terms import Term, cues_read
 from cisbop.sources import is_only_in_cloud, locate
 from cisbop.sources.locations import ITEM_PREFIX, is_item
 
@@ -46,10 +48,10 @@ class StoredPictures(Protocol):
     def id_at(self, location: str) -> int | None: ...
 
     def by_id(self, entry_id: int) -> Exemplar:
-        """An entry's stored vectors, or a `QueryError`."""
+        """An entry's stored vectors. It is a `QueryError` if any but a model's is lacking."""
 
     def by_hash(self, content_hash: bytes) -> Exemplar | None:
-        """The stored vectors of a content, if it has all that the search needs."""
+        """The vectors that are stored for a content, which may be only some."""
 
     def read(self, entry_id: int) -> bytes:
         """An entry's picture file."""
@@ -73,23 +75,33 @@ class ResolvedQuery(NamedTuple):
     like: list[Exemplar]
     unlike: list[Exemplar]
     excluded: set[int]
+    models: list[str]
+    """Those of the optional models of which every example has a vector."""
 
 
-def resolve_examples(query: Query, terms: Sequence[Term], stored: StoredPictures) -> ResolvedQuery:
-    """Read and describe the pictures that a query names."""
-    compared = list({term.cue.name: term.cue for term in terms}.values())
+def optional_models(query: Query, versions: Mapping[str, str]) -> list[Cue]:
+    """The models that compare examples unasked, in a library with these versions of cues."""
+    return held_models(versions) if query.cues is None and (query.like or query.unlike) else []
+
+
+def resolve_examples(
+    query: Query, terms: Sequence[Term], stored: StoredPictures, models: Sequence[Cue]
+) -> ResolvedQuery:
+    """Read and describe the pictures that a query names. The `models` are optional."""
+    compared = cues_read(terms)
     wanted = list({cue.name: cue for cue in [find_cue("chroma"), *compared]}.values())
     fetched = [fetch(example, stored.id_at) for example in (*query.like, *query.unlike)]
     exemplars = []
     for example in fetched:
         with descriptors.naming(example.location) if example.location else nullcontext():
-            exemplars.append(_exemplar(example, stored, wanted, compared))
+            exemplars.append(_exemplar(example, stored, wanted, compared, models))
     own_entries = {example.entry_id for example in fetched if example.entry_id is not None}
     given = {name: getattr(query, name) for name, form in FORMS.items() if form == "picture"}
     if named := {name: at for name, at in given.items() if isinstance(at, str | os.PathLike)}:
         query = replace(query, **convert(named, {"picture": descriptors.read_picture}))
     like, unlike = exemplars[: len(query.like)], exemplars[len(query.like) :]
-    return ResolvedQuery(query, like, unlike, own_entries.union(query.exclude))
+    shared = [cue.name for cue in models if all(cue.name in e.vectors for e in exemplars)]
+    return ResolvedQuery(query, like, unlike, own_entries.union(query.exclude), shared)
 
 
 def fetch(example: Example, id_at: Callable[[str], int | None]) -> FetchedExample:
@@ -120,9 +132,16 @@ def fetch(example: Example, id_at: Callable[[str], int | None]) -> FetchedExampl
 
 
 def _exemplar(
-    example: FetchedExample, stored: StoredPictures, cues: Sequence[Cue], compared: Sequence[Cue]
+    example: FetchedExample,
+    stored: StoredPictures,
+    cues: Sequence[Cue],
+    compared: Sequence[Cue],
+    models: Sequence[Cue],
 ) -> Exemplar:
-    """An example's vectors of `cues`. Given vectors may lack those that are not `compared`."""
+    """An example's vectors of `cues`, and of the `models` as far as those need no download.
+
+    Given vectors may lack all that are not `compared`.
+    """
     content = example.content
     if example.box:
         content = _region(
@@ -131,12 +150,34 @@ def _exemplar(
     if isinstance(content, int):
         return stored.by_id(content)
     if isinstance(content, Mapping):
-        return Exemplar(_checked(content, cues, compared))
+        return Exemplar(_checked(content, [*cues, *models], compared))
     if isinstance(content, Describable):
-        known = stored.by_hash(content.hash) if content.hash else None
-        return known or Exemplar(content.vectors(cues, stored.display))
-    known = stored.by_hash(hashlib.sha256(content).digest()) if isinstance(content, bytes) else None
-    return known or Exemplar(descriptors.describe_picture(content, cues, stored.display))
+        content_hash, describe = content.hash, content.vectors
+    else:
+        content_hash = hashlib.sha256(content).digest() if isinstance(content, bytes) else None
+        describe = partial(descriptors.describe_picture, content)
+    known = (content_hash and stored.by_hash(content_hash)) or Exemplar({})
+    missing = [cue for cue in cues if cue.name not in known.vectors]
+    missing += [cue for cue in models if cue.name not in known.vectors and _is_at_hand(cue)]
+    described = describe(missing, stored.display) if missing else {}
+    return known._replace(vectors={**known.vectors, **described})
+
+
+def _is_at_hand(model: Cue) -> bool:
+    if model.is_prepared and model.is_prepared():
+        return True
+    _say_not_downloaded(model.name)
+    return False
+
+
+@cache
+def _say_not_downloaded(name: str) -> None:
+    logging.getLogger("cisbop").warning(
+        "The model of %s is not on this machine, so new pictures are compared without it. "
+        "A search with --cues %s downloads it.",
+        name,
+        name,
+    )
 
 
 def _region(picture: object, box: Box) -> Image.Image:

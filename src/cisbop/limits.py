@@ -16,6 +16,7 @@ TEXT_CHARACTERS = 1_000
 KEY_CHARACTERS = 256
 METADATA_BYTES = 16_384
 MATRIX_PICTURES = 20_000
+METRIC_PICTURES = 20_000
 
 
 def check(amount: int, limit: int, unit: str) -> None:

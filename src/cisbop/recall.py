@@ -12,7 +12,7 @@ import numpy as np
 from cachetools import LRUCache
 
 from cisbop import limits
-from cisbop.arrays import Floats, Ints, Mask
+from cisbop.arrays import Floats, Ints, Mask, Vectors
 from cisbop.errors import QueryError
 from cisbop.query import Round
 from cisbop.search import kernels, threads
@@ -44,9 +44,7 @@ class RankEstimator:
 
     def __init__(self, collection: Collection, terms: Sequence[Term], size: int) -> None:
         self._terms = terms
-        self._views = [
-            _comparable(term, np.asarray(collection.vectors[term.cue.name])) for term in terms
-        ]
+        self._views = [_comparable(term, collection.vectors) for term in terms]
         self._sample = collection.reference()
         doublings = 2 ** np.arange(max(len(self._sample) - 1, 1).bit_length())
         self._places = np.unique(np.append(doublings, len(self._sample))) - 1
@@ -96,13 +94,29 @@ class RankEstimator:
         return factors.T, np.ascontiguousarray(quantiles)
 
 
-def _comparable(term: Term, vectors: Floats) -> tuple[Floats, slice]:
+class MixedEstimator:
+    """Estimators, each with the rows that have its cues. A pair gets the first that suits both.
+
+    Ranks are on one scale whatever the cues, so those of different estimators can be compared.
+    """
+
+    def __init__(self, estimators: Sequence[tuple[RankEstimator, Mask]]) -> None:
+        *self._preferred, (self._last, _) = estimators
+
+    def log_ranks(self, shown: Ints, viewpoints: Ints) -> Floats:
+        """As `RankEstimator.log_ranks`."""
+        found = self._last.log_ranks(shown, viewpoints)
+        for estimator, has in reversed(self._preferred):
+            both = np.outer(has[shown], has[viewpoints])
+            found = np.where(both, estimator.log_ranks(shown, viewpoints), found)
+        return found
+
+
+def _comparable(term: Term, vectors: Mapping[str, Vectors]) -> tuple[Floats, slice]:
     """An array and its columns that hold the term's filtered vectors."""
     if isinstance(term.filter, slice) and term.filter.step is None:
-        return vectors, term.filter
-    parts = np.array_split(vectors, len(vectors) // 4096 + 1)
-    filtered = np.concatenate([term.view(part).astype(np.float32) for part in parts])
-    return np.ascontiguousarray(filtered), EVERYTHING
+        return np.asarray(term.read(vectors)), term.filter
+    return term.view_all(vectors), EVERYTHING
 
 
 def _chunks(rows: Ints, distances_per_row: int) -> list[Ints]:
@@ -128,7 +142,11 @@ def _log_prior(scores: Floats) -> Floats:
 
 
 def _choose_shown(
-    estimator: RankEstimator, evidence: Floats, open_rows: Ints, n: int, random: np.random.Generator
+    estimator: MixedEstimator,
+    evidence: Floats,
+    open_rows: Ints,
+    n: int,
+    random: np.random.Generator,
 ) -> Ints:
     """The `n` of `open_rows` to show next, given the log posterior (sharpnesses, rows)."""
     if len(open_rows) <= n:
@@ -181,7 +199,7 @@ def _most_informative(log_appeal: Floats, weights: Floats, chances: Floats, n: i
 class Likelihoods:
     """The likelihood of a sequence of rounds. It is cached, so each new round is computed alone."""
 
-    def __init__(self, estimator: RankEstimator, rows: int) -> None:
+    def __init__(self, estimator: MixedEstimator, rows: int) -> None:
         self.estimator = estimator
         self._rows = np.arange(rows)
         self._nothing = np.zeros((len(_SHARPNESSES), rows), dtype=np.float32)

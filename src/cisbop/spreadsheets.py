@@ -6,11 +6,12 @@ import math
 import os
 import re
 import unicodedata
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import chain, count
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -113,6 +114,7 @@ class Table:
         titles: Every column's title as it was written, by the same names.
         lines: The line of the file on which each row starts.
         delimiter: What separates the cells.
+        unit: What messages call one of `lines`.
     """
 
     path: str
@@ -121,6 +123,7 @@ class Table:
     titles: Mapping[str, str]
     lines: Sequence[int]
     delimiter: str = ","
+    unit: str = "line"
 
     def __len__(self) -> int:
         return len(self.lines)
@@ -130,7 +133,7 @@ class Table:
 
     def error(self, row: int, problem: str) -> SpreadsheetError:
         """The error to raise about one row."""
-        return SpreadsheetError(f"{self.path}, line {self.lines[row]}: {problem}")
+        return SpreadsheetError(f"{self.path}, {self.unit} {self.lines[row]}: {problem}")
 
     def missing(self, column: str) -> Mask:
         """Where a cell is empty or says NA."""
@@ -194,6 +197,35 @@ def read_table(path: str | os.PathLike[str], *headers: Header) -> Table:
     except OSError as error:
         raise SpreadsheetError(f"cannot read {file}: {error.strerror}") from error
     return parse_table(data, str(file), *headers)
+
+
+def table_of(rows: Any, name: str, *headers: Header) -> Table:
+    """As `read_table`, for a data frame, a mapping of columns, or rows. They count from 0.
+
+    Rows are mappings or named tuples, or else sequences under a first one that is the header.
+    """
+    csv.writer(text := io.StringIO()).writerows(
+        ["" if cell is None or str(cell) == "<NA>" else str(cell) for cell in row]
+        for row in _with_header(rows, name)
+    )
+    table = parse_table(text.getvalue().encode(errors="replace"), name, *headers)
+    return replace(table, lines=[line - 2 for line in table.lines], unit="row")
+
+
+def _with_header(given: Any, name: str) -> list[Iterable[Any]]:
+    try:
+        if isinstance(given, Mapping) or hasattr(given, "columns"):
+            titles = list(getattr(given, "columns", given))
+            return [titles, *zip(*(given[title] for title in titles), strict=True)]
+        rows = [row._asdict() if hasattr(row, "_asdict") else row for row in given]
+        if not (rows and isinstance(rows[0], Mapping)):
+            return [list(row) for row in rows]
+        titles = list(dict.fromkeys(title for row in rows for title in row))
+        return [titles, *([*map(row.get, titles)] for row in rows)]
+    except (TypeError, ValueError, AttributeError) as error:
+        raise SpreadsheetError(
+            f"{name} are a file, a data frame, columns of one length or rows ({error})"
+        ) from error
 
 
 def parse_table(data: bytes, file: str, *headers: Header, ranked: bool = False) -> Table:

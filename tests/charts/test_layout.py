@@ -15,7 +15,15 @@ from matplotlib.text import Text
 
 import cisbop
 from cisbop.charts import figures
-from cisbop.charts.choices import Curve, Law, Share, draw_agreement, draw_preferences, draw_rank_law
+from cisbop.charts.choices import (
+    Curve,
+    Law,
+    Scale,
+    Share,
+    draw_agreement,
+    draw_evaluation,
+    draw_preferences,
+)
 from cisbop.charts.figures import render
 from cisbop.charts.matrices import draw_heat_maps, draw_maps
 from cisbop.charts.sheet import Tile, draw_sheet, draw_tiles
@@ -40,13 +48,17 @@ def assert_marks_within_axes(figure):
 
 def charts(names):
     ratios, votes = np.array([-8.0, -1, 2]), np.array([900, 90, 30])
-    matrix = 1 - np.eye(len(names))
+    matrix, shares = 1 - np.eye(len(names)), [Share(name, 0.9, 0.1, 1.0) for name in names]
     return [
         draw_preferences(
             [Curve(n, [(1, 0.7, 0.1), ("random", 0.1, 0.2)]) for n in names], LONG, LONG
         ),
-        draw_rank_law([Law(name, ratios, votes, -0.2, -0.4, 0.1) for name in names]),
-        draw_agreement([Share(name, 0.9, 0.1, 1.3) for name in names], 0.02, LONG, LONG),
+        draw_evaluation(
+            shares,
+            Scale(LONG[:20], 0.5, (0.6, 0.7)),
+            [Law(name, ratios, votes, -0.2, -0.4, 0.1) for name in names],
+        ),
+        draw_agreement(shares, Scale("Share", 1 / 3, between_observers=0.02), LONG, LONG),
         draw_heat_maps(names, {names[0]: matrix}),
         draw_maps({names[0]: matrix}, photo),
         draw_tiles([Tile(photo(0), "1.", name) for name in names]),

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from cisbop.charts.choices import Law, binned_choices, draw_rank_law
+from cisbop.charts.choices import Law, Scale, Share, binned_choices, draw_evaluation
 from cisbop.charts.figures import render
 
 
@@ -19,11 +19,15 @@ def test_the_chart_shows_each_slope_and_calls_simulated_votes_so():
         Law("thesis", ratios, votes, -0.11, -0.13, -0.09),
         Law(r"_$\x$.npz", np.zeros(2), votes, 0.0, None, None),
     ]
-    figure = draw_rank_law(laws, simulated=True)
+    figure = draw_evaluation(
+        [Share("thesis", 0.6, 0.5, 0.7)], Scale("Agreement"), laws, simulated=True
+    )
     render(figure)
-    (axes,) = figure.axes
-    assert "1,200 simulated votes" in axes.get_title()
-    assert [text.get_text() for text in figure.legends[0].get_texts()] == [
+    axes, _ = figure.axes
+    assert "1,200 simulated votes" in axes.get_title("left")
+    assert [
+        text.get_text() for text in figure.legends[0].get_texts() if "slope" in text.get_text()
+    ] == [
         "thesis: slope −0.110 (−0.130 to −0.090)",
         r"_$\x$.npz: slope 0.000",
     ]

@@ -7,8 +7,7 @@ import skimage.data
 
 import cisbop
 from cisbop.cues import words
-from cisbop.errors import LimitError, MissingExtraError, QueryError
-from cisbop.models import runtime
+from cisbop.errors import LimitError, QueryError
 from cisbop.models.networks import SIGLIP
 from tests.photos import photo
 from tests.tiny_models import real
@@ -45,18 +44,6 @@ def test_case_punctuation_and_stray_bytes_change_nothing(text):
 def test_no_words_and_too_many_are_refused(text, error):
     with pytest.raises(error, match="words"):
         words.describe_text(text)
-
-
-@pytest.mark.parametrize("cue", ["subject", "words"])
-def test_without_the_extra_the_remedy_is_named_before_any_download(cue, tmp_path, monkeypatch):
-    monkeypatch.setenv("CISBOP_CACHE", str(tmp_path))
-    monkeypatch.delenv("CISBOP_MODEL", raising=False)
-    monkeypatch.setitem(sys.modules, "onnxruntime", None)
-    runtime._onnxruntime.cache_clear()
-    with pytest.raises(MissingExtraError, match=r"pip install.*neural"):
-        cisbop.describe(photo(0), cue)
-    assert not list(tmp_path.iterdir())
-    assert not words.cost().installed
 
 
 @pytest.mark.usefixtures("tiny_models")

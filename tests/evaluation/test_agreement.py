@@ -5,8 +5,9 @@ import numpy as np
 import pytest
 from scipy import stats
 
+from cisbop.assessment import evaluate
 from cisbop.errors import CisbopError
-from cisbop.evaluation import evaluate, load_dataset
+from cisbop.evaluation import load_dataset
 from cisbop.evaluation.results import resample
 
 QUICK = {"workers": 0, "resamples": 200}

@@ -21,9 +21,11 @@ def test_evaluate_lists_main_measures_first_and_draws_the_law(run, pictures, tri
         ("chroma - thesis", "difference in agreement"),
         ("voters", "two voters agree"),
         ("voters", "majority agrees"),
+        ("voters", "noise ceiling, lower bound"),
+        ("voters", "noise ceiling, upper bound"),
     ]
     assert all(row["low"] <= row["value"] <= row["high"] for row in outcome.json)
-    assert [row["value"] for row in outcome.json[-2:]] == [0.5, 0.75]
+    assert [row["value"] for row in outcome.json[-4:]] == [0.5, 0.75, 0.75, 0.75]
     with Image.open(tmp_path / "law.png") as chart:
         assert chart.width > 600
     assert not Path(os.environ["CISBOP_LIBRARY"]).exists()
@@ -48,11 +50,11 @@ def test_fit_overwrites_no_other_file(run, pictures, labels, tmp_path):
 
 
 def test_wrong_use_is_explained(run, pictures, labels):
-    assert run("evaluate", pictures).code == 2
+    assert "is no study" in run("evaluate", pictures).err
     assert "is not a folder" in run("evaluate", labels, pictures).err
     assert "cannot read" in run("evaluate", pictures, "absent.csv").err
     assert "no cue or preset" in run("evaluate", pictures, labels, "--cues", "chrome").err
-    assert "needs triplets" in run("evaluate", pictures, labels, "--chart", "law.png").err
+    assert "end its name in" in run("evaluate", pictures, labels, "--chart", "law.txt").err
 
 
 @pytest.fixture(scope="module")

@@ -2,8 +2,9 @@ import numpy as np
 import pytest
 
 import cisbop
+from cisbop.assessment import evaluate
 from cisbop.errors import JudgmentError
-from cisbop.evaluation import evaluate, evaluate_dataset, load_dataset
+from cisbop.evaluation import evaluate_dataset, load_dataset
 from tests.photos import photo
 
 NAMES = [f"{n:03}.jpg" for n in range(28)]

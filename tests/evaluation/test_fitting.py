@@ -15,8 +15,8 @@ from cisbop.evaluation import (
     evaluate_dataset,
     fit_dataset,
 )
-from cisbop.evaluation.fitting import FitProblem, _held_out_weights
 from cisbop.evaluation.scores import Similarity
+from cisbop.evaluation.weights import FitProblem, _held_out_weights
 from cisbop.search.collection import Collection
 
 SIZE = 90
@@ -89,9 +89,9 @@ def test_dissimilarities_are_noticed(world):
         fit_dataset(rated(world, sign=-1), "luminance,fourier:all")
 
 
-def test_one_cue_has_no_weights(world):
+def test_one_cue_has_no_weights(world, tmp_path):
     with pytest.raises(QueryError, match="two or more"):
-        fit_dataset(world, "luminance")
+        fit_dataset(world, "luminance").save(tmp_path / "weights.json")
 
 
 def test_ranks_in_a_larger_library_are_estimated_from_its_sample(world):

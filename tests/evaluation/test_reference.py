@@ -2,7 +2,7 @@
 
 import pytest
 
-from cisbop.evaluation import evaluate
+from cisbop.assessment import evaluate
 
 CUES = ["chroma", "luminance", "fourier", "thesis"]
 REFERENCE = {

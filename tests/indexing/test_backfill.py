@@ -1,14 +1,11 @@
 """Models fill in behind the other cues, and an upgrade runs none of them again."""
 
-import shutil
-import subprocess
-import sys
-
 import numpy as np
 import pytest
 
 import cisbop
 from cisbop.cues.registry import find_cue
+from cisbop.errors import import_extra
 from tests.photos import photo, write_photos
 from tests.store.released import RECORDED, copy_with_pictures, moved
 
@@ -122,24 +119,20 @@ def test_a_library_keeps_its_recipe_until_its_owner_asks(released, tmp_path, tin
     assert subject() == {"version": find_cue("subject").version, "missing": 0}
 
 
-def test_without_the_extra_new_pictures_get_the_other_cues(released, tmp_path):
-    shutil.copy(write_photos(tmp_path / "new", 1, first=70)[0], tmp_path / "photos" / "new.jpg")
-    script = """
-import sys
-sys.modules["onnxruntime"] = None
-import cisbop
-library = cisbop.Library(sys.argv[1])
-library.put("item", sys.argv[2])
-report = library.index(workers=0)
-print(report.added, len(report.skipped), *report.notes)
-"""
-    command = [
-        sys.executable,
-        "-c",
-        script,
-        released.folder,
-        write_photos(tmp_path / "new", 1, 71)[0],
-    ]
-    printed = subprocess.check_output(command, text=True)
-    assert printed.startswith("1 1 the cue subject is not computed for 2 pictures: this needs")
-    assert (len(released.search(10, 100)), released.status().cues["subject"].missing) == (27, 2)
+def test_without_a_models_extra_new_pictures_get_the_other_cues(library, tmp_path, own_cues):
+    def register(compute):
+        cisbop.register(cisbop.Cue("heavy", 1, compute, model=True))
+
+    write_photos(tmp_path / "photos", 3)
+    register(lambda pictures: [[each.mean()] for each in pictures])
+    library.index(tmp_path / "photos", cues="heavy", workers=0)
+    register(lambda _: import_extra("no_such_runtime", extra="torch"))
+    write_photos(tmp_path / "photos", 1, first=3)
+    library.put("item", photo(4))
+    report = library.index(workers=0)
+    assert report.notes[0].startswith("the cue heavy is not computed for 2 pictures: this needs")
+    assert (report.added, len(library.search(1)), library.status().cues["heavy"].missing) == (
+        1,
+        4,
+        2,
+    )

@@ -7,13 +7,13 @@ import pytest
 
 from cisbop.models import runtime
 from cisbop.models.architectures import quantise
-from cisbop.models.networks import DINOV2_168, DINOV2_224, SIGLIP, SIGLIP_TEXT, SIGLIP_VISION
+from cisbop.models.networks import DINOV2_168, DINOV2_224, SIGLIP, SIGLIP_192, SIGLIP_TEXT
 from tests.photos import photo
 from tests.tiny_models import needs, real, write_dinov2, write_siglip
 
 PICTURE = np.array(photo(1, (336, 224)))
 TEXT = "A red bus, in the rain!"
-NETWORKS = [DINOV2_168, DINOV2_224, SIGLIP_VISION, SIGLIP_TEXT]
+NETWORKS = [DINOV2_168, DINOV2_224, SIGLIP_192, SIGLIP_TEXT]
 
 
 def name(network):
@@ -22,7 +22,6 @@ def name(network):
 
 @pytest.fixture(autouse=True)
 def _own_cache(tmp_path, monkeypatch):
-    needs("onnxruntime", "neural")
     monkeypatch.setenv("CISBOP_CACHE", str(tmp_path / "cache"))
     yield
     runtime._session.cache_clear()
@@ -57,7 +56,7 @@ def theirs(network, checkpoint):
     return model.vision_model(pixels, interpolate_pos_encoding=True).pooler_output.numpy()
 
 
-@pytest.mark.parametrize("network", [*NETWORKS, replace(SIGLIP_VISION, size=224)], ids=name)
+@pytest.mark.parametrize("network", [*NETWORKS, replace(SIGLIP_192, size=224)], ids=name)
 def test_a_tiny_graph_equals_transformers(network, tmp_path):
     checkpoint = tiny(network, tmp_path)
     output = ours(network, checkpoint, quantised=False)
@@ -93,7 +92,7 @@ def test_pictures_are_prepared_as_siglips_own_processor_does():
     from transformers import SiglipImageProcessor
 
     theirs = SiglipImageProcessor(size={"height": 160, "width": 160})(PICTURE)["pixel_values"]
-    np.testing.assert_allclose(SIGLIP_VISION.preprocessing.apply(PICTURE, 160), theirs, atol=0.01)
+    np.testing.assert_allclose(SIGLIP_192.preprocessing.apply(PICTURE, 160), theirs, atol=0.01)
 
 
 TEXTS = [

@@ -12,7 +12,7 @@ from cisbop.errors import CisbopError
 from cisbop.models import runtime
 from cisbop.models.networks import DINOV2_168
 from tests.servers import http_server
-from tests.tiny_models import needs, write_dinov2
+from tests.tiny_models import write_dinov2
 
 REVISION = "a" * 40
 SCRIPT = f"""
@@ -83,7 +83,6 @@ class Hub:
 
 @pytest.fixture
 def hub(tmp_path):
-    needs("onnxruntime", "neural")
     hub = Hub(tmp_path)
     with http_server(hub.files, intercept=hub.answer) as server:
         hub.url, hub.requests = server.url, server.requests

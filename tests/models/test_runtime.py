@@ -8,17 +8,16 @@ import pytest
 
 from cisbop.errors import CisbopError
 from cisbop.models import pytorch, runtime
-from cisbop.models.networks import DINOV2_168, SIGLIP_VISION
+from cisbop.models.networks import DINOV2_168, SIGLIP_192
 from tests.photos import photo
 from tests.tiny_models import needs, write_dinov2, write_siglip
 
 PICTURES = [np.array(photo(seed, (224 + 40 * seed, 224))) for seed in range(5)]
 
 
-@pytest.fixture(params=[(DINOV2_168, write_dinov2), (SIGLIP_VISION, write_siglip)])
+@pytest.fixture(params=[(DINOV2_168, write_dinov2), (SIGLIP_192, write_siglip)])
 def network(request, tmp_path, monkeypatch):
     """A tiny network with real layers, whose checkpoint PyTorch finds too."""
-    needs("onnxruntime", "neural")
     network, write = request.param
     checkpoint = write(tmp_path / "checkpoint", width=32, layers=2)
     monkeypatch.setenv("CISBOP_CACHE", str(tmp_path))

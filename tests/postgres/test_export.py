@@ -171,7 +171,9 @@ def test_presets_come_and_go_with_their_cues(shop, url, sql, tiny_models):
         for query in ({"like": photo(77), "cues": "neural"}, {"text": "a red shoe"}):
             assert database.search(**query) == shop.search(**query)
     indexes = sql("SELECT indexname FROM pg_indexes WHERE indexdef ~ 'hnsw' ORDER BY 1")
-    assert indexes == [(f"cisbop_pictures_{name}",) for name in ("look", "neural", "thesis")]
+    assert indexes == [
+        (f"cisbop_pictures_{name}",) for name in ("best", "look", "neural", "thesis")
+    ]
     shop.export(url, cues="look")
     assert sql("SELECT count(look), count(neural) FROM cisbop_pictures") == [(40, 0)]
     with pytest.raises(QueryError, match="whole cues"):

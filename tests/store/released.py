@@ -86,7 +86,8 @@ def assert_searches_as_recorded(library, release, recorded, folder=None):
             name: release / value if value in ("example.png", "query.json") else value
             for name, value in search["query"].items()
         }
-        hits, expected = library.search(n=100, **query), search["hits"]
+        # Those releases ranked by `look` unless told otherwise.
+        hits, expected = library.search(n=100, **{"cues": "look"} | query), search["hits"]
         assert [(hit.id, hit.location) for hit in hits] == [
             (entry_id, moved(at, folder)) for entry_id, at, _ in expected
         ]

@@ -131,7 +131,7 @@ def test_an_empty_folder_is_filled_and_a_full_one_is_left_alone(indexed, tmp_pat
 @pytest.mark.parametrize(
     ("change", "cause"),
     [
-        (lambda fields: fields.update(format=3), "has format 3: upgrade"),
+        (lambda fields: fields.update(format=4), "has format 4: upgrade"),
         (lambda fields: fields.pop("pictures"), "is damaged"),
         (lambda fields: fields["design"].update(trials=20), "were changed"),
         (lambda fields: fields.update(format=0), "is damaged: there is no format 0"),

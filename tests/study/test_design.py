@@ -88,7 +88,7 @@ def test_only_a_design_with_the_thesis_series_is_compared_with_it():
         ('[[series]]\ncues = "chroma=x"', "not a number"),
         ('[[series]]\nembeddings = "net.npz"', 'write cues = "FILE.npz"'),
         ('task = "odd-one-out"\nbase = "exp1"\nmouse_buttons = true', "remove"),
-        ('task = "odd-one-out"\n[[series]]\nranks = [1]', "random triplets: remove ranks"),
+        ('task = "odd-one-out"\n[[series]]\nranks = [1]', "shows no ranks: remove ranks"),
         ("[[series]]\n[[series]]", "two series are called 'chroma'"),
     ],
 )

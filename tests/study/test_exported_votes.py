@@ -6,8 +6,9 @@ import json
 import numpy as np
 import pytest
 
+from cisbop.assessment import evaluate
 from cisbop.errors import JudgmentError
-from cisbop.evaluation import evaluate, evaluate_dataset
+from cisbop.evaluation import evaluate_dataset
 from cisbop.study import analyse, create, export, simulate
 from cisbop.study.analysis.regression import score_predictions
 from cisbop.study.dataset import study_dataset
@@ -60,7 +61,7 @@ def test_both_count_the_same_votes(indexed, tmp_path, design):
 
 def test_the_interval_of_a_share_lies_between_0_and_1():
     agrees = np.array([[True, False]] * 4 + [[False, True]] * 3 + [[True, True]])
-    found = score_predictions(["a", "b"], np.repeat([0, 1], 4), np.arange(8), agrees)
+    found = score_predictions(["a", "b"], np.repeat([0, 1], 4), np.arange(8), agrees, 1 / 3)
     assert [(each.share.low, each.share.high) for each in found.agreements] == [(0, 1)] * 2
     difference = found.differences[0].pairs[0].difference
     assert (difference.low, difference.high) == (-1, 1)

@@ -4,8 +4,9 @@ from collections import Counter
 import numpy as np
 import pytest
 
+from cisbop.assessment import evaluate
 from cisbop.errors import StudyError
-from cisbop.evaluation import evaluate, evaluate_dataset, fit_dataset
+from cisbop.evaluation import evaluate_dataset, fit_dataset
 from cisbop.study import analyse, create, export, open_study, power, simulate
 from cisbop.study.analysis.rates import agreement_rates
 from cisbop.study.dataset import study_dataset

@@ -34,7 +34,7 @@ def rehearsed(design, folder):
             for n in range(40)
             for each in find_design(design).conditions
         )
-        write_csv(trials, file)
+        write_csv(trials, file, find_design("exp1"))
     return analyse(folder / "answers.csv")
 
 

@@ -1,4 +1,4 @@
-"""Figures of people's choices: the rank law, the thesis's Figures 9 to 11, and odd ones out."""
+"""People's choices: metrics' agreement, the rank law, and the thesis's Figures 9 to 11."""
 
 from collections.abc import Sequence
 from itertools import cycle
@@ -30,6 +30,7 @@ _LAW_COLOURS = (ACCENT, "#0369a1", "#15803d", "#7e22ce", "#a16207", INK)
 _LAW_MARKERS = "osD^v"
 # Shapes tell the series apart in print, as colours do on a screen.
 _CURVE_MARKERS = "sD^vPXp<>"
+_TITLE_INCHES, _LAW_INCHES = 5.2, 4.8
 _DASHES = (0, (4, 3))
 
 Rank: TypeAlias = int | Literal["random"]
@@ -46,20 +47,18 @@ class Law(NamedTuple):
     high: float | None
 
 
-def draw_rank_law(laws: Sequence[Law], *, simulated: bool = False) -> Figure:
+def _draw_rank_law(axes: Axes, laws: Sequence[Law], *, simulated: bool) -> list[Line2D]:
     """Each metric's binned choices, with its line through (0, 0.5) and that line's interval."""
-    figure = Figure(figsize=(7.5, 5.2), layout="constrained")
-    axes = figure.subplots()
     axes.axhline(0.5, color=MUTED, lw=0.6, ls=":")
     axes.axvline(0, color=MUTED, lw=0.6, ls=":")
     keys = [_draw_law(axes, *each) for each in zip(laws, cycle(_LAW_COLOURS), cycle(_LAW_MARKERS))]
     votes = f"{laws[0].votes.sum():,} {'simulated ' * simulated}votes"
-    axes.set_title(f"Choice against the log ratio of ranks: {votes}", color=INK, fontsize=12)
+    title = f"Choice against the log ratio of ranks: {votes}"
+    axes.set_title(wrapped(title, _TITLE_INCHES, 12), loc="left", color=INK, fontsize=12)
     axes.set_xlabel("ranked nearer  ←  ln(its rank / the other's rank)  →  ranked further")
     axes.set(ylabel="probability that a picture is chosen", ylim=(-0.02, 1.02))
     axes.spines[["top", "right"]].set_visible(False)
-    add_legend(figure, keys)
-    return set_fonts(figure)
+    return keys
 
 
 def binned_choices(log_ratios: Floats, votes: Ints) -> tuple[Floats, Floats]:
@@ -202,7 +201,7 @@ def _line_keys(curves: Sequence[Curve]) -> list[Line2D]:
 
 
 class Share(NamedTuple):
-    """A metric's share of the choices, and its interval if it has one."""
+    """A metric's figure, such as its share of the choices, and its interval if it has one."""
 
     name: str
     value: float
@@ -210,29 +209,69 @@ class Share(NamedTuple):
     high: float | None
 
 
-def draw_agreement(
-    shares: Sequence[Share], between_observers: float | None, title: str, note: str = ""
+class Scale(NamedTuple):
+    """What the metrics' figures are, and the marks that they are read against."""
+
+    measure: str
+    chance: float | None = None
+    ceiling: tuple[float, float] | None = None
+    between_observers: float | None = None
+
+
+def draw_agreement(shares: Sequence[Share], scale: Scale, title: str, note: str = "") -> Figure:
+    """One row a metric."""
+    figure = Figure(figsize=(8, _height(shares)), layout="constrained", facecolor=PAPER)
+    add_legend(figure, _draw_shares(figure.subplots(), shares, scale, title, note))
+    return set_fonts(figure)
+
+
+def draw_evaluation(
+    shares: Sequence[Share], scale: Scale, laws: Sequence[Law], *, simulated: bool = False
 ) -> Figure:
-    """One row a metric, between chance and the agreement of two observers."""
-    figure = Figure(figsize=(8, 1.7 + 0.55 * len(shares)), layout="constrained", facecolor=PAPER)
-    axes = figure.subplots()
+    """`draw_agreement`, and below it the rank law if there is one."""
+    title = f"Agreement with {'simulated observers' if simulated else 'people'}"
+    note = "" if scale.ceiling else "No noise ceiling: it needs questions with several answers."
+    if not laws:
+        return draw_agreement(shares, scale, title, note)
+    heights = _height(shares), _LAW_INCHES
+    figure = Figure(figsize=(8, sum(heights)), layout="constrained", facecolor=PAPER)
+    grid = figure.add_gridspec(2, height_ratios=(heights[0] - 1, heights[1]), hspace=0.06)
+    law_keys = _draw_rank_law(figure.add_subplot(grid[1]), laws, simulated=simulated)
+    add_legend(
+        figure, _draw_shares(figure.add_subplot(grid[0]), shares, scale, title, note), law_keys
+    )
+    return set_fonts(figure)
+
+
+def _height(shares: Sequence[Share]) -> float:
+    return 1.7 + 0.55 * len(shares)
+
+
+def _draw_shares(
+    axes: Axes, shares: Sequence[Share], scale: Scale, title: str, note: str
+) -> list[Line2D]:
+    """Returns the keys for the legend."""
     for row, (_, value, low, high) in enumerate(shares):
-        reach = None if low is None or high is None else [[value - low], [high - value]]
-        axes.errorbar(value, row, xerr=reach, fmt="o", color=COLOURS[0], capsize=4, zorder=3)
+        axes.plot(value, row, "o", color=COLOURS[0], zorder=3)
+        if low is not None and high is not None:
+            axes.plot([low, high], [row, row], "|-", color=COLOURS[0], ms=8, zorder=3)
     keys = [Line2D([], [], color=COLOURS[0], marker="o", label="with its 95% interval")]
-    keys.append(axes.axvline(1 / 3, color=MUTED, lw=1, ls=":", label="chance"))
-    if between_observers is not None:
-        keys.append(
-            axes.axvline(between_observers, color=ACCENT, lw=1, label="two observers agree")
-        )
+    if scale.chance is not None:
+        keys.append(axes.axvline(scale.chance, color=MUTED, lw=1, ls=":", label="chance"))
+    if (agree := scale.between_observers) is not None:
+        keys.append(axes.axvline(agree, color=ACCENT, lw=1, label="two observers agree"))
+    if scale.ceiling:
+        axes.axvspan(*scale.ceiling, color=ACCENT, alpha=0.2, lw=1)
+        keys.append(Line2D([], [], color=ACCENT, alpha=0.2, lw=8, label="noise ceiling"))
     low, high = axes.dataLim.intervalx
-    axes.set_xticks(np.arange(11) / 10)
+    # Never so narrow that noise looks like a difference.
+    room = max(0.05, (0.4 - (high - low)) / 2)
+    axes.set_xticks(np.arange(-10, 11) / 10)
     axes.set_yticks(range(len(shares)), [wrapped(share.name, 2.4, 10) for share in shares])
-    axes.set(xlim=(min(low, 0.25) - 0.05, max(high, 0.75) + 0.05), ylim=(len(shares) - 0.4, -0.6))
-    axes.set_xlabel("Share of choices that the metric predicts", color=INK)
+    axes.set(xlim=(low - room, min(high + room, 1.02)), ylim=(len(shares) - 0.4, -0.6))
+    axes.set_xlabel(scale.measure, color=INK)
     axes.spines[["top", "right"]].set_visible(False)
     axes.grid(axis="x", color=GRID, linewidth=0.7)
     axes.set_axisbelow(True)
-    add_title(axes, title, note, inches=5.2)
-    add_legend(figure, keys)
-    return set_fonts(figure)
+    add_title(axes, title, note, inches=_TITLE_INCHES)
+    return keys

@@ -11,7 +11,7 @@ from cisbop.query.cue_tree import PRESETS
 
 CUES_HELP = (
     f"A preset ({', '.join(PRESETS)}), a list such as chroma=2,fourier:frequency, "
-    "or a JSON file with a query tree."
+    "a JSON file with a query tree, or a learned NAME.metric."
 )
 
 LibraryOption = Annotated[

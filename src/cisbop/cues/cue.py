@@ -83,6 +83,7 @@ class Cue:
         ranks: False for vectors that only palette search or copy detection compare.
         trim: Whether `compute` is given the pictures without their plain margins.
         takes_text: Whether texts are compared with its vectors too, which needs finer bounds.
+        is_prepared: Only a built-in model has this. It says whether it runs without a download.
     """
 
     name: str
@@ -100,6 +101,7 @@ class Cue:
     ranks: bool = True
     trim: bool = False
     takes_text: bool = False
+    is_prepared: Callable[[], bool] | None = None
 
     def __post_init__(self) -> None:
         if not (self.name.isascii() and self.name.isidentifier()):

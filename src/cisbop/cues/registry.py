@@ -1,7 +1,8 @@
 """The table of cues: the built-in ones, a script's own, and those of installed packages."""
 
 import importlib
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
+from contextlib import suppress
 from functools import cache
 from typing import Any
 
@@ -26,8 +27,8 @@ MODEL_FREE = {
     "fingerprint": "fingerprint.FINGERPRINT",
 }
 # These are functions that take a version and `gpu`, and make the cue.
-_WITH_MODEL = {"subject": "subject.subject", "words": "words.words"}
-BUILT_IN = MODEL_FREE | _WITH_MODEL
+WITH_MODEL = {"subject": "subject.subject", "words": "words.words"}
+BUILT_IN = MODEL_FREE | WITH_MODEL
 
 _registered: dict[str, Cue] = {}
 
@@ -48,8 +49,8 @@ def find_cue(name: str, version: int | str | None = None) -> Cue:
     """
     if name in MODEL_FREE:
         return _made(_imported(MODEL_FREE[name]))
-    if name in _WITH_MODEL:
-        return _made(_imported(_WITH_MODEL[name])(version))
+    if name in WITH_MODEL:
+        return _made(_imported(WITH_MODEL[name])(version))
     if not is_known(name):
         known = ", ".join([*PRESETS, *BUILT_IN, *_registered])
         raise QueryError(f"no cue or preset {name!r}: choose from {known}")
@@ -61,9 +62,9 @@ def for_indexing(cue: Cue) -> Cue:
 
     Starting a GPU takes seconds, so a search describes its one picture on the CPU.
     """
-    if cue.name not in _WITH_MODEL:
+    if cue.name not in WITH_MODEL:
         return cue
-    return _made(_imported(_WITH_MODEL[cue.name])(cue.version, gpu=True))
+    return _made(_imported(WITH_MODEL[cue.name])(cue.version, gpu=True))
 
 
 def is_known(name: str) -> bool:
@@ -74,6 +75,16 @@ def is_known(name: str) -> bool:
         for entry in entry_points(group=_ENTRY_POINT_GROUP, name=name):
             register(_made(entry.load()))
     return name in BUILT_IN or name in _registered
+
+
+def held_models(versions: Mapping[str, str]) -> list[Cue]:
+    """The built-in models among the cues that a library holds in these versions."""
+    models = []
+    for name in [name for name in WITH_MODEL if name in versions]:
+        with suppress(QueryError):  # CISBOP_MODEL names no model.
+            cue = find_cue(name, versions[name])
+            models += [cue] if cue.is_prepared and cue.version == versions[name] else []
+    return models
 
 
 def default_cues() -> list[Cue]:

@@ -7,6 +7,7 @@ import hashlib
 import json
 import os
 from collections.abc import Callable
+from dataclasses import replace
 from functools import cache, partial
 from pathlib import Path
 
@@ -22,7 +23,7 @@ from cisbop.models.networks import (
     Preprocessing,
     first_line,
 )
-from cisbop.models.runtime import embed_pictures, unit
+from cisbop.models.runtime import embed_pictures, graph_folder, unit
 
 _FOLDER_VARIABLE = "CISBOP_MODEL"
 _LENGTH = 384
@@ -42,7 +43,8 @@ def subject(version: str | None = None, *, gpu: bool = False) -> Cue:
             return _in_folder(Path(folder).expanduser().resolve())
         version = _VERSION
     network, trim = _RECIPES[version]
-    return _cue(_LENGTH, partial(_describe, network, gpu), version, trim=trim)
+    cue = _cue(_LENGTH, partial(_describe, network, gpu), version, trim=trim)
+    return replace(cue, is_prepared=lambda: graph_folder(network).is_dir())
 
 
 def _cue(length: int, compute: Callable[[Batch], Floats], version: str, *, trim: bool) -> Cue:

@@ -4,19 +4,21 @@ Naming the cue costs nothing: the model is fetched and loaded for the first pict
 """
 
 from functools import partial
-from importlib.util import find_spec
 from typing import NamedTuple
 
 from cisbop import limits
 from cisbop.arrays import Floats
 from cisbop.cues.cue import Batch, Cue
 from cisbop.models import runtime
-from cisbop.models.networks import SIGLIP, SIGLIP_TEXT, SIGLIP_VISION
+from cisbop.models.networks import SIGLIP, SIGLIP_160, SIGLIP_192, SIGLIP_TEXT, Network
 from cisbop.models.runtime import embed_pictures, embed_text, unit
 
 _LENGTH = 768
-_VERSION = f"1-{SIGLIP.revision[:12]}"
-_SECONDS_A_PICTURE = 0.17  # From benchmarks/models.py, on one core with AVX2.
+_VERSION = f"2-{SIGLIP.revision[:12]}"
+FIRST_VERSION = f"1-{SIGLIP.revision[:12]}"
+# As with `subject`, a library stays with its own version until its owner asks for the newest.
+_NETWORKS = {_VERSION: SIGLIP_192, FIRST_VERSION: SIGLIP_160}
+_SECONDS_A_PICTURE = 0.25  # From benchmarks/models.py, on one core with AVX2.
 
 
 class Cost(NamedTuple):
@@ -26,17 +28,16 @@ class Cost(NamedTuple):
     """The bytes to fetch, or 0 if the model is ready."""
     seconds: float
     """Roughly the CPU time for each picture."""
-    installed: bool
-    """Whether the extra `neural` is installed."""
 
 
 def words(version: str | None = None, *, gpu: bool = False) -> Cue:
-    """The cue. It has had only one version so far."""
+    """The recipe of this version, or else the newest."""
+    version = version if version in _NETWORKS else _VERSION
     return Cue(
         "words",
         _LENGTH,
-        partial(_describe, gpu),
-        version=_VERSION,
+        partial(_describe, _NETWORKS[version], gpu),
+        version=version,
         size=224,
         title="words",
         meaning="what words would describe the picture",
@@ -44,6 +45,7 @@ def words(version: str | None = None, *, gpu: bool = False) -> Cue:
         model=True,
         trim=True,
         takes_text=True,
+        is_prepared=partial(_is_prepared, version),
     )
 
 
@@ -53,14 +55,17 @@ def describe_text(text: str) -> Floats:
     return unit(embed_text(SIGLIP_TEXT, text))
 
 
+def _is_prepared(version: str = _VERSION) -> bool:
+    return all(runtime.graph_folder(each).is_dir() for each in (_NETWORKS[version], SIGLIP_TEXT))
+
+
 def cost() -> Cost:
     """What adding the cue would cost. Finding out loads nothing."""
-    is_ready = runtime.graph_folder(SIGLIP_VISION).is_dir()
-    return Cost(0 if is_ready else SIGLIP.size, _SECONDS_A_PICTURE, bool(find_spec("onnxruntime")))
+    return Cost(0 if _is_prepared() else SIGLIP.size, _SECONDS_A_PICTURE)
 
 
-def _describe(gpu: bool, batch: Batch) -> Floats:
-    vectors = unit(embed_pictures(SIGLIP_VISION, batch, gpu=gpu)[:, 0])
+def _describe(network: Network, gpu: bool, batch: Batch) -> Floats:
+    vectors = unit(embed_pictures(network, batch, gpu=gpu)[:, 0])
     # While the weights are at hand, so that the first search is quick and needs no network.
     runtime.prepare_graph(SIGLIP_TEXT)
     return vectors

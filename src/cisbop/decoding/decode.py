@@ -12,7 +12,6 @@ from typing import NamedTuple
 from PIL import Image
 
 from cisbop import limits
-from cisbop.arrays import Pixels
 from cisbop.decoding.common_formats import (
     load_avif,
     load_bmp,
@@ -137,16 +136,6 @@ def unread_file(image: Image.Image) -> bytes | None:
         return bytes(file.read())
     finally:
         file.seek(position)
-
-
-def image_of_array(pixels: Pixels) -> Image.Image:
-    """A user's array of grey, RGB or RGBA pixels as a PIL image."""
-    has_shape = pixels.ndim == 2 or (pixels.ndim == 3 and pixels.shape[2] in (3, 4))
-    if pixels.dtype != "uint8" or not has_shape or not pixels.size:
-        raise PictureError(
-            f"pixels are uint8 (height, width, 3), not {pixels.dtype} {pixels.shape}"
-        )
-    return Image.fromarray(pixels)
 
 
 @contextmanager

@@ -8,7 +8,8 @@ from numpy.typing import NDArray
 from PIL import Image, ImageChops
 
 from cisbop.arrays import Pixels
-from cisbop.decoding.decode import ENOUGH_PIXELS, decode, decode_to_span, from_image, image_of_array
+from cisbop.decoding.arrays import image_of_array
+from cisbop.decoding.decode import ENOUGH_PIXELS, decode, decode_to_span, from_image
 from cisbop.query import Box
 
 _MOST_ELONGATED = 8  # Long side over short side: 1024 px for the working picture.

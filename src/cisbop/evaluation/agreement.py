@@ -1,45 +1,28 @@
 """Scoring any number of metrics on one set of judgments."""
 
-import os
+from collections.abc import Mapping
+from dataclasses import replace
 
-from cisbop.colour.display import LINEARISED, DisplayLike
 from cisbop.errors import QueryError
 from cisbop.evaluation import scores
-from cisbop.evaluation.embeddings import Embeddings, named_embeddings, outside_metric
-from cisbop.evaluation.judgments import Dataset, Labels, OddOnesOut, Pairs, Triplets
-from cisbop.evaluation.loading import load_dataset
+from cisbop.evaluation.judgments import CHANCE, Dataset, Labels, OddOnesOut, Pairs, Triplets
+from cisbop.evaluation.noise_ceiling import of_voters
+from cisbop.evaluation.outside_metrics import (
+    Embedding,
+    Embeddings,
+    GivenMatrices,
+    MatrixSimilarity,
+    by_title,
+    matrix_metrics,
+    with_embedding,
+)
 from cisbop.evaluation.results import RESAMPLES, Evaluation, RankedVotes, Statistics, summarise
-from cisbop.evaluation.scores import Similarity, both_ways, without_each
+from cisbop.evaluation.scores import Similarity
+from cisbop.query import cue_tree
+from cisbop.query.cue_tree import Tree
+from cisbop.search.scales import EMBEDDING
 from cisbop.stimuli.cue_sets import CueSets, named_cue_sets
 from cisbop.workers.pool import OnProgress
-
-
-def evaluate(
-    pictures: str | os.PathLike[str],
-    judgments: str | os.PathLike[str] | None = None,
-    cues: CueSets = None,
-    *,
-    embeddings: Embeddings = (),
-    display: DisplayLike = LINEARISED,
-    seed: int = 0,
-    resamples: int = RESAMPLES,
-    workers: int | None = None,
-) -> Evaluation:
-    """How well sets of cues, and outside metrics, agree with people's judgments.
-
-    Args:
-        pictures: The folder that the judgments' names are relative to.
-        judgments: A CSV file of labels, rated pairs, triplets or odd ones out.
-        cues: One set of cues or a list of them. With no embeddings, the default preset.
-        embeddings: Files with one vector a picture, or ``{title: {picture: vector}}``.
-        display: The screen that the pictures were seen on.
-        seed: Of the bootstrap.
-        resamples: The bootstrap's draws. With 0 there are no intervals.
-        workers: The processes that describe pictures: by default one a core, and with 0 none.
-    """
-    sets = sets_to_score(cues, embeddings)
-    dataset = load_dataset(pictures, judgments, sets, display=display, workers=workers)
-    return evaluate_dataset(dataset, sets, embeddings=embeddings, seed=seed, resamples=resamples)
 
 
 def evaluate_dataset(
@@ -47,59 +30,73 @@ def evaluate_dataset(
     cues: CueSets = None,
     *,
     embeddings: Embeddings = (),
+    matrix: GivenMatrices = (),
     seed: int = 0,
     resamples: int = RESAMPLES,
     on_progress: OnProgress = lambda done, total: None,
 ) -> Evaluation:
-    """`evaluate`, on pictures that have been described already."""
-    metrics = {
-        name: Similarity.of(dataset, tree, on_progress)
-        for name, tree in named_cue_sets(sets_to_score(cues, embeddings)).items()
-    }
-    outside = named_embeddings(embeddings)
-    for name, embedding in outside.items():
-        if name in metrics:
-            raise QueryError(f"{name} names both cues and an embedding: rename the embedding")
-        metrics[name] = outside_metric(name, embedding, dataset, on_progress)
+    """`cisbop.evaluate`, on pictures that have been described already."""
+    given, sets = by_title(embeddings), named_cue_sets(sets_to_score(cues, embeddings, matrix))
+    metrics = {name: _of_cues(dataset, tree, given, on_progress) for name, tree in sets.items()}
+    outside = [
+        (name, _of_embedding(dataset, name, each, on_progress)) for name, each in given.items()
+    ]
+    for name, metric in [*outside, *matrix_metrics(matrix, dataset, on_progress).items()]:
+        if metrics.setdefault(name, metric) is not metric:
+            raise QueryError(f"{name} names two of the metrics: rename the embedding or matrix")
     if not metrics:
-        raise QueryError("there is nothing to evaluate: name some cues or an embedding")
-    # An embedding says nothing of the rest of a study's library, so it gives no ranks there.
-    scored = {
-        name: _score(dataset, metric, ranked=not (dataset.population and name in outside))
-        for name, metric in metrics.items()
-    }
+        raise QueryError("there is nothing to evaluate: name some cues, an embedding or a matrix")
+    scored = {name: _score(dataset, metric) for name, metric in metrics.items()}
     results = summarise(
         {name: statistics for name, (statistics, _) in scored.items()},
-        scores.of_voters(dataset.judgments),
+        of_voters(dataset.judgments),
         dataset.units,
         seed=seed,
         resamples=resamples,
         simulated=dataset.simulated,
     )
     ranked = {name: votes for name, (_, votes) in scored.items() if votes}
-    return Evaluation(results, [*dataset.notes, *_notes(dataset)], ranked, dataset.simulated)
+    notes, chance = [*dataset.notes, *_notes(dataset)], CHANCE.get(type(dataset.judgments))
+    return Evaluation(results, notes, ranked, dataset.simulated, chance)
 
 
-def sets_to_score(cues: CueSets, embeddings: Embeddings) -> CueSets:
+def sets_to_score(cues: CueSets, embeddings: Embeddings, matrix: GivenMatrices = ()) -> CueSets:
     """The default preset is scored only when nothing else is asked for."""
-    return [] if cues is None and embeddings else cues
+    return [] if cues is None and (embeddings or matrix) else cues
 
 
-def _score(
-    dataset: Dataset, metric: Similarity, *, ranked: bool
-) -> tuple[Statistics, RankedVotes | None]:
-    match dataset.judgments:
-        case Labels() as labels:
-            return scores.of_labels(labels, metric), None
-        case Pairs() as pairs:
-            return scores.of_pairs(pairs, both_ways(pairs.a, pairs.b, metric.scores)), None
-        case OddOnesOut() as odd:
-            return scores.of_odd_ones_out(odd.votes, without_each(odd[:3], metric.scores)), None
-        case Triplets(votes=votes) as triplets:
-            margins, log_ratios = scores.margins_and_ratios(triplets, metric, _population(dataset))
-            if not ranked:
-                return scores.of_triplets(votes, margins), None
-            return scores.of_triplets(votes, margins, log_ratios), RankedVotes(log_ratios, votes)
+def _of_cues(
+    dataset: Dataset, tree: Tree, embeddings: Mapping[str, Embedding], on_progress: OnProgress
+) -> Similarity:
+    """A metric that was learned from an embedding takes the one that is given."""
+    if len(embeddings) != 1 or all(EMBEDDING not in leaf.cues for leaf in cue_tree.flatten(tree)):
+        return Similarity.of(dataset, tree, on_progress)
+    collection, term = with_embedding(dataset, *next(iter(embeddings.items())), exact=True)
+    terms = dataset.terms_of(tree, given={EMBEDDING: term})
+    return Similarity.of_terms(collection, terms, on_progress)
+
+
+def _of_embedding(
+    dataset: Dataset, title: str, embedding: Embedding, on_progress: OnProgress
+) -> Similarity:
+    collection, term = with_embedding(dataset, title, embedding)
+    return Similarity(collection, [term], on_progress)
+
+
+def _score(dataset: Dataset, metric: Similarity) -> tuple[Statistics, RankedVotes | None]:
+    judged = dataset.judgments
+    # Ranks are those in a study's library, which only its own reference sample stands for.
+    if isinstance(judged, Triplets) and metric.collection.sample is dataset.collection.sample:
+        margins, log_ratios = scores.margins_and_ratios(judged, metric, _population(dataset))
+        ranked = RankedVotes(log_ratios, judged.votes)
+        return scores.of_triplets(judged.votes, margins, log_ratios), ranked
+    statistics = scores.of_predictions(judged, scores.predictions(judged, metric))
+    # Only here do z-values change the order of the scores that are compared.
+    if isinstance(metric, MatrixSimilarity) and isinstance(judged, Pairs | OddOnesOut):
+        plain = scores.predictions(judged, replace(metric, is_plain=True))
+        of_plain = scores.of_predictions(judged, plain)
+        statistics |= {f"{name} of the plain numbers": each for name, each in of_plain.items()}
+    return statistics, None
 
 
 def _population(dataset: Dataset) -> int:

@@ -1,8 +1,8 @@
 """Judgments, and the pictures that they are about, ready to score."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple, Protocol, TypeAlias
 
 import numpy as np
 
@@ -23,6 +23,11 @@ class Labels(NamedTuple):
         """The rows that have another of their class to find."""
         return np.flatnonzero(np.bincount(self.classes)[self.classes] > 1)
 
+    @property
+    def pictures(self) -> Ints:
+        """As for the other kinds, the rows in each judgment: (pictures, judgments)."""
+        return self.queries[None]
+
 
 class Pairs(NamedTuple):
     """How alike the rows `a` and `b` look. Higher is more alike."""
@@ -30,6 +35,15 @@ class Pairs(NamedTuple):
     a: Ints
     b: Ints
     similarity: Floats
+
+    @property
+    def pictures(self) -> Ints:
+        return np.array(self[:2])
+
+    @property
+    def questions(self) -> Ints:
+        """A number from 0 for each pair, whichever way round it is named."""
+        return _numbered(np.sort(self.pictures, axis=0))
 
 
 class Triplets(NamedTuple):
@@ -39,6 +53,15 @@ class Triplets(NamedTuple):
     chosen: Ints
     other: Ints
     votes: Ints
+
+    @property
+    def pictures(self) -> Ints:
+        return np.array(self[:3])
+
+    @property
+    def questions(self) -> Ints:
+        """A number from 0 for each query with its two options."""
+        return _numbered(np.vstack([self.query, np.sort(self[1:3], axis=0)]))
 
 
 class OddOnesOut(NamedTuple):
@@ -50,12 +73,28 @@ class OddOnesOut(NamedTuple):
     votes: Ints
 
     @property
+    def pictures(self) -> Ints:
+        return np.array(self[:3])
+
+    @property
     def questions(self) -> Ints:
         """A number from 0 for each set of three pictures."""
-        return np.unique(np.sort(self[:3], axis=0).T, axis=0, return_inverse=True)[1]
+        return _numbered(np.sort(self.pictures, axis=0))
 
 
 Judgments: TypeAlias = Labels | Pairs | Triplets | OddOnesOut
+
+CHANCE: dict[type, float] = {Pairs: 0.0, Triplets: 1 / 2, OddOnesOut: 1 / 3}
+"""The main measure of a metric that knows nothing."""
+
+
+def _numbered(columns: Ints) -> Ints:
+    return np.unique(columns.T, axis=0, return_inverse=True)[1]
+
+
+class TermsOf(Protocol):
+    def __call__(self, cues: Cues, *, given: Mapping[str, Term] | None = None) -> list[Term]:
+        """As `resolve`, for the versions and the display of some pictures."""
 
 
 @dataclass(frozen=True)
@@ -84,17 +123,13 @@ class Dataset:
     simulated: bool = False
     population: int | None = None
     notes: Sequence[str] = ()
-    terms_of: Callable[[Cues], list[Term]] = resolve
+    terms_of: TermsOf = resolve
 
     @property
     def units(self) -> Ints:
         """What is resampled and held out: rows or questions, as (1 to 3, judgments)."""
-        match self.judgments:
-            case Labels() as labels:
-                return labels.queries[None]
-            case Pairs(a, b):
-                return np.array([a, b])
-            case Triplets(query, chosen, other):
-                return np.array([query] if self.by_query else [query, chosen, other])
-            case OddOnesOut() as votes:
-                return np.array([votes.questions] if self.by_query else votes[:3])
+        if self.by_query and isinstance(self.judgments, Triplets):
+            return self.judgments.query[None]
+        if self.by_query and isinstance(self.judgments, OddOnesOut):
+            return self.judgments.questions[None]
+        return self.judgments.pictures

@@ -3,14 +3,17 @@
 A study's exported table is such a file too, so the rule for excluding observers is here.
 """
 
+import operator
 import os
 import posixpath
 import unicodedata
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from itertools import compress
 from pathlib import Path
+from typing import Any, TypeAlias
 
 import numpy as np
 
@@ -20,7 +23,8 @@ from cisbop.decoding.formats import is_named_as_picture
 from cisbop.errors import JudgmentError
 from cisbop.evaluation.judgments import Dataset, Judgments, Labels, OddOnesOut, Pairs, Triplets
 from cisbop.search.collection import SAMPLE_SIZE, Collection
-from cisbop.spreadsheets import Header, Table, read_table, whole_digits
+from cisbop.search.terms import resolve
+from cisbop.spreadsheets import Header, Table, read_table, table_of, whole_digits
 from cisbop.stimuli.cue_sets import CueSets, cues_of
 from cisbop.stimuli.pictures import list_pictures
 from cisbop.workers.batches import examine_files
@@ -28,6 +32,9 @@ from cisbop.workers.pool import OnProgress
 
 MIN_CATCH = 0.75
 """The share of catch trials that an observer has to pass."""
+
+GivenJudgments: TypeAlias = str | os.PathLike[str] | Iterable[Any]
+"""A CSV file; or its table as a data frame, a mapping of columns, or rows."""
 
 _LINES_SHOWN = 3
 
@@ -111,6 +118,8 @@ def _excluded_rows(table: Table) -> Mask:
     observers = list(zip(*map(table.texts, columns), strict=True))
     if "chose_target" in table:
         right = table.flags("chose_target").tolist()
+    elif "chosen" in table:
+        right = [*map(operator.eq, table.texts("query"), table.texts("chosen"))]
     else:
         trials = zip(*map(table.texts, ("odd", "a", "b", "c")), strict=True)
         right = [shown.count(odd) == 1 for odd, *shown in trials]
@@ -147,7 +156,8 @@ class JudgmentFile:
         if lines := [self.table.lines[row] for row in np.flatnonzero(rows).tolist()]:
             shown = ", ".join(map(str, lines[:_LINES_SHOWN]))
             more = f" and {len(lines) - _LINES_SHOWN:,} more" if lines[_LINES_SHOWN:] else ""
-            which = f"lines {shown}{more}, as each" if lines[1:] else f"line {shown}, as it"
+            unit = self.table.unit
+            which = f"{unit}s {shown}{more}, as each" if lines[1:] else f"{unit} {shown}, as it"
             self.notes.append(f"{self.table.path}: left out {which} {why}")
             self.table = self.table.only(~rows)
 
@@ -182,11 +192,12 @@ class JudgmentFile:
         return found[0]
 
 
-def read_judgments(
-    path: str | os.PathLike[str], folder: PictureFolder
-) -> tuple[Judgments, JudgmentFile]:
-    """A file's judgments, which name pictures by their places in the file's `names`."""
-    table = read_table(path, *_READERS)
+def read_judgments(given: GivenJudgments, folder: PictureFolder) -> tuple[Judgments, JudgmentFile]:
+    """A table's judgments, which name pictures by their places in the file's `names`."""
+    if isinstance(given, str | os.PathLike):
+        table = read_table(given, *_READERS)
+    else:
+        table = table_of(given, "the judgments", *_READERS)
     file = JudgmentFile(table, folder)
     if all(column in table for column in ("participant", "simulated", "kind")):
         _keep_votes_of_study(file)
@@ -216,7 +227,8 @@ def _labels(file: JudgmentFile) -> Labels:
         raise table.error(
             row,
             f"{file.names[pictures[row]]} is labelled {written[row]!r}, but "
-            f"{written[earlier]!r} on line {table.lines[earlier]}: give each picture one label",
+            f"{written[earlier]!r} on {table.unit} {table.lines[earlier]}: "
+            "give each picture one label",
         )
     labels = Labels(classes[first])
     if not classes.any() or not len(labels.queries):
@@ -295,7 +307,7 @@ _READERS: dict[Header, Callable[[JudgmentFile], Judgments]] = {
 
 def load_dataset(
     pictures: str | os.PathLike[str],
-    judgments: str | os.PathLike[str] | None,
+    judgments: GivenJudgments | None,
     cues: CueSets = None,
     *,
     display: DisplayLike = LINEARISED,
@@ -306,7 +318,8 @@ def load_dataset(
 
     `workers` is the number of processes: by default one a core, and with 0 none.
     """
-    wanted, screen = cues_of(cues), find_display(display)
+    screen = find_display(display)
+    wanted = cues_of(cues, screen)
     folder = PictureFolder(pictures)
     if judgments is None:
         raise JudgmentError(f"name a CSV file of judgments on the pictures in {folder.path}")
@@ -336,6 +349,9 @@ def load_dataset(
         simulated=file.simulated,
         population=population,
         notes=file.notes,
+        terms_of=partial(
+            resolve, versions={c.name: str(c.version) for c in wanted}, display=screen
+        ),
     )
 
 

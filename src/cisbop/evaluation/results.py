@@ -3,15 +3,17 @@
 Every figure sees the same draws, so differences pair up.
 """
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
+from html import escape
 from itertools import combinations
 from typing import TYPE_CHECKING, NamedTuple, TypeAlias
 
 import numpy as np
 
 from cisbop.arrays import Floats, Ints
-from cisbop.errors import JudgmentError, QueryError
+from cisbop.errors import QueryError
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -24,6 +26,7 @@ SLOPE = "rank-law slope"
 TWO_VOTERS = "two voters agree"
 MAJORITY = "majority agrees"
 TWO_RATERS = "two raters correlate"
+CEILING_LOW, CEILING_HIGH = "noise ceiling, lower bound", "noise ceiling, upper bound"
 _VOTERS = "voters"
 _SIMULATED = " (simulated votes)"
 
@@ -61,12 +64,14 @@ class Evaluation:
         notes: What the user should know, such as rows that were left out.
         ranked: For triplets, what the rank law is fitted to, by the metric's name.
         simulated: Whether the votes come from simulated observers.
+        chance: The main measure of a metric that knows nothing, where that is one number.
     """
 
     results: Sequence[Result]
     notes: Sequence[str] = ()
     ranked: Mapping[str, RankedVotes] = field(default_factory=dict, repr=False, compare=False)
     simulated: bool = False
+    chance: float | None = field(default=None, repr=False, compare=False)
 
     def __iter__(self) -> Iterator[Result]:
         return iter(self.results)
@@ -82,17 +87,38 @@ class Evaluation:
                 return result
         raise KeyError(cues if measure is None else (cues, measure))
 
-    def chart(self) -> "Figure":
-        """How often a picture is chosen, against the log ratio of its rank to the other's."""
-        from cisbop.charts.choices import Law, draw_rank_law
+    @property
+    def noise_ceiling(self) -> tuple[float, float] | None:
+        """Bounds on the best score that any metric could have, if questions were repeated."""
+        with suppress(KeyError):
+            return self.find(_VOTERS, CEILING_LOW).value, self.find(_VOTERS, CEILING_HIGH).value
+        return None
 
-        if not self.ranked:
-            raise JudgmentError("there is no rank law to draw: it needs triplets and their ranks")
+    def chart(self) -> "Figure":
+        """Every metric's main measure against the noise ceiling, and for triplets the rank law."""
+        from cisbop.charts.choices import Law, Scale, Share, draw_evaluation
+
+        measure = self.results[0].measure
+        shares = [Share(each.cues, *each[2:]) for each in self.results if each.measure == measure]
         laws = []
         for name, (log_ratios, votes) in self.ranked.items():
             slope = self.find(name, SLOPE)
             laws.append(Law(name, log_ratios, votes, slope.value, slope.low, slope.high))
-        return draw_rank_law(laws, simulated=self.simulated)
+        scale = Scale(measure.capitalize(), self.chance, self.noise_ceiling)
+        return draw_evaluation(shares, scale, laws, simulated=self.simulated)
+
+    def _repr_html_(self) -> str:
+        """A notebook shows this."""
+
+        def row(kind: str, cells: Iterable[object]) -> str:
+            texts = (f"{c:z.3f}" if isinstance(c, float) else escape(str(c or "")) for c in cells)
+            return "<tr>" + "".join(f"<{kind}>{text}</{kind}>" for text in texts) + "</tr>"
+
+        body = "".join(row("td", result) for result in self.results)
+        notes = "".join(f"<p>{escape(note)}</p>" for note in self.notes)
+        return (
+            f"<table><thead>{row('th', Result._fields)}</thead><tbody>{body}</tbody></table>{notes}"
+        )
 
 
 def seeded_generator(seed: int) -> np.random.Generator:

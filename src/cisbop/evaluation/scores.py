@@ -6,7 +6,7 @@ from functools import partial
 
 import numpy as np
 
-from cisbop.arrays import Floats, Ints
+from cisbop.arrays import Floats, Ints, Mask
 from cisbop.errors import QueryError
 from cisbop.evaluation import measures, results
 from cisbop.evaluation.judgments import Dataset, Judgments, Labels, OddOnesOut, Pairs, Triplets
@@ -14,7 +14,7 @@ from cisbop.evaluation.results import Statistics
 from cisbop.query.cue_tree import Cues
 from cisbop.search.collection import Collection
 from cisbop.search.ranking import Scorer
-from cisbop.search.terms import Term
+from cisbop.search.terms import EVERYTHING, Term, cues_read, given_term
 from cisbop.workers.pool import OnProgress
 
 # Exact ranks cost queries × pictures. Past this, ranks come from the reference sample.
@@ -33,11 +33,26 @@ class Similarity:
     def of(
         cls, dataset: Dataset, cues: Cues, on_progress: OnProgress = lambda done, total: None
     ) -> "Similarity":
-        terms = dataset.terms_of(cues)
-        for term in terms:
-            if term.cue.name not in dataset.collection.vectors:
-                raise QueryError(f"these pictures were not described by {term.cue.name}")
-        return cls(dataset.collection, terms, on_progress)
+        return cls.of_terms(dataset.collection, dataset.terms_of(cues), on_progress)
+
+    @classmethod
+    def of_terms(
+        cls,
+        collection: Collection,
+        terms: Sequence[Term],
+        on_progress: OnProgress = lambda done, total: None,
+    ) -> "Similarity":
+        """A learned metric's vectors are computed once, and not again for each query."""
+        for cue in cues_read(terms):
+            if cue.name not in collection.vectors:
+                raise QueryError(f"these pictures were not described by {cue.name}")
+        vectors, ready = dict(collection.vectors), list(terms)
+        for place, term in enumerate(terms):
+            if term.learned:
+                key = f"_learned_{place}"
+                vectors[key] = viewed = term.view_all(collection.vectors)
+                ready[place] = replace(given_term(term.label, key, viewed), weight=term.weight)
+        return cls(replace(collection, vectors=vectors), ready, on_progress)
 
     def weighted(self, weights: Floats) -> "Similarity":
         """The same terms with other weights."""
@@ -47,6 +62,10 @@ class Similarity:
     def scorer(self, query: int) -> Scorer:
         """A search of the collection for one of its own rows."""
         return Scorer.of_example(self.collection, self.terms, self.collection.exemplar(query))
+
+    def from_query(self, query: int, rows: Ints | None = None) -> Floats:
+        """The score of each of `rows`, by default all."""
+        return self.scorer(query).scores(rows)
 
     def each_query(self, queries: Ints) -> Iterator[tuple[int, Ints]]:
         """Each distinct one of `queries`, and its places among them."""
@@ -60,7 +79,7 @@ class Similarity:
         """The score of each of `rows` for the query beside it."""
         scores = np.empty(len(rows))
         for query, places in self.each_query(queries):
-            scores[places] = self.scorer(query).scores(rows[places])
+            scores[places] = self.from_query(query, rows[places])
         return scores
 
     def z(self, queries: Ints, rows: Ints) -> Floats:
@@ -83,28 +102,35 @@ def without_each(triplets: Sequence[Ints], measure: Callable[[Ints, Ints], Float
     return np.array(np.split(both_ways(np.r_[b, a, a], np.r_[c, c, b], measure), 3))
 
 
-def of_labels(
-    labels: Labels, metric: Similarity, metric_for: Callable[[int], Similarity] | None = None
-) -> Statistics:
-    """Each query searches all the other pictures, by `metric` or by one of its own."""
-    precisions = []
-    for query, _ in metric.each_query(labels.queries):
-        scorer = (metric_for(query) if metric_for else metric).scorer(query)
-        scores = np.delete(scorer.scores(), query)
+def precisions(
+    labels: Labels,
+    queries: Ints,
+    metric: Similarity,
+    metric_for: Callable[[int], Similarity] | None = None,
+) -> Floats:
+    """Each query's average precision and precision at 10, by `metric` or by one of its own."""
+    found = np.empty((len(queries), 2))
+    for query, places in metric.each_query(queries):
+        scores = np.delete((metric_for(query) if metric_for else metric).from_query(query), query)
         relevant = np.delete(labels.classes, query) == labels.classes[query]
-        precisions.append(
-            (measures.average_precision(scores, relevant), measures.precision_at(scores, relevant))
+        found[places] = (
+            measures.average_precision(scores, relevant),
+            measures.precision_at(scores, relevant),
         )
-    average, at_10 = np.transpose(precisions)
+    return found
+
+
+def of_labels(precisions: Floats) -> Statistics:
+    """From the queries' `precisions`."""
     return {
-        results.MEAN_AVERAGE_PRECISION: partial(measures.mean, average),
-        results.PRECISION_AT_10: partial(measures.mean, at_10),
+        results.MEAN_AVERAGE_PRECISION: partial(measures.mean, precisions[:, 0]),
+        results.PRECISION_AT_10: partial(measures.mean, precisions[:, 1]),
     }
 
 
-def of_pairs(pairs: Pairs, scores: Floats) -> Statistics:
+def of_pairs(similarity: Floats, scores: Floats) -> Statistics:
     """From the pairs' scores."""
-    levels = measures.levels(-scores), measures.levels(pairs.similarity)
+    levels = measures.levels(-scores), measures.levels(similarity)
     return {results.SPEARMAN: partial(measures.spearman_of_levels, *levels)}
 
 
@@ -127,53 +153,33 @@ def of_odd_ones_out(votes: Ints, without: Floats) -> Statistics:
     return {results.AGREEMENT: lambda weights: measures.mean(agrees, weights * votes)}
 
 
-def of_voters(judgments: Judgments) -> Statistics:
-    """How well people agree with each other, if they answered any question more than once."""
-    if isinstance(judgments, Pairs):
-        return _of_raters(judgments)
-    if isinstance(judgments, Labels):
-        return {}
-    if isinstance(judgments, OddOnesOut):
-        return _of_odd_voters(judgments)
-    rows, majority, minority = measures.tally(*judgments)
-    split = majority, minority
-    statistics: Statistics = {
-        results.TWO_VOTERS: lambda weights: measures.voter_agreement(*split, weights[rows]),
-        results.MAJORITY: lambda weights: measures.majority_agreement(*split, weights[rows]),
-    }
-    return statistics if len(rows) else {}
+def predictions(judged: Judgments, metric: Similarity, rows: Mask | slice = EVERYTHING) -> Floats:
+    """What a metric says of some of the judgments, as (judgments, numbers)."""
+    pictures = judged.pictures[:, rows]
+    match judged:
+        case Labels():
+            return precisions(judged, pictures[0], metric)
+        case Pairs():
+            return both_ways(pictures[0], pictures[1], metric.scores)[:, None]
+        case Triplets():
+            return metric.scores(np.tile(pictures[0], 2), pictures[1:].ravel()).reshape(2, -1).T
+        case OddOnesOut():
+            return without_each([*pictures], metric.scores).T
 
 
-def _of_odd_voters(judged: OddOnesOut) -> Statistics:
-    question = judged.questions
-    rows = np.unique(question, return_index=True)[1]
-    place = (judged.odd > judged.a).astype(np.intp) + (judged.odd > judged.b)
-    counts = np.bincount(3 * question + place, judged.votes, 3 * len(rows)).reshape(-1, 3)
-    repeated = counts.sum(axis=1) > 1
-    rows, counts = rows[repeated], counts[repeated]
-    votes = counts.sum(axis=1)
-    couples = votes * (votes - 1)
-    agreeing, majority = (counts * (counts - 1)).sum(axis=1) / couples, counts.max(axis=1) / votes
-    statistics: Statistics = {
-        results.TWO_VOTERS: lambda weights: measures.mean(agreeing, couples * weights[rows]),
-        results.MAJORITY: lambda weights: measures.mean(majority, votes * weights[rows]),
-    }
-    return statistics if len(rows) else {}
-
-
-def _of_raters(pairs: Pairs) -> Statistics:
-    """The correlation of each rating with the next one of the same pair, in either order."""
-    ends = np.sort([pairs.a, pairs.b], axis=0)
-    order = np.lexsort(ends)
-    again = (np.diff(ends[:, order]) == 0).all(axis=0)
-    first, second = order[:-1][again], order[1:][again]
-    level = measures.levels(pairs.similarity)
-    # A symmetric matrix, written out in full, repeats each rating without a second opinion.
-    if len(first) < 3 or (level[first] == level[second]).all():
-        return {}
-    x, y = np.concatenate([first, second]), np.concatenate([second, first])
-    correlation = partial(measures.spearman_of_levels, level[x], level[y])
-    return {results.TWO_RATERS: lambda weights: correlation(weights[x])}
+def of_predictions(
+    judged: Judgments, predicted: Floats, rows: Mask | slice = EVERYTHING
+) -> Statistics:
+    """The measures of what `predictions` returned."""
+    match judged:
+        case Labels():
+            return of_labels(predicted)
+        case Pairs():
+            return of_pairs(judged.similarity[rows], predicted[:, 0])
+        case Triplets():
+            return of_triplets(judged.votes[rows], predicted[:, 1] - predicted[:, 0])
+        case OddOnesOut():
+            return of_odd_ones_out(judged.votes[rows], predicted.T)
 
 
 def ranks_are_exact(triplets: Triplets, size: int, population: int) -> bool:
@@ -193,7 +199,7 @@ def margins_and_ratios(
         shown, (chosen, other) = np.unique(offered, return_inverse=True)
         gallery = np.arange(size) if exact else metric.collection.reference(without=query)
         unshown = gallery[~np.isin(gallery, shown) & (gallery != query)]
-        scores = metric.scorer(query).scores(np.concatenate([shown, unshown]))
+        scores = metric.from_query(query, np.concatenate([shown, unshown]))
         ranks = measures.ranks(scores[: len(shown)], scores[len(shown) :], population - 1)
         margins[rows] = scores[other] - scores[chosen]
         log_ratios[rows] = np.log(ranks[chosen] / ranks[other])

@@ -16,9 +16,10 @@ from cisbop.arrays import Floats, Mask, Vectors
 from cisbop.cues.registry import find_cue, is_known
 from cisbop.errors import LibraryError, QueryError, import_extra
 from cisbop.files import output_path, replacing, starts_with
-from cisbop.query import Filter, cue_tree
+from cisbop.query import Filter
 from cisbop.query.cue_tree import Cues
 from cisbop.query.fields import Entry
+from cisbop.search.scales import EMBEDDING, embedding_term
 from cisbop.search.terms import Term, resolve
 from cisbop.store.view import View
 from cisbop.text import to_cell
@@ -31,27 +32,31 @@ _CHUNK = 8192
 
 @dataclass(frozen=True)
 class VectorColumn:
-    """A cue's stored vectors, and the term whose filter they pass through, if one was named."""
+    """The stored vectors of some cues, and the term that they pass through, if any."""
 
-    cue: str
+    cues: Sequence[str]
     stored: Vectors
     bins: Sequence[str]
-    filtered_by: Term | None = None
+    term: Term | None = None
 
     def numbers(self, entries: list[Entry]) -> Floats:
         vectors = self.stored[[entry.row for entry in entries]]
-        return (self.filtered_by.view(vectors) if self.filtered_by else vectors).astype("<f4")
+        return (self.term.view(vectors) if self.term else vectors).astype("<f4")
 
 
 class ExportTable:
     """The pictures that pass a filter and have all the exported cues, in order of location."""
 
-    def __init__(self, view: View, cues: Cues, chosen: Filter) -> None:
+    def __init__(self, view: View, cues: Cues, chosen: Filter, embedding: bool) -> None:
         if not view.snapshot.rows:
             raise LibraryError(f"{view.snapshot.folder} holds no pictures yet: run `cisbop index`")
         self._view, self._chosen = view, chosen
-        self.columns = _all_columns(view) if cues is None else _named_columns(view, cues)
-        names = {column.cue for column in self.columns.values()}
+        terms = resolve(cues, view.versions, view.snapshot.display)
+        if embedding:
+            self.columns = {EMBEDDING: _term_column(view, embedding_term(terms))}
+        else:
+            self.columns = _all_columns(view) if cues is None else _named_columns(view, terms)
+        names = {cue for column in self.columns.values() for cue in column.cues}
         files = view.files_per_row(names, chosen)
         self.pictures = int(files.sum())
         self._is_complete: Mask = files > 0
@@ -77,7 +82,12 @@ class ExportTable:
     def description(self) -> str:
         """JSON that says how the vectors were computed."""
         versions = self._view.versions
-        cues = {name: {"version": versions[each.cue]} for name, each in self.columns.items()}
+        cues = {
+            name: {"versions": {cue: versions[cue] for cue in each.cues}}
+            if each.cues[0] != name.partition(":")[0]
+            else {"version": versions[each.cues[0]]}
+            for name, each in self.columns.items()
+        }
         display = asdict(self._view.snapshot.display)
         return json.dumps({"format": FORMAT, "display": display, "cues": cues})
 
@@ -99,28 +109,27 @@ def _whole_column(view: View, name: str) -> VectorColumn:
     bins: Sequence[str] = [*map(str, range(stored.length))]
     if is_known(name) and stored.matches(cue := find_cue(name, stored.version)):
         bins = cue.bin_names
-    return VectorColumn(name, view.stored_vectors(name), bins)
+    return VectorColumn([name], view.stored_vectors(name), bins)
 
 
-def _named_columns(view: View, cues: Cues) -> dict[str, VectorColumn]:
-    tree, columns = cue_tree.parse(cues), {}
-    for leaf, term in zip(cue_tree.flatten(tree), resolve(tree, view.versions), strict=True):
-        stored = view.vectors(term.cue)
-        if leaf.filter is None:
-            columns[leaf.cue] = VectorColumn(leaf.cue, stored, term.cue.bin_names)
+def _named_columns(view: View, terms: Sequence[Term]) -> dict[str, VectorColumn]:
+    """A cue that is named without a filter is whole."""
+    columns = {}
+    for term in terms:
+        if term.name == term.cues[0].name:
+            stored = view.vectors(term.cue)
+            columns[term.name] = VectorColumn([term.name], stored, term.cue.bin_names)
         else:
-            column = VectorColumn(leaf.cue, stored, _filtered_bins(term), term)
-            columns[f"{leaf.cue}:{leaf.filter}"] = column
+            columns[term.name] = _term_column(view, term)
     return columns
 
 
-def _filtered_bins(term: Term) -> Sequence[str]:
-    if isinstance(term.filter, slice):
-        return term.cue.bin_names[term.filter]
-    return [*map(str, range(term.view(np.ones(term.cue.length)).size))]
+def _term_column(view: View, term: Term) -> VectorColumn:
+    stored = {cue.name: view.vectors(cue) for cue in term.cues}
+    return VectorColumn([*stored], term.read(stored), term.bin_names, term)
 
 
-def export(view: View, path: Path, cues: Cues, chosen: Filter) -> int:
+def export(view: View, path: Path, cues: Cues, chosen: Filter, *, embedding: bool) -> int:
     """Write the file that `path`'s suffix asks for, whole or not at all. Returns its pictures."""
     write = _WRITERS.get(path.suffix.lower())
     if write is None:
@@ -129,7 +138,7 @@ def export(view: View, path: Path, cues: Cues, chosen: Filter) -> int:
             f"export to a file that ends in {', '.join(_WRITERS)}, or to postgresql://"
         )
     output_path(path, [*_WRITERS], _is_replaceable, QueryError, "is no export of vectors")
-    table = ExportTable(view, cues, chosen)
+    table = ExportTable(view, cues, chosen, embedding)
     with replacing(path) as draft:
         write(table, draft)
     return table.pictures

@@ -15,7 +15,7 @@ from cisbop.indexing.feeds import FeedSync
 from cisbop.indexing.maintenance import finish_run, refresh_bounds
 from cisbop.indexing.reconcile import Reconciliation
 from cisbop.query.cue_tree import Cues
-from cisbop.search.terms import resolve
+from cisbop.search.terms import cues_read, resolve
 from cisbop.sources import Source
 from cisbop.store import catalogue, integrity, jpeg_files, records, scans
 from cisbop.store.scans import Incomplete, Pending, ScanDiff
@@ -42,8 +42,8 @@ def index(
     """Bring `store` up to date with the `given` sources, or with all that it knows."""
     with closing(workers):
         named = named_sources(given)
-        asked = [term.cue for term in resolve(cues)] if cues else []
-        if not named and not store.exists:
+        asked = cues_read(resolve(cues)) if cues else []
+        if not (named or asked or store.exists):
             raise LibraryError(f"{store.folder} has no sources yet: name a folder of pictures")
         with store.writing() as writer:
             integrity.check_vectors(writer, thorough=reread)

@@ -21,7 +21,7 @@ from cisbop.cues.registry import find_cue, is_known
 from cisbop.errors import CisbopError, LibraryError, QueryError, SourceError
 from cisbop.indexing.item_changes import Change, Delete, Metadata, Put, SetMetadata, Written
 from cisbop.library import previews
-from cisbop.library.search import LibrarySearch, count_pictures, entry_of, scope
+from cisbop.library.search import LibrarySearch, count_pictures, entry_of, library_tiers, scope
 from cisbop.memo import Memo
 from cisbop.postgres import is_database_url, require_extra
 from cisbop.query.backend import Backend
@@ -145,10 +145,10 @@ class Library(Backend):
     def distributions(self, like: Example, *, cues: Cues = None) -> builtins.list[Distribution]:
         """In each cue, the distances from a picture to the reference sample (thesis Fig. 5)."""
         with self.store.reading() as view:
-            examples = LibrarySearch(view, as_query(like, cues=cues)).scorer.examples
-            if examples is None:
+            _, scorer = LibrarySearch(view, as_query(like, cues=cues)).tiers[0]
+            if scorer.examples is None:
                 raise QueryError("distributions are measured from a picture: give an example")
-            return distributions(examples)
+            return distributions(scorer.examples)
 
     def recall(
         self, rounds: Sequence[Round] = (), *, n: int = 9, seed: int = 0, **fields: Any
@@ -225,6 +225,11 @@ class Library(Backend):
                     if is_known(name) and stored.matches(cue := find_cue(name, stored.version)):
                         cues[name] = cue
         return cues
+
+    def default_cues(self) -> str:
+        """What ranks a search that names no cues, such as ``best``. A hit's `cues` are its own."""
+        with self.store.reading() as view:
+            return library_tiers(view)[0].cues
 
     def vectors(self, picture: Location | Identity) -> dict[str, Floats]:
         """The stored vectors of one of the library's pictures, as float32."""
@@ -488,10 +493,13 @@ class Library(Backend):
 
     # Exports
 
-    def export(self, path: Location, *, cues: Cues = None, under: Folders = None) -> int:
+    def export(
+        self, path: Location, *, cues: Cues = None, under: Folders = None, embedding: bool = False
+    ) -> int:
         """Write vectors to a .parquet, .npz or .csv file, or to a ``postgresql://`` URL.
 
-        Returns the number of pictures that it then holds.
+        With `embedding`, a file gets the one vector that `cisbop.embed` makes of `cues`, as a
+        database always does. Returns the number of pictures that it then holds.
         """
         from cisbop.export.vector_files import export
 
@@ -499,7 +507,8 @@ class Library(Backend):
             return self.export_to_database(str(path), cues=cues, under=under).pictures
         self.store.require()
         with self.store.reading() as view:
-            return export(view, Path(path).expanduser(), cues, view.located(Filter.of(under)))
+            chosen = view.located(Filter.of(under))
+            return export(view, Path(path).expanduser(), cues, chosen, embedding=embedding)
 
     def export_to_database(
         self,

@@ -2,32 +2,45 @@
 
 import heapq
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from functools import partial
+from itertools import islice
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from cisbop.arrays import Ints
+from cisbop.arrays import Floats, Ints, Vectors
 from cisbop.colour.display import Display
 from cisbop.cues.cue import Cue
-from cisbop.cues.registry import find_cue
+from cisbop.cues.registry import find_cue, held_models
 from cisbop.errors import QueryError
-from cisbop.examples import resolve_examples
+from cisbop.examples import optional_models, resolve_examples
 from cisbop.library import previews
 from cisbop.query import Hit, Query
+from cisbop.query.cue_tree import Cues
 from cisbop.query.example_forms import Identity, as_id
 from cisbop.query.fields import Entry
 from cisbop.query.filters import NO_FILTER, Filter
-from cisbop.query.records import LeftOut, make_hits
+from cisbop.query.records import LeftOut, Reasons, make_hits
 from cisbop.search import ranking
 from cisbop.search.bounds import Bounds, unpack_coder
 from cisbop.search.collection import SAMPLE_SIZE, Collection, Exemplar
-from cisbop.search.ranking import compose, explain, needed_cues
-from cisbop.search.terms import resolve
+from cisbop.search.defaults import Tier, tiers
+from cisbop.search.ranking import Scorer, compose, explain, needed_cues
+from cisbop.search.terms import Term, resolve
 from cisbop.sources.locations import Location, locate
 from cisbop.store.records import as_hit_attributes
 from cisbop.store.view import View
+
+
+class Scope(NamedTuple):
+    """`files` counts the entries of each row that may be hits. The `hidden` rows have none."""
+
+    collection: Collection
+    files: Ints
+    hidden: Ints
+    pictures: int
 
 
 def _find_entry(view: View, entry_id: int) -> Entry:
@@ -38,21 +51,56 @@ def _find_entry(view: View, entry_id: int) -> Entry:
 
 
 class LibrarySearch:
-    """One query against one revision of a library."""
+    """One query against one revision of a library.
+
+    `tiers` has the pictures that are ranked alike, each with their scorer. There are several only
+    if the query names no cues, and some pictures lack a model's vector.
+    """
 
     def __init__(self, view: View, query: Query) -> None:
-        self.view = view
-        terms = resolve(query.cues, view.versions)
-        self.filter = view.located(query.filter)
-        cues = needed_cues(query, terms, view.versions)
-        self.scope = scope(view, cues, self.filter)
-        stored = _StoredPictures(view, self.scope.collection)
-        query, like, unlike, self.excluded = resolve_examples(query, terms, stored)
-        self.scorer = compose(self.scope.collection, query, terms, like, unlike)
+        self.view, self.filter = view, view.located(query.filter)
+        asked, models = terms_in(view, query.cues), optional_models(query, view.versions)
+        # The library's own errors come first, as describing an example may start a download.
+        needed = scope(view, needed_cues(query, asked, view.versions), self.filter)
+        vectors = {cue.name: view.vectors(cue) for cue in models}
+        stored = _StoredPictures(view, needed.collection.vectors, vectors)
+        query, like, unlike, self.excluded, shared = resolve_examples(query, asked, stored, models)
+        self.tiers: list[tuple[Scope, Scorer]] = []
+        for tier in tiers_in(view, shared):
+            terms = terms_in(view, tier.cues) if tier.models else asked
+            own = scope(view, needed_cues(query, terms, view.versions), self.filter, tier.earlier)
+            self.tiers.append((own, compose(own.collection, query, terms, like, unlike)))
 
     def best(self, n: int) -> list[Hit]:
         """The first `n` entries in order of score, then of location."""
-        found = ranking.nearest(self.scorer, n + len(self.excluded), self.scope.hidden)
+        found = heapq.merge(*(self._best(*tier, n) for tier in self.tiers))
+        return make_hits(
+            (score, as_hit_attributes(file), reasons)
+            for (score, _, file), reasons in islice(found, n)
+        )
+
+    def rank(self, entry: Entry) -> int | None:
+        """The rank that an entry would have among all hits, or None if it is no hit."""
+        among = {file[2] for file in self.view.files_of([entry.row], self.filter)}
+        scorers = [scorer for own, scorer in self.tiers if own.files[entry.row]]
+        if entry.id not in among - self.excluded or not scorers:
+            return None
+        (score,) = scorers[0].scores(np.array([entry.row]))
+        place = (score, os.fsencode(entry.location))
+        return 1 + sum(self._count_ahead(*tier, place) for tier in self.tiers)
+
+    def scores(self) -> Floats:
+        """Of every row. One that cannot be ranked counts as average."""
+        scores = np.zeros(self.view.snapshot.rows)
+        for own, scorer in self.tiers:
+            rows = np.flatnonzero(own.files)
+            scores[rows] = scorer.scores(rows)
+        return scores
+
+    def _best(
+        self, own: Scope, scorer: Scorer, n: int
+    ) -> Iterable[tuple[tuple[float, bytes, Any], Reasons]]:
+        found = ranking.nearest(scorer, n + len(self.excluded), own.hidden)
         score_of = dict(zip(found.rows.tolist(), found.scores.tolist(), strict=True))
         placed = (
             (score_of[file[0]], file[1], file)
@@ -63,33 +111,26 @@ class LibrarySearch:
         best = heapq.nsmallest(n, placed) if len(score_of) > 4 * n else sorted(placed)[:n]
         if not best:
             return []
-        scores, _, files = zip(*best, strict=True)
-        reasons = explain(self.scorer, np.array([file[0] for file in files]))
-        return make_hits(zip(scores, map(as_hit_attributes, files), reasons, strict=True))
+        return zip(best, explain(scorer, np.array([file[0] for *_, file in best])), strict=True)
 
-    def rank(self, entry: Entry) -> int | None:
-        """The rank that an entry would have among all hits, or None if it is no hit."""
-        among = {file[2] for file in self.view.files_of([entry.row], self.filter)}
-        if entry.id not in among - self.excluded or not self.scope.files[entry.row]:
-            return None
-        (score,) = self.scorer.scores(np.array([entry.row]))
-        rows, scores, _ = ranking.within(self.scorer, score, self.scope.hidden)
+    def _count_ahead(self, own: Scope, scorer: Scorer, place: tuple[float, bytes]) -> int:
+        rows, scores, _ = ranking.within(scorer, place[0], own.hidden)
         # Rows that tie, or have an excluded entry, are counted entry by entry.
         barred = list(self.view.rows_of(self.excluded).values())
-        singly = (scores == score) | np.isin(rows, barred)
+        singly = (scores == place[0]) | np.isin(rows, barred)
         score_of = dict(zip(rows[singly].tolist(), scores[singly], strict=True))
-        place = (score, os.fsencode(entry.location))
         ahead = sum(
             (score_of[row], location) < place and entry_id not in self.excluded
             for row, location, entry_id, *_ in self.view.files_of([*score_of], self.filter)
         )
-        return int(self.scope.files[rows[~singly]].sum() + ahead + 1)
+        return int(own.files[rows[~singly]].sum() + ahead)
 
 
 @dataclass(frozen=True)
 class _StoredPictures:
     view: View
-    collection: Collection
+    needed: Mapping[str, Vectors]
+    optional: Mapping[str, Vectors]
 
     @property
     def display(self) -> Display:
@@ -101,17 +142,38 @@ class _StoredPictures:
 
     def by_id(self, entry_id: int) -> Exemplar:
         entry = _find_entry(self.view, entry_id)
-        if not self.view.has_vectors(entry.row, self.collection.vectors):
+        exemplar = self._exemplar(entry.row)
+        if self.needed.keys() - exemplar.vectors.keys():
             raise QueryError(f"{entry.location} lacks one of these cues: run `cisbop index`")
-        return self.collection.exemplar(entry.row)
+        return exemplar
 
     def by_hash(self, content_hash: bytes) -> Exemplar | None:
         row = self.view.row_of(content_hash)
-        is_whole = row is not None and self.view.has_vectors(row, self.collection.vectors)
-        return self.collection.exemplar(row) if row is not None and is_whole else None
+        return None if row is None else self._exemplar(row)
 
     def read(self, entry_id: int) -> bytes:
         return previews.read_entry(self.view.snapshot.folder, _find_entry(self.view, entry_id))
+
+    def _exemplar(self, row: int) -> Exemplar:
+        stored = {**self.needed, **self.optional}
+        held = (name for name in stored if self.view.has_vectors(row, [name]))
+        return Exemplar({name: stored[name][row] for name in held}, row)
+
+
+def terms_in(view: View, cues: Cues) -> list[Term]:
+    """The terms of `cues`, as this library's vectors are compared by them."""
+    return resolve(cues, view.versions, view.snapshot.display)
+
+
+def tiers_in(view: View, models: Sequence[str]) -> list[Tier]:
+    """How `look` and these models share out the library's pictures."""
+    count = partial(view.snapshot.remember, ("lacking", *models), lambda: view.lacking(models))
+    return tiers(models, count)
+
+
+def library_tiers(view: View) -> list[Tier]:
+    """Those of all the models that the library holds."""
+    return tiers_in(view, [cue.name for cue in held_models(view.versions)])
 
 
 def entry_of(view: View, picture: Location | Identity) -> Entry:
@@ -124,17 +186,13 @@ def entry_of(view: View, picture: Location | Identity) -> Entry:
     return entry
 
 
-class Scope(NamedTuple):
-    """`files` counts the entries of each row that may be hits. The `hidden` rows have none."""
-
-    collection: Collection
-    files: Ints
-    hidden: Ints
-    pictures: int
-
-
-def scope(view: View, cues: Sequence[Cue], chosen: Filter = NO_FILTER) -> Scope:
-    """The pictures that pass a filter and have all of `cues`.
+def scope(
+    view: View,
+    cues: Sequence[Cue],
+    chosen: Filter = NO_FILTER,
+    but: tuple[tuple[str, ...], ...] = (),
+) -> Scope:
+    """The pictures that pass a filter and have all of `cues`, `but` not all of any of some others.
 
     The reference sample is always the whole library's, so a filter changes no score.
     """
@@ -147,10 +205,12 @@ def scope(view: View, cues: Sequence[Cue], chosen: Filter = NO_FILTER) -> Scope:
 
     def count() -> tuple[Ints, Ints, int]:
         files = view.files_per_row(vectors, chosen)
+        for others in but:
+            files[view.files_per_row(others) > 0] = 0
         return files, np.flatnonzero(files == 0), int(files.sum())
 
     names, remember = frozenset(vectors), view.snapshot.remember
-    return Scope(remember(names, collect), *remember((names, chosen), count))
+    return Scope(remember(names, collect), *remember((names, chosen, but), count))
 
 
 def count_pictures(view: View, chosen: Filter, cues: Iterable[str]) -> tuple[int, LeftOut]:

@@ -5,6 +5,7 @@ DINOv2: Oquab et al. (2023), arXiv:2304.07193. SigLIP: Zhai et al. (2023), arXiv
 A layer takes and returns the names of values. Sequences have the shape (1, tokens, width).
 """
 
+import importlib
 import json
 from collections.abc import Callable, Mapping
 from itertools import count
@@ -16,7 +17,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cisbop.arrays import Floats
-from cisbop.errors import import_extra
 from cisbop.models.networks import Network
 
 INPUT = "input"
@@ -44,7 +44,8 @@ class GraphBuilder:
     def __init__(self, tensor: Callable[[str], Floats], *, quantised: bool) -> None:
         self.tensor = tensor
         self.quantised = quantised
-        self._onnx = import_extra("onnx", extra="neural")
+        # Only building a graph needs it, and it is slow to import.
+        self._onnx = importlib.import_module("onnx")
         self._graph = self._onnx.GraphProto(name="network")
         self._names = map("v{}".format, count())
 
@@ -157,7 +158,8 @@ class _Block(NamedTuple):
 
 def build_graph(network: Network, checkpoint: Path, path: Path) -> None:
     """Write the network's graph to `path`, from the files in the folder `checkpoint`."""
-    safetensors = import_extra("safetensors", extra="neural")
+    import safetensors
+
     config = json.loads((checkpoint / "config.json").read_bytes())
     with safetensors.safe_open(checkpoint / "model.safetensors", "numpy") as weights:
         graph = GraphBuilder(weights.get_tensor, quantised=network.quantised)

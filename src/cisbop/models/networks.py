@@ -12,7 +12,7 @@ import numpy as np
 from PIL import Image
 
 from cisbop.arrays import Floats, Pixels
-from cisbop.errors import CisbopError, import_extra
+from cisbop.errors import CisbopError
 
 
 @dataclass(frozen=True)
@@ -73,12 +73,9 @@ SIGLIP = Checkpoint(
 DINOV2_168 = Network(DINOV2, "dinov2", 168)
 DINOV2_224 = Network(DINOV2, "dinov2", 224, quantised=False)
 SIGLIP_TEXT = Network(SIGLIP, "siglip_text", 64)
-SIGLIP_VISION = Network(
-    SIGLIP,
-    "siglip_vision",
-    160,
-    preprocessing=Preprocessing((0.5,) * 3, (0.5,) * 3, Image.Resampling.BICUBIC),
-)
+_FOR_SIGLIP = Preprocessing((0.5,) * 3, (0.5,) * 3, Image.Resampling.BICUBIC)
+SIGLIP_160 = Network(SIGLIP, "siglip_vision", 160, preprocessing=_FOR_SIGLIP)
+SIGLIP_192 = Network(SIGLIP, "siglip_vision", 192, preprocessing=_FOR_SIGLIP)
 
 
 around_download: ContextVar[Callable[[], AbstractContextManager[object]]] = ContextVar(
@@ -89,7 +86,8 @@ around_download: ContextVar[Callable[[], AbstractContextManager[object]]] = Cont
 
 def fetch(checkpoint: Checkpoint) -> Path:
     """The folder with the checkpoint's files. It goes online only if they are not all there."""
-    hub = import_extra("huggingface_hub", extra="neural")
+    import huggingface_hub as hub
+
     repository, revision = checkpoint.repository, checkpoint.revision
     found = [
         hub.try_to_load_from_cache(repository, name, revision=revision) for name in checkpoint.files
@@ -103,7 +101,9 @@ def fetch(checkpoint: Checkpoint) -> Path:
 
 def _download(checkpoint: Checkpoint, *, again: bool) -> Path:
     """Say what is coming, and let the hub draw its progress bar. `again` replaces damaged files."""
-    hub, repository = import_extra("huggingface_hub", extra="neural"), checkpoint.repository
+    import huggingface_hub as hub
+
+    repository = checkpoint.repository
     print(
         f"Fetching the model {repository} ({checkpoint.size / 1e6:,.0f} MB) from Hugging Face. "
         "This is needed only once.",

@@ -1,5 +1,6 @@
 """The cache of the built-in networks' graphs, and running them: on ONNX Runtime, or on a GPU."""
 
+import importlib
 import os
 import shutil
 import string
@@ -15,7 +16,7 @@ import platformdirs
 from numpy.typing import NDArray
 
 from cisbop.arrays import Floats, Ints, Pixels
-from cisbop.errors import CisbopError, QueryError, import_extra
+from cisbop.errors import CisbopError, QueryError
 from cisbop.models import pytorch
 from cisbop.models.architectures import INPUT, build_graph
 from cisbop.models.networks import Network, fetch, first_line
@@ -83,13 +84,9 @@ def _run(session: Any, values: NDArray[Any]) -> Floats:
 
 def _load(network: Network, reader: Callable[[Path], Any]) -> Any:
     """What `reader` makes of the network's folder. A damaged folder is built again."""
-    # A missing extra should be reported before a long download, not after it.
-    _onnxruntime()
     folder = prepare_graph(network)
     try:
         return reader(folder)
-    except CisbopError:
-        raise
     except Exception:  # Neither library has a narrower base class for its errors.
         prepare_graph(network, again=True)
     try:
@@ -112,7 +109,8 @@ def _session(folder: Path) -> Any:
 
 @cache
 def _tokenizer(folder: Path) -> Any:
-    tokenizers = import_extra("tokenizers", extra="neural")
+    import tokenizers
+
     return tokenizers.Tokenizer.from_file(str(folder / _TOKENIZER))
 
 
@@ -120,7 +118,7 @@ def _tokenizer(folder: Path) -> Any:
 def _onnxruntime() -> ModuleType:
     # By default it reports its use to Microsoft. Builds differ in which switch they heed.
     os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
-    runtime = import_extra("onnxruntime", extra="neural")
+    runtime = importlib.import_module("onnxruntime")
     runtime.disable_telemetry_events()
     return runtime
 

@@ -5,9 +5,10 @@ scores them exactly.
 from __future__ import annotations
 
 import heapq
-from collections.abc import Iterable, Iterator, Sequence
+from collections import Counter
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from operator import attrgetter
 from typing import Any, NamedTuple
 
@@ -22,7 +23,7 @@ from cisbop.colour.display import Display
 from cisbop.cues.cue import Cue
 from cisbop.decoding.resizing import preview
 from cisbop.errors import LibraryError, QueryError, SourceError
-from cisbop.examples import ResolvedQuery, resolve_examples
+from cisbop.examples import ResolvedQuery, optional_models, resolve_examples
 from cisbop.memo import Memo
 from cisbop.postgres import schema
 from cisbop.postgres.connections import Connection, DatabaseConnections
@@ -41,6 +42,7 @@ from cisbop.query.fields import FIELDS, LOCAL_ATTRIBUTES, Entry, check_applicabl
 from cisbop.query.filters import Condition
 from cisbop.query.records import HIT_ATTRIBUTES, LeftOut, make_hits
 from cisbop.search.collection import SAMPLE_SIZE, Collection, Exemplar
+from cisbop.search.defaults import tiers
 from cisbop.search.ranking import compose, explain, needed_cues
 from cisbop.search.terms import Term, resolve
 from cisbop.sources.locations import held_folder
@@ -55,6 +57,11 @@ class Rows(NamedTuple):
     ids: Sequence[int]
     locations: Sequence[str]
     hashes: Sequence[bytes]
+    vectors: dict[str, Floats]
+
+
+class Stored(NamedTuple):
+    hash: bytes
     vectors: dict[str, Floats]
 
 
@@ -99,6 +106,14 @@ class Catalogue:
         # What the library had yet to read when it was exported is not recorded.
         return pictures, LeftOut(lacking, undated, unread=0)
 
+    def lacking(self) -> dict[frozenset[str], int]:
+        """The number of pictures by the cues that they lack."""
+        counts = Counter[frozenset[str]]()
+        query = "SELECT lacking, count(*) FROM cisbop_pictures GROUP BY lacking"
+        for cues, count in self.db.execute(query):
+            counts[frozenset(cues)] += count
+        return counts
+
     def id_at(self, location: str) -> int | None:
         found = self._entries(SQL("location = {}").format(storable(location)))
         return found[0].id if found else None
@@ -135,7 +150,7 @@ class VectorReader:
                     f"the database lacks this version of the cue {cue.name}: "
                     f"run `cisbop index --cues {cue.name}`, and export again"
                 )
-        self._db, self.names = db, sorted(cue.name for cue in cues)
+        self._db, self.names = db, sorted({cue.name for cue in cues})
         offset, self._record = settings.span(self.names)
         self._columns = SQL("id, location, hash, substring(vectors FROM {} FOR {})").format(
             offset + 1, self._record.itemsize
@@ -147,9 +162,16 @@ class VectorReader:
         order = SQL("ORDER BY hash LIMIT {}").format(SAMPLE_SIZE + 1)
         return self._fetch(_select(columns, self._complete(SQL("true")), order))
 
-    def first(self, where: Composable) -> Rows:
-        """One row that meets a condition, or none."""
-        return self._fetch(_select(self._columns, self._complete(where), SQL("LIMIT 1")))
+    def first(self, where: Composable) -> Stored | None:
+        """A row that meets a condition, with those of the cues that it has."""
+        columns = SQL("{}, lacking").format(self._columns)
+        found = self._db.execute(_select(columns, where, SQL("LIMIT 1")), binary=True).fetchone()
+        if not found:
+            return None
+        rows, lacking = self._rows([found[:-1]]), found[-1]
+        return Stored(
+            rows.hashes[0], {c: v[0] for c, v in rows.vectors.items() if c not in lacking}
+        )
 
     def scan(self, where: Composable) -> Iterator[Rows]:
         """Every row that meets a condition, some thousands at a time."""
@@ -201,13 +223,20 @@ def without(where: Composable, ids: Iterable[int]) -> Composable:
     return SQL("{} AND NOT {}").format(where, among(ids))
 
 
+def lacking_some(where: Composable, sets: Iterable[Sequence[str]]) -> Composable:
+    """The rows that also lack at least one cue of each set."""
+    return SQL(" AND ").join(
+        [where, *(SQL("lacking && {}::text[]").format([*each]) for each in sets)]
+    )
+
+
 def _select(columns: Composable, where: Composable, *rest: Composable) -> Composed:
     return SQL("SELECT {} FROM cisbop_pictures WHERE {} {}").format(
         columns, where, SQL(" ").join(rest)
     )
 
 
-_SAMPLES_KEPT = 8
+_KEPT = 16
 
 
 class Database(Backend):
@@ -216,19 +245,14 @@ class Database(Backend):
     def __init__(self, url: str) -> None:
         self._connections = DatabaseConnections(url)
         self.url = self._connections.name
-        self._samples = Memo(_SAMPLES_KEPT)
+        self._memo = Memo(_KEPT)
 
     def close(self) -> None:
         self._connections.close()
 
     def _search(self, query: Query, n: int) -> list[Hit]:
         with self._reading() as (revision, catalogue):
-            versions = catalogue.settings.versions
-            terms = resolve(query.cues, versions)
-            cues = needed_cues(query, terms, versions)
-            reader = VectorReader(catalogue.db, catalogue.settings, cues)
-            sample = self._samples.get((revision, *reader.names), reader.sample)
-            hits = search(catalogue, reader, sample, query, terms, n)
+            hits = search(catalogue, query, n, lambda key, f: self._memo.get((revision, key), f))
             catalogue.check(query.filter, found_any=bool(hits))
             return hits
 
@@ -273,22 +297,30 @@ _FEWEST_ROUGH_CANDIDATES = 1_000
 
 def search(
     catalogue: Catalogue,
-    reader: VectorReader,
-    sample: Rows,
     query: Query,
-    terms: list[Term],
     n: int,
+    remember: Callable[[Hashable, Callable[[], Any]], Any],
 ) -> list[Hit]:
-    """The first `n` candidates in order of score, then of location."""
-    where = catalogue.passing(query.filter)
-    stored = _ExportedPictures(catalogue, reader, sample)
-    resolved = resolve_examples(query, terms, stored)
-    where = without(where, resolved.excluded)
+    """The first `n` candidates in order of score, then of location.
+
+    `remember` keeps a result for as long as the tables stay as they are.
+    """
+    db, settings = catalogue.db, catalogue.settings
+    versions, display = settings.versions, settings.display
+    asked, models = resolve(query.cues, versions, display), optional_models(query, versions)
+    needed = needed_cues(query, asked, versions)
+    passing = catalogue.passing(query.filter)
+    stored = _ExportedPictures(catalogue, VectorReader(db, settings, [*needed, *models]), needed)
+    resolved = resolve_examples(query, asked, stored, models)
     scored: dict[int, tuple[float, str, int, Any]] = {}
-    for rows in _candidates(reader, catalogue.settings, resolved, terms, where, n):
-        scored |= {
-            each[2]: each for each in _best(rows, sample, stored.display, resolved, terms, n)
-        }
+    for tier in tiers(resolved.models, lambda: remember("lacking", catalogue.lacking)):
+        terms = resolve(tier.cues, versions) if tier.models else asked
+        reader = VectorReader(db, settings, needed_cues(query, terms, versions))
+        sample = remember(tuple(reader.names), reader.sample)
+        where = without(lacking_some(passing, tier.earlier), resolved.excluded)
+        placed = stored.placed_in(sample, resolved)
+        for rows in _candidates(reader, settings, resolved, terms, where, n):
+            scored |= {each[2]: each for each in _best(rows, sample, display, placed, terms, n)}
     best = heapq.nsmallest(n, scored.values())
     entries = catalogue.entries([entry_id for _, _, entry_id, _ in best])
     shown = attrgetter(*HIT_ATTRIBUTES)
@@ -317,21 +349,21 @@ def _candidates(
         yield from reader.scan(where)
         return
     scales = settings.scales[preset]
-    joined: list[Floats] = [schema.join_cues(terms, scales, e.vectors) for e in resolved.like]
-    is_mean = query.match == "all" and len(joined) > 1
+    targets: list[Floats] = [schema.join_cues(terms, scales, e.vectors) for e in resolved.like]
+    is_mean = query.match == "all" and len(targets) > 1
     fewest = _FEWEST_ROUGH_CANDIDATES if is_mean or resolved.unlike else _FEWEST_CANDIDATES
-    for target in [np.mean(joined, axis=0)] if is_mean else joined:
+    for target in [np.mean(targets, axis=0)] if is_mean else targets:
         yield reader.nearest(where, preset, target, fewest + _CANDIDATES_A_HIT * max(0, n - 10))
 
 
 def _preset_of(terms: list[Term], settings: Settings) -> str | None:
-    """The preset that has these terms, in this order and with these weights."""
+    """The indexed column that has these terms, in this order and with these weights."""
     weights = [(term.label, round(term.weight, 6)) for term in terms]
-    for preset in settings.scales.keys() & cue_tree.PRESETS.keys():
-        leaves = cue_tree.flatten(cue_tree.parse(preset))
+    for column, cues in schema.indexed_cues(settings.versions).items():
+        leaves = cue_tree.flatten(cue_tree.parse(cues))
         is_same = weights == [(leaf.label, round(leaf.weight, 6)) for leaf in leaves]
-        if is_same and settings.scales[preset].keys() == {leaf.label for leaf in leaves}:
-            return preset
+        if is_same and settings.scales.get(column, {}).keys() == {leaf.label for leaf in leaves}:
+            return column
     return None
 
 
@@ -359,9 +391,12 @@ def _best(
 
 @dataclass(frozen=True)
 class _ExportedPictures:
+    """An exemplar's row is its place in `hashes`, until it is `placed_in` a sample."""
+
     catalogue: Catalogue
     reader: VectorReader
-    sample: Rows
+    needed: Sequence[Cue]
+    hashes: list[bytes] = field(default_factory=list)
 
     @property
     def display(self) -> Display:
@@ -371,7 +406,8 @@ class _ExportedPictures:
         return self.catalogue.id_at(location)
 
     def by_id(self, entry_id: int) -> Exemplar:
-        if exemplar := self._exemplar(among([entry_id])):
+        exemplar = self._exemplar(among([entry_id]))
+        if exemplar and all(cue.name in exemplar.vectors for cue in self.needed):
             return exemplar
         location = self.catalogue.entry(entry_id).location
         raise QueryError(
@@ -384,10 +420,18 @@ class _ExportedPictures:
     def read(self, entry_id: int) -> bytes:
         return read_entry(self.catalogue.entry(entry_id))
 
+    def placed_in(self, sample: Rows, resolved: ResolvedQuery) -> ResolvedQuery:
+        """With each example's place in the sample as its row, so that it is left out of that."""
+
+        def placed(exemplar: Exemplar) -> Exemplar:
+            own = None if exemplar.row is None else self.hashes[exemplar.row]
+            return exemplar._replace(row=sample.hashes.index(own) if own in sample.hashes else None)
+
+        like, unlike = ([*map(placed, each)] for each in (resolved.like, resolved.unlike))
+        return resolved._replace(like=like, unlike=unlike)
+
     def _exemplar(self, where: Composable) -> Exemplar | None:
-        """Its row is its place in the sample, from which it is then left out."""
-        found, sampled = self.reader.first(where), self.sample.hashes
-        if not found.ids:
+        if not (found := self.reader.first(where)):
             return None
-        row = sampled.index(found.hashes[0]) if found.hashes[0] in sampled else None
-        return Exemplar({cue: vectors[0] for cue, vectors in found.vectors.items()}, row)
+        self.hashes.append(found.hash)
+        return Exemplar(found.vectors, len(self.hashes) - 1)

@@ -20,12 +20,11 @@ from cisbop.postgres import schema
 from cisbop.postgres.connections import Connection, DatabaseConnections
 from cisbop.postgres.filters import filter_values, storable
 from cisbop.postgres.schema import FORMAT, ExportedCue, Settings
-from cisbop.query import cue_tree
-from cisbop.query.cue_tree import PRESETS, Cues
+from cisbop.query.cue_tree import Cues
 from cisbop.query.fields import FIELDS, LOCAL_ATTRIBUTES, Entry
 from cisbop.query.filters import Filter
-from cisbop.search.collection import SAMPLE_SIZE
-from cisbop.search.terms import Term, resolve
+from cisbop.search.scales import fixed_scale
+from cisbop.search.terms import Term, cues_read, resolve
 from cisbop.store import catalogue
 from cisbop.store.store import Store
 from cisbop.store.view import View
@@ -43,25 +42,19 @@ class Plan(NamedTuple):
 
     @property
     def dimensions(self) -> dict[str, int]:
-        return {name: schema.joined_dimensions(terms) for name, terms in self.presets.items()}
+        return {name: sum(term.length for term in terms) for name, terms in self.presets.items()}
 
 
 def _plan_export(view: View, cues: Cues, earlier: Settings | None) -> Plan:
-    """Scales are kept from the `earlier` export while they fit, since new ones change every row."""
     names = _chosen_cues(view, cues)
     stored = view.snapshot.cues
     exported = [ExportedCue(n, stored[n].version, stored[n].length, stored[n].dtype) for n in names]
-    presets = {
-        preset: resolve(preset, view.versions)
-        for preset in PRESETS
-        if all(leaf.cue in names for leaf in cue_tree.flatten(cue_tree.parse(preset)))
-    }
-    kept = earlier.scales if earlier else {}
-    scales = {name: _scales(view, terms, kept.get(name, {})) for name, terms in presets.items()}
+    presets = {at: resolve(cues, view.versions) for at, cues in schema.indexed_cues(names).items()}
+    scales = {at: {t.label: fixed_scale(t) for t in terms} for at, terms in presets.items()}
     settings = Settings(
         view.snapshot.display, exported, scales, metadata_fields=[], fields=[*FIELDS]
     )
-    return Plan(settings, presets, list(scales | kept))
+    return Plan(settings, presets, list(scales | (earlier.scales if earlier else {})))
 
 
 def _chosen_cues(view: View, cues: Cues) -> list[str]:
@@ -73,21 +66,15 @@ def _chosen_cues(view: View, cues: Cues) -> list[str]:
     if cues is not None:
         terms = resolve(cues, view.versions)
         for term in terms:
-            view.vectors(term.cue)  # Refuses a cue that the library lacks.
-            if term.label != term.cue.name:
+            if not term.learned and term.label != term.cue.name:
                 raise QueryError(
                     f"a database holds whole cues: export {term.cue.name}, "
                     f"and name {term.label} when you search"
                 )
-        wanted &= _ALWAYS | {term.cue.name for term in terms}
+        for cue in cues_read(terms):
+            view.vectors(cue)  # Refuses a cue that the library lacks.
+        wanted &= _ALWAYS | {cue.name for cue in cues_read(terms)}
     return [name for name in dict.fromkeys([*BUILT_IN, *sorted(stored)]) if name in wanted]
-
-
-def _scales(view: View, terms: list[Term], kept: dict[str, float]) -> dict[str, float]:
-    rows = view.smallest_hashes(SAMPLE_SIZE, [term.cue.name for term in terms])
-    sample = {term.cue.name: view.vectors(term.cue)[rows] for term in terms}
-    fresh = schema.fit_scales(terms, sample)
-    return fresh if schema.have_drifted(kept, fresh) else kept
 
 
 _BATCH = 1_000
@@ -248,10 +235,11 @@ def _values(row: _Row, plan: Plan) -> dict[str, Any]:
         "digest": digest,
     }
     values |= dict.fromkeys(plan.columns)
+    by_cue = {cue.name: vectors[cue.name] for cue in plan.settings.cues}
     for preset, terms in plan.presets.items():
         if not any(term.cue.name in lacking for term in terms):
             scales = plan.settings.scales[preset]
-            values[preset] = HalfVector(schema.join_cues(terms, scales, vectors))
+            values[preset] = HalfVector(schema.join_cues(terms, scales, by_cue))
     return values
 
 

@@ -2,9 +2,9 @@
 
 import re
 import secrets
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import asdict, dataclass
-from typing import Any, NamedTuple, TypeAlias, get_type_hints
+from typing import Any, NamedTuple, get_type_hints
 
 import numpy as np
 from psycopg.sql import SQL, Identifier
@@ -12,11 +12,12 @@ from psycopg.types.json import Jsonb
 
 from cisbop.arrays import Floats
 from cisbop.colour.display import Display
-from cisbop.cues.cue import euclidean
 from cisbop.errors import LibraryError, ServerError
 from cisbop.postgres.connections import Connection
+from cisbop.query import cue_tree
 from cisbop.query.fields import FIELDS, LOCAL_ATTRIBUTES, Entry
-from cisbop.search.terms import Term
+from cisbop.search.scales import EMBEDDING
+from cisbop.search.terms import Term, joined
 
 FORMAT = 1
 # Those of an export that does not list its fields.
@@ -41,7 +42,7 @@ class Settings:
     Attributes:
         display: The display that the vectors were computed for.
         cues: In the order in which their vectors lie in the column `vectors`.
-        scales: For each preset that has a column, the scales of its cues by their labels.
+        scales: For each indexed column, the scales of its cues by their labels.
         metadata_fields: The names in any item's metadata.
         fields: The built-in fields that the rows hold.
         library: The identity of the library. The first version of the tables may lack it.
@@ -105,6 +106,7 @@ def _record(cues: list[ExportedCue]) -> np.dtype[np.void]:
 HNSW_DIMENSIONS = 4_000
 """pgvector cannot index more dimensions. A longer preset gets its column, but no index."""
 
+_LARGEST_HALF = float(np.finfo(np.float16).max)
 _COMMENT = "Written by cisbop export. The next export undoes any change."
 _NAMES = ("cisbop_pictures", "cisbop_settings")
 # For the attributes that entries have gained since the first version of the tables.
@@ -250,58 +252,21 @@ def write_settings(db: Connection, settings: Settings) -> None:
     db.execute(insert, [secrets.randbits(63), Jsonb(settings.to_json())])
 
 
-# One vector that stands for a whole preset, so that an index can find candidates by it. A score is
-# the sum over cues of weight · distance / σ, where σ is the spread of the cue's distances. An index
-# can only add squared distances. Near hits lie at about d, the second percentile of the distances,
-# and there distance² / d changes in proportion to distance. So each cue is scaled by √(weight / (σ
-# · d)), and the cues are laid end to end.
+def indexed_cues(names: Collection[str]) -> dict[str, str]:
+    """By its column, each set of these cues that gets one vector, and an index on it.
 
-Scales: TypeAlias = dict[str, float]
-"""By the labels of a preset's terms."""
-
-_NEAR_PERCENTILE = 2
-_QUERIES = 100
-_TOLERATED_DRIFT = 1.25
-_LARGEST_HALF = float(np.finfo(np.float16).max)
-
-
-def fit_scales(terms: Sequence[Term], sample: Mapping[str, Floats]) -> Scales:
-    """From a sample's vectors (pictures, length), by cue."""
-    return {term.label: _scale(term.weight, _coordinates(term, sample)) for term in terms}
-
-
-def have_drifted(scales: Scales, fresh: Scales) -> bool:
-    """Whether `fresh` scales differ by enough to be worth sending every row again."""
-    if scales.keys() != fresh.keys():
-        return True
-    pairs = [(scales[label], fresh[label]) for label in scales]
-    return any(max(pair) > _TOLERATED_DRIFT * min(pair) for pair in pairs)
+    Those are the presets, and whatever ranks a search that names no cues.
+    """
+    sets = {name: name for name in cue_tree.PRESETS}
+    if "subject" not in names:
+        sets["look_words"] = "look,words"
+    leaves = {column: cue_tree.flatten(cue_tree.parse(cues)) for column, cues in sets.items()}
+    return {at: sets[at] for at in sets if all(leaf.cue in names for leaf in leaves[at])}
 
 
 def join_cues(
-    terms: Sequence[Term], scales: Scales, vectors: Mapping[str, Floats] | np.void
+    terms: Sequence[Term], scales: Mapping[str, float], vectors: Mapping[str, Floats]
 ) -> Floats:
-    """From each cue's vectors (..., length) to joined float16 vectors (..., dimensions)."""
-    joined = np.concatenate([scales[t.label] * _coordinates(t, vectors) for t in terms], axis=-1)
-    return joined.clip(-_LARGEST_HALF, _LARGEST_HALF).astype(np.float16)
-
-
-def joined_dimensions(terms: Sequence[Term]) -> int:
-    return sum(term.view(np.ones(term.cue.length)).size for term in terms)
-
-
-def _coordinates(term: Term, vectors: Mapping[str, Floats] | np.void) -> Floats:
-    """Euclidean distance between the roots of shares (Hellinger's) follows their intersection."""
-    seen = term.view(vectors[term.cue.name]).astype(np.float32)
-    return np.sqrt(seen) if term.metric == "intersection" else seen
-
-
-def _scale(weight: float, sample: Floats) -> float:
-    """Copies lie at distance 0, and say nothing of the scale. A cue without spread gets 0."""
-    each = [euclidean(query, sample) for query in sample[:_QUERIES]]
-    apart = [distances[distances > 0] for distances in each if distances.any()]
-    if not apart:
-        return 0.0
-    near = np.mean([np.percentile(distances, _NEAR_PERCENTILE) for distances in apart])
-    spread = np.mean([distances.std() for distances in apart])
-    return float(np.sqrt(weight / (max(spread, near / 100) * near)))
+    """From each cue's vectors (..., length) to those of an indexed column, in float16."""
+    whole = joined(EMBEDDING, terms, [scales[term.label] for term in terms]).viewed(vectors)
+    return whole.clip(-_LARGEST_HALF, _LARGEST_HALF).astype(np.float16)

@@ -53,7 +53,8 @@ class Backend(ABC):
 
     def left_out(self, query: Criteria) -> LeftOut:
         """How many pictures a search cannot consider, for want of a cue, a date or details."""
-        compared = (leaf.cue for leaf in cue_tree.flatten(cue_tree.parse(query.cues)))
+        leaves = cue_tree.flatten(cue_tree.parse(query.cues))
+        compared = (name for leaf in leaves for name in leaf.cues)
         return self._count(query.filter, query.needed_cues(compared))[1]
 
     def lacking(self, query: Query) -> int:

@@ -13,6 +13,7 @@ from typing import Any, TypeAlias
 from cisbop import limits
 from cisbop.errors import QueryError
 from cisbop.files import write_file
+from cisbop.query.learned import LearnedMetric, is_metric_file
 
 FILE_FORMAT = 1
 DEFAULT_PRESET = "look"
@@ -20,6 +21,7 @@ PRESETS = {
     "thesis": "chroma,luminance,fourier",
     "look": "tones=3,centre=1,layout=1,texture=4,lines=2,variety=2",
     "neural": "look,subject",
+    "best": "look,subject,words",
 }
 
 _TERM = re.compile(r"(?P<cue>\w+)(:(?P<filter>\w+))?(@(?P<metric>\w+))?(\s*=(?P<weight>.+))?")
@@ -27,12 +29,13 @@ _TERM = re.compile(r"(?P<cue>\w+)(:(?P<filter>\w+))?(@(?P<metric>\w+))?(\s*=(?P<
 
 @dataclass(frozen=True)
 class Leaf:
-    """One cue, with a filter and a metric if they are not its defaults."""
+    """One cue, with a filter and a metric if they are not its defaults; or a learned metric."""
 
     cue: str
     filter: str | None = None
     metric: str | None = None
     weight: float = 1.0
+    learned: LearnedMetric | None = None
 
     def __post_init__(self) -> None:
         check_weight(self.weight)
@@ -46,6 +49,13 @@ class Leaf:
         """The key of this leaf in a hit, such as ``fourier:low`` or ``chroma@euclidean``."""
         filtered = f"{self.cue}:{self.filter}" if self.filter else self.cue
         return f"{filtered}@{self.metric}" if self.metric else filtered
+
+    @property
+    def cues(self) -> list[str]:
+        """The names of the cues that it reads."""
+        if not self.learned:
+            return [self.cue]
+        return [leaf_of(each.label).cue for each in self.learned.inputs]
 
 
 @dataclass(frozen=True)
@@ -62,18 +72,22 @@ class Node:
 
 
 Tree: TypeAlias = Leaf | Node
-Cues: TypeAlias = str | os.PathLike[str] | Mapping[str, Any] | Tree | None
-"""A preset, a list such as ``chroma=2,fourier:frequency``, a JSON file, its content, or a tree."""
+Cues: TypeAlias = str | os.PathLike[str] | Mapping[str, Any] | Tree | LearnedMetric | None
+"""A preset, a list such as ``chroma=2,fourier:low``, a tree or a learned metric, or its file."""
 
 
 def parse(cues: Cues) -> Tree:
     """The tree that `cues` stands for. None stands for the default preset."""
     if isinstance(cues, Leaf | Node):
         return cues
+    if isinstance(cues, LearnedMetric):
+        return Leaf(cues.name, learned=cues)
     if isinstance(cues, Mapping):
         return from_json(cues)
     if not isinstance(cues, str | os.PathLike | None):
         raise QueryError(f"cues are text such as 'chroma=2,fourier', or a tree, not {cues!r:.60}")
+    if cues and is_metric_file(cues):
+        return parse(LearnedMetric.load(cues))
     if isinstance(cues, os.PathLike) or (cues and cues.lower().endswith(".json")):
         return read(Path(cues))
     return from_text(DEFAULT_PRESET if cues is None else cues)
@@ -87,10 +101,18 @@ def from_text(text: str) -> Node:
     return Node(tuple(_from_term(term) for term in terms))
 
 
+def leaf_of(label: str) -> Leaf:
+    """The inverse of `Leaf.label`, for a single cue."""
+    if not isinstance(leaf := _from_term(label), Leaf):
+        raise QueryError(f"{label} is a preset, not a cue")
+    return leaf
+
+
 def _from_term(term: str) -> Tree:
     found = _TERM.fullmatch(term)
     if not found:
-        raise QueryError(f"cannot read the cue {term!r}: write cue[:filter][@metric][=weight]")
+        remedy = "write cue[:filter][@metric][=weight], or name a file by itself"
+        raise QueryError(f"cannot read the cue {term!r}: {remedy}")
     try:
         weight = float(found["weight"] or 1)
     except ValueError:
@@ -111,6 +133,9 @@ def from_json(value: object, depth: int = 1) -> Tree:
             raise QueryError(f"this query tree has format {found!r}: upgrade cisbop to read it")
         if "cue" in fields and fields.keys() <= {"cue", "filter", "metric", "weight"}:
             return Leaf(**fields)
+        if "learned" in fields and fields.keys() <= {"learned", "weight"}:
+            metric = LearnedMetric.from_json(fields["learned"])
+            return Leaf(metric.name, weight=fields.get("weight", 1.0), learned=metric)
         if isinstance(fields.get("children"), list) and fields.keys() <= {"children", "weight"}:
             children = tuple(from_json(child, depth + 1) for child in fields["children"])
             return Node(children, fields.get("weight", 1.0))
@@ -124,6 +149,8 @@ def to_json(tree: Tree) -> dict[str, Any]:
     """The inverse of `from_json`."""
     if isinstance(tree, Node):
         return {"children": [to_json(child) for child in tree.children], "weight": tree.weight}
+    if tree.learned:
+        return {"learned": tree.learned.to_json(), "weight": tree.weight}
     return {key: value for key, value in vars(tree).items() if value is not None}
 
 
@@ -150,8 +177,10 @@ def flatten(tree: Tree) -> list[Leaf]:
     limits.check(len(leaves), limits.TREE_LEAVES, "leaves in a query tree")
     merged: dict[str, Leaf] = {}
     for leaf in leaves:
-        earlier = merged[leaf.label].weight if leaf.label in merged else 0.0
-        merged[leaf.label] = replace(leaf, weight=earlier + leaf.weight)
+        earlier = merged.get(leaf.label) or replace(leaf, weight=0.0)
+        if earlier.learned != leaf.learned:
+            raise QueryError(f"two different metrics are called {leaf.label}: rename one")
+        merged[leaf.label] = replace(leaf, weight=earlier.weight + leaf.weight)
     return [leaf for leaf in merged.values() if leaf.weight]
 
 

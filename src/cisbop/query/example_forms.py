@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from PIL.Image import Image
 
 Picture: TypeAlias = "str | os.PathLike[str] | bytes | Image | NDArray[Any]"
-"""A path, a URL, a file's bytes, a PIL image, or uint8 pixels."""
+"""A path, a URL, a file's bytes, a PIL image, or an array of pixels."""
 
 _ROUNDING = 1e-3  # Shares that were rounded may reach this far past the edge.
 

@@ -53,7 +53,9 @@ class Criteria:
     palette: str | None = _field(
         "text", "Colours, such as teal=60,#ff7f00=10,red=0.", part=QueryPart("palette", "palette")
     )
-    cues: Cues = _field("cues", "What compares the examples: a preset, a list of cues, or a tree.")
+    cues: Cues = _field(
+        "cues", "A preset, a list of cues or a tree. By default, look with the library's models."
+    )
     under: Folders = _field("folders", "Only pictures in any of these folders, as hits spell them.")
     exclude: tuple[int, ...] = _field("ids", "Pictures to leave out.", ())
     text: str | None = _field(

@@ -9,6 +9,7 @@ import numpy as np
 from cisbop.arrays import Floats, Ints, Vectors
 from cisbop.colour.display import LINEARISED, Display
 from cisbop.search.bounds import Bounds
+from cisbop.search.terms import Term
 
 SAMPLE_SIZE = 1000
 
@@ -57,6 +58,9 @@ class Collection:
         if cue not in self._sampled:
             self._sampled[cue] = self.vectors[cue][self.sample]
         return self._sampled[cue]
+
+    def sampled_by(self, term: Term) -> Vectors:
+        return term.read({cue.name: self.sampled(cue.name) for cue in term.cues})
 
     def reference(self, without: int | None = None) -> Ints:
         """The rows against which distances become z-values (thesis 4.5)."""

@@ -123,16 +123,17 @@ class ExamplePart:
 
     def _query(self, term: Term, exemplar: Exemplar) -> Floats:
         """Rounded as the collection's vectors are, so that a picture lies at 0 from itself."""
-        stored = self.collection.vectors[term.cue.name]
-        return exemplar.vectors[term.cue.name].astype(stored.dtype).astype(np.float64)
+        stored, names = self.collection.vectors, (cue.name for cue in term.cues)
+        rounded = [exemplar.vectors[name].astype(stored[name].dtype) for name in names]
+        return np.concatenate(rounded, dtype=np.float64)
 
     def _calibrated(self, exemplar: Exemplar) -> CalibratedExample:
-        collection, cues = self.collection, [term.cue.name for term in self.terms]
+        collection = self.collection
         queries = [self._query(term, exemplar) for term in self.terms]
         measures = list(map(partial(term_measure, compiled=self._compiled), self.terms, queries))
         places = collection.reference_places(without=exemplar.row)
-        sample = measured(measures, list(map(collection.sampled, cues)), places)
-        vectors = [collection.vectors[cue] for cue in cues]
+        sample = measured(measures, list(map(collection.sampled_by, self.terms)), places)
+        vectors = [term.read(collection.vectors) for term in self.terms]
         return CalibratedExample(exemplar, queries, Calibration.of(measures, vectors, sample))
 
     def _mean_z(self, calibration: Calibration, rows: Ints) -> Floats:

@@ -18,7 +18,7 @@ from cisbop.search import threads
 from cisbop.search.collection import Collection, Exemplar
 from cisbop.search.examples import ExamplePart, UnlikePart
 from cisbop.search.parts import Breakdown, Part
-from cisbop.search.terms import Term, resolve
+from cisbop.search.terms import Term, cues_read, resolve
 
 # When a process has enough searching to do for the compiled kernels to pay. Loading Numba takes
 # several times as long as a whole `cisbop search`, so a process starts out on NumPy. Both give the
@@ -102,7 +102,7 @@ class Scorer:
 
 def needed_cues(query: Query, terms: Sequence[Term], versions: Mapping[str, str]) -> list[Cue]:
     """The cues that a picture must have to be ranked, in the `versions` that a library holds."""
-    known = {term.cue.name: term.cue for term in terms}
+    known = {cue.name: cue for cue in cues_read(terms)}
     return [
         known.get(name) or find_cue(name, versions.get(name)) for name in query.needed_cues(known)
     ]

@@ -7,10 +7,12 @@ from typing import TypeAlias
 import numpy as np
 
 from cisbop.arrays import Floats, Vectors
+from cisbop.colour.display import Display
 from cisbop.cues.cue import Cue
 from cisbop.query import cue_tree
 from cisbop.query.cue_tree import Cues, Tree
-from cisbop.search.terms import resolve
+from cisbop.query.learned import LearnedMetric
+from cisbop.search.terms import computed_terms, cues_read, resolve
 
 CueSets: TypeAlias = Cues | list[Cues] | tuple[Cues, ...]
 """One set of cues, or a list of sets to compare."""
@@ -22,10 +24,10 @@ def named_cue_sets(cues: CueSets) -> dict[str, Tree]:
     return {_name(each): cue_tree.parse(each) for each in sets}
 
 
-def cues_of(cues: CueSets) -> list[Cue]:
-    """The distinct cues that some sets compare."""
-    trees = named_cue_sets(cues).values()
-    return list({term.cue.name: term.cue for tree in trees for term in resolve(tree)}.values())
+def cues_of(cues: CueSets, display: Display | None = None) -> list[Cue]:
+    """The distinct cues that pictures must be described by, to be compared in some sets."""
+    leaves = (leaf for tree in named_cue_sets(cues).values() for leaf in cue_tree.flatten(tree))
+    return cues_read(term for leaf in leaves for term in computed_terms(leaf, display))
 
 
 def _name(cues: Cues) -> str:
@@ -33,6 +35,8 @@ def _name(cues: Cues) -> str:
         return cue_tree.DEFAULT_PRESET
     if isinstance(cues, str | os.PathLike):
         return os.fspath(cues)
+    if isinstance(cues, LearnedMetric):
+        return cues.name
     leaves = cue_tree.flatten(cue_tree.parse(cues))
     return ",".join(f"{leaf.label}={leaf.weight:.6g}" for leaf in leaves)
 
@@ -46,11 +50,8 @@ def named_vectors(
     """
     found: dict[str, tuple[Floats, Sequence[str]]] = {}
     for term in resolve(cues):
-        name, bins = term.label.split("@")[0], term.cue.bin_names
-        numbers = np.asarray(vectors[term.cue.name])
-        if name != term.cue.name:
-            numbers = term.view(numbers)
-            places = [str(place) for place in range(numbers.shape[-1])]
-            bins = bins[term.filter] if isinstance(term.filter, slice) else places
-        found[name] = numbers.astype(np.float32), bins
+        if term.name == term.cues[0].name:
+            found[term.name] = np.asarray(vectors[term.name], np.float32), term.cue.bin_names
+        else:
+            found[term.name] = term.viewed(vectors).astype(np.float32), term.bin_names
     return found

@@ -61,7 +61,8 @@ def describe_all(
     on_progress: OnProgress = lambda done, total: None,
 ) -> Descriptions:
     """Each picture's statistics, and its vectors in `cues` if any are named. See `matrix`."""
-    wanted, screen = [] if cues is None else cues_of([cues]), find_display(display)
+    screen = find_display(display)
+    wanted = [] if cues is None else cues_of([cues], screen)
     found = measure(
         list_pictures(pictures),
         wanted,

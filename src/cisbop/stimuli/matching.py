@@ -13,11 +13,12 @@ from scipy.optimize import linear_sum_assignment
 
 from cisbop import limits
 from cisbop.arrays import Floats, Ints
-from cisbop.colour.display import LINEARISED, DisplayLike, find_display
+from cisbop.colour.display import LINEARISED, Display, DisplayLike, find_display
 from cisbop.cues.cue import Cue
 from cisbop.descriptors import open_picture
 from cisbop.errors import QueryError, StimulusError
 from cisbop.query.cue_tree import Tree
+from cisbop.query.example_forms import Picture
 from cisbop.search.terms import resolve
 from cisbop.stimuli.cue_sets import cues_of, named_cue_sets
 from cisbop.stimuli.matrices import dissimilarities
@@ -246,7 +247,7 @@ class Covariate(NamedTuple):
         ]
 
 
-def parse_request(on: str | Sequence[str]) -> Request:
+def parse_request(on: str | Sequence[str], display: Display | None = None) -> Request:
     """Each text names statistics, a set of cues, or both, between commas."""
     statistics, sets = [], []
     for text in [on] if isinstance(on, str) else on:
@@ -257,7 +258,9 @@ def parse_request(on: str | Sequence[str]) -> Request:
     try:
         if not statistics and not sets:
             raise QueryError("there is nothing to match on")
-        return Request([*dict.fromkeys(statistics)], named_cue_sets([*sets]), cues_of([*sets]))
+        return Request(
+            [*dict.fromkeys(statistics)], named_cue_sets([*sets]), cues_of([*sets], display)
+        )
     except QueryError as error:
         raise QueryError(f"{error}; the statistics are {', '.join(STATISTICS)}") from error
 
@@ -304,7 +307,7 @@ class MatchedSets:
 
     pairs: Sequence[tuple[str, str]]
     balance: Sequence[Balance]
-    locations: Sequence[tuple[str, str]] = field(repr=False)
+    locations: Sequence[tuple["Picture", "Picture"]] = field(repr=False)
     notes: Sequence[str] = ()
 
     def save(self, path: str | os.PathLike[str]) -> tuple[Path, Path, Path]:
@@ -348,7 +351,8 @@ def match(
     """
     if n < 2 or not tolerance > 0:
         raise StimulusError("a match needs 2 pairs or more, and a tolerance above 0")
-    request, screen = parse_request(on), find_display(display)
+    screen = find_display(display)
+    request = parse_request(on, screen)
     first_pool = list_pictures(a)
     listed = first_pool + list_pictures(b)
     limits.check(len(listed), limits.MATRIX_PICTURES, "pictures in two pools")

@@ -14,6 +14,7 @@ from cisbop.arrays import Floats, Ints
 from cisbop.colour.display import LINEARISED, DisplayLike, find_display
 from cisbop.descriptors import open_picture
 from cisbop.errors import StimulusError
+from cisbop.query.example_forms import Picture
 from cisbop.search.collection import Collection
 from cisbop.search.terms import Term, resolve
 from cisbop.stimuli.cue_sets import CueSets, cues_of, named_cue_sets
@@ -48,7 +49,7 @@ class Matrices:
 
     names: Sequence[str]
     matrices: Mapping[str, Floats] = field(repr=False)
-    locations: Sequence[str] = field(repr=False)
+    locations: Sequence["Picture"] = field(repr=False)
     notes: Sequence[str] = ()
 
     def __getitem__(self, cues: str) -> Floats:
@@ -82,14 +83,15 @@ def matrix(
     """The dissimilarity of every two pictures, in each set of cues.
 
     Args:
-        pictures: A folder, or some files and folders.
+        pictures: A folder, a list of pictures and folders, or a batch as one array.
         cues: One set of cues or a list of them. By default, the default preset.
         display: The screen that the pictures are seen on.
         workers: The processes that read pictures: by default one a core, and with 0 none.
         on_progress: Called with the number of pictures read and their total.
     """
     sets = named_cue_sets(None if cues in ([], ()) else cues)
-    wanted, screen = cues_of([*sets.values()]), find_display(display)
+    screen = find_display(display)
+    wanted = cues_of([*sets.values()], screen)
     listed = list_pictures(pictures)
     limits.check(len(listed), limits.MATRIX_PICTURES, "pictures in a matrix")
     found = measure(
@@ -110,7 +112,7 @@ def dissimilarities(collection: Collection, terms: Sequence[Term]) -> Floats:
 
     One term gives its own distances. Several are put on one scale, and summed by weight.
     """
-    measures = [_distances(term, np.asarray(collection.vectors[term.cue.name])) for term in terms]
+    measures = [_distances(term, collection) for term in terms]
     if len(terms) > 1:
         pairs = zip(measures, terms, strict=True)
         measures = [_scaled(distances, term.weight, collection) for distances, term in pairs]
@@ -151,9 +153,8 @@ def _tiles(size: int) -> list[slice]:
     return [slice(start, start + _TILE) for start in range(0, size, _TILE)]
 
 
-def _distances(term: Term, vectors: Floats) -> _Distances:
-    viewed = np.asarray(term.view(vectors), dtype=np.float64)
-    return _BY_METRIC[term.metric](viewed)
+def _distances(term: Term, collection: Collection) -> _Distances:
+    return _BY_METRIC[term.metric](np.asarray(term.viewed(collection.vectors), dtype=np.float64))
 
 
 def _euclidean(vectors: Floats) -> _Distances:

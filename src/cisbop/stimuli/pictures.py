@@ -15,44 +15,66 @@ from cisbop.colour.display import Display
 from cisbop.cues.cue import Cue
 from cisbop.decoding.decode import decode
 from cisbop.decoding.formats import is_named_as_picture
+from cisbop.descriptors import file_or_image
 from cisbop.errors import PictureError, StimulusError
+from cisbop.query.example_forms import Picture, several
 from cisbop.search.collection import Collection
 from cisbop.sources.folder_walk import is_passed_over
 from cisbop.stimuli.statistics import STATISTICS, image_statistics
 from cisbop.workers.batches import examine_files
 from cisbop.workers.pool import OnProgress
 
-Pictures: TypeAlias = str | os.PathLike[str] | Iterable[str | os.PathLike[str]]
-"""A folder, a file or a URL, or several."""
+Pictures: TypeAlias = "Picture | Iterable[Picture]"
+"""A folder or any form of picture, several of those, or a batch as one array."""
 
 
 class NamedPicture(NamedTuple):
-    """A picture's name in results, where it is, and whether it was found in a folder."""
+    """A picture's name in results, where it is, and whether it was found in a folder.
+
+    One that is in memory is named by its place, and is its own location.
+    """
 
     name: str
-    location: str
-    in_folder: bool
+    location: "Picture"
+    in_folder: bool = False
 
 
 def list_pictures(pictures: Pictures) -> list[NamedPicture]:
-    """Each picture once. Those of a single folder are named within it, and others as given."""
-    given = [pictures] if isinstance(pictures, str | os.PathLike) else list(pictures)
-    found: dict[str, NamedPicture] = {}
-    for text in (os.fspath(each) for each in given):
-        path = Path(text).expanduser().absolute()
-        if not text or not path.is_dir():
-            location = text if "://" in text else str(path)
-            found.setdefault(location, NamedPicture(text, location, in_folder=False))
+    """As `each_picture`, but a file comes only once."""
+    found: dict[object, NamedPicture] = {}
+    for place, each in enumerate(each_picture(pictures)):
+        found.setdefault(each.location if isinstance(each.location, str) else place, each)
+    return list(found.values())
+
+
+def each_picture(pictures: Pictures) -> list[NamedPicture]:
+    """In order. Those of a single folder are named within it, and other files as given."""
+    given, found = several(pictures), list[NamedPicture]()
+    for each in given:
+        if isinstance(each, str | os.PathLike):
+            found += _at_path(os.fspath(each), is_alone=len(given) == 1)
             continue
-        names = sorted(_picture_names(path))
-        if not names:
-            raise StimulusError(f"there is no picture in {text}: name a folder of pictures")
-        for name in names:
-            shown = name if len(given) == 1 else (Path(text) / name).as_posix()
-            found.setdefault(str(path / name), NamedPicture(shown, str(path / name), True))
+        try:
+            with file_or_image(each) as picture:
+                found.append(NamedPicture(str(len(found)), picture))
+        except PictureError as error:
+            raise PictureError(f"picture {len(found)}: {error}") from error
     if not found:
         raise StimulusError("there are no pictures: name a folder or some files")
-    return list(found.values())
+    return found
+
+
+def _at_path(text: str, *, is_alone: bool) -> list[NamedPicture]:
+    path = Path(text).expanduser().absolute()
+    if not text or not path.is_dir():
+        return [NamedPicture(text, text if "://" in text else str(path))]
+    names = sorted(_picture_names(path))
+    if not names:
+        raise StimulusError(f"there is no picture in {text}: name a folder of pictures")
+    return [
+        NamedPicture(name if is_alone else (Path(text) / name).as_posix(), str(path / name), True)
+        for name in names
+    ]
 
 
 def _picture_names(folder: Path) -> Iterator[str]:
@@ -95,16 +117,17 @@ def measure(
 ) -> Measurements:
     """A broken picture is an error if the user named it, and is left out if it is in a folder."""
     locations = [picture.location for picture in pictures]
-    measure = partial(_statistics, display) if statistics else None
+    of_file = partial(_statistics, display) if statistics else None
     kept, notes = {}, []
-    with examine_files(locations, cues, display, measure=measure, workers=workers) as findings:
+    with examine_files(locations, cues, display, measure=of_file, workers=workers) as findings:
         for place, found in enumerate(findings):
             if not found.problem:
                 kept[place] = found
             elif pictures[place].in_folder:
                 notes.append(f"left out {pictures[place].name}: {found.problem}")
             else:
-                raise PictureError(f"{pictures[place].name}: {found.problem}")
+                which = "" if isinstance(locations[place], str) else "picture "
+                raise PictureError(f"{which}{pictures[place].name}: {found.problem}")
             on_progress(place + 1, len(pictures))
     if not kept:
         raise PictureError(f"no picture can be read: {notes[0].removeprefix('left out ')}")

@@ -3,7 +3,7 @@
 import json
 import os
 import sqlite3
-from collections.abc import Hashable, Iterable, Iterator
+from collections.abc import Hashable, Iterable, Iterator, Sequence
 from functools import cache
 from typing import Any
 
@@ -194,6 +194,17 @@ class View:
         for cue in cues:
             counts[self.gaps(cue)] = 0
         return counts
+
+    def lacking(self, cues: Sequence[str]) -> dict[frozenset[str], int]:
+        """The number of pictures by which of a few `cues` they lack."""
+        bits = np.zeros(self.snapshot.rows, np.intp)
+        for place, cue in enumerate(cues):
+            bits[self.gaps(cue)] |= 1 << place
+        return {
+            frozenset(cue for place, cue in enumerate(cues) if code >> place & 1): int(count)
+            for code, count in enumerate(np.bincount(bits, self.files_per_row()).tolist())
+            if count
+        }
 
     def smallest_hashes(self, count: int, cues: Iterable[str] = ()) -> Ints:
         """The first rows in order of hash that some entry holds and that have all of `cues`."""

@@ -9,7 +9,13 @@ import numpy as np
 from cisbop.evaluation.judgments import Dataset, OddOnesOut, Triplets
 from cisbop.study.analysis.findings import screen_observers
 from cisbop.study.design.folder import Study, open_study
-from cisbop.study.run.trials import AnsweredTrial, OddTrial, real_or_simulated, stored_trials
+from cisbop.study.run.trials import (
+    AnsweredTrial,
+    OddTrial,
+    TripletTrial,
+    real_or_simulated,
+    stored_trials,
+)
 
 
 def study_dataset(folder: Study | str | os.PathLike[str]) -> Dataset:
@@ -43,5 +49,7 @@ def _vote(trial: AnsweredTrial) -> Sequence[str]:
     """The pictures in the order of `OddOnesOut` or of `Triplets`."""
     if isinstance(trial, OddTrial):
         return sorted(trial.pictures, key=lambda name: (name != trial.odd, name))
+    if isinstance(trial, TripletTrial):
+        return trial.pictures
     query, target, distractor = trial.pictures
     return (query, target, distractor) if trial.passed else (query, distractor, target)

@@ -252,7 +252,7 @@ class WordsOption:
 
 @dataclass
 class CueOptions:
-    """What a query's `cues` may name."""
+    """What a query's `cues` may name, and the `default` that ranks if it names none."""
 
     default: str
     presets: list[PresetOption]

@@ -12,7 +12,7 @@ from cisbop.cues.cue import Cue
 from cisbop.cues.fingerprint import FINGERPRINT
 from cisbop.cues.palette import PALETTE, main_colours
 from cisbop.duplicates.candidates import same_picture_groups
-from cisbop.errors import LibraryError, install_command, module_command
+from cisbop.errors import LibraryError, module_command
 from cisbop.library import Library
 from cisbop.query import cue_tree
 from cisbop.query.fields import Entry
@@ -102,11 +102,12 @@ _PLAIN_WORDS = {
     "look": ("Overall", "Colour, layout and texture together"),
     "thesis": ("Classic", "Colour, brightness and pattern, as in the thesis"),
     "neural": ("Subject", "What the picture shows, as well as how it looks"),
+    "best": ("Best", "How the picture looks, and what both models see in it"),
 }
 
 
 def cue_options(library: Library) -> CueOptions:
-    """The default preset comes first, and so do its cues."""
+    """`look` comes first among the presets, and so do its cues."""
     cues = {name: cue for name, cue in library.cues().items() if cue.ranks}
     names = sorted(cue_tree.PRESETS, key=lambda name: name != cue_tree.DEFAULT_PRESET)
     leaves = {name: cue_tree.flatten(cue_tree.from_text(name)) for name in names}
@@ -121,7 +122,7 @@ def cue_options(library: Library) -> CueOptions:
     ]
     order = dict.fromkeys([*(leaf.cue for name in names for leaf in leaves[name]), *cues])
     return CueOptions(
-        names[0],
+        library.default_cues(),
         presets,
         [_option(cues[name]) for name in order if name in cues],
         _words_option(cues, len(library)),
@@ -133,11 +134,10 @@ def _words_option(cues: Mapping[str, Cue], pictures: int) -> WordsOption:
     minutes = math.ceil(pictures * cost.seconds / threads.cores() / 60)
     time = counted(minutes, "minute") if minutes < 120 else counted(round(minutes / 60), "hour")
     download = f"a download of {cost.download / 1e6:,.0f} MB and " if cost.download else ""
-    install = "" if cost.installed else f"{install_command('neural')} && "
     return WordsOption(
         "words" in cues,
         f"{download}about {time} for {counted(pictures, 'picture')}",
-        install + module_command("cisbop", "index", "--cues", "words"),
+        module_command("cisbop", "index", "--cues", "words"),
     )
 
 

@@ -8,6 +8,7 @@ from typing import Any, TypeVar
 
 from cisbop.colour.display import LINEARISED, Display
 from cisbop.cues.cue import Cue
+from cisbop.descriptors import as_file
 from cisbop.search.threads import cores
 from cisbop.workers.extraction import HUNG, Finding, Recipe, Task, add_vectors, examine
 from cisbop.workers.pool import Workers, choose_workers, map_batches
@@ -18,6 +19,8 @@ _BATCH_FILES = 32
 _BATCH_BYTES = 32_000_000
 # Fewer pictures are read sooner than processes start.
 _WORKERS_PAY_FROM = 32
+_IN_MEMORY_A_FILE = 16
+"""So many pictures in memory take as long as one camera's file."""
 
 
 def examine_all(
@@ -57,7 +60,7 @@ def examine_all(
 
 @contextmanager
 def examine_files(
-    addresses: Sequence[str],
+    pictures: Sequence[object],
     cues: Sequence[Cue] = (),
     display: Display = LINEARISED,
     *,
@@ -65,15 +68,23 @@ def examine_files(
     workers: int | None = None,
     workers_pay_from: int = _WORKERS_PAY_FROM,
 ) -> Iterator[Iterator[Finding]]:
-    """Each file's finding, without a library. The workers end with the block.
+    """The finding of each address or picture in memory, without a library.
 
-    By default there is one for each core.
+    By default there is a worker for each core. They end with the block.
     """
-    count = 0 if workers is None and len(addresses) < workers_pay_from else workers
+    work = sum(1 if isinstance(each, str) else 1 / _IN_MEMORY_A_FILE for each in pictures)
+    count = 0 if workers is None and work < workers_pay_from else workers
     with closing(choose_workers(count, None)) as pool:
-        jobs = ((None, Task(address)) for address in addresses)
-        batches = examine_all(jobs, len(addresses), cues, display, pool, measure)
+        jobs = ((None, _task(each)) for each in pictures)
+        batches = examine_all(jobs, len(pictures), cues, display, pool, measure)
         yield (finding for batch in batches for _, finding in batch)
+
+
+def _task(picture: object) -> Task:
+    if isinstance(picture, str):
+        return Task(picture)
+    data = as_file(picture)
+    return Task("", size=len(data), data=data)
 
 
 def _batches(jobs: Iterable[tuple[T, Task]], most: int) -> Iterator[list[tuple[T, Task]]]:

@@ -42,6 +42,8 @@ class Task:
     sidecars: tuple[str, ...] = field(default=(), repr=False)
     is_item: bool = False
     """Whether a reduced copy is wanted."""
+    data: bytes | None = field(default=None, repr=False)
+    """The file itself, for a picture that has no address."""
 
 
 @dataclass
@@ -162,7 +164,8 @@ def _open(task: Task, cues: Sequence[Cue], measure: Callable[[bytes], Any] | Non
     # A server under load may send a message or half a file, and call that a success.
     is_remote, data = not sources.is_local(task.address), None
     try:
-        if (data := sources.read(task.address, only_pictures=True)) is None:
+        data = sources.read(task.address, only_pictures=True) if task.data is None else task.data
+        if data is None:
             return Finding(retry=is_remote and _may_name_anything(task.address))
         sidecars = sources.read_sidecars(task.sidecars)
         describe = partial(open_bytes, data, cues, task, sidecars)

@@ -2,6 +2,7 @@
 
 from typing import Annotated
 
+import numpy as np
 import typer
 
 from cisbop import descriptors
@@ -17,10 +18,21 @@ def compare(
     a: Annotated[str, typer.Argument(metavar="A", help="A picture's file or URL.")],
     b: Annotated[str, typer.Argument(metavar="B", help="Another.")],
     cues: CuesOption = None,
+    distance: Annotated[
+        bool,
+        typer.Option("--distance", help="Print one number for all the cues, by default of look."),
+    ] = False,
     display: DisplayOption = None,
     as_json: JsonOption = False,
 ) -> None:
     """Print the distance between two pictures in each cue. 0 is no difference."""
+    if distance:
+        from cisbop.stimuli import embedding
+
+        print_json(
+            np.asarray(embedding.distance(a, b, cues, display=display or LINEARISED)).tolist()
+        )
+        return
     distances = descriptors.compare(a, b, cues, display or LINEARISED)
     if as_json:
         print_json(distances)

@@ -11,7 +11,7 @@ from cisbop.cli.options import CuesOption, DisplayOption, JsonOption
 from cisbop.cli.output import print_json, print_table, progress, say
 from cisbop.colour.display import LINEARISED, Display, find_display
 from cisbop.cues.registry import default_cues
-from cisbop.stimuli.cue_sets import cues_of, named_vectors
+from cisbop.stimuli.cue_sets import named_vectors
 from cisbop.text import counted
 
 if TYPE_CHECKING:
@@ -58,8 +58,7 @@ def describe(
 
 def _describe_one(picture: str, cues: str | None, display: Display, as_json: bool) -> None:
     cues = ",".join(cue.name for cue in default_cues() if cue.ranks) if cues is None else cues
-    whole = ",".join(cue.name for cue in cues_of(cues))
-    named = named_vectors(descriptors.describe(picture, whole, display), cues)
+    named = named_vectors(descriptors.describe(picture, cues, display), cues)
     if as_json:
         print_json({name: vector.tolist() for name, (vector, _) in named.items()})
         return

@@ -7,8 +7,6 @@ import typer
 
 from cisbop.cli.options import CUES_HELP, DisplayOption, JsonOption
 from cisbop.cli.output import print_json, print_table, progress, say
-from cisbop.colour.display import LINEARISED, find_display
-from cisbop.errors import QueryError
 
 if TYPE_CHECKING:
     from cisbop.evaluation import Dataset, Evaluation
@@ -46,9 +44,19 @@ def evaluate(
             "compared by Euclidean distance. May be repeated.",
         ),
     ] = None,
+    matrix: Annotated[
+        list[Path] | None,
+        typer.Option(
+            metavar="FILE.npz",
+            help="Score a pairwise metric: names and a matrix of dissimilarities, "
+            "as `cisbop matrix` writes them. May be repeated.",
+        ),
+    ] = None,
     chart: Annotated[
         Path | None,
-        typer.Option(metavar="OUT", help="For triplets, draw the rank law as PNG, SVG or PDF."),
+        typer.Option(
+            metavar="OUT", help="Draw the metrics against the noise ceiling, as PNG, SVG or PDF."
+        ),
     ] = None,
     display: DisplayOption = None,
     seed: SeedOption = 0,
@@ -56,15 +64,21 @@ def evaluate(
 ) -> None:
     """Measure how well cues agree with people's judgments, with 95% intervals."""
     from cisbop.evaluation.agreement import evaluate_dataset, sets_to_score
-    from cisbop.evaluation.judgments import Triplets
 
-    sets = sets_to_score([*cues] if cues else None, embeddings or ())
+    if chart:
+        from cisbop.charts.figures import figure_path
+
+        figure_path(chart)
+    sets = sets_to_score([*cues] if cues else None, embeddings or (), matrix or ())
     dataset = open_dataset(pictures, judgments, sets, display)
-    if chart and not isinstance(dataset.judgments, Triplets):
-        raise QueryError("--chart draws the rank law, which needs triplets: query,chosen,other")
     with progress("Scoring", "queries") as on_progress:
         found = evaluate_dataset(
-            dataset, sets, embeddings=embeddings or (), seed=seed, on_progress=on_progress
+            dataset,
+            sets,
+            embeddings=embeddings or (),
+            matrix=matrix or (),
+            seed=seed,
+            on_progress=on_progress,
         )
     say_notes(found)
     if as_json:
@@ -80,23 +94,10 @@ def evaluate(
 def open_dataset(
     pictures: Path, judgments: Path | None, cues: "CueSets", display: str | None
 ) -> "Dataset":
-    """The dataset that the arguments of `evaluate` and `fit` name."""
-    from cisbop.evaluation import load_dataset
+    from cisbop import assessment
 
-    if judgments is None:
-        from cisbop.study.dataset import study_dataset
-        from cisbop.study.design.folder import is_study
-
-        if not is_study(pictures):
-            raise typer.BadParameter(f"{pictures} is no study: name a file of judgments after it")
-        dataset = study_dataset(pictures)
-        if display and find_display(display) != dataset.display:
-            raise QueryError(f"the study's display is {dataset.display.name}: leave out --display")
-        return dataset
     with progress("Describing") as on_progress:
-        return load_dataset(
-            pictures, judgments, cues, display=display or LINEARISED, on_progress=on_progress
-        )
+        return assessment.open_dataset(pictures, judgments, cues, display, on_progress=on_progress)
 
 
 def say_notes(found: "Evaluation") -> None:

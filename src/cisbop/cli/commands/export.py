@@ -23,6 +23,13 @@ def export(
         str | None,
         typer.Option("--cues", metavar="CUES", help="Only these cues. Default: all that rank."),
     ] = None,
+    embedding: Annotated[
+        bool,
+        typer.Option(
+            "--embedding",
+            help="In a file, join the cues (default: look) into one vector a picture.",
+        ),
+    ] = False,
     under: FoldersOption = None,
     replace: Annotated[
         bool, typer.Option("--replace", help="In a database, overwrite another library's export.")
@@ -39,7 +46,7 @@ def export(
             held = counted(done.pictures, "picture")
             say(f"cisbop_pictures holds {held}: {done.sent:,} sent, {done.deleted:,} deleted.")
             return
-        written = opened.export(out, cues=cues, under=under)
+        written = opened.export(out, cues=cues, under=under, embedding=embedding)
         waiting = opened.count(under=under).pictures - written
     say(f"Wrote {counted(written, 'picture')} to {out}.")
     if waiting > 0:

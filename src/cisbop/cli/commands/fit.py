@@ -1,13 +1,18 @@
 """`cisbop fit`."""
 
+import math
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from cisbop.cli.commands import evaluate
 from cisbop.cli.options import CuesOption, DisplayOption, JsonOption
-from cisbop.cli.output import print_json, progress, say
+from cisbop.cli.output import print_json, print_table, progress, say
+from cisbop.query.learned import is_metric_file
+
+if TYPE_CHECKING:
+    from cisbop.evaluation import Evaluation
 
 app = typer.Typer()
 
@@ -17,28 +22,64 @@ def fit(
     pictures: evaluate.PicturesArgument,
     output: Annotated[
         Path,
-        typer.Option("--output", "-o", metavar="WEIGHTS.json", help="The query file to write."),
+        typer.Option(
+            "--output",
+            "-o",
+            metavar="OUT",
+            help="NAME.metric learns a metric, and NAME.json only the cues' weights.",
+        ),
     ],
     judgments: evaluate.JudgmentsArgument = None,
     cues: CuesOption = None,
+    embeddings: Annotated[
+        Path | None,
+        typer.Option(
+            metavar="FILE", help="Learn a metric from your own vectors, as in `evaluate`."
+        ),
+    ] = None,
     display: DisplayOption = None,
     seed: evaluate.SeedOption = 0,
     as_json: JsonOption = False,
 ) -> None:
-    """Learn cue weights from people's judgments, and test them on held-out pictures."""
-    from cisbop.evaluation.fitting import fit_dataset, query_file
+    """Learn a metric or cue weights from people's judgments, and test them on held-out ones."""
+    from cisbop.evaluation.agreement import sets_to_score
+    from cisbop.evaluation.fitting import fit_dataset, fit_file
+    from cisbop.evaluation.metric_fit import MetricFit
 
-    target = query_file(output)
-    dataset = evaluate.open_dataset(pictures, judgments, cues, display)
+    target, given = fit_file(output), embeddings or ()
+    dataset = evaluate.open_dataset(pictures, judgments, sets_to_score(cues, given), display)
+    wrote = f"wrote {target} for --cues{', from simulated votes' * dataset.simulated}"
+    if is_metric_file(target):
+        for note in dataset.notes:
+            say(note)
+        with progress("Learning", "tests") as on_progress:
+            learning = MetricFit(
+                dataset, cues, embeddings=given, seed=seed, on_progress=on_progress
+            )
+            learning.metric.save(target)
+            tests = learning.tests
+        _report_metric(wrote, learning.ridge, tests, as_json)
+        return
     with progress("Fitting", "queries") as on_progress:
-        fitted = fit_dataset(dataset, cues, seed=seed, on_progress=on_progress)
+        fitted = fit_dataset(dataset, cues, embeddings=given, seed=seed, on_progress=on_progress)
     fitted.save(target)
     evaluate.say_notes(fitted.held_out)
-    weights = ",".join(f"{label}={weight:g}" for label, weight in fitted.weights.items())
-    say(f"wrote {target} for --cues{', from simulated votes' * dataset.simulated}: {weights}")
+    say(f"{wrote}: " + ",".join(f"{label}={weight:g}" for label, weight in fitted.weights.items()))
     if as_json:
         held_out = [result._asdict() for result in fitted.held_out]
         print_json({"weights": fitted.weights, "held_out": held_out, "supported": fitted.supported})
     else:
         say(f"on held-out {'questions' if dataset.by_query else 'pictures'}:")
         evaluate.print_results(fitted.held_out)
+
+
+def _report_metric(wrote: str, ridge: float, tests: "dict[str, Evaluation]", as_json: bool) -> None:
+    is_learned = math.isfinite(ridge)
+    nothing = "nothing learned from these judgments helps on held-out ones, so it is the start"
+    say(f"{wrote}: {f'learned at a ridge of {ridge:g}' if is_learned else nothing}")
+    if as_json:
+        listed = {f"held_out_{what}": [r._asdict() for r in each] for what, each in tests.items()}
+        print_json({"ridge": ridge if is_learned else None, **listed})
+    else:
+        rows = [(what, *result) for what, each in tests.items() for result in each]
+        print_table(("held out", "cues", "measure", "value", "low", "high"), rows)

@@ -36,7 +36,7 @@ def index(
         typer.Option(
             "--cues",
             metavar="CUES",
-            help="Also compute these cues from now on, such as the preset neural.",
+            help="Also compute these cues from now on, such as the preset best.",
         ),
     ] = None,
     exclude: Annotated[

@@ -1,6 +1,7 @@
 """`cisbop search`."""
 
 import sys
+from collections import Counter
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -26,9 +27,11 @@ from cisbop.cli.output import (
     print_table,
     say,
 )
+from cisbop.cues.registry import WITH_MODEL
 from cisbop.library import Library
 from cisbop.query import Example, Hit, Query, Region
 from cisbop.query.backend import Backend
+from cisbop.search.defaults import Tier
 from cisbop.text import counted
 
 app = typer.Typer()
@@ -116,6 +119,8 @@ def search(
     with open_library(library, server) as opened:
         hits = opened.search(query, n)
         _explain_absences(opened, query, hits)
+        if cues is None:
+            _say_what_ranked(query, hits)
         if sheet:
             _draw(sheet, query, hits, opened)
         if link_to:
@@ -176,6 +181,20 @@ def _explain_absences(library: Backend, query: Query, hits: list[Hit]) -> None:
         left_out = counted(waiting, "picture")
         say(f"left out {left_out} whose cues are still to come: `cisbop index` computes them")
     output.say_left_out(undated, unread)
+
+
+def _say_what_ranked(query: Query, hits: list[Hit]) -> None:
+    """The default depends on the library. Plain `look` is worth saying only to a person."""
+
+    def ranked_by(hit: Hit) -> str:
+        compared = {label.partition("@")[0] for label in hit.cues.keys() - query.parts.keys()}
+        return Tier(tuple(name for name in WITH_MODEL if name in compared)).cues
+
+    counts = Counter(map(ranked_by, hits if query.like else ()))
+    if counts and (counts.keys() != {Tier().cues} or sys.stderr.isatty()):
+        each = (f"{cues} ({counted(count, 'hit')})" for cues, count in counts.items())
+        reason = ", as some pictures lack a model's vector"
+        say(f"ranked by {' and '.join(each) + reason if len(counts) > 1 else min(counts)}")
 
 
 def _draw(path: Path, query: Query, hits: list[Hit], library: Backend) -> None:

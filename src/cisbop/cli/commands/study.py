@@ -10,6 +10,7 @@ import typer
 from cisbop import study as studies
 from cisbop.cli.options import CUES_HELP, FoldersOption, JsonOption, LibraryOption
 from cisbop.cli.output import print_json, print_table, progress, say
+from cisbop.study.design.specification import ODD_ONE_OUT, TRIPLETS
 from cisbop.text import counted
 
 if TYPE_CHECKING:
@@ -33,7 +34,7 @@ def simulate(
         typer.Option(
             metavar="CUES",
             help=f"What the observers go by. {CUES_HELP} "
-            "Default: chroma, or for odd one out the first series.",
+            "Default: chroma, or without ranks the first series.",
         ),
     ] = None,
     seed: Annotated[int, typer.Option(min=0, metavar="N")] = 0,
@@ -113,7 +114,7 @@ def analyse(
     analysis = studies.analyse(source, simulated=simulated, min_catch=min_catch)
     if as_json:
         print_json(analysis.to_json())
-    elif analysis.is_odd_one_out:
+    elif not analysis.is_ranked:
         shares = [(a.series, a.share.value, a.share.low, a.share.high) for a in analysis.agreements]
         print_table(("series", "choices predicted", "95% from", "to"), shares)
     else:
@@ -152,10 +153,13 @@ def create(
     folder: Folder,
     design: Annotated[
         str,
-        typer.Option(metavar="D", help="poster, exp1, exp2, exp3, odd-one-out, or a TOML file."),
+        typer.Option(
+            metavar="D", help="poster, exp1, exp2, exp3, triplets, odd-one-out, or a TOML file."
+        ),
     ],
     trials: Annotated[
-        int | None, typer.Option(metavar="N", help="Trials an observer. Default: 900.")
+        int | None,
+        typer.Option(metavar="N", help="Trials an observer. Default: 900, or 300 triplets."),
     ] = None,
     catch: Annotated[
         int | None, typer.Option(metavar="N", help="Catch trials besides. Default: none.")
@@ -183,11 +187,8 @@ def create(
             seed=seed,
         )
     trials_text = counted(made.design.trials, "trial")
-    kind = (
-        "of odd one out"
-        if made.design.is_odd_one_out
-        else f"in {counted(len(made.conditions), 'condition')}"
-    )
+    kind = f"in {counted(len(made.conditions), 'condition')}"
+    kind = {TRIPLETS: "of triplets", ODD_ONE_OUT: "of odd one out"}.get(made.design.task, kind)
     say(
         f"Created {folder}: {trials_text} {kind}, "
         f"showing {len(made.pictures):,} of {made.library_size:,} pictures"

@@ -26,7 +26,7 @@ from cisbop.study.analysis.regression import (
 from cisbop.study.design.folder import Study, open_study
 from cisbop.study.design.specification import (
     CUSTOM,
-    ODD_ONE_OUT,
+    OPTIONS,
     RANDOM,
     TWO_CHOICES,
     Rank,
@@ -35,7 +35,13 @@ from cisbop.study.design.specification import (
 )
 from cisbop.study.run.schedule import TARGET, Kind
 from cisbop.study.run.simulation import choice_probabilities, simulated_observers
-from cisbop.study.run.trials import OddTrial, Trial, read_csv, real_or_simulated, stored_trials
+from cisbop.study.run.trials import (
+    PredictedTrial,
+    Trial,
+    read_csv,
+    real_or_simulated,
+    stored_trials,
+)
 from cisbop.workers.pool import OnProgress
 
 _SIGNIFICANCE_LEVEL = 0.05
@@ -59,8 +65,8 @@ def analyse(
     observers, kept = screen_observers(trials, min_catch)
     main = [trial for own in kept for trial in own]
     observer = np.repeat(np.arange(len(kept)), list(map(len, kept)))
-    if odd := [trial for trial in main if isinstance(trial, OddTrial)]:
-        results = _of_odd_ones(odd, observer)
+    if predicted := [trial for trial in main if isinstance(trial, PredictedTrial)]:
+        results = _of_predictions(predicted, observer)
     else:
         results = _of_ranks([trial for trial in main if isinstance(trial, Trial)], observer)
     if not results["over_observers"]:
@@ -115,13 +121,13 @@ def _of_ranks(trials: Sequence[Trial], observer: Ints) -> dict[str, Any]:
     }
 
 
-def _of_odd_ones(trials: Sequence[OddTrial], observer: Ints) -> dict[str, Any]:
-    series = list(trials[0].predicted)
-    triplet = _numbered(frozenset(trial.pictures) for trial in trials)
-    agrees = np.array([[t.predicted[name] == t.odd for name in series] for t in trials])
-    return score_predictions(series, observer, triplet, agrees)._asdict() | {
-        "task": ODD_ONE_OUT,
-        "between_observers": between_observers(triplet.tolist(), [t.odd for t in trials]),
+def _of_predictions(trials: Sequence[PredictedTrial], observer: Ints) -> dict[str, Any]:
+    series, task = list(trials[0].predicted), trials[0].TASK
+    triplet = _numbered(trial.question for trial in trials)
+    agrees = np.array([[t.predicted[name] == t.choice for name in series] for t in trials])
+    return score_predictions(series, observer, triplet, agrees, 1 / OPTIONS[task])._asdict() | {
+        "task": task,
+        "between_observers": between_observers(triplet.tolist(), [t.choice for t in trials]),
     }
 
 
@@ -173,8 +179,8 @@ def power(
 def _tested(
     study: Study, observer: Ints, condition: Ints, query: Ints, role: Ints
 ) -> Inference | Predictions:
-    if study.design.is_odd_one_out:
+    if not study.design.is_ranked:
         agrees = np.transpose(study.predictions)[query] == role[:, None]
         series = [each.label for each in study.design.series]
-        return score_predictions(series, observer, query, agrees)
+        return score_predictions(series, observer, query, agrees, 1 / OPTIONS[study.design.task])
     return fit_conditions(study.conditions, Choices(observer, condition, query, role == TARGET))

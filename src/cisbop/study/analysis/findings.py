@@ -11,7 +11,7 @@ from cisbop.errors import StudyError
 from cisbop.evaluation.loading import MIN_CATCH, fails_catch_trials
 from cisbop.study.analysis.rates import Test
 from cisbop.study.analysis.regression import Agreement, Difference, Preference, Regression
-from cisbop.study.design.specification import ODD_ONE_OUT, RANDOM, Rank
+from cisbop.study.design.specification import ODD_ONE_OUT, OPTIONS, RANDOM, TWO_CHOICES, Rank
 from cisbop.study.run.trials import CATCH, MAIN, AnsweredTrial, T
 from cisbop.text import counted
 
@@ -96,7 +96,7 @@ class Analysis:
 
     Attributes:
         task: ``2afc`` fills `fits`, `conditions`, `distractors` and `equal_at`, and
-            ``odd-one-out`` fills `agreements` and `between_observers`.
+            the other tasks fill `agreements` and `between_observers`.
         design: The thesis's experiment that it repeats, or ``custom``.
         simulated: Whether the answers are simulated. They are never mixed with people's.
         simulation: How the simulated observers chose.
@@ -107,7 +107,7 @@ class Analysis:
         trials: The main trials that count.
         over_observers: Whether there were observers enough for intervals over observers.
         equal_at: For each series whose cues also rank its distractor, where theory expects 0.5.
-        between_observers: How often two observers chose the same odd one.
+        between_observers: How often two observers made the same choice in a triplet.
         min_catch: The share of catch trials that an observer had to pass.
         version: That of the cisbop that made the analysis.
     """
@@ -133,6 +133,10 @@ class Analysis:
     min_catch: float
     notes: list[str]
     version: str
+
+    @property
+    def is_ranked(self) -> bool:
+        return self.task == TWO_CHOICES
 
     @property
     def is_odd_one_out(self) -> bool:
@@ -209,7 +213,13 @@ def _task(found: Analysis) -> Iterator[str]:
         yield (
             "Each trial showed three pictures in a triangle on a grey background, and the observer "
             "chose the one that differed most from the other two, without a time limit. "
-            "Triplets were random. Their order and positions were drawn for each observer."
+            "The triplets' order and positions were drawn for each observer."
+        )
+    elif not found.is_ranked:
+        yield (
+            "Each trial showed a query above two pictures on a grey background, and the observer "
+            "chose the one that looked more like the query, without a time limit. "
+            "The triplets' order and sides were drawn for each observer."
         )
     else:
         yield (
@@ -240,9 +250,14 @@ def _conditions(found: Analysis) -> Iterator[str]:
         yield f"{where} target was {target}; the distractor was {distractor_phrase(each)}."
     if found.agreements:
         names = _listed([f"“{each.series}”" for each in found.agreements])
+        rule = (
+            "as odd the picture outside the pair that it found most alike"
+            if found.is_odd_one_out
+            else "the picture that it found more like the query"
+        )
         yield (
-            f"Each metric ({names}) predicted as odd the picture outside the pair that it found "
-            "most alike. We report the share of choices that it predicted, where chance is 1/3."
+            f"Each metric ({names}) predicted {rule}. We report the share of choices that it "
+            f"predicted, where chance is 1/{OPTIONS[found.task]}."
         )
     if found.display:
         yield f"Colours were computed for the display model “{found.display}”."
@@ -255,7 +270,7 @@ def _statistics(found: Analysis) -> Iterator[str]:
             "logarithm of its rank, by least squares and without random targets."
         )
     if found.over_observers:
-        shared = "triplet" if found.is_odd_one_out else "query"
+        shared = "query" if found.is_ranked else "triplet"
         yield (
             "Standard errors come from a jackknife over observers, plus the variance of trials "
             f"that share a {shared}. The 95% intervals use Student's t, with one degree of "

@@ -1,4 +1,4 @@
-"""From choices to the thesis's tables, and to how well each series predicts the odd one out."""
+"""From choices to the thesis's tables, and to how well each series predicts those in triplets."""
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
@@ -21,8 +21,6 @@ from cisbop.study.analysis.rates import (
     preference_rates,
 )
 from cisbop.study.design.specification import RANDOM, Rank, RankCondition
-
-_CHANCE = 1 / 3
 
 
 @dataclass(frozen=True)
@@ -176,7 +174,7 @@ class Predictions(NamedTuple):
 
 
 def score_predictions(
-    series: Sequence[str], observer: Ints, triplet: Ints, agrees: Mask
+    series: Sequence[str], observer: Ints, triplet: Ints, agrees: Mask, chance: float
 ) -> Predictions:
     """Every series is scored on every trial. `agrees` is (trials, series)."""
     rates = agreement_rates(observer, triplet, agrees)
@@ -185,7 +183,7 @@ def score_predictions(
         Agreement(
             name,
             rates.estimate(pick).within(0, 1),
-            rates.estimate(pick, float(pick @ rates.rate) - _CHANCE).p,
+            rates.estimate(pick, float(pick @ rates.rate) - chance).p,
         )
         for name, pick in picks.items()
     ]

@@ -9,7 +9,7 @@ from pathlib import Path
 from matplotlib.figure import Figure
 
 from cisbop.charts import figures
-from cisbop.charts.choices import Curve, Share, draw_agreement, draw_preferences
+from cisbop.charts.choices import Curve, Scale, Share, draw_agreement, draw_preferences
 from cisbop.files import write_file
 from cisbop.study.analysis.findings import (
     Analysis,
@@ -28,7 +28,7 @@ from cisbop.study.design.design_files import (
     find_design,
 )
 from cisbop.study.design.folder import FIGURE_KINDS, REPORT, figure_stem
-from cisbop.study.design.specification import RANDOM
+from cisbop.study.design.specification import ODD_ONE_OUT, OPTIONS, RANDOM, TRIPLETS
 from cisbop.text import counted, printable
 
 
@@ -37,7 +37,10 @@ class Markup(str):
 
 
 _OWN = Experiment("Preference for the target, by its rank", "", "", [])
-_ODD = Experiment("Predicting the odd one out", "", "", [])
+_OF_TRIPLETS = {
+    TRIPLETS: Experiment("Predicting which picture is more like the query", "", "", []),
+    ODD_ONE_OUT: Experiment("Predicting the odd one out", "", "", []),
+}
 _HEAD = Markup(
     '<meta charset="utf-8"><meta name="viewport" content="width=device-width, initial-scale=1">'
 )
@@ -67,7 +70,7 @@ def _cell(text: str) -> Markup:
 
 def write_report(analysis: Analysis, folder: Path) -> Path:
     """Write the report and its figure into a folder, and return the report's path."""
-    experiment = _ODD if analysis.is_odd_one_out else EXPERIMENTS.get(analysis.design, _OWN)
+    experiment = _OF_TRIPLETS.get(analysis.task) or EXPERIMENTS.get(analysis.design, _OWN)
     title = "Simulated. " * analysis.simulated + experiment.title
     figure, stem = _draw_figure(analysis, title), figure_stem(experiment.figure)
     folder.mkdir(parents=True, exist_ok=True)
@@ -89,11 +92,13 @@ def write_report(analysis: Analysis, folder: Path) -> Path:
 
 def _draw_figure(analysis: Analysis, title: str) -> Figure:
     note = _summary(analysis)
-    if analysis.is_odd_one_out:
+    if not analysis.is_ranked:
         shares = [
             Share(a.series, a.share.value, a.share.low, a.share.high) for a in analysis.agreements
         ]
-        return draw_agreement(shares, analysis.between_observers, title, note)
+        measure, chance = "Share of choices that the metric predicts", 1 / OPTIONS[analysis.task]
+        scale = Scale(measure, chance, between_observers=analysis.between_observers)
+        return draw_agreement(shares, scale, title, note)
     if len(phrases := {distractor_phrase(each) for each in analysis.distractors}) == 1:
         note += f". Distractor: {phrases.pop()}"
     return draw_preferences(curves(analysis), title, note)
@@ -125,7 +130,7 @@ def _figure(analysis: Analysis, experiment: Experiment, svg: bytes) -> Markup:
     caption = [f"After the thesis's {experiment.figure}. "] if experiment.figure else []
     caption.append(
         "Each mark is the share of all choices that one series predicts."
-        if analysis.is_odd_one_out
+        if not analysis.is_ranked
         else "Each open mark is one condition, with its standard error. The series are shifted "
         "sideways a little. "
     )
@@ -138,7 +143,7 @@ def _figure(analysis: Analysis, experiment: Experiment, svg: bytes) -> Markup:
 
 
 def _results(analysis: Analysis) -> Iterator[Markup]:
-    if analysis.is_odd_one_out:
+    if not analysis.is_ranked:
         yield from (*_agreements(analysis), *_differences(analysis))
         return
     yield from (*_distractors(analysis), *_regressions(analysis), *_differences(analysis))
@@ -148,7 +153,7 @@ def _results(analysis: Analysis) -> Iterator[Markup]:
 def _agreements(analysis: Analysis) -> Iterator[Markup]:
     yield tag("h2", "Agreement with the observers")
     yield table(
-        ("Series", "Share predicted", "95% interval", "p against 1/3"),
+        ("Series", "Share predicted", "95% interval", f"p against 1/{OPTIONS[analysis.task]}"),
         (
             (each.series, number(each.share.value), interval(each.share, 3), p_value(each.p))
             for each in analysis.agreements

@@ -31,7 +31,7 @@ from cisbop.study.design.sampling import (
     draw_triplets,
     first_entries,
     own_metrics,
-    predict_odd_ones,
+    predict_choices,
     read_population,
 )
 from cisbop.study.design.specification import cue_weights, vector_key
@@ -61,8 +61,8 @@ def create(
 
     Args:
         folder: Where it goes. It must not hold anything yet.
-        design: ``poster``, ``exp1``, ``exp2``, ``exp3``, ``odd-one-out``, a TOML file,
-            or a dict like one.
+        design: ``poster``, ``exp1``, ``exp2``, ``exp3``, ``triplets``, ``odd-one-out``,
+            a TOML file, or a dict like one.
         library: Where the pictures come from.
         under: Use only the pictures in this folder, or in any of these.
         on_progress: Called with the number of stimuli made and their total.
@@ -77,11 +77,11 @@ def create(
     library.require()
     with library.store.reading() as view:
         population = read_population(view, chosen, view.located(Filter.of(under)))
-        drawn = (draw_triplets if chosen.is_odd_one_out else draw_queries)(chosen, population)
+        drawn = (draw_queries if chosen.is_ranked else draw_triplets)(chosen, population)
         plan, rows, shown = _renumbered(drawn, population)
         arrays: dict[str, Any] = plan._asdict()
-        if chosen.is_odd_one_out:
-            arrays["predictions"] = predict_odd_ones(chosen, population, drawn)
+        if not chosen.is_ranked:
+            arrays["predictions"] = predict_choices(chosen, population, drawn)
         cues, own = list(complete_cues(view, rows)), list(own_metrics(population, rows))
         vectors: dict[str, Any] = {cue.name: view.vectors(cue)[rows] for cue in cues}
         vectors |= {vector_key(number): numbers for number, (_, numbers) in enumerate(own)}

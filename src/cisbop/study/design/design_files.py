@@ -12,9 +12,20 @@ from pydantic import BaseModel, ValidationError
 
 from cisbop.cues.registry import is_known
 from cisbop.errors import StudyError
-from cisbop.evaluation import embeddings
-from cisbop.query import cue_tree
-from cisbop.study.design.specification import ODD_ONE_OUT, ODD_ONE_OUT_TEXTS, Design, Series, Texts
+from cisbop.evaluation import outside_metrics
+from cisbop.query import cue_tree, learned
+from cisbop.spreadsheets import Table, read_table
+from cisbop.study.design.specification import (
+    MOST_TRIALS,
+    ODD_ONE_OUT,
+    ODD_ONE_OUT_TEXTS,
+    TASKS,
+    TRIPLETS,
+    TWO_CHOICES,
+    Design,
+    Series,
+    Texts,
+)
 from cisbop.text import decode_text
 
 LIBRARY_SIZE = 60_000
@@ -87,7 +98,7 @@ def find_design(design: DesignLike, **changes: Any) -> Design:
     source, folder = "the design", Path()
     if isinstance(design, Mapping):
         fields = dict(design)
-    elif design == ODD_ONE_OUT:
+    elif design in (TRIPLETS, ODD_ONE_OUT):
         fields = {"task": design}
     elif design in EXPERIMENTS:
         fields = {"base": design}
@@ -98,10 +109,10 @@ def find_design(design: DesignLike, **changes: Any) -> Design:
     base = fields.pop("base", None)
     if base is not None and str(base) not in EXPERIMENTS:
         raise StudyError(f"{source}: base is one of {', '.join(EXPERIMENTS)}, not {base!r}")
-    if fields.get("task") == ODD_ONE_OUT:
-        fields.setdefault("series", [{"cues": cue_tree.DEFAULT_PRESET}])
-        if isinstance(texts := fields.get("texts", {}), Mapping):
-            fields["texts"] = {**ODD_ONE_OUT_TEXTS, **texts}
+    if (task := fields.get("task", TWO_CHOICES)) not in TASKS:
+        raise StudyError(f"{source}: task is one of {', '.join(TASKS)}, not {task!r:.60}")
+    if task != TWO_CHOICES:
+        fields = _with_triplet_defaults(fields, folder, source)
     if "embeddings" in fields:
         raise StudyError(f"{source}: {_EMBEDDINGS}")
     if isinstance(fields.get("series"), list):
@@ -112,6 +123,27 @@ def find_design(design: DesignLike, **changes: Any) -> Design:
             raise StudyError(f'{source} needs a [[series]], or a base such as base = "exp1"')
         fields |= {"base": base, "series": EXPERIMENTS[base].series}
     return checked_design(fields, source)
+
+
+def _with_triplet_defaults(given: dict[str, Any], folder: Path, source: str) -> dict[str, Any]:
+    fields = {"series": [{"cues": cue_tree.DEFAULT_PRESET}], **given}
+    if fields["task"] == ODD_ONE_OUT and isinstance(texts := fields.get("texts", {}), Mapping):
+        fields["texts"] = {**ODD_ONE_OUT_TEXTS, **texts}
+    if isinstance(listed := fields.get("triplets"), str | os.PathLike):
+        if "queries" in fields:
+            raise StudyError(f"{source}: the list of triplets is the whole pool: remove queries")
+        path = str(folder / Path(listed).expanduser())
+        count = len(read_triplets(path, fields["task"]))
+        return {"trials": count, **fields, "triplets": path, "queries": count}
+    if fields["task"] == TRIPLETS and isinstance(trials := fields.setdefault("trials", 300), int):
+        # Mostly different triplets teach a metric most, and some shared ones give a noise ceiling.
+        return {"queries": min(10 * trials, MOST_TRIALS), "shared": trials // 10, **fields}
+    return fields
+
+
+def read_triplets(path: str, task: str) -> Table:
+    """A researcher's own list. Its header's columns are in the order of `Drawn`."""
+    return read_table(path, ("a", "b", "c") if task == ODD_ONE_OUT else ("query", "a", "b"))
 
 
 def checked_design(fields: Mapping[str, Any], source: str) -> Design:
@@ -144,7 +176,7 @@ def _read(path: Path) -> dict[str, Any]:
     try:
         return tomllib.loads(decode_text(path.read_bytes()))
     except OSError as error:
-        known = ", ".join([*EXPERIMENTS, ODD_ONE_OUT])
+        known = ", ".join([*EXPERIMENTS, TRIPLETS, ODD_ONE_OUT])
         raise StudyError(f"no design {str(path)!r}: give {known} or a TOML file") from error
     except tomllib.TOMLDecodeError as error:
         raise StudyError(f"{path} is not TOML: {error}") from error
@@ -153,7 +185,8 @@ def _read(path: Path) -> dict[str, Any]:
 def _with_files_read(series: Any, folder: Path, files: dict[str, str]) -> Any:
     """The series with names in place of its files, so that the study does not depend on them.
 
-    A query file becomes a list of cues. A file of embeddings gets a name, which joins `files`.
+    A query file becomes a list of cues. A file of embeddings, or a learned metric, gets a name,
+    which joins `files`.
     """
     if not isinstance(series, Mapping):
         return series
@@ -163,7 +196,7 @@ def _with_files_read(series: Any, folder: Path, files: dict[str, str]) -> Any:
         if path.suffix.lower() == ".json":
             leaves = cue_tree.flatten(cue_tree.read(path))
             series[key] = ",".join(f"{leaf.label}={leaf.weight!r}" for leaf in leaves)
-        elif path.suffix.lower() in embeddings.SUFFIXES:
+        elif path.suffix.lower() in (*outside_metrics.SUFFIXES, learned.SUFFIX):
             series[key] = _embedding_name(path, files)
         else:
             continue

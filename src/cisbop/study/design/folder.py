@@ -15,18 +15,12 @@ from cisbop.arrays import Ints, Mask
 from cisbop.colour.display import Display
 from cisbop.cues.registry import is_known
 from cisbop.errors import StudyError
-from cisbop.evaluation.embeddings import given_term
 from cisbop.query.cue_tree import Cues
 from cisbop.search.collection import Collection
-from cisbop.search.terms import Term
+from cisbop.search.scales import EMBEDDING
+from cisbop.search.terms import Term, cues_read, given_term, resolve
 from cisbop.study.design.design_files import checked_design
-from cisbop.study.design.specification import (
-    Design,
-    RankCondition,
-    cue_leaves,
-    resolve_with,
-    vector_key,
-)
+from cisbop.study.design.specification import Design, RankCondition, cue_leaves, vector_key
 from cisbop.text import decode_text
 
 _MANIFEST, PLAN, VECTORS, STIMULI = "study.json", "plan.npz", "vectors.npz", "stimuli"
@@ -37,7 +31,7 @@ FIGURE_KINDS = ("svg", "pdf")
 class TrialPlan(NamedTuple):
     """What may be shown. A picture is a row of the study's vectors, and the name of a stimulus.
 
-    For odd one out, a query and its one pair are a random triplet, and there are no ranks.
+    Unless the design is ranked, a query and its one pair are a triplet, and there are no ranks.
 
     Attributes:
         queries: (queries,): the design's pool, then those for practice and for catch trials.
@@ -106,7 +100,7 @@ class Study:
 
     @cached_property
     def predictions(self) -> list[list[int]]:
-        """For odd one out: which of a triplet's pictures each series takes for the odd one."""
+        """Unless the design is ranked: which of a triplet's pictures each series would choose."""
         return list(self._arrays(PLAN, ["predictions"])["predictions"].tolist())
 
     @cached_property
@@ -125,7 +119,7 @@ class Study:
             if not path.is_file():
                 raise StudyError(f"{path} is missing: copy the whole of the study's folder")
 
-    def terms(self, cues: Cues) -> list[Term]:
+    def terms(self, cues: Cues, *, given: Mapping[str, Term] | None = None) -> list[Term]:
         """`cues` in the study's own vectors. They serve whatever version of a cue made them."""
         vectors = self.collection.vectors
         own = {
@@ -133,14 +127,16 @@ class Study:
             for number, (label, metric) in enumerate(self.metrics.items())
         }
         usable = dict.fromkeys([*own, *filter(is_known, self.cues)])
-        for leaf in cue_leaves(cues):
-            if leaf.label not in own and leaf.cue not in usable:
-                cause = "needs the script that registers" if leaf.cue in self.cues else "keeps no"
+        own |= given or {}
+        for leaf in (leaf for leaf in cue_leaves(cues) if leaf.label not in own):
+            for name in (name for name in leaf.cues if name not in {*usable, EMBEDDING}):
+                cause = "needs the script that registers" if name in self.cues else "keeps no"
                 raise StudyError(
-                    f"the study {self.folder} {cause} {leaf.label}: choose from {', '.join(usable)}"
+                    f"the study {self.folder} {cause} {name if leaf.learned else leaf.label}: "
+                    f"choose from {', '.join(usable)}"
                 )
-        terms = resolve_with(own, self.cues, cues)
-        for cue in (term.cue for term in terms):
+        terms = resolve(cues, self.cues, self.display, own)
+        for cue in (cue for cue in cues_read(terms) if cue.name in self.cues):
             if vectors[cue.name].shape[1] != cue.length:
                 raise StudyError(
                     f"the study {self.folder} keeps version {self.cues[cue.name]} of {cue.name}, "
@@ -208,7 +204,12 @@ def _to_format_2(fields: _Fields) -> _Fields:
     }
 
 
-_STEPS: list[Callable[[_Fields], _Fields]] = [_to_format_2]
+def _to_format_3(fields: _Fields) -> _Fields:
+    """Its designs gained a task and settings, which have defaults."""
+    return fields
+
+
+_STEPS: list[Callable[[_Fields], _Fields]] = [_to_format_2, _to_format_3]
 _FORMAT = 1 + len(_STEPS)
 
 

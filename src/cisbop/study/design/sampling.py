@@ -3,10 +3,10 @@
 import math
 import os
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import islice
 from typing import NamedTuple
 
@@ -16,23 +16,20 @@ from cisbop.arrays import Floats, Ints
 from cisbop.cues.cue import Cue
 from cisbop.cues.registry import BUILT_IN, find_cue
 from cisbop.errors import CisbopError, StudyError
-from cisbop.evaluation.embeddings import given_term, read_embedding
+from cisbop.evaluation.loading import Names
+from cisbop.evaluation.outside_metrics import read_embedding, within_float32
 from cisbop.evaluation.scores import Similarity, without_each
-from cisbop.library.search import scope
+from cisbop.library.search import scope, terms_in
 from cisbop.query.fields import Entry
 from cisbop.query.filters import Filter
+from cisbop.query.learned import is_metric_file
 from cisbop.search import threads
 from cisbop.search.collection import Collection
-from cisbop.search.terms import Term, resolve
+from cisbop.search.terms import Term, cues_read, given_term, resolve
+from cisbop.spreadsheets import Table
 from cisbop.store.view import View
-from cisbop.study.design.specification import (
-    RANDOM,
-    Design,
-    Rank,
-    cue_leaves,
-    resolve_with,
-    vector_key,
-)
+from cisbop.study.design.design_files import read_triplets
+from cisbop.study.design.specification import RANDOM, TRIPLETS, Design, Rank, cue_leaves, vector_key
 
 
 @dataclass(frozen=True)
@@ -60,30 +57,31 @@ class Population:
 def read_population(view: View, design: Design, folders: Filter) -> Population:
     """The pictures in `folders` that have every cue of the design."""
     named = [leaf for cues in design.cue_sets for leaf in cue_leaves(cues)]
-    terms = [
-        resolve(leaf, view.versions)[0] for leaf in named if leaf.label not in design.embeddings
-    ]
-    collection, files, *_ = scope(view, [*{t.cue.name: t.cue for t in terms}.values()], folders)
+    terms = [terms_in(view, leaf)[0] for leaf in named if leaf.label not in design.embeddings]
+    files_of = design.embeddings.items()
+    learned = {label: terms_in(view, file)[0] for label, file in files_of if is_metric_file(file)}
+    collection, files, *_ = scope(view, cues_read([*terms, *learned.values()]), folders)
     entries = [entry for entry in view.entries(folders) if files[entry.row]]
     if not entries:
         raise StudyError("the library has no pictures for this design: run `cisbop index`")
     root = _common_folder([entries[0].location, entries[-1].location])
-    own = {}
-    if design.embeddings:
-        first = list(first_entries(entries).values())
-        rows, names = [e.row for e in first], [e.location.removeprefix(root) for e in first]
-        vectors = dict(collection.vectors)
-        for number, (label, file) in enumerate(design.embeddings.items()):
-            found = read_embedding(file, file, names, root)
+    first = list(first_entries(entries).values())
+    rows, names = [e.row for e in first], [e.location.removeprefix(root) for e in first]
+    own, vectors, sample = {}, dict(collection.vectors), collection.sample
+    for number, (label, file) in enumerate(files_of):
+        if label in learned:
+            spread = learned[label].view_all(collection.vectors)
+        else:
+            found = within_float32(read_embedding(file, file, names, root))
             spread = np.zeros((len(files), found.shape[1]), np.float32)
             spread[rows] = found
-            own[label] = given_term(label, vector_key(number), spread)
-            vectors[vector_key(number)] = spread
-        # Pictures outside the folders have no embedding, so they cannot be in the sample.
-        sample = Collection.of({}, [entry.hash for entry in first]).sample
-        collection = Collection(vectors, np.array(rows)[sample])
+            # Pictures outside the folders have no embedding, so they cannot be in the sample.
+            sample = np.array(rows)[Collection.of({}, [entry.hash for entry in first]).sample]
+        own[label] = given_term(label, vector_key(number), spread)
+        vectors[vector_key(number)] = spread
+    collection = replace(collection, vectors=vectors, sample=sample)
     metrics = {
-        cues: Similarity(collection, resolve_with(own, view.versions, cues))
+        cues: Similarity(collection, resolve(cues, view.versions, given=own))
         for cues in design.cue_sets
     }
     return Population(entries, root, collection, metrics)
@@ -131,26 +129,66 @@ class Drawn(NamedTuple):
 
 
 def draw_triplets(design: Design, population: Population) -> list[Drawn]:
-    """As many different random triplets as the design needs. A picture may be in many."""
-    pictures = _distinct(population.rows)
-    if (possible := math.comb(len(pictures), 3)) < design.drawn:
+    """The design's own list, or different random triplets. A picture may be in many."""
+    random = np.random.default_rng(design.seed)
+    if design.triplets:
+        triplets = _listed_triplets(read_triplets(design.triplets, design.task), population)
+        pictures, extras = _distinct(np.ravel(triplets)), range(design.practice + design.catch)
+        triplets += [random.choice(pictures, 3, replace=False).tolist() for _ in extras]
+    else:
+        triplets = _random_triplets(design, _distinct(population.rows), random)
+    no_ranks = np.empty((0, 1, 2), np.intp)
+    return [Drawn(a, np.array([[b, c]]), no_ranks, c) for a, b, c in triplets]
+
+
+def _random_triplets(
+    design: Design, pictures: Ints, random: np.random.Generator
+) -> list[list[int]]:
+    # Three pictures make three questions, if one of them is the query.
+    possible = math.comb(len(pictures), 3) * (1 if design.is_odd_one_out else 3)
+    if possible < design.drawn:
         raise StudyError(
             f"the design needs {design.drawn:,} triplets, and {len(pictures):,} different "
-            f"pictures make {possible:,}: index more, or ask for fewer trials"
+            f"pictures make {possible:,}: index more, or ask for fewer trials or queries"
         )
-    random, no_ranks = np.random.default_rng(design.seed), np.empty((0, 1, 2), np.intp)
-    drawn: dict[frozenset[int], Drawn] = {}
+    drawn: dict[Hashable, list[int]] = {}
     while len(drawn) < design.drawn:
-        a, b, c = random.choice(pictures, 3, replace=False).tolist()
-        drawn.setdefault(frozenset([a, b, c]), Drawn(a, np.array([[b, c]]), no_ranks, c))
+        triplet = random.choice(pictures, 3, replace=False).tolist()
+        drawn.setdefault(
+            (None if design.is_odd_one_out else triplet[0], frozenset(triplet)), triplet
+        )
     return list(drawn.values())
 
 
-def predict_odd_ones(design: Design, population: Population, drawn: Sequence[Drawn]) -> Ints:
-    """Which of each triplet's pictures each series takes for the odd one: (series, triplets)."""
-    triplets = list(np.transpose([[each.query, *each.pairs[0]] for each in drawn]))
+def _listed_triplets(table: Table, population: Population) -> list[list[int]]:
+    row_of = {e.location.removeprefix(population.root): e.row for e in population.entries}
+    names, triplets = Names(row_of), []
+    for line, cells in enumerate(zip(*map(table.texts, table.header), strict=True)):
+        found = [names.find(cell.removeprefix(population.root)) for cell in cells]
+        for cell, fits in zip(cells, found, strict=True):
+            if not fits:
+                raise table.error(line, f"the library has no picture {cell!r} in {population.root}")
+            if len(fits) > 1:
+                raise table.error(line, f"{cell!r} may be {' or '.join(sorted(fits))}")
+        triplets.append([row_of[name] for (name,) in found])
+        if len(set(triplets[-1])) < 3:
+            raise table.error(line, "it shows one picture twice")
+    return triplets
+
+
+def predict_choices(design: Design, population: Population, drawn: Sequence[Drawn]) -> Ints:
+    """Which of each triplet's pictures each series would choose: (series, triplets)."""
+    triplets = np.transpose([[each.query, *each.pairs[0]] for each in drawn])
     metrics = [population.metrics[series.cues] for series in design.series]
-    return np.array([without_each(triplets, metric.scores).argmin(axis=0) for metric in metrics])
+    return np.array([choice_scores(design, metric, triplets).argmin(axis=0) for metric in metrics])
+
+
+def choice_scores(design: Design, metric: Similarity, triplets: Ints) -> Floats:
+    """For each picture of `triplets` (3, n), the score of the pair that choosing it calls alike."""
+    if design.is_odd_one_out:
+        return without_each([*triplets], metric.scores)
+    options = metric.scores(np.tile(triplets[0], 2), triplets[1:].ravel()).reshape(2, -1)
+    return np.vstack([np.full(triplets.shape[1], np.inf), options])
 
 
 def draw_queries(design: Design, population: Population) -> list[Drawn]:
@@ -192,7 +230,7 @@ def _check_size(design: Design, size: int, queries: int) -> None:
         remedy = "lower ranks" if deepest >= queries else "fewer trials"
         raise StudyError(
             f"{cause} a library of at least {needed} different pictures, and this one has {size}: "
-            f"index more, or write a design with {remedy}"
+            f"index more, write a design with {remedy}, or use the design {TRIPLETS}"
         )
 
 

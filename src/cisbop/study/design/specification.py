@@ -1,8 +1,6 @@
 """What a study asks: its series of conditions, its metrics, its length and its words."""
 
 import re
-from collections.abc import Mapping
-from dataclasses import replace
 from typing import Annotated, Any, Literal, NamedTuple, Self, TypeAlias
 
 from pydantic import (
@@ -18,17 +16,18 @@ from pydantic import (
 from cisbop.errors import CisbopError
 from cisbop.query import cue_tree
 from cisbop.query.cue_tree import Cues, Leaf
-from cisbop.search.terms import Term, resolve
 
 RANDOM: Literal["random"] = "random"
 Rank: TypeAlias = int | Literal["random"]
 
 CUSTOM = "custom"
-TWO_CHOICES, ODD_ONE_OUT = "2afc", "odd-one-out"
+TASKS = TWO_CHOICES, TRIPLETS, ODD_ONE_OUT = "2afc", "triplets", "odd-one-out"
+OPTIONS = {TWO_CHOICES: 2, TRIPLETS: 2, ODD_ONE_OUT: 3}
+"""By task, the pictures that an observer chooses among."""
 _DEFAULT_CUES = "chroma"
 """What a series is ranked by, and what simulated observers go by, unless told otherwise."""
 _RANK_SETTINGS = {"ranks", "distractor", "distractor_cues"}
-_MOST_TRIALS = 100_000
+MOST_TRIALS = 100_000
 
 
 def cue_leaves(cues: Cues) -> list[Leaf]:
@@ -45,14 +44,6 @@ def brief_cues(cues: str) -> str:
 def cue_weights(cues: Cues) -> dict[str, float]:
     """Each leaf's share, rounded, so that two ways to write one set of cues compare equal."""
     return {leaf.label: round(leaf.weight, 9) for leaf in cue_leaves(cues)}
-
-
-def resolve_with(own: Mapping[str, Term], versions: Mapping[str, str], cues: Cues) -> list[Term]:
-    """The terms of `cues`. A label in `own` stands for that term, and any other for a cue."""
-    return [
-        replace(own.get(leaf.label) or resolve(leaf, versions)[0], weight=leaf.weight)
-        for leaf in cue_leaves(cues)
-    ]
 
 
 def vector_key(number: int) -> str:
@@ -178,8 +169,8 @@ def _cue_list(cues: str) -> str:
 
 _Rank: TypeAlias = Annotated[Rank, PlainValidator(as_rank)]
 _Cues: TypeAlias = Annotated[str, AfterValidator(_cue_list)]
-_Count: TypeAlias = Annotated[int, Field(ge=0, le=_MOST_TRIALS)]
-_Positive: TypeAlias = Annotated[int, Field(ge=1, le=_MOST_TRIALS)]
+_Count: TypeAlias = Annotated[int, Field(ge=0, le=MOST_TRIALS)]
+_Positive: TypeAlias = Annotated[int, Field(ge=1, le=MOST_TRIALS)]
 
 
 class RankCondition(NamedTuple):
@@ -193,7 +184,7 @@ class RankCondition(NamedTuple):
 
 
 class Series(_Section):
-    """Targets at several ranks against one kind of distractor; for odd one out, just a metric."""
+    """Targets at several ranks against one kind of distractor; in other tasks, just a metric."""
 
     name: str = ""
     cues: _Cues = _DEFAULT_CUES
@@ -219,15 +210,17 @@ class Series(_Section):
 class Design(_Section):
     """A whole study. The page on studies explains each field.
 
-    `embeddings` has the file behind each name that stands for embeddings in a series.
+    `embeddings` has the file behind each name that stands for embeddings or a learned metric.
     """
 
-    task: Literal["2afc", "odd-one-out"] = "2afc"
+    task: Literal["2afc", "triplets", "odd-one-out"] = "2afc"
     base: str = CUSTOM
     series: tuple[Series, ...] = Field(min_length=1)
     embeddings: dict[str, str] = {}
     trials: _Positive = 900
     queries: _Positive | None = None
+    triplets: str | None = None
+    shared: _Count = 0
     practice: _Count = 3
     catch: _Count = 0
     break_every: _Count = 100
@@ -242,19 +235,24 @@ class Design(_Section):
     texts: Texts = Texts()
 
     @property
+    def is_ranked(self) -> bool:
+        """Whether its pictures are chosen by their ranks, and not in triplets."""
+        return self.task == TWO_CHOICES
+
+    @property
     def is_odd_one_out(self) -> bool:
         return self.task == ODD_ONE_OUT
 
     @property
     def conditions(self) -> list[RankCondition]:
-        """Odd one out has none."""
-        ranked = () if self.is_odd_one_out else self.series
+        """Triplets have none."""
+        ranked = self.series if self.is_ranked else ()
         return [condition for series in ranked for condition in series.conditions()]
 
     @property
     def cue_sets(self) -> list[str]:
         """All that rank or predict. Simulated observers go by the first, unless told otherwise."""
-        if self.is_odd_one_out:
+        if not self.is_ranked:
             return list(dict.fromkeys(series.cues for series in self.series))
         used = (cues for c in self.conditions for cues in (c.target_cues, c.distractor_cues))
         return list(dict.fromkeys([_DEFAULT_CUES, *used]))
@@ -271,7 +269,7 @@ class Design(_Section):
 
     def to_json(self) -> dict[str, Any]:
         """Every setting that applies to the task."""
-        unused = _RANK_SETTINGS if self.is_odd_one_out else set()
+        unused = set() if self.is_ranked else _RANK_SETTINGS
         return self.model_dump(mode="json", exclude={"series": {"__all__": unused}})
 
     @model_validator(mode="after")
@@ -280,14 +278,19 @@ class Design(_Section):
         for series in self.series:
             if labels.count(series.label) > 1:
                 raise ValueError(f"two series are called {series.label!r}: give each a name")
-            if self.is_odd_one_out and (unused := series.model_fields_set & _RANK_SETTINGS):
-                raise ValueError(f"odd one out shows random triplets: remove {min(unused)}")
+            if not self.is_ranked and (unused := series.model_fields_set & _RANK_SETTINGS):
+                raise ValueError(f"the task {self.task} shows no ranks: remove {min(unused)}")
             if not series.conditions():
                 raise ValueError(f"{series.label} needs a rank other than its distractor's")
         if self.is_odd_one_out and self.mouse_buttons:
             raise ValueError("two mouse buttons cannot choose among three: remove mouse_buttons")
         if self.trials < len(self.conditions):
             raise ValueError(f"{len(self.conditions)} conditions need at least as many trials")
+        if self.is_ranked and (self.shared or self.triplets):
+            raise ValueError(f'a shared block or a list of triplets needs task = "{TRIPLETS}"')
         if self.pool < self.trials:
-            raise ValueError(f"{self.trials} trials need at least as many queries")
+            what = "triplets in the list" if self.triplets else "queries"
+            raise ValueError(f"{self.trials} trials need at least as many {what}")
+        if self.shared > self.trials:
+            raise ValueError(f"{self.shared} shared trials are more than all {self.trials}")
         return self

@@ -42,7 +42,7 @@ def draw_schedule(design: Design, conditions: int, random: np.random.Generator) 
     turn, place = np.divmod(random.permutation(trials), conditions)
     main = Schedule(
         np.full(trials, Kind.MAIN),
-        random.permutation(design.pool)[:trials],
+        _draw_queries(design, random),
         random.permutation(conditions)[place],
         _in_turn(turn + place, ways, random),
     )
@@ -66,6 +66,13 @@ def pictures_of(
     target = np.where(is_catch, plan.queries[query], plan.pairs[query, condition, 0])
     distractor = np.where(is_catch, plan.randoms[query], plan.pairs[query, condition, 1])
     return plan.queries[query], target, distractor
+
+
+def _draw_queries(design: Design, random: np.random.Generator) -> Ints:
+    """The pool's first ones are the shared block, which is scattered among the observer's own."""
+    shared = design.shared
+    own = shared + random.permutation(design.pool - shared)[: design.trials - shared]
+    return np.insert(own, random.integers(len(own) + 1, size=shared), random.permutation(shared))
 
 
 def _in_turn(order: Ints, ways: int, random: np.random.Generator) -> Ints:

@@ -9,9 +9,10 @@ import numpy as np
 from cisbop import limits
 from cisbop.arrays import Floats, Ints
 from cisbop.errors import StudyError
-from cisbop.evaluation.scores import Similarity, without_each
+from cisbop.evaluation.scores import Similarity
 from cisbop.query.cue_tree import Cues
 from cisbop.study.design.folder import Study, open_study
+from cisbop.study.design.sampling import choice_scores
 from cisbop.study.design.specification import cue_weights
 from cisbop.study.run.answers import Answers
 from cisbop.study.run.schedule import (
@@ -24,8 +25,8 @@ from cisbop.study.run.schedule import (
 )
 
 _MOST_TRIALS = 2_000_000
-# With this factor, the default slope gives observers who agree with their cues about half the time.
-_ODD_SHARPNESS = 50
+# With this factor, the default slope gives observers who find the odd one about half the time.
+_SHARPNESS = 50
 
 
 def simulate(
@@ -39,8 +40,8 @@ def simulate(
     """Store the answers of simulated observers, in place of any earlier simulated ones.
 
     Each prefers the target with probability 0.5 + `slope` · ln(target rank / distractor rank),
-    clipped, where `cues` rank both pictures: by default, ``chroma``. In odd one out, each keeps a
-    pair together with a probability proportional to exp(50 · `slope` · its score): by default, in
+    clipped, where `cues` rank both pictures: by default, ``chroma``. In the other tasks, each keeps
+    a pair together with a probability proportional to exp(50 · `slope` · its score): by default, in
     the first series. They skip the practice and pass every catch trial.
     """
     study = open_study(study)
@@ -63,7 +64,7 @@ def library_ranks(study: Study, cues: Cues) -> Floats:
     plan = study.plan
     if cue_weights(cues) in study.cue_sets:
         return np.asarray(plan.ranks[study.cue_sets.index(cue_weights(cues))], dtype=np.float64)
-    metric, shown = Similarity(study.collection, study.terms(cues)), len(study.pictures)
+    metric, shown = Similarity.of_terms(study.collection, study.terms(cues)), len(study.pictures)
     stands_for = plan.ranked.astype(np.float64)
     stands_for[shown:] *= (study.library_size - shown) / max(stands_for[shown:].sum(), 1)
     ranks = np.empty(plan.pairs.shape)
@@ -79,10 +80,11 @@ def choice_probabilities(study: Study, slope: float, cues: Cues) -> Floats:
     if not math.isfinite(slope):
         raise StudyError(f"the slope is a number such as -0.03, not {slope}")
     cues = study.design.cue_sets[0] if cues is None else cues
-    if study.design.is_odd_one_out:
-        metric, plan = Similarity(study.collection, study.terms(cues)), study.plan
-        without = without_each([plan.queries, *plan.pairs[:, 0].T], metric.scores)
-        logits = _ODD_SHARPNESS * slope * without.T[:, None]
+    if not study.design.is_ranked:
+        metric, plan = Similarity.of_terms(study.collection, study.terms(cues)), study.plan
+        scores = choice_scores(study.design, metric, np.array([plan.queries, *plan.pairs[:, 0].T]))
+        is_option = np.isfinite(scores)
+        logits = np.multiply(_SHARPNESS * slope, scores, out=-scores, where=is_option).T[:, None]
         odds: Floats = np.exp(logits - logits.max(axis=2, keepdims=True))
         return np.asarray(odds / odds.sum(axis=2, keepdims=True))
     ranks = library_ranks(study, cues)

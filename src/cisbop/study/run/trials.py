@@ -3,11 +3,11 @@
 import csv
 import math
 import os
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass, field, fields
 from functools import partial
 from pathlib import Path
-from typing import Any, TextIO, TypeVar
+from typing import Any, ClassVar, NamedTuple, TextIO, TypeVar
 
 import numpy as np
 
@@ -16,7 +16,15 @@ from cisbop.evaluation.loading import failing_observers
 from cisbop.files import output_path, replacing
 from cisbop.spreadsheets import Table, read_table, whole_digits
 from cisbop.study.design.folder import Study, open_study
-from cisbop.study.design.specification import CUSTOM, Rank, as_rank
+from cisbop.study.design.specification import (
+    CUSTOM,
+    ODD_ONE_OUT,
+    TRIPLETS,
+    TWO_CHOICES,
+    Design,
+    Rank,
+    as_rank,
+)
 from cisbop.study.run.answers import DETAILS, AnswerDetails, Answers
 from cisbop.study.run.schedule import ARRANGEMENTS, PLACES, TARGET, Kind, Schedule, pictures_of
 from cisbop.text import from_cell, printable, to_cell
@@ -26,12 +34,12 @@ MAIN, PRACTICE, CATCH = _KINDS = [kind.name.lower() for kind in Kind]
 _WHO = ("participant", "simulated", "kind")
 _RANK_NEEDS = (*_WHO, "series", "target_rank", "chose_target")
 _ODD_NEEDS = (*_WHO, "a", "b", "c", "odd")
-_PREDICTED = "odd_by_"
+_TRIPLET_NEEDS = (*_WHO, "query", "chosen", "other")
 
 
 @dataclass(slots=True, kw_only=True)
 class AnsweredTrial(AnswerDetails):
-    """What is recorded in either task. The page on studies explains each column."""
+    """What is recorded in any task. The page on studies explains each column."""
 
     participant: str
     simulated: bool
@@ -84,14 +92,60 @@ class Trial(AnsweredTrial):
 
 
 @dataclass(slots=True, kw_only=True)
-class OddTrial(AnsweredTrial):
-    """The odd one of the top, left and right picture, and the one that each series `predicted`."""
+class PredictedTrial(AnsweredTrial):
+    """A choice in a triplet, and the one that each series `predicted`."""
 
+    predicted: dict[str, str] = field(default_factory=dict)
+
+    TASK: ClassVar[str]
+    PREFIX: ClassVar[str]
+    """Of the columns that hold the predictions."""
+
+    @property
+    def choice(self) -> str:
+        raise NotImplementedError
+
+    @property
+    def question(self) -> Hashable:
+        """The same for the same pictures in any arrangement."""
+        raise NotImplementedError
+
+
+@dataclass(slots=True, kw_only=True)
+class TripletTrial(PredictedTrial):
+    """Which of two pictures is more like the query."""
+
+    TASK, PREFIX = TRIPLETS, "chosen_by_"
+    query: str
+    chosen: str
+    other: str
+
+    @property
+    def passed(self) -> bool:
+        return self.chosen == self.query
+
+    @property
+    def pictures(self) -> tuple[str, str, str]:
+        return self.query, self.chosen, self.other
+
+    @property
+    def choice(self) -> str:
+        return self.chosen
+
+    @property
+    def question(self) -> Hashable:
+        return self.query, frozenset(self.pictures)
+
+
+@dataclass(slots=True, kw_only=True)
+class OddTrial(PredictedTrial):
+    """The odd one of the top, left and right picture."""
+
+    TASK, PREFIX = ODD_ONE_OUT, "odd_by_"
     a: str
     b: str
     c: str
     odd: str
-    predicted: dict[str, str] = field(default_factory=dict)
 
     @property
     def passed(self) -> bool:
@@ -100,6 +154,14 @@ class OddTrial(AnsweredTrial):
     @property
     def pictures(self) -> tuple[str, str, str]:
         return self.a, self.b, self.c
+
+    @property
+    def choice(self) -> str:
+        return self.odd
+
+    @property
+    def question(self) -> Hashable:
+        return frozenset(self.pictures)
 
 
 T = TypeVar("T", bound=AnsweredTrial)
@@ -112,7 +174,7 @@ def stored_trials(study: Study) -> list[AnsweredTrial]:
     places = np.array([(row["kind"], row["query"], row["condition"]) for row in rows], dtype=int)
     shown = np.transpose(pictures_of(study.plan, *places.reshape(-1, 3).T)).tolist()
     named = ([study.pictures[picture] for picture in each] for each in shown)
-    as_trial = _odd_trial if study.design.is_odd_one_out else _rank_trial
+    as_trial = _rank_trial if study.design.is_ranked else _predicted_trial
     return [as_trial(study, row, names) for row, names in zip(rows, named, strict=True)]
 
 
@@ -147,14 +209,17 @@ def _rank_trial(study: Study, row: dict[str, Any], names: list[str]) -> Answered
     )
 
 
-def _odd_trial(study: Study, row: dict[str, Any], names: list[str]) -> AnsweredTrial:
+def _predicted_trial(study: Study, row: dict[str, Any], names: list[str]) -> AnsweredTrial:
     a, b, c = shown = [names[role] for role in ARRANGEMENTS[row["arrangement"]]]
     predicted = {
         series.label: "" if row["kind"] == Kind.CATCH else names[roles[row["query"]]]
         for series, roles in zip(study.design.series, study.predictions, strict=True)
     }
-    odd = shown[row["chosen"]]
-    return OddTrial(a=a, b=b, c=c, odd=odd, predicted=predicted, **_shared_fields(study, row))
+    chosen, shared = shown[row["chosen"]], _shared_fields(study, row)
+    if study.design.is_odd_one_out:
+        return OddTrial(a=a, b=b, c=c, odd=chosen, predicted=predicted, **shared)
+    other = c if chosen == b else b
+    return TripletTrial(query=a, chosen=chosen, other=other, predicted=predicted, **shared)
 
 
 def _shared_fields(study: Study, row: dict[str, Any]) -> dict[str, Any]:
@@ -178,7 +243,23 @@ _SHARED = ["chosen_side", *DETAILS]
 _SHARED += _own_fields(AnsweredTrial, *_WHO, "observer", "trial", *_SHARED)
 _RANK_COLUMNS = [*_RANK_NEEDS, "observer", "trial"]
 _RANK_COLUMNS += [*_own_fields(Trial, *_RANK_COLUMNS, *_SHARED), *_SHARED]
-_ODD_COLUMNS = [*_ODD_NEEDS, "observer", "trial", *_SHARED]
+
+
+class _Layout(NamedTuple):
+    """A task's table: its kind of row, the columns that it `needs`, and all its `columns`."""
+
+    kind: type[Any]
+    needs: tuple[str, ...]
+    columns: list[str]
+
+
+_LAYOUTS = {
+    TWO_CHOICES: _Layout(Trial, _RANK_NEEDS, _RANK_COLUMNS),
+    TRIPLETS: _Layout(
+        TripletTrial, _TRIPLET_NEEDS, [*_TRIPLET_NEEDS, "observer", "trial", *_SHARED]
+    ),
+    ODD_ONE_OUT: _Layout(OddTrial, _ODD_NEEDS, [*_ODD_NEEDS, "observer", "trial", *_SHARED]),
+}
 
 
 def export(
@@ -190,7 +271,6 @@ def export(
     """Write people's trials as CSV, or else the simulated ones. Returns notes for the user."""
     study = open_study(study)
     trials, notes = real_or_simulated(stored_trials(study), simulated)
-    series = [each.label for each in study.design.series if study.design.is_odd_one_out]
     if isinstance(to, str | os.PathLike):
         has_people = not all(trial.simulated for trial in trials)
         risk = "may hold people's answers, while this export has none"
@@ -198,9 +278,9 @@ def export(
             to, [".csv"], lambda at: has_people or _is_expendable(at), StudyError, risk
         )
         with replacing(path) as draft, draft.open("w", encoding="utf-8", newline="") as file:
-            write_csv(trials, file, series)
+            write_csv(trials, file, study.design)
     else:
-        write_csv(trials, to, series)
+        write_csv(trials, to, study.design)
     if not trials:
         return ["No trial has been answered yet."]
     return ["These answers are simulated."] if trials[0].simulated else notes
@@ -217,20 +297,19 @@ def _is_expendable(path: Path) -> bool:
         return False
 
 
-def write_csv(
-    trials: Iterable[AnsweredTrial], file: TextIO, predicting: Sequence[str] = ()
-) -> None:
-    """True and false are 1 and 0. Odd one out has a column for each series that is `predicting`."""
-    columns = _ODD_COLUMNS if predicting else _RANK_COLUMNS
+def write_csv(trials: Iterable[AnsweredTrial], file: TextIO, design: Design) -> None:
+    """True and false are 1 and 0. Triplets have a column for each series's predictions."""
+    kind, _, columns = _LAYOUTS[design.task]
+    predictions = [kind.PREFIX + each.label for each in design.series if not design.is_ranked]
     writer = csv.writer(file, lineterminator="\n")
-    writer.writerow([*columns, "excluded", *(_cell(_PREDICTED + series) for series in predicting)])
+    writer.writerow([*columns, "excluded", *map(_cell, predictions)])
     trials = list(trials)
     excluded = failing_observers(
         (each.observer, each.passed) for each in trials if each.kind == CATCH
     )
     for trial in trials:
         own = [getattr(trial, name) for name in columns]
-        predicted = trial.predicted.values() if isinstance(trial, OddTrial) else ()
+        predicted = trial.predicted.values() if isinstance(trial, PredictedTrial) else ()
         writer.writerow(map(_cell, [*own, trial.observer in excluded, *predicted]))
 
 
@@ -242,17 +321,16 @@ def _cell(value: object) -> object:
 
 def read_csv(path: str | os.PathLike[str]) -> list[AnsweredTrial]:
     """The trials in an exported file, as far as an analysis uses them."""
-    table = read_table(path, _RANK_NEEDS, _ODD_NEEDS)
-    kind, known = (
-        (Trial, _RANK_COLUMNS) if table.header == _RANK_NEEDS else (OddTrial, _ODD_COLUMNS)
-    )
+    layouts = {layout.needs: layout for layout in _LAYOUTS.values()}
+    table = read_table(path, *layouts)
+    kind, _, known = layouts[table.header]
     columns = {
         name: read(table, name)
         for name, read in _READERS.items()
         if name in table and name in known
     }
-    if kind is OddTrial:
-        columns["predicted"] = _predictions(table)
+    if issubclass(kind, PredictedTrial):
+        columns["predicted"] = _predictions(table, kind.PREFIX)
     trials: list[AnsweredTrial] = [
         kind(**dict(zip(columns, row, strict=True))) for row in zip(*columns.values(), strict=True)
     ]
@@ -275,14 +353,14 @@ def read_csv(path: str | os.PathLike[str]) -> list[AnsweredTrial]:
     return trials
 
 
-def _predictions(table: Table) -> list[dict[str, str]]:
+def _predictions(table: Table, prefix: str) -> list[dict[str, str]]:
     columns = {
-        from_cell(title)[len(_PREDICTED) :]: table.texts(name)
+        from_cell(title)[len(prefix) :]: table.texts(name)
         for name, title in table.titles.items()
-        if name.startswith(_PREDICTED)
+        if name.startswith(prefix)
     }
     if not columns:
-        raise StudyError(f"{table.path} has lost its columns {_PREDICTED}SERIES: export it again")
+        raise StudyError(f"{table.path} has lost its columns {prefix}SERIES: export it again")
     return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
 
 
@@ -318,7 +396,7 @@ def _wholes(table: Table, column: str, parse: Callable[[str], Rank] = int) -> li
 _READERS: dict[str, Callable[[Table, str], Sequence[Any]]] = {
     **dict.fromkeys(("participant", "series", "query", "display", "simulation"), Table.texts),
     **dict.fromkeys(("target_cues", "distractor_cues", "target", "distractor"), Table.texts),
-    **dict.fromkeys(("a", "b", "c", "odd"), Table.texts),
+    **dict.fromkeys(("a", "b", "c", "odd", "chosen", "other"), Table.texts),
     **dict.fromkeys(("kind", "chosen_side", "design"), _words),
     **dict.fromkeys(("simulated", "chose_target"), _flags),
     **dict.fromkeys(("observer", "trial", "condition", "focus_lost", "library_size"), _wholes),

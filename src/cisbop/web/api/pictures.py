@@ -12,7 +12,7 @@ from cisbop.cues.registry import default_cues
 from cisbop.errors import LibraryError, PictureError, SourceError
 from cisbop.query import Box, cue_tree
 from cisbop.query.fields import Entry
-from cisbop.search.terms import resolve
+from cisbop.search.terms import cues_read, resolve
 from cisbop.text import printable
 from cisbop.web import diagrams, serialisation, tasks
 from cisbop.web.diagrams import Charts
@@ -57,7 +57,7 @@ def vectors(state: State, picture: PictureInPath, cues: str | None = None) -> Re
     if cues is None:
         wanted = [cue for cue in default_cues() if cue.ranks]
     else:
-        wanted = [term.cue for term in resolve(cue_tree.from_json(cues))]
+        wanted = cues_read(resolve(cue_tree.from_json(cues)))
     found = state.vectors(picture, [cue.name for cue in wanted])
     return Json({name: vector.tolist() for name, vector in found.items()})
 
