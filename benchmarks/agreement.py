@@ -14,7 +14,9 @@ from cisbop.cues.registry import find_cue
 from cisbop.cues.subject import FIRST_VERSION
 from cisbop.evaluation import evaluate_dataset, fit_dataset, load_dataset
 from cisbop.query import cue_tree
+from cisbop.search.scales import embedding_term
 from cisbop.search.terms import cues_read, resolve
+from cisbop.stimuli.matrices import dissimilarities
 
 ROOT = Path(__file__).resolve().parents[1]
 PAGE = ROOT / "docs" / "agreement.md"
@@ -24,10 +26,13 @@ JUDGMENTS = {
     "animals": "pairs.csv",
     "rocks": "pairs.csv",
     "materials": "triplets-test.csv",
+    "birds": "triplets-test.csv",
+    "holidays": "labels.csv",
     "corel5k": "labels.csv",
 }
 # No choice rests on this set. The models would take longer on it than all the rest together.
 CHECK = "corel5k"
+FITTED = ("corel1k", "vegetables", "animals", "rocks")
 MODELS = "subject,words,dinov2_224"
 TITLES = {
     "phash": "pHash",
@@ -36,16 +41,16 @@ TITLES = {
     "look": "**`look`**",
     "subject": "DINOv2 alone (`subject`)",
     "words": "SigLIP alone (`words`)",
-    "neural": "**`neural`**",
+    "neural": "`neural`",
     "look,dinov2_224": "`neural`, at 224 px and unquantised",
-    "look=2,subject=2,words": "`look=2,subject=2,words`",
+    "best": "**`best`**",
 }
 DIFFERENCES = [
     ("look", "thesis"),
     ("look", "rgb"),
     ("look", "phash"),
     ("neural", "subject"),
-    ("look=2,subject=2,words", "neural"),
+    ("best", "neural"),
 ]
 LOOK = cue_tree.parse(cue_tree.PRESETS["look"])
 EQUAL = ",".join(leaf.cue for leaf in LOOK.children)
@@ -63,9 +68,7 @@ def load(data):
         scored[name] = with_peers(dataset, pictures)
     folder = data / "materials"
     training = load_dataset(folder / "pictures", folder / "triplets-train.csv", "neural")
-    return scored, {name: scored[name] for name in scored if name != CHECK} | {
-        folder.name: training
-    }
+    return scored, {name: scored[name] for name in FITTED} | {folder.name: training}
 
 
 def can_score(dataset, cues):
@@ -79,6 +82,15 @@ def figure(dataset, cues):
     return evaluate_dataset(dataset, cues, resamples=0).results[0].value
 
 
+def plain_distances(dataset, cues):
+    """The main measure of the distances between `embed`'s vectors, which are not made z-values."""
+    if not can_score(dataset, cues):
+        return np.nan
+    table = dissimilarities(dataset.collection, [embedding_term(resolve(cues))])
+    found = evaluate_dataset(dataset, matrix={"embed": (dataset.names, table)}, resamples=0)
+    return next((each for each in found if "plain" in each.measure), found.results[0]).value
+
+
 def number(value, sign=""):
     return "" if np.isnan(value) else f"{value:{sign}z.3f}".replace("0.", ".").replace("-", "−")
 
@@ -88,7 +100,7 @@ def table(header, rows):
     return "\n".join(f"| {' | '.join(cells)} |" for cells in lines)
 
 
-def figures_table(evaluations):
+def figures_table(scored, evaluations):
     def cell(evaluation, cues):
         return next((number(result.value) for result in evaluation if result.cues == cues), "")
 
@@ -96,6 +108,9 @@ def figures_table(evaluations):
         [title, *(cell(each, cues) for each in evaluations.values())]
         for cues, title in TITLES.items()
     ]
+    for cues in ("look", "best"):
+        plain = (number(plain_distances(dataset, cues)) for dataset in scored.values())
+        rows.append([f"Plain distances of `embed`, by `{cues}`", *plain])
     return table(["", *evaluations], rows)
 
 
@@ -169,7 +184,7 @@ def tables(data, scored, training):
     }
     corel = scored["corel1k"]
     paths = [data / "corel1k" / "pictures" / name for name in corel.names]
-    yield "figures", figures_table(evaluations)
+    yield "figures", figures_table(scored, evaluations)
     yield "differences", differences_table(evaluations)
     yield "held-out", held_out_table(scored, training)
     yield "ablation", ablation_table(scored, evaluations)

@@ -23,7 +23,7 @@ from cisbop.decoding.resizing import working_picture
 from cisbop.descriptors import open_picture
 from cisbop.models import networks, pytorch
 
-COREL = DATA / "corel1k"
+COREL, CAPTIONS = DATA / "corel1k", DATA / "captions"
 BATCH, BATCHES = 8, 6
 NETWORKS = {"subject": networks.DINOV2_168, "words": networks.SIGLIP_192}
 
@@ -56,13 +56,13 @@ def whole_processes(library):
     compileall.compile_dir(Path(cisbop.__file__).parent, quiet=1)
     search = [Path(sys.executable).with_name("cisbop"), "search", "--library", library.folder]
     example = DATA / "kodak" / "kodim03.png"
-    arguments = [[example], [example, "--cues", "neural"], ["--text", "a red bus in the rain"]]
+    arguments = [[example, "--cues", "look"], [example], ["--text", "a red bus in the rain"]]
 
     def run(arguments, _):
         subprocess.run([*search, *arguments], check=True, capture_output=True)
 
-    look, neural, text = alternating([partial(run, each) for each in arguments], range(15))
-    yield Row("Whole `cisbop search --cues neural`", neural, "the same with `look`", look)
+    look, best, text = alternating([partial(run, each) for each in arguments], range(15))
+    yield Row("Whole `cisbop search` by `best`", best, "the same with `look`", look)
     yield Row("Whole `cisbop search --text`", text, "a picture with `look`", look)
 
 
@@ -78,9 +78,22 @@ def average_precisions(library):
         yield label, np.mean(np.arange(1, len(ranks) + 1) / ranks)
 
 
+def share_first():
+    """How often a caption's own picture is its first hit, among those of all the captions."""
+    with (
+        (CAPTIONS / "captions.csv").open() as file,
+        cisbop.Library(CACHE / "captions.cisbop") as library,
+    ):
+        library.index(CAPTIONS / "pictures", cues="words")
+        rows = list(csv.DictReader(file))
+        hits = library.search_many([cisbop.Query(text=row["caption"]) for row in rows], 1)
+    firsts = [Path(hit.location).name for (hit,) in hits]
+    return np.mean(np.equal(firsts, [row["picture"] for row in rows]))
+
+
 def corel_library():
     library = cisbop.Library(CACHE / "corel1k.cisbop")
-    library.index(COREL / "pictures", cues="neural,words")
+    library.index(COREL / "pictures", cues="best")
     return library
 
 
@@ -93,3 +106,4 @@ def rows(notes):
     each = ", ".join(f"{label} {value:.3f}" for label, value in found.items())
     mean = np.mean([*found.values()])
     notes.append(f"Corel-1k's class names as words: mean average precision {mean:.3f} ({each}).")
+    notes.append(f"A caption's own picture is first {share_first():.1%} of the time.")

@@ -39,7 +39,7 @@ def judged(world, kind, count=1500, seed=0, noise=0.1):
         "triplets": Triplets(a, *np.where(left[2] < left[1], [b, c], [c, b]), ones),
         "odd ones": OddOnesOut(*(np.choose((odd + k) % 3, [a, b, c]) for k in range(3)), ones),
         "ratings": Pairs(a, b, -left[2]),
-        "labels": Labels(apart[:, :4].argmin(axis=1)),
+        "labels": Labels((lines[:, 0] > np.median(lines[:, 0])).astype(int)),
     }
     return replace(world, judgments=judgments[kind])
 
@@ -209,7 +209,7 @@ def test_the_gradient_is_that_of_the_margins(seed, size):
     learner = Learner(random.normal(size=(size, 5)))
     pairs = Comparisons(*random.integers(size, size=(2, 2, 30)), np.ones(30))
     basis = learner._basis_of(pairs)
-    margins, slopes = _Margins(pairs, basis, learner._products), random.normal(size=30)
+    margins, slopes = _Margins(pairs, basis, learner.squares), random.normal(size=30)
     square = random.normal(size=(len(basis.axes),) * 2)
     model, gradient = _Model(0.7, square + square.T), margins.gradient(slopes)
     expected = model.base * gradient.base + np.vdot(model.matrix, gradient.matrix)

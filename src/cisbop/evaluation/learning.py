@@ -7,10 +7,10 @@ That fit is convex, and a ridge on M keeps it near d₀ where the judgments say 
 """
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import cache
 from itertools import islice
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 from scipy import linalg, optimize, sparse, special
@@ -24,10 +24,15 @@ _COMPONENTS = 64
 _PICTURES_FOR_COMPONENTS = 1_000
 _RIDGES = (math.inf, *(2.0**power for power in range(7, -10, -2)))
 _SAMPLED_COMPARISONS = 20_000
+_RIVALS = 4
 # Careful votes give an `a` of 3 to 10. Nearer 0, the noise in M would decide every ranking.
 _LEAST_BASE = 2.0
 # No axis shrinks to nothing, so different pictures stay apart.
 _LEAST_GAIN = 0.1
+
+
+Squares: TypeAlias = Callable[[Ints, Ints], Floats]
+"""From pairs of rows to their d₀², unscaled."""
 
 
 class Comparisons(NamedTuple):
@@ -38,7 +43,9 @@ class Comparisons(NamedTuple):
     votes: Floats
 
 
-def comparisons(judged: Judgments, rows: Mask, random: np.random.Generator) -> Comparisons:
+def comparisons(
+    judged: Judgments, rows: Mask, squares: Squares, random: np.random.Generator
+) -> Comparisons:
     """What some of the judgments say. Labels and ratings imply too many, so those are sampled."""
     pictures = judged.pictures[:, rows]
     match judged:
@@ -52,30 +59,38 @@ def comparisons(judged: Judgments, rows: Mask, random: np.random.Generator) -> C
         case Pairs():
             return _from_ratings(pictures, judged.similarity[rows], random)
         case Labels():
-            return _from_labels(pictures[0], judged.classes[pictures[0]], random)
+            return _from_labels(pictures[0], judged.classes[pictures[0]], squares, random)
 
 
 def _from_ratings(pairs: Ints, similarity: Floats, random: np.random.Generator) -> Comparisons:
-    drawn = random.integers(
-        len(similarity) or 1, size=(2, _SAMPLED_COMPARISONS * bool(len(similarity)))
-    )
+    drawn = _draw(len(similarity), 2, random)
     drawn = np.hstack([drawn, drawn[::-1]])
     higher, lower = drawn[:, similarity[drawn[0]] > similarity[drawn[1]]]
     return _sampled(pairs[:, higher], pairs[:, lower], len(similarity))
 
 
-def _from_labels(pictures: Ints, classes: Ints, random: np.random.Generator) -> Comparisons:
+def _from_labels(
+    pictures: Ints, classes: Ints, squares: Squares, random: np.random.Generator
+) -> Comparisons:
+    """The wrong picture is the nearest of a few, since near ones are what spoils a search."""
     order = np.argsort(classes, kind="stable")
     pictures, classes = pictures[order], classes[order]
-    query, other = random.integers(
-        len(classes) or 1, size=(2, _SAMPLED_COMPARISONS * bool(len(classes)))
+    drawn = _draw(len(classes), 1 + _RIVALS, random)
+    query, rivals = drawn[0], drawn[1:]
+    ends = (classes.searchsorted(classes[query], side) for side in ("left", "right"))
+    same = random.integers(*ends)
+    apart = np.where(
+        classes[rivals] == classes[query], np.inf, squares(pictures[query], pictures[rivals])
     )
-    same = random.integers(
-        *(classes.searchsorted(classes[query], side) for side in ("left", "right"))
-    )
+    other = np.choose(apart.argmin(axis=0), rivals)
     usable = (same != query) & (classes[other] != classes[query])
     query, same, other = pictures[np.array([query, same, other])[:, usable]]
     return _sampled(np.array([query, same]), np.array([query, other]), len(classes))
+
+
+def _draw(among: int, together: int, random: np.random.Generator) -> Ints:
+    """Places (together, samples), or no samples if there is nothing to draw from."""
+    return random.integers(among or 1, size=(together, _SAMPLED_COMPARISONS if among else 0))
 
 
 def _sampled(nearer: Ints, further: Ints, judgments: int) -> Comparisons:
@@ -125,6 +140,10 @@ class Learner:
         self._products = self._vectors @ self._vectors.T
         self._basis = cache(self._new_basis)
 
+    def squares(self, a: Ints, b: Ints) -> Floats:
+        products = self._products
+        return np.asarray(products[a, a] + products[b, b] - 2 * products[a, b].astype(np.float64))
+
     def learn(
         self, whole: Comparisons, folds: Sequence[tuple[Comparisons, Comparisons]]
     ) -> tuple[Stretch, float]:
@@ -162,12 +181,12 @@ class Learner:
 
     def _test_losses(self, training: Comparisons, test: Comparisons) -> Iterator[Floats]:
         basis = self._basis_of(training)
-        margins = _Margins(test, basis, self._products)
+        margins = _Margins(test, basis, self.squares)
         return (np.logaddexp(0, -margins.of(model)) for model in self._path(training, basis))
 
     def _path(self, given: Comparisons, basis: _Basis) -> Iterator[_Model]:
         """The fit at each of the ridges in turn. Each starts from the one before."""
-        margins, size = _Margins(given, basis, self._products), len(basis.axes)
+        margins, size = _Margins(given, basis, self.squares), len(basis.axes)
         model = _Model(1.0, np.zeros((size, size)))
         for ridge in _RIDGES:
             yield (model := _fitted(margins, given.votes, ridge, model))
@@ -197,13 +216,13 @@ class Learner:
 class _Margins:
     """By how much each comparison's further pair is further, as a linear function of a model."""
 
-    def __init__(self, given: Comparisons, basis: _Basis, products: Floats) -> None:
+    def __init__(self, given: Comparisons, basis: _Basis, plain: Squares) -> None:
         self._x, size = basis.x, len(basis.x)
         codes = np.array([size, 1]) @ np.array([given.nearer, given.further])
         pairs, (self._nearer, self._further) = np.unique(codes, return_inverse=True)
         self._a, self._b = a, b = np.divmod(pairs, size)
         self._starts = a.searchsorted(np.arange(size + 1))
-        squares = products[a, a] + products[b, b] - 2 * products[a, b].astype(np.float64)
+        squares = plain(a, b)
         self.plain = (squares[self._further] - squares[self._nearer]) / basis.of_distances
 
     def of(self, model: _Model) -> Floats:

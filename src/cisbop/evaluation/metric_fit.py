@@ -122,7 +122,7 @@ class MetricFit:
             folds = _folds(judged.pictures, _PICTURE_FOLDS, random, rows)
         else:
             folds = _folds(judged.questions[None], _QUESTION_FOLDS, random, rows)
-        among = partial(comparisons, judged, random=random)
+        among = partial(comparisons, judged, squares=self._learner.squares, random=random)
         return self._learner.learn(among(rows), [(among(a), among(b)) for a, b in folds])
 
     def _test(self, folds: Sequence[Fold], units: Ints) -> Evaluation | None:
