@@ -48,6 +48,11 @@ def test_the_plain_numbers_of_a_matrix_are_scored_too(pictures, pairs, tones):
     found = cisbop.evaluate(pictures, pairs, matrix={"mine": shuffled}, resamples=0)
     assert found.find("mine", "spearman correlation of the plain numbers").value == pytest.approx(1)
     assert {result.cues for result in found} == {"mine"}
+    frame = pd.DataFrame(tones, NAMES, NAMES).iloc[order]
+    assert cisbop.evaluate(pictures, pairs, matrix={"mine": frame}, resamples=0) == found
+    for untitled in ({"matrix": shuffled}, {"matrix": frame}, {"embeddings": tones}):
+        with pytest.raises(JudgmentError, match="has a title"):
+            cisbop.evaluate(pictures, pairs, **untitled)
 
 
 @pytest.mark.parametrize(
@@ -55,6 +60,8 @@ def test_the_plain_numbers_of_a_matrix_are_scored_too(pictures, pairs, tones):
     [
         (lambda m: (NAMES, 1 - m / m.max()), "as of similarities"),
         (lambda m: (NAMES, np.where(np.tri(28, k=-1), np.nan, m)), "NaN"),
+        (lambda m: (NAMES, np.triu(m)), "one half of it is all zeros"),
+        (lambda m: m, "give .names, matrix."),
         (lambda m: (NAMES, m[:, :5]), "square"),
         (lambda m: (NAMES[1:], m[1:, 1:]), "no rows for 000.jpg"),
     ],

@@ -2,6 +2,7 @@
 
 import json
 import math
+import pickle
 import shutil
 from dataclasses import replace
 from itertools import combinations
@@ -16,6 +17,7 @@ import cisbop
 import cisbop.study
 from cisbop.errors import JudgmentError, LimitError, QueryError
 from cisbop.evaluation import Labels, OddOnesOut, Pairs, Triplets, evaluate_dataset, load_dataset
+from cisbop.evaluation.fitting import fit_dataset
 from cisbop.evaluation.learning import Comparisons, Learner, Stretch, _Margins, _Model
 from cisbop.evaluation.metric_fit import MetricFit, _folds
 
@@ -177,7 +179,7 @@ def test_it_starts_from_a_users_embeddings(world, indexed, tmp_path):
     transformed = {"own": dict(zip(world.names, learned.transform(vectors), strict=True))}
     again = evaluate_dataset(test, embeddings=transformed, resamples=0)
     assert again["own"].value == pytest.approx(found["learned.metric"].value, abs=0.002)
-    with pytest.raises(QueryError, match="vectors that cisbop cannot compute"):
+    with pytest.raises(QueryError, match="which cisbop cannot compute"):
         indexed[0].search(1, cues=learned)
 
 
@@ -233,3 +235,22 @@ def test_a_fold_tests_on_no_picture_that_it_learns_from():
     for training, test in _folds(pairs, 3, np.random.default_rng(0)):
         assert (training.sum(), test.sum()) == (28, 6)
         assert not np.isin(pairs[:, test], pairs[:, training]).any()
+
+
+def test_two_unsaved_metrics_are_told_apart(world):
+    votes = judged(world, "triplets", 50)
+    metrics = [MetricFit(votes, cues).metric for cues in ("tones", "lines")]
+    found = evaluate_dataset(votes, [*metrics, metrics[0]], resamples=0)
+    assert found["learned.metric (2) - learned.metric"].value > 0
+
+
+def test_a_fit_can_be_sent_to_another_process(world):
+    fitted = fit_dataset(judged(world, "triplets", 300), "tones,lines", resamples=0)
+    metric = fitted.metric
+    copy = pickle.loads(pickle.dumps(fitted))
+    assert (copy, copy.metric, "lines" in repr(copy)) == (fitted, metric, True)
+
+
+def test_a_metric_in_a_list_of_cues_is_refused_with_the_remedy():
+    with pytest.raises(QueryError, match="name a file by itself"):
+        cisbop.describe(b"", "look,mine.metric")

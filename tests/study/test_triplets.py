@@ -9,6 +9,7 @@ from cisbop.errors import CisbopError, StudyError
 from cisbop.study import analyse, create, export, power, simulate
 from cisbop.study.run.answers import Answers
 from cisbop.study.run.trials import stored_trials
+from tests.photos import write_photos
 from tests.study.small import take_part
 
 
@@ -100,3 +101,8 @@ def test_a_ranked_design_that_is_too_long_points_to_triplets(indexed, tmp_path):
     design = {"trials": 300, "series": [{"ranks": [1], "distractor": 9}]}
     with pytest.raises(StudyError, match="use the design triplets"):
         create(tmp_path / "study", design, indexed[0])
+
+
+def test_the_pool_is_no_larger_than_a_dozen_pictures_allow(library, tmp_path):
+    library.index(write_photos(tmp_path / "photos", 12), workers=0)
+    assert create(tmp_path / "study", "triplets", library, trials=100).design.pool == 660 - 3

@@ -62,7 +62,7 @@ def evaluate_dataset(
 
 def sets_to_score(cues: CueSets, embeddings: Embeddings, matrix: GivenMatrices = ()) -> CueSets:
     """The default preset is scored only when nothing else is asked for."""
-    return [] if cues is None and (embeddings or matrix) else cues
+    return [] if cues is None and (by_title(embeddings) or by_title(matrix)) else cues
 
 
 def _of_cues(

@@ -32,8 +32,7 @@ from cisbop.stimuli.cue_sets import named_cue_sets
 from cisbop.workers.pool import OnProgress
 
 _QUESTION_FOLDS, _PICTURE_FOLDS = 5, 3
-# Few judgments lie wholly among a third of the pictures, so the thirds are drawn several times.
-_PICTURE_SPLITS = 3
+_PICTURE_SPLITS, _ENOUGH_TESTED = 3, 2_000
 _LEARNED = "learned"
 
 Fold: TypeAlias = tuple[Mask, Mask]
@@ -88,10 +87,7 @@ class MetricFit:
     def held_out_pictures(self) -> Evaluation | None:
         """On judgments of which no picture was seen. None if there are too few pictures."""
         pictures, random = self._dataset.judgments.pictures, seeded_generator(self._seed + 1)
-        splits = range(_PICTURE_SPLITS if len(pictures) > 1 else 1)
-        return self._test(
-            [f for _ in splits for f in _folds(pictures, _PICTURE_FOLDS, random)], pictures
-        )
+        return self._test([*_picture_folds(pictures, random)], pictures)
 
     @property
     def tests(self) -> dict[str, Evaluation]:
@@ -119,7 +115,7 @@ class MetricFit:
         """
         judged, random = self._dataset.judgments, seeded_generator(self._seed)
         if isinstance(judged, Labels | Pairs):
-            folds = _folds(judged.pictures, _PICTURE_FOLDS, random, rows)
+            folds = _picture_folds(judged.pictures, random, rows)
         else:
             folds = _folds(judged.questions[None], _QUESTION_FOLDS, random, rows)
         among = partial(comparisons, judged, squares=self._learner.squares, random=random)
@@ -160,6 +156,19 @@ def _folds(
     dealt = (random.permutation(len(distinct)) % count)[places]
     for fold in range(count):
         yield (dealt != fold).all(axis=0) & within, (dealt == fold).all(axis=0) & within
+
+
+def _picture_folds(
+    pictures: Ints, random: np.random.Generator, within: Mask | bool = True
+) -> Iterator[Fold]:
+    """Few judgments lie wholly among a third of the pictures, so thirds may be drawn again."""
+    tested = 0
+    for _ in range(_PICTURE_SPLITS if len(pictures) > 1 else 1):
+        for training, test in _folds(pictures, _PICTURE_FOLDS, random, within):
+            tested += int(test.sum())
+            yield training, test
+        if tested >= _ENOUGH_TESTED:
+            return
 
 
 def _start(

@@ -38,18 +38,20 @@ def _of_votes(judged: Triplets | OddOnesOut, option: Ints, options: int) -> Stat
     couples = votes * (votes - 1)
     agreeing = (counts * (counts - 1)).sum(axis=1) / couples
 
-    def over_votes(shares: Floats) -> Statistic:
-        return lambda weights: measures.mean(shares, votes * weights[rows])
+    def mean(shares: Floats, sizes: Floats = couples) -> Statistic:
+        """By couples, the questions with many votes count most, and their bounds are tightest."""
+        return lambda weights: measures.mean(shares, sizes * weights[rows])
 
-    majority, lower = over_votes(counts.max(axis=1) / votes), over_votes(_left_out(counts) / votes)
+    largest = counts.max(axis=1) / votes
+    two, majority, lower = mean(agreeing), mean(largest), mean(_left_out(counts) / votes)
 
     def upper(weights: Floats) -> float:
-        by_spread = _most_for_agreement(over_votes(agreeing)(weights), options)
+        by_spread = _most_for_agreement(two(weights), options)
         return float(np.maximum(np.minimum(majority(weights), by_spread), lower(weights)))
 
     statistics: Statistics = {
-        results.TWO_VOTERS: lambda weights: measures.mean(agreeing, couples * weights[rows]),
-        results.MAJORITY: majority,
+        results.TWO_VOTERS: two,
+        results.MAJORITY: mean(largest, votes),
         results.CEILING_LOW: lower,
         results.CEILING_HIGH: upper,
     }

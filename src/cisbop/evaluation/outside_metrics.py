@@ -31,7 +31,7 @@ Embeddings: TypeAlias = File | Sequence[File] | Mapping[str, Embedding]
 """One file, several, or embeddings by the names that they are to have in results."""
 
 GivenMatrices: TypeAlias = File | Sequence[File] | Matrices | Mapping[str, Any]
-"""Files as `matrix` writes them, what it returns, or by their titles each (names, matrix)."""
+"""Files as `matrix` writes them, what it returns, or by title (names, matrix) or a data frame."""
 
 _KEY = "_embedding"
 SUFFIXES = (".npz", ".parquet")
@@ -39,11 +39,18 @@ _NAMES = ("names", "name", "picture", "pictures", "location")
 _VECTORS = ("vectors", "vector", "embeddings", "embedding")
 
 
-def by_title(given: File | Sequence[File] | Mapping[str, Any]) -> Mapping[str, Any]:
+def by_title(given: object) -> Mapping[str, Any]:
     """Each embedding or matrix, by the name that it has in results."""
     if isinstance(given, Mapping):
         return given
-    files = [given] if isinstance(given, str | os.PathLike) else given
+    if isinstance(given, Matrices):
+        return {f"matrix:{key}": (given.names, each) for key, each in given.matrices.items()}
+    files: Sequence[Any] = given if isinstance(given, list | tuple) else [given]
+    if not all(isinstance(file, str | os.PathLike) for file in files):
+        raise JudgmentError(
+            "an outside metric is a file, or in memory has a title and the pictures' names: "
+            "write embeddings={'mine': {name: vector}} or matrix={'mine': (names, array)}"
+        )
     return {os.fspath(file): file for file in files}
 
 
@@ -114,15 +121,16 @@ def matrix_metrics(
 
 
 def _each_matrix(given: GivenMatrices) -> Iterator[tuple[str, Sequence[str], Floats]]:
-    if isinstance(given, Matrices):
-        yield from ((f"matrix:{key}", given.names, table) for key, table in given.matrices.items())
-        return
     for title, each in by_title(given).items():
         with _reading(title):
             if isinstance(each, str | os.PathLike):
                 names, tables = _read_npz(Path(each).expanduser())
-            else:
+            elif hasattr(each, "columns"):
+                names, tables = [*map(str, each.columns)], {"": each.loc[each.columns].to_numpy()}
+            elif isinstance(each, list | tuple) and len(each) == 2:
                 names, tables = [*map(str, each[0])], {"": np.asarray(each[1])}
+            else:
+                raise ValueError("give (names, matrix), or a data frame that is labelled both ways")
             if not tables:
                 raise ValueError("it holds no matrix")
         for key, table in tables.items():
@@ -135,6 +143,8 @@ def _check_matrix(table: Floats, count: int, places: Ints) -> None:
     used = table[np.ix_(places, places)].astype(np.float64)
     if not np.isfinite(used[~np.eye(len(used), dtype=bool)]).all():
         raise ValueError("it holds NaN or infinity: give a number for every two judged pictures")
+    if np.triu(used, 1).any() != np.tril(used, -1).any():
+        raise ValueError("one half of it is all zeros: add the matrix to its transpose")
     if (used.diagonal() > np.nanmedian(used, axis=1)).mean() > 1 / 2:
         raise ValueError("its diagonal is high, as of similarities: give their negatives")
 

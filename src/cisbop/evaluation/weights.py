@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from cisbop.arrays import Floats, Ints, Mask
-from cisbop.errors import JudgmentError, QueryError
+from cisbop.errors import JudgmentError
 from cisbop.evaluation import measures, scores
 from cisbop.evaluation.judgments import (
     CHANCE,
@@ -198,10 +198,6 @@ def fit_weights(
     """Non-negative weights for `cues`, starting from theirs."""
     ((name, tree),) = named_cue_sets([cues]).items()
     metric, random = Similarity.of(dataset, tree, on_progress), seeded_generator(seed)
-    if len(metric.terms) < 2:
-        raise QueryError(
-            f"{name} is a single cue, and weights need two or more: learn a NAME.metric"
-        )
     start = np.array([term.weight for term in metric.terms])
     problem = _fit_problem(dataset, metric, start, random)
     learned = problem.learn(np.ones(_unit_count(dataset), dtype=bool))

@@ -86,7 +86,8 @@ def parse(cues: Cues) -> Tree:
         return from_json(cues)
     if not isinstance(cues, str | os.PathLike | None):
         raise QueryError(f"cues are text such as 'chroma=2,fourier', or a tree, not {cues!r:.60}")
-    if cues and is_metric_file(cues):
+    # A list such as look,my.metric ends as a file's name does.
+    if cues and is_metric_file(cues) and ("," not in Path(cues).name or Path(cues).exists()):
         return parse(LearnedMetric.load(cues))
     if isinstance(cues, os.PathLike) or (cues and cues.lower().endswith(".json")):
         return read(Path(cues))

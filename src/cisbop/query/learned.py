@@ -120,7 +120,7 @@ class LearnedMetric:
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write a file that ``--cues`` takes."""
-        file = _output_path(path)
+        file = metric_path(path)
         write_file(
             file, json.dumps(self.to_json() | {"name": file.name}, indent=2).encode() + b"\n"
         )
@@ -136,7 +136,7 @@ def is_metric_file(path: str | os.PathLike[str]) -> bool:
     return os.fspath(path).lower().endswith(SUFFIX)
 
 
-def _output_path(path: str | os.PathLike[str]) -> Path:
+def metric_path(path: str | os.PathLike[str]) -> Path:
     """`path`, if a metric can be saved there at the cost of no other kind of file."""
 
     def is_metric(file: Path) -> bool:

@@ -206,8 +206,8 @@ def _input(
     if wanted.version is None:
         if (term := given.get(wanted.label)) is None:
             raise QueryError(
-                f"{name} was learned from vectors that cisbop cannot compute: `evaluate` takes "
-                "them as its one --embeddings, and in Python `LearnedMetric.transform` does"
+                f"{name} was learned from {wanted.label}, which cisbop cannot compute: it serves "
+                "only `evaluate`, with those vectors as its one --embeddings or in its study"
             )
     else:
         leaf = cue_tree.leaf_of(wanted.label)

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Mapping, Sequence
+from itertools import chain, count
 from typing import TypeAlias
 
 import numpy as np
@@ -19,9 +20,13 @@ CueSets: TypeAlias = Cues | list[Cues] | tuple[Cues, ...]
 
 
 def named_cue_sets(cues: CueSets) -> dict[str, Tree]:
-    """Each set's tree, by the name that it has in results."""
-    sets = cues if isinstance(cues, list | tuple) else [cues]
-    return {_name(each): cue_tree.parse(each) for each in sets}
+    """Each set's tree, by the name that it has in results. Unsaved metrics may need a number."""
+    named: dict[str, Tree] = {}
+    for each in cues if isinstance(cues, list | tuple) else [cues]:
+        tree, name = cue_tree.parse(each), _name(each)
+        forms = chain([name], (f"{name} ({number})" for number in count(2)))
+        named[next(form for form in forms if named.get(form, tree) == tree)] = tree
+    return named
 
 
 def cues_of(cues: CueSets, display: Display | None = None) -> list[Cue]:

@@ -13,6 +13,7 @@ from cisbop.query.learned import is_metric_file
 
 if TYPE_CHECKING:
     from cisbop.evaluation import Evaluation
+    from cisbop.evaluation.metric_fit import MetricFit
 
 app = typer.Typer()
 
@@ -58,7 +59,7 @@ def fit(
             )
             learning.metric.save(target)
             tests = learning.tests
-        _report_metric(wrote, learning.ridge, tests, as_json)
+        _report_metric(wrote, learning, tests, as_json)
         return
     with progress("Fitting", "queries") as on_progress:
         fitted = fit_dataset(dataset, cues, embeddings=given, seed=seed, on_progress=on_progress)
@@ -73,10 +74,14 @@ def fit(
         evaluate.print_results(fitted.held_out)
 
 
-def _report_metric(wrote: str, ridge: float, tests: "dict[str, Evaluation]", as_json: bool) -> None:
-    is_learned = math.isfinite(ridge)
-    nothing = "nothing learned from these judgments helps on held-out ones, so it is the start"
+def _report_metric(
+    wrote: str, fit: "MetricFit", tests: "dict[str, Evaluation]", as_json: bool
+) -> None:
+    ridge, is_learned = fit.ridge, math.isfinite(fit.ridge)
+    nothing = "it is the start, as cross-validation found no clear gain. Each test decided anew"
     say(f"{wrote}: {f'learned at a ridge of {ridge:g}' if is_learned else nothing}")
+    for given in (each.label for each in fit.metric.inputs if each.version is None):
+        say(f"it cannot search, as cisbop cannot compute {given} for other pictures")
     if as_json:
         listed = {f"held_out_{what}": [r._asdict() for r in each] for what, each in tests.items()}
         print_json({"ridge": ridge if is_learned else None, **listed})

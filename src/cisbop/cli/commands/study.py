@@ -10,6 +10,7 @@ import typer
 from cisbop import study as studies
 from cisbop.cli.options import CUES_HELP, FoldersOption, JsonOption, LibraryOption
 from cisbop.cli.output import print_json, print_table, progress, say
+from cisbop.query.learned import is_metric_file
 from cisbop.study.design.specification import ODD_ONE_OUT, TRIPLETS
 from cisbop.text import counted
 
@@ -196,7 +197,9 @@ def create(
     if made.reduced:
         say(f"Reduced {counted(made.reduced, 'picture')} to {made.long_side:,} px: see --size")
     for name, file in made.design.embeddings.items():
-        say(f"For `evaluate`, `fit` and `simulate`, {file} is --cues {name}")
+        # To learn a metric further, `fit` needs the file itself and not just its vectors.
+        commands = "`evaluate`" if is_metric_file(file) else "`evaluate`, `fit`"
+        say(f"For {commands} and `simulate`, {file} is --cues {name}")
 
 
 @study.command()

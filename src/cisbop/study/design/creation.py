@@ -33,6 +33,7 @@ from cisbop.study.design.sampling import (
     own_metrics,
     predict_choices,
     read_population,
+    with_default_pool,
 )
 from cisbop.study.design.specification import cue_weights, vector_key
 from cisbop.workers.batches import examine_files
@@ -77,6 +78,7 @@ def create(
     library.require()
     with library.store.reading() as view:
         population = read_population(view, chosen, view.located(Filter.of(under)))
+        chosen = with_default_pool(chosen, population)
         drawn = (draw_queries if chosen.is_ranked else draw_triplets)(chosen, population)
         plan, rows, shown = _renumbered(drawn, population)
         arrays: dict[str, Any] = plan._asdict()

@@ -14,9 +14,9 @@ from cisbop.cues.registry import is_known
 from cisbop.errors import StudyError
 from cisbop.evaluation import outside_metrics
 from cisbop.query import cue_tree, learned
+from cisbop.query.learned import LearnedMetric
 from cisbop.spreadsheets import Table, read_table
 from cisbop.study.design.specification import (
-    MOST_TRIALS,
     ODD_ONE_OUT,
     ODD_ONE_OUT_TEXTS,
     TASKS,
@@ -32,6 +32,7 @@ LIBRARY_SIZE = 60_000
 """The pictures that the thesis ranked."""
 
 _EMBEDDINGS = 'to rank by embeddings, write cues = "FILE.npz" in a [[series]]'
+_BY_FILE = 'a series takes a learned metric as its own file: write cues = "NAME.metric"'
 
 DesignLike: TypeAlias = str | os.PathLike[str] | Mapping[str, Any]
 """The name of a built-in design, a TOML file, or what such a file would hold."""
@@ -136,8 +137,7 @@ def _with_triplet_defaults(given: dict[str, Any], folder: Path, source: str) -> 
         count = len(read_triplets(path, fields["task"]))
         return {"trials": count, **fields, "triplets": path, "queries": count}
     if fields["task"] == TRIPLETS and isinstance(trials := fields.setdefault("trials", 300), int):
-        # Mostly different triplets teach a metric most, and some shared ones give a noise ceiling.
-        return {"queries": min(10 * trials, MOST_TRIALS), "shared": trials // 10, **fields}
+        return {"shared": trials // 10, **fields}
     return fields
 
 
@@ -192,9 +192,13 @@ def _with_files_read(series: Any, folder: Path, files: dict[str, str]) -> Any:
         return series
     series = dict(series)
     for key in ("distractor_cues", "cues"):
+        if isinstance(series.get(key), LearnedMetric):
+            raise StudyError(_BY_FILE)
         path = folder / Path(str(series.get(key))).expanduser()
         if path.suffix.lower() == ".json":
             leaves = cue_tree.flatten(cue_tree.read(path))
+            if any(leaf.learned for leaf in leaves):
+                raise StudyError(f"{path}: {_BY_FILE}")
             series[key] = ",".join(f"{leaf.label}={leaf.weight!r}" for leaf in leaves)
         elif path.suffix.lower() in (*outside_metrics.SUFFIXES, learned.SUFFIX):
             series[key] = _embedding_name(path, files)

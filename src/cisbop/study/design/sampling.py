@@ -29,7 +29,17 @@ from cisbop.search.terms import Term, cues_read, given_term, resolve
 from cisbop.spreadsheets import Table
 from cisbop.store.view import View
 from cisbop.study.design.design_files import read_triplets
-from cisbop.study.design.specification import RANDOM, TRIPLETS, Design, Rank, cue_leaves, vector_key
+from cisbop.study.design.specification import (
+    MOST_TRIALS,
+    RANDOM,
+    TRIPLETS,
+    Design,
+    Rank,
+    cue_leaves,
+    vector_key,
+)
+
+_POOL_A_TRIAL = 10
 
 
 @dataclass(frozen=True)
@@ -128,6 +138,20 @@ class Drawn(NamedTuple):
     random: int
 
 
+def with_default_pool(design: Design, population: Population) -> Design:
+    """Observers who get mostly different triplets teach a metric most."""
+    if design.task != TRIPLETS or design.queries:
+        return design
+    room = _possible(design, len(_distinct(population.rows))) - design.practice - design.catch
+    pool = min(_POOL_A_TRIAL * design.trials, MOST_TRIALS, room)
+    return design.model_copy(update={"queries": max(pool, design.trials)})
+
+
+def _possible(design: Design, pictures: int) -> int:
+    """Three pictures make three questions, if one of them is the query."""
+    return math.comb(pictures, 3) * (1 if design.is_odd_one_out else 3)
+
+
 def draw_triplets(design: Design, population: Population) -> list[Drawn]:
     """The design's own list, or different random triplets. A picture may be in many."""
     random = np.random.default_rng(design.seed)
@@ -144,9 +168,7 @@ def draw_triplets(design: Design, population: Population) -> list[Drawn]:
 def _random_triplets(
     design: Design, pictures: Ints, random: np.random.Generator
 ) -> list[list[int]]:
-    # Three pictures make three questions, if one of them is the query.
-    possible = math.comb(len(pictures), 3) * (1 if design.is_odd_one_out else 3)
-    if possible < design.drawn:
+    if (possible := _possible(design, len(pictures))) < design.drawn:
         raise StudyError(
             f"the design needs {design.drawn:,} triplets, and {len(pictures):,} different "
             f"pictures make {possible:,}: index more, or ask for fewer trials or queries"
