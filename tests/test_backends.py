@@ -297,3 +297,13 @@ def test_a_database_has_no_preview_of_an_item(local, exported):
         pytest.raises(SourceError, match="holds no pictures"),
     ):
         database.preview(local.library.entry("item:sku/2"))
+
+
+def test_identical_files_fold_into_one_place(local, backend):
+    first, twin, other = (
+        local.library.entry(path).id for path in (local.paths[0], local.twin, local.paths[9])
+    )
+    groups = backend.fold([other, twin, 10**9, first])
+    assert [{entry.id for entry in group} for group in groups] == [{other}, {first, twin}]
+    found = [hit.id for hit in backend.search(photo(0, (96, 64)), 5, fold=True)]
+    assert (len(found), len({first, twin} & {*found})) == (5, 1)

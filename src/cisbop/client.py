@@ -243,6 +243,10 @@ class Remote(Backend):
         answer = self._server.ask("POST", "/count", _filter_fields(chosen) | {"cues": cues})
         return answer["pictures"], wire.from_json(LeftOut, answer)
 
+    def _fold(self, ids: Sequence[int]) -> list[list[Entry]]:
+        groups = self._server.ask("POST", "/fold", {"pictures": ids})["groups"]
+        return [[*map(wire.entry_from_json, group)] for group in groups]
+
     def preview(self, picture: Identity, long_side: int = 384) -> bytes:
         """An upright sRGB JPEG. The server rounds `long_side` up to 384, 768 or 2048."""
         path = f"/pictures/{as_id(picture)}/preview?size={long_side:d}"

@@ -129,10 +129,9 @@ def test_links_are_in_rank_order_and_replace_only_their_own(run, photos, tmp_pat
     listed = run("list", "-n", 2, "--link-to", album, "--json").json
     assert links() == [entry["location"] for entry in listed]
     assert (album / "mine.jpg").is_symlink()
-    refused = run("search", photos[0], "--link-to", album)
-    assert refused.code == 1
-    assert "is in the way" in refused.err
-    assert (len(links()), edited.read_text()) == (2, "saved over the link by an editor")
+    assert run("search", photos[0], "--link-to", album).code == 0
+    assert links() == [hit["location"] for hit in hits]
+    assert edited.read_text() == "saved over the link by an editor"
 
 
 @pytest.mark.skipif(os.name == "nt", reason="needs a pseudo-terminal")

@@ -89,6 +89,14 @@ def test_a_small_accent_on_a_photograph_is_shown():
     assert any(s.colour[2] > 240 > 30 > s.colour[0] for s in main_colours(stored(picture)[0]))
 
 
+def test_several_vivid_accents_outlast_the_shades_of_a_dull_ground():
+    accents = ["crimson", "gold", "hotpink", "royalblue"]
+    ground = "beige=22,tan=16,saddlebrown=14,gray=14,silver=10,black=10"
+    shown = main_colours(stored(bands(f"{ground},crimson=4,gold=4,hotpink=3,royalblue=3"))[0])
+    for name in accents:
+        assert min(np.abs(np.subtract(s.colour, ImageColor.getrgb(name))).max() for s in shown) < 12
+
+
 def test_a_picture_is_found_by_its_own_palette_and_by_pillows(photos):
     pictures, vectors = photos
     for index in range(5):  # Each has nine rivals that are cut from the same photograph.
@@ -110,7 +118,7 @@ def test_no_result_depends_on_its_company(photos):
 def test_any_picture_has_a_palette_that_can_be_searched_for(pixels):
     vectors = stored(pixels)
     shown = main_colours(vectors[0])
-    assert 1 <= len(shown) <= 5
+    assert 1 <= len(shown) <= 8
     assert sum(round(100 * swatch.share) for swatch in shown) == 100
     text = ",".join(f"{swatch.hex}={swatch.share:.0%}" for swatch in shown)
     assert 0 <= distances_to(parse_palette(text), vectors)[0] < 0.3

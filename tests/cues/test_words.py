@@ -47,18 +47,18 @@ def test_no_words_and_too_many_are_refused(text, error):
 
 
 @pytest.mark.usefixtures("tiny_models")
-def test_the_download_costs_nothing_once_the_model_is_ready(tmp_path, monkeypatch):
-    assert words.cost().download == 0
+def test_the_cue_knows_whether_it_needs_a_download(tmp_path, monkeypatch):
+    assert words.words().is_prepared()
     monkeypatch.setenv("CISBOP_CACHE", str(tmp_path))
-    assert words.cost().download == SIGLIP.size
+    assert not words.words().is_prepared()
 
 
 def test_naming_the_cues_loads_no_runtime():
     script = """if True:
         import sys
-        from cisbop.cues.words import cost
+        from cisbop.cues.words import words
         from cisbop.search.terms import resolve
-        resolve("neural,words"), cost()
+        resolve("neural,words"), words().is_prepared()
         print({"onnx", "onnxruntime", "tokenizers", "torch", "huggingface_hub"} & {*sys.modules})
     """
     assert subprocess.check_output([sys.executable, "-c", script], text=True) == "set()\n"

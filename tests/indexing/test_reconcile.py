@@ -22,12 +22,18 @@ def test_moved_pictures_keep_their_ids_and_are_not_decoded(index, library, photo
     assert [entry.id for entry in library.entries()] == ids
 
 
-def test_a_picture_that_comes_back_is_not_decoded(index, photos, tmp_path, decoded):
+def test_a_picture_that_comes_back_keeps_its_row_and_regains_its_preview(
+    index, library, photos, tmp_path, decoded
+):
     index(photos)
+    row = library.entry(photos / "000.jpg").row
     (photos / "000.jpg").rename(tmp_path / "bin.jpg")
     assert index() == {"removed": 1, "unchanged": 3}
     (tmp_path / "bin.jpg").rename(photos / "back.jpg")
-    assert (index(), len(decoded)) == ({"added": 1, "unchanged": 3}, 4)
+    assert (index(), len(decoded)) == ({"added": 1, "unchanged": 3}, 5)
+    (photos / "back.jpg").unlink()
+    assert library.entry(photos / "back.jpg").row == row
+    assert library.preview(photos / "back.jpg")
 
 
 def test_a_renamed_source_moves_and_may_move_back(index, library, photos, tmp_path, held, decoded):

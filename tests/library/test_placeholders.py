@@ -1,6 +1,7 @@
 """A picture that has gone to the cloud is downloaded only if nothing in the library will do."""
 
 import io
+import shutil
 
 import pytest
 from PIL import Image
@@ -34,10 +35,10 @@ def test_a_search_by_a_placeholder_uses_its_stored_vectors(library, pictures, mo
 
 
 def test_a_cached_preview_stands_in_for_a_placeholder(library, pictures, monkeypatch):
-    library.preview(pictures[0], 64)
     downloaded = send_to_cloud(monkeypatch)
     assert max(Image.open(io.BytesIO(library.preview(pictures[0], 32))).size) == 32
     assert len(library.search(cisbop.Region(pictures[0], 0, 0, 0.8, 0.8))) == 3
     assert downloaded == []
+    shutil.rmtree(library.folder / "cache")
     library.preview(pictures[1])
     assert downloaded == [str(pictures[1])]

@@ -16,12 +16,14 @@ from tests.tiny_models import write_dinov2
 
 REVISION = "a" * 40
 SCRIPT = f"""
-import sys, numpy
+import contextlib, os, sys, numpy
 from cisbop import CisbopError
-from cisbop.models.networks import Checkpoint, Network
+from cisbop.models.networks import Checkpoint, Network, around_download
 from cisbop.models.runtime import embed_pictures
 
 network = Network(Checkpoint("maker/tiny", "{REVISION}", int(sys.argv[1])), "dinov2", 28)
+if "REPORT" in os.environ:
+    around_download.set(lambda: contextlib.nullcontext(print))
 try:
     print(embed_pictures(network, [numpy.full((9, 9, 3), 99, "uint8")]).std())
 except CisbopError as error:
@@ -109,6 +111,12 @@ def test_a_cut_off_download_is_one_line_and_the_next_try_works(hub):
     assert "Traceback" not in err
     hub.cut_off = False
     assert float(hub.run()[0][0]) > 0
+
+
+def test_a_download_reports_its_bytes_up_to_their_total(hub):
+    out, _ = hub.run(REPORT="1")
+    done, totals = zip(*(map(int, line.split()) for line in out[:-2]), strict=True)
+    assert 0 < done[0] < done[-1] == totals[0] == totals[-1]
 
 
 def test_damaged_files_are_made_again(hub):

@@ -72,8 +72,8 @@ def test_check_and_index_undo_any_changed_bytes(sound, folder, seed):
     kinds = ["vectors/*", "cache/bounds/*.codes", "cache/bounds/*.coder", "cache/previews/*/*"]
     chosen = {kinds[seed % 4], *random.choice(kinds, seed // 4 * 2)}
     paths = [random.choice(sorted(folder.glob(kind))) for kind in sorted(chosen)]
-    # Asking for the preview replaces a damaged one. The two files of a cue's bounds count once.
-    parts = {path.with_suffix("") for path in paths if path.suffix != ".jpg"}
+    # Asking for a preview replaces one of that size. A cue's two files of bounds count once.
+    parts = {path.with_suffix("") for path in paths if path.suffix != ".jpg" or "-360" in path.name}
     for path in paths:
         offset = int(random.integers(path.stat().st_size))
         run = path.read_bytes()[offset : offset + random.choice([1, 2, 4096])]

@@ -89,7 +89,6 @@ def test_an_old_sqlite_is_named_as_the_cause(tmp_path, monkeypatch):
 
 
 def test_litter_or_a_lingering_reader_does_not_stop_forget(filled, tmp_path):
-    (filled.folder / "cache").mkdir()
     (filled.folder / "cache" / ".DS_Store").touch()
     entries = filled.entries()
     location = next(entries).location

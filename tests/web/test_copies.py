@@ -225,5 +225,5 @@ def test_a_shared_servers_log_holds_no_write_token(library, photos):
         answer = httpx.delete(
             f"{server.url}/api/items/a", headers={"authorization": "Bearer reader"}
         )
-        assert "takes no writes" in answer.text
+        assert "has no write token" in answer.text
         assert not re.search("#token=(?!YOUR_TOKEN)", server.output)

@@ -2,6 +2,7 @@ import asyncio
 import hashlib
 import io
 import os
+import shutil
 import time
 
 import numpy as np
@@ -55,6 +56,8 @@ def test_an_offline_picture_keeps_its_cached_preview_and_its_place(own, library,
     (tmp_path / "drive").rename(tmp_path / "away")
     stand_in = own.get(f"{address}&size=2048")
     assert (stand_in.content, stand_in.headers["cache-control"]) == (first.content, "no-cache")
+    assert opened(own.get(f"/pictures/{unseen}/preview")).size == (192, 128)
+    shutil.rmtree(library.folder / "cache" / "previews")
     refused = own.get(f"/pictures/{unseen}/preview")
     assert (refused.status_code, refused.json()["kind"]) == (409, "SourceError")
     assert own.post("/search", json={"like": [seen]}).json()["hits"][0]["id"] == unseen

@@ -83,7 +83,7 @@ def test_words_are_offered_until_the_library_has_them(library, own, tmp_path, ti
     library.index(tmp_path / "photos", workers=0)
     offer = own.get("/cues").json()["words"]
     assert offer["ready"] is False
-    assert offer["command"].endswith(" -m cisbop index --cues words")
+    assert offer["command"].endswith(f" -m cisbop index --cues words --library {library.folder}")
     assert "for 6 pictures" in offer["cost"]
     assert own.post("/search", json={"text": "a beach"}).status_code == 409
     library.index(cues="words", workers=0)

@@ -102,6 +102,7 @@ def test_a_source_is_indexed_while_it_is_served_and_then_followed(tmp_path):
     paths = write_photos(tmp_path / "photos", 12)
     with Server("serve", tmp_path / "photos") as server, cisbop.connect(server.url) as remote:
         done = {"indexing": False, "done": 12, "total": 12, "error": None}
+        done |= {"stage": "pictures", "watching": True}
         eventually(lambda: httpx.get(f"{server.url}/api/progress").json() == done)
         assert len(remote.search(paths[0], 20)) == 11
         write_photos(tmp_path / "photos" / "new", 2, first=12)

@@ -13,6 +13,7 @@ from typing import Annotated, NamedTuple
 import typer
 
 from cisbop.errors import CisbopError
+from cisbop.query.backend import Backend
 from cisbop.text import counted, printable
 
 
@@ -122,6 +123,18 @@ LinkOption = Annotated[
         "--link-to", metavar="DIR", help="Also fill this folder with links to them, in order."
     ),
 ]
+CopyOption = Annotated[
+    Path | None,
+    typer.Option("--copy-to", metavar="DIR", help="Also copy them here, with their sidecars."),
+]
+SizeOption = Annotated[
+    int | None,
+    typer.Option(min=1, metavar="PX", help="With --copy-to, write JPEGs at most this long."),
+]
+FoldOption = Annotated[
+    bool,
+    typer.Option("--fold", help="Give only the best file of each picture, as with the next two."),
+]
 ShowOption = Annotated[bool, typer.Option("--show", help="Draw the pictures in the terminal.")]
 
 _PICTURE_ROWS = 10
@@ -168,6 +181,27 @@ def make_links(folder: Path, locations: Sequence[str]) -> None:
     say(f"linked {counted(made, 'picture')} in {folder}")
     if made < len(locations):
         say(f"left out {counted(len(locations) - made, 'picture')} without a file on this machine")
+
+
+def check_size(size: int | None, copy_to: Path | None) -> None:
+    if size and not copy_to:
+        raise typer.BadParameter("--size is for --copy-to")
+
+
+def make_copies(library: Backend, folder: Path, ids: Sequence[int], size: int | None) -> None:
+    """A server's pictures are read where it says that they are."""
+    from cisbop.library import Library
+    from cisbop.library.picture_files import copy_to
+
+    entries = [entry for group in library.fold(ids) for entry in group]
+    own = library.folder if isinstance(library, Library) else None
+    with progress("Copying") as on_progress:
+        copied = copy_to(folder, entries, size, own, on_progress)
+    for skipped in copied.skipped:
+        say(f"left out {skipped.location}: {skipped.reason}")
+    say(f"copied {counted(len(copied.files), 'picture')} to {folder}")
+    if copied.skipped:
+        raise typer.Exit(1)
 
 
 def say_left_out(undated: int, unread: int) -> None:

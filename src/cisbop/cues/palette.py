@@ -9,6 +9,8 @@ from cisbop.cues.cue import Cue
 
 COLOURS = 16
 _ALIKE = 0.03  # Colours this near, in the units of `oklab`, are shown as one.
+_USUALLY_SHOWN, _MOST_SHOWN = 5, 8
+_VIVID, _LIGHTNESS, _TOO_COSTLY = 0.16, 0.6, 0.003  # Chosen by eye, on colourful photographs.
 
 
 def signature(pixels: Pixels) -> Floats:
@@ -43,22 +45,28 @@ def _squared_distances(points: Floats) -> Floats:
     return distances
 
 
-def main_colours(vector: Floats, count: int = 5) -> list[Swatch]:
-    """Up to `count` colours that sum a picture up, largest first, in whole percents of 100."""
+def main_colours(vector: Floats) -> list[Swatch]:
+    """The few colours that sum a picture up, largest first, in whole percents of 100."""
     rows = np.asarray(vector, dtype=np.float64).reshape(COLOURS, 4)
     points, shares = rows[rows[:, 3] > 0, :3].T, rows[rows[:, 3] > 0, 3]
     while len(shares) > 1:
-        distances = _squared_distances(points) + np.diag(np.full(len(shares), np.inf))
-        # Ward's cost on the roots of the shares, which spares a small but distinct accent.
-        costs: Floats = distances / np.add.outer(shares**-0.5, shares**-0.5)
+        itself = np.diag(np.full(len(shares), np.inf))
+        # Ward's cost on the roots of the shares, which spares a small but distinct accent. Vivid
+        # colours weigh more, and shades of one hue are joined before two hues make a grey.
+        vividness = 1 + np.square(np.hypot(*points[1:]) / _VIVID)
+        inverse = 1 / (np.sqrt(shares) * vividness)
+        distances = _squared_distances(points * [[_LIGHTNESS], [1], [1]]) + itself
+        costs: Floats = distances / np.add.outer(inverse, inverse)
         if shares.min() < 0.01:
             costs[shares > shares.min()] = np.inf
-        elif len(shares) <= count:
-            costs = distances
-            if distances.min() > _ALIKE**2:
+        elif len(shares) <= _USUALLY_SHOWN:
+            costs = _squared_distances(points) + itself
+            if costs.min() > _ALIKE**2:
                 break
+        elif len(shares) <= _MOST_SHOWN and costs.min() > _TOO_COSTLY:
+            break
         pair = list(np.unravel_index(costs.argmin(), costs.shape))
-        merged = np.average(points[:, pair], axis=1, weights=shares[pair])
+        merged = np.average(points[:, pair], axis=1, weights=(shares * vividness)[pair])
         points = np.column_stack([np.delete(points, pair, axis=1), merged])
         shares = np.append(np.delete(shares, pair), shares[pair].sum())
     percents = np.diff(np.rint(100 * np.cumsum(shares) / shares.sum()), prepend=0).tolist()

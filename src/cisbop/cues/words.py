@@ -4,7 +4,6 @@ Naming the cue costs nothing: the model is fetched and loaded for the first pict
 """
 
 from functools import partial
-from typing import NamedTuple
 
 from cisbop import limits
 from cisbop.arrays import Floats
@@ -18,16 +17,6 @@ _VERSION = f"2-{SIGLIP.revision[:12]}"
 FIRST_VERSION = f"1-{SIGLIP.revision[:12]}"
 # As with `subject`, a library stays with its own version until its owner asks for the newest.
 _NETWORKS = {_VERSION: SIGLIP_192, FIRST_VERSION: SIGLIP_160}
-_SECONDS_A_PICTURE = 0.25  # From benchmarks/models.py, on one core with AVX2.
-
-
-class Cost(NamedTuple):
-    """What it takes to add the cue to a library on this machine."""
-
-    download: int
-    """The bytes to fetch, or 0 if the model is ready."""
-    seconds: float
-    """Roughly the CPU time for each picture."""
 
 
 def words(version: str | None = None, *, gpu: bool = False) -> Cue:
@@ -39,7 +28,7 @@ def words(version: str | None = None, *, gpu: bool = False) -> Cue:
         partial(_describe, _NETWORKS[version], gpu),
         version=version,
         size=224,
-        title="words",
+        title="description",
         meaning="what words would describe the picture",
         dtype="float16",
         model=True,
@@ -55,13 +44,8 @@ def describe_text(text: str) -> Floats:
     return unit(embed_text(SIGLIP_TEXT, text))
 
 
-def _is_prepared(version: str = _VERSION) -> bool:
+def _is_prepared(version: str) -> bool:
     return all(runtime.graph_folder(each).is_dir() for each in (_NETWORKS[version], SIGLIP_TEXT))
-
-
-def cost() -> Cost:
-    """What adding the cue would cost. Finding out loads nothing."""
-    return Cost(0 if _is_prepared() else SIGLIP.size, _SECONDS_A_PICTURE)
 
 
 def _describe(network: Network, gpu: bool, batch: Batch) -> Floats:

@@ -12,6 +12,7 @@ from cisbop.decoding.arrays import image_of_array
 from cisbop.decoding.decode import ENOUGH_PIXELS, decode, decode_to_span, from_image
 from cisbop.query import Box
 
+SMALL_PREVIEW_SIDE = 360
 _MOST_ELONGATED = 8  # Long side over short side: 1024 px for the working picture.
 _LONGEST_JPEG = 65_500
 
@@ -41,6 +42,14 @@ def preview(data: bytes, long_side: int, enlarge: bool = False) -> bytes:
     jpeg = io.BytesIO()
     # Colour is what these pictures are judged by, so it keeps its full resolution.
     image.save(jpeg, "JPEG", quality=88, subsampling="4:4:4")
+    return jpeg.getvalue()
+
+
+def small_preview(image: Image.Image) -> bytes:
+    """A JPEG of a decoded `image`, cheap enough in time and bytes to keep of every picture."""
+    # A whole factor is several times quicker than an exact size, and is often 1.
+    small = image.reduce(max(1, round(max(image.size) / SMALL_PREVIEW_SIDE)))
+    small.save(jpeg := io.BytesIO(), "JPEG", quality=75)
     return jpeg.getvalue()
 
 

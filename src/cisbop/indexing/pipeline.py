@@ -6,6 +6,7 @@ from contextlib import closing
 from functools import lru_cache, partial
 
 from cisbop.cues.cue import Cue
+from cisbop.decoding.resizing import SMALL_PREVIEW_SIDE
 from cisbop.errors import LibraryError, MissingExtraError
 from cisbop.indexing.cue_selection import adopt_cues, begin_cue, held_cues, try_cue
 from cisbop.indexing.discovery import list_sources, named_sources, recheck_sources
@@ -17,6 +18,7 @@ from cisbop.indexing.reconcile import Reconciliation
 from cisbop.query.cue_tree import Cues
 from cisbop.search.terms import cues_read, resolve
 from cisbop.sources import Source
+from cisbop.sources.locations import is_local
 from cisbop.store import catalogue, integrity, jpeg_files, records, scans
 from cisbop.store.scans import Incomplete, Pending, ScanDiff
 from cisbop.store.source_records import last_file_id
@@ -97,19 +99,30 @@ def _read_new_files(
     writer, names = scan.writer, [cue.name for cue in cues]
     total, unchanged = scan.compare(sources, names, reread=reread)
     report = Report(unchanged=unchanged)
-    # Only a content of the same size can be the same, so a task carries few hashes.
-    known = lru_cache(64)(partial(scan.complete_hashes, cues=names, rows=writer.rows))
+    rows, preview_of = (
+        writer.rows,
+        partial(jpeg_files.preview_path, writer.folder, long_side=SMALL_PREVIEW_SIDE),
+    )
+
+    @lru_cache(64)
+    def known(size: int, wants_preview: bool) -> bytes:
+        """Only a content of the same size can be the same, so a task carries few hashes."""
+        hashes = scan.complete_hashes(size, names, rows)
+        return b"".join(each for each in hashes if not wants_preview or preview_of(each).exists())
 
     def task(file: Pending) -> Task:
-        address = sources[file.sources[0]].address
+        address, is_on_drive = sources[file.sources[0]].address, is_local(file.location)
         sidecars = tuple(map(address, file.sidecars))
-        return Task(address(file.location), known(file.size), file.size, sidecars)
+        hashes = known(file.size, is_on_drive)
+        return Task(address(file.location), hashes, file.size, sidecars, wants_preview=is_on_drive)
 
     def enter(findings: Tagged[Pending]) -> None:
         described = [(each.content, each.vectors) for _, each in findings if each.content]
         renewed = renew_outdated(writer, described)
         for file, finding in findings:
             _enter_file(scan, file, finding, report, is_renewed=finding.hash in renewed)
+            if finding.hash and finding.preview:
+                jpeg_files.write_preview(preview_of(finding.hash), finding.preview)
 
     dispatch(
         writer,

@@ -43,6 +43,7 @@ if TYPE_CHECKING:
     from cisbop.duplicates.groups import Copies
     from cisbop.duplicates.local_files import OnProblem
     from cisbop.duplicates.moving import MoveReport
+    from cisbop.library.picture_files import Copied
     from cisbop.postgres.export import Changes
     from cisbop.store.summary import Report, Status
     from cisbop.workers.pool import OnProgress
@@ -175,6 +176,16 @@ class Library(Backend):
         with self.store.reading() as view:
             return count_pictures(view, chosen, cues)
 
+    def _fold(self, ids: Sequence[int]) -> builtins.list[builtins.list[Entry]]:
+        from cisbop.cues.fingerprint import FINGERPRINT
+        from cisbop.duplicates.folding import fold
+
+        stored: dict[int, Floats] = {}
+        with suppress(LibraryError):  # A library of an earlier release may lack the cue.
+            found = zip(ids, self.cue_vectors(FINGERPRINT, ids), strict=True)
+            stored = {at: vector for at, vector in found if vector is not None}
+        return fold([*filter(None, self.lookup(ids))], stored)
+
     def entry(self, picture: Location | Identity) -> Entry:
         """The catalogue entry with this id or location."""
         with self.store.reading() as view:
@@ -251,9 +262,11 @@ class Library(Backend):
             return [*map(dict(zip(rows, vectors, strict=True)).get, ids)]
 
     def preview(self, picture: Location | Identity, long_side: int = 384) -> bytes:
-        """One of the library's pictures as an upright sRGB JPEG without metadata."""
-        wanted = self.folder, self.entry(picture), long_side
-        return previews.cached_preview(*wanted) or previews.make_preview(*wanted)
+        """One of the library's pictures as an upright sRGB JPEG without metadata.
+
+        While it is offline, the JPEG is made from the largest preview that is stored.
+        """
+        return previews.any_preview(self.folder, self.entry(picture), long_side)
 
     def read(self, picture: Location | Identity) -> bytes:
         """The file of one of the library's pictures, or while it is offline its largest preview."""
@@ -492,6 +505,22 @@ class Library(Backend):
             return [entry_of(view, picture) for picture in pictures]
 
     # Exports
+
+    def copy_to(
+        self,
+        folder: Location,
+        pictures: Pictures,
+        *,
+        size: int | None = None,
+        on_progress: OnProgress = _ignore,
+    ) -> Copied:
+        """Copy the originals and their sidecars to `folder`, where nothing is overwritten.
+
+        With `size`, they become upright sRGB JPEGs without metadata, at most so many pixels long.
+        """
+        from cisbop.library.picture_files import copy_to
+
+        return copy_to(folder, self._entries(pictures), size, self.folder, on_progress)
 
     def export(
         self, path: Location, *, cues: Cues = None, under: Folders = None, embedding: bool = False

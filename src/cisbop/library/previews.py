@@ -1,6 +1,5 @@
 """Reading a library's pictures again, and small upright sRGB JPEGs of them, cached by content."""
 
-from contextlib import suppress
 from pathlib import Path
 
 from cisbop.decoding.resizing import preview
@@ -40,6 +39,16 @@ def read_entry(folder: Path, entry: Entry) -> bytes:
         raise
 
 
+def any_preview(folder: Path, entry: Entry, long_side: int) -> bytes:
+    """From the cache, or else from the file, or else from a stored preview of another size."""
+    try:
+        return cached_preview(folder, entry, long_side) or make_preview(folder, entry, long_side)
+    except SourceError:
+        if jpeg := jpeg_files.largest_preview(folder, entry.hash):
+            return preview(jpeg, long_side)
+        raise
+
+
 def make_preview(folder: Path, entry: Entry, long_side: int) -> bytes:
     """Read and decode the picture, and cache its preview. It may run in any process."""
     if cached := _in_place_of_download(folder, entry):
@@ -47,9 +56,7 @@ def make_preview(folder: Path, entry: Entry, long_side: int) -> bytes:
     data = read_original(folder, entry)
     with naming(entry.location):
         jpeg = preview(data, long_side)
-    # A full or read-only disk costs the cache, not the preview.
-    with suppress(OSError):
-        jpeg_files.write_preview(jpeg_files.preview_path(folder, entry.hash, long_side), jpeg)
+    jpeg_files.write_preview(jpeg_files.preview_path(folder, entry.hash, long_side), jpeg)
     return jpeg
 
 

@@ -6,7 +6,7 @@ from contextlib import AbstractContextManager, nullcontext
 from contextvars import ContextVar
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 from PIL import Image
@@ -78,10 +78,13 @@ SIGLIP_160 = Network(SIGLIP, "siglip_vision", 160, preprocessing=_FOR_SIGLIP)
 SIGLIP_192 = Network(SIGLIP, "siglip_vision", 192, preprocessing=_FOR_SIGLIP)
 
 
-around_download: ContextVar[Callable[[], AbstractContextManager[object]]] = ContextVar(
+OnBytes = Callable[[int, int], None]
+
+around_download: ContextVar[Callable[[], AbstractContextManager[OnBytes | None]]] = ContextVar(
     "around_download", default=nullcontext
 )
-"""Entered for each download, so that a shell can take its own progress bar out of the way."""
+"""Entered for each download. What it yields hears the bytes so far and their total, in place of
+the hub's own progress bar."""
 
 
 def fetch(checkpoint: Checkpoint) -> Path:
@@ -95,12 +98,12 @@ def fetch(checkpoint: Checkpoint) -> Path:
     cached = [Path(path) for path in found if isinstance(path, str)]
     if sum(path.stat().st_size for path in cached) == checkpoint.size:
         return cached[0].parent
-    with around_download.get()():
-        return _download(checkpoint, again=len(cached) == len(checkpoint.files))
+    with around_download.get()() as on_bytes:
+        return _download(checkpoint, on_bytes, again=len(cached) == len(checkpoint.files))
 
 
-def _download(checkpoint: Checkpoint, *, again: bool) -> Path:
-    """Say what is coming, and let the hub draw its progress bar. `again` replaces damaged files."""
+def _download(checkpoint: Checkpoint, on_bytes: OnBytes | None, *, again: bool) -> Path:
+    """Say what is coming, and fetch it. `again` replaces damaged files."""
     import huggingface_hub as hub
 
     repository = checkpoint.repository
@@ -110,20 +113,44 @@ def _download(checkpoint: Checkpoint, *, again: bool) -> Path:
         file=sys.stderr,
         flush=True,
     )
+    paths: list[Path] = []
     try:
-        paths = [
-            hub.hf_hub_download(
-                repository, name, revision=checkpoint.revision, force_download=again
+        for name in checkpoint.files:
+            before = sum(path.stat().st_size for path in paths)
+            path = hub.hf_hub_download(
+                repository,
+                name,
+                revision=checkpoint.revision,
+                force_download=again,
+                tqdm_class=_silent_bar(on_bytes, before, checkpoint.size) if on_bytes else None,
             )
-            for name in checkpoint.files
-        ]
+            paths.append(Path(path))
     # The hub, its two HTTP clients and the file system each raise their own kinds.
     except Exception as error:
         raise CisbopError(
             f"cannot fetch the model {repository} ({first_line(error.__cause__ or error)}): "
             "check the network and the free disk space, and try again"
         ) from error
-    return Path(paths[0]).parent
+    return paths[0].parent
+
+
+def _silent_bar(on_bytes: OnBytes, before: int, total: int) -> Any:
+    """The hub may make two bars for one file, of which the one that is further along counts."""
+    from huggingface_hub.utils.tqdm import tqdm
+
+    furthest = 0
+
+    class Bar(tqdm):
+        def __init__(self, **options: Any) -> None:
+            super().__init__(**options | {"disable": True})  # type: ignore[no-untyped-call]
+
+        def update(self, n: float | None = 1) -> None:
+            nonlocal furthest
+            self.n += n or 0
+            furthest = max(furthest, int(self.n))
+            on_bytes(min(before + furthest, total), total)
+
+    return Bar
 
 
 def first_line(reason: BaseException) -> str:

@@ -5,7 +5,7 @@ scores them exactly.
 from __future__ import annotations
 
 import heapq
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
@@ -267,6 +267,15 @@ class Database(Backend):
             pictures, left_out = catalogue.count(chosen, cues)
             catalogue.check(chosen, found_any=bool(pictures))
             return pictures, left_out
+
+    def _fold(self, ids: Sequence[int]) -> list[list[Entry]]:
+        """An export holds no fingerprints, so only identical files are known for copies."""
+        with self._reading() as (_, catalogue):
+            found = catalogue.entries([*ids])
+        by_hash = defaultdict(list)
+        for entry in (found[each] for each in ids if each in found):
+            by_hash[entry.hash].append(entry)
+        return [*by_hash.values()]
 
     def preview(self, picture: Identity, long_side: int = 384) -> bytes:
         """An upright sRGB JPEG, if this machine can read the picture's location."""

@@ -4,16 +4,20 @@ from __future__ import annotations
 
 import builtins
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
-from typing import Any, Self
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any, Self, TypeVar
 
 from cisbop import limits
 from cisbop.query import cue_tree
-from cisbop.query.example_forms import Examples, Identity
+from cisbop.query.example_forms import Examples, Identity, as_id
 from cisbop.query.fields import Entry
 from cisbop.query.filters import Filter, Folders, Where
 from cisbop.query.query import Criteria, Query, as_query, check_count
 from cisbop.query.records import Hit, LeftOut, PictureCount
+
+R = TypeVar("R", Hit, Entry)
+
+_BEYOND = 100
 
 
 class Backend(ABC):
@@ -28,23 +32,62 @@ class Backend(ABC):
     def __len__(self) -> int:
         return self.count().pictures
 
-    def search(self, like: Query | Examples = (), n: int = 10, **fields: Any) -> builtins.list[Hit]:
+    def search(
+        self, like: Query | Examples = (), n: int = 10, *, fold: bool = False, **fields: Any
+    ) -> builtins.list[Hit]:
         """The `n` pictures that best match an example, a list of them, or a `Query`.
 
         The keywords are those of `Query`. An example's own file is never a hit; its copies are.
+        With `fold`, copies of each other take one place, which goes to the best file.
         """
         query = as_query(like, **fields)
         check_count(n)
         limits.check(n, limits.RESULTS, "results")
-        return self._search(query, int(n))
+        if not fold:
+            return self._search(query, int(n))
+        hits = self._folded(lambda count: self._search(query, min(count, limits.RESULTS)), int(n))
+        return [hit._replace(rank=rank) for rank, hit in enumerate(hits, 1)]
 
     def list(
-        self, where: Where = None, under: Folders = None, *, n: int | None = None, offset: int = 0
+        self,
+        where: Where = None,
+        under: Folders = None,
+        *,
+        n: int | None = None,
+        offset: int = 0,
+        fold: bool = False,
     ) -> builtins.list[Entry]:
-        """The entries that pass a filter, newest first: all, or `n` of them from `offset` on."""
+        """The entries that pass a filter, newest first: all, or `n` of them from `offset` on.
+
+        `fold` is as for `search`.
+        """
         check_count(offset, least=0)
         check_count(n or 0, least=0)
-        return self._list(Filter.of(under, where), None if n is None else int(n), int(offset))
+        chosen = Filter.of(under, where)
+        if not fold:
+            return self._list(chosen, None if n is None else int(n), int(offset))
+        end = len(self) if n is None else int(offset + n)
+        return self._folded(lambda count: self._list(chosen, count, 0), end)[offset:]
+
+    def fold(self, pictures: Iterable[Identity]) -> builtins.list[builtins.list[Entry]]:
+        """These pictures in groups that each show one picture, each with its best file first.
+
+        The groups keep the order given. Pictures that have left the library are left out.
+        """
+        ids, step = [*dict.fromkeys(map(as_id, pictures))], limits.RESULTS
+        return [
+            group for at in range(0, len(ids), step) for group in self._fold(ids[at : at + step])
+        ]
+
+    def _folded(self, first: Callable[[int], builtins.list[R]], n: int) -> builtins.list[R]:
+        """`n` different pictures, of the `first` so many. A better file may come a little later."""
+        count = n + _BEYOND
+        while True:
+            found = {each.id: each for each in first(count)}
+            groups = self.fold(found)
+            if len(groups) >= n + _BEYOND // 2 or len(found) < count:
+                return [found[best.id] for best, *_ in groups[:n]]
+            count *= 2
 
     def count(self, where: Where = None, under: Folders = None) -> PictureCount:
         """How many pictures pass a filter, and how many it leaves out for having no date."""
@@ -74,6 +117,9 @@ class Backend(ABC):
 
     @abstractmethod
     def _list(self, chosen: Filter, n: int | None, offset: int) -> builtins.list[Entry]: ...
+
+    @abstractmethod
+    def _fold(self, ids: Sequence[int]) -> builtins.list[builtins.list[Entry]]: ...
 
     @abstractmethod
     def _count(self, chosen: Filter, cues: Sequence[str]) -> tuple[int, LeftOut]:

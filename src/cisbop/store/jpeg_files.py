@@ -7,6 +7,7 @@ import os
 import zlib
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from pathlib import Path
 
 from cisbop.errors import LibraryError
@@ -56,8 +57,10 @@ def largest_preview(folder: Path, content_hash: bytes) -> bytes | None:
 
 
 def write_preview(path: Path, jpeg: bytes) -> None:
-    path.parent.mkdir(parents=True, exist_ok=True)
-    write_file(path, _with_checksum(jpeg))
+    """A full or read-only disk costs the cached file, and nothing else."""
+    with suppress(OSError):
+        path.parent.mkdir(parents=True, exist_ok=True)
+        write_file(path, _with_checksum(jpeg))
 
 
 def write_copy(folder: Path, content_hash: bytes, jpeg: bytes) -> None:

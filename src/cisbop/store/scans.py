@@ -125,8 +125,8 @@ class ScanDiff:
                 lists = json.loads(sidecars), json.loads(sources)
                 yield Pending(os.fsdecode(location), size, stamp, *lists, row)
 
-    def complete_hashes(self, size: int, cues: Sequence[str], rows: int) -> bytes:
-        """End to end, the hashes of the first `rows` contents of a size that need no decoding."""
+    def complete_hashes(self, size: int, cues: Sequence[str], rows: int) -> list[bytes]:
+        """The hashes of the first `rows` contents of a size that need no decoding."""
         found = self.db.execute(
             """SELECT hash FROM contents
             WHERE size = ? AND row < ? AND row NOT IN (SELECT row FROM outdated) AND NOT EXISTS (
@@ -135,7 +135,7 @@ class ScanDiff:
             )""",
             (size, rows, json.dumps(cues)),
         )
-        return b"".join(content_hash for (content_hash,) in found)
+        return [content_hash for (content_hash,) in found]
 
     def record(self, file: Pending, row: int | None, skipped: str | None, *, retry: bool) -> int:
         """Enter a file that was read, and return its id. With `retry`, the next run reads it."""

@@ -4,14 +4,15 @@ import json
 import logging
 import threading
 import time
-from collections.abc import Callable, Collection, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Collection, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from typing import TYPE_CHECKING, Generic, Literal, NamedTuple
 
 from pydantic import TypeAdapter
 
+from cisbop.cues.registry import WITH_MODEL
 from cisbop.duplicates.advice import Preferences
 from cisbop.duplicates.detection import (
     Case,
@@ -23,9 +24,10 @@ from cisbop.duplicates.detection import (
     read_fingerprints,
 )
 from cisbop.duplicates.evidence import VERSION, Evidence
-from cisbop.errors import CisbopError, ServerError
+from cisbop.errors import CisbopError, LibraryError, ServerError
 from cisbop.files import write_file
 from cisbop.library import Library
+from cisbop.models.networks import around_download
 from cisbop.store.array_files import CACHE
 from cisbop.store.decisions import Decisions, read_decisions
 
@@ -34,7 +36,10 @@ if TYPE_CHECKING:
 
 JobState = Literal["unasked", "running", "done", "failed"]
 
+Stage = Literal["pictures", "download", "models"]
+
 _RETRY_SECONDS = 10
+_TURN_SECONDS = 0.5
 
 
 class JobStatus(NamedTuple):
@@ -45,6 +50,8 @@ class JobStatus(NamedTuple):
     total: int = 0
     finished: str | None = None
     error: str | None = None
+    stage: Stage = "pictures"
+    """What an indexing job is at."""
 
 
 class Job:
@@ -88,11 +95,14 @@ class Job:
     def advance(self, done: int, total: int) -> None:
         if self.stopping.is_set():
             raise ServerError("the server is stopping")
-        self.status = JobStatus("running", done, total, self.status.finished)
+        self.status = self.status._replace(state="running", done=done, total=total, error=None)
+
+    def begin(self, stage: Stage) -> None:
+        self.status = self.status._replace(done=0, total=0, stage=stage)
 
     def finish(self) -> None:
         now = datetime.now(UTC).isoformat(timespec="seconds")
-        self.status = self.status._replace(state="done", finished=now, error=None)
+        self.status = self.status._replace(state="done", finished=now, error=None, stage="pictures")
 
     def _run(self) -> None:
         while True:
@@ -126,9 +136,41 @@ def indexing_job(
             job.finish()
             on_report(report)
 
-        library.watch(*sources, on_progress=job.advance, on_report=finish, stop=job.stopping)
+        library.watch(
+            *sources,
+            on_progress=job.advance,
+            on_report=finish,
+            stop=job.stopping,
+            on_backfill=lambda _: job.begin("models"),
+        )
 
     return Job("indexing", watch, on_error, is_lasting=True)
+
+
+def models_job(library: Library) -> Job:
+    """Index with the built-in models from now on. One that the library holds keeps its version."""
+
+    def add(job: Job) -> None:
+        @contextmanager
+        def downloading() -> Iterator[Callable[[int, int], None]]:
+            job.begin("download")
+            yield job.advance
+            job.begin("models")
+
+        around_download.set(downloading)
+        job.begin("models")
+        while not job.stopping.wait(_TURN_SECONDS):
+            if library.store.is_being_written():
+                continue
+            new = [name for name in WITH_MODEL if name not in library.status().cues]
+            try:
+                library.index(cues=",".join(new) or None, on_progress=job.advance)
+                return
+            except LibraryError:
+                if not library.store.is_being_written():
+                    raise
+
+    return Job("adding the models", add)
 
 
 # A search for copies or bursts that follows its library, and outlasts the process. Only its

@@ -19,6 +19,8 @@ from cisbop.query.wire import (
     schema_of,
 )
 from cisbop.store.filtering import FolderSummary
+from cisbop.store.summary import Status
+from cisbop.web.jobs import Stage
 
 _FILE = {"schema": {"type": "string", "format": "binary"}}
 TAKES_A_FILE = {"requestBody": {"required": True, "content": {"application/octet-stream": _FILE}}}
@@ -52,7 +54,7 @@ class Search(QueryBody):  # type: ignore[misc]
 
     n: int = Field(10, ge=1)
     offset: int = Field(0, ge=0)
-    copies: bool = Field(False, description="Mark each hit that is a copy of an earlier one.")
+    copies: bool = Field(False, description="Mark copies of earlier hits, and the best file.")
 
 
 class Browse(FilterBody):  # type: ignore[misc]
@@ -93,6 +95,12 @@ class SomePictures(RequestBody):
     """Some pictures, such as a mood board or a page of hits."""
 
     pictures: list[PictureId] = Field(min_length=1, max_length=120)
+
+
+class LibraryPictures(RequestBody):
+    """Some of the library's pictures, such as a selection."""
+
+    pictures: list[Id] = Field(max_length=limits.RESULTS)
 
 
 @dataclass
@@ -142,6 +150,7 @@ FoundPicture: TypeAlias = Annotated[
         **_CHANGES,
         cues=dict[str, _Score],
         copy_of=int | None,
+        is_best=bool,
     ),
 ]
 
@@ -173,6 +182,20 @@ class Pictures:
 
     pictures: list[Coloured]
     next: int | None = None
+
+
+@dataclass
+class Entries:
+    """For each id asked about, its picture, or null if that has left the library."""
+
+    pictures: list[Picture | None]
+
+
+@dataclass
+class Groups:
+    """Each group shows one picture, and has its best file first."""
+
+    groups: list[list[Picture]]
 
 
 @dataclass(kw_only=True)
@@ -242,8 +265,8 @@ class PresetOption:
 
 
 @dataclass
-class WordsOption:
-    """Whether the library can be searched by words. If not, what `command` would cost, in words."""
+class ModelOffer:
+    """Whether the library holds some models. If not, what `command` would cost, in words."""
 
     ready: bool
     cost: str
@@ -257,14 +280,33 @@ class CueOptions:
     default: str
     presets: list[PresetOption]
     cues: list[CueOption]
-    words: WordsOption
+    words: ModelOffer
+    models: ModelOffer
 
 
 @dataclass
 class Progress:
-    """`done` of `total` files have been read. `total` is 0 while they are being listed."""
+    """`done` of `total` files have been read, or at the `stage` "download" bytes have come.
+
+    `total` is 0 while the files are being listed. A server that is `watching` follows its sources.
+    """
 
     indexing: bool
     done: int
     total: int
     error: str | None
+    stage: Stage
+    watching: bool
+
+
+@dataclass(frozen=True, kw_only=True)
+class ServedStatus(Status):
+    """`identity` lasts as long as the library, and `revision` is new after each change to it.
+
+    `unreadable` counts the skipped files. `may_write` says that this request has the write token.
+    """
+
+    identity: str
+    revision: str
+    unreadable: int
+    may_write: bool

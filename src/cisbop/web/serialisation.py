@@ -1,19 +1,18 @@
 """From the library's values to the API's responses."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Container, Sequence
+from contextlib import suppress
 from functools import lru_cache
 
 import numpy as np
 
-from cisbop.arrays import Floats
-from cisbop.cues import words
 from cisbop.cues.cue import Cue
-from cisbop.cues.fingerprint import FINGERPRINT
 from cisbop.cues.palette import PALETTE, main_colours
-from cisbop.duplicates.candidates import same_picture_groups
+from cisbop.cues.registry import WITH_MODEL, find_cue
 from cisbop.errors import LibraryError, module_command
 from cisbop.library import Library
+from cisbop.models.networks import DINOV2, SIGLIP
 from cisbop.query import cue_tree
 from cisbop.query.fields import Entry
 from cisbop.query.wire import entry_to_json
@@ -24,9 +23,9 @@ from cisbop.web.schemas import (
     Coloured,
     CueOption,
     CueOptions,
+    ModelOffer,
     Picture,
     PresetOption,
-    WordsOption,
 )
 from cisbop.web.state import AnyPicture
 from cisbop.web.uploads import Upload
@@ -58,21 +57,11 @@ def coloured(library: Library, pictures: Sequence[AnyPicture]) -> list[Coloured]
     return [picture(found) | {"palette": palette} for found, palette in pairs]
 
 
-def originals(library: Library, entries: Sequence[Entry]) -> dict[int, int]:
-    """For the id of each entry that is a copy of an earlier one, that one's id."""
-    first_of = {entry.hash: entry.id for entry in reversed(entries)}
-    distinct = [entry for entry in entries if first_of[entry.hash] == entry.id]
-    stored = _stored(library, FINGERPRINT, distinct)
-    known = [entry for entry in distinct if entry.id in stored]
-    groups = same_picture_groups(np.array([stored[entry.id] for entry in known])) if known else []
-    for first, *copies in groups:
-        first_of |= {known[copy].hash: known[first].id for copy in copies}
-    return {each.id: first_of[each.hash] for each in entries if first_of[each.hash] != each.id}
-
-
 def palettes(library: Library, pictures: Sequence[AnyPicture]) -> list[list[Colour] | None]:
     """Each picture's main colours, or None if the library is yet to compute them."""
-    stored = _stored(library, PALETTE, [each for each in pictures if isinstance(each, Entry)])
+    ids, stored = [each.id for each in pictures if isinstance(each, Entry)], {}
+    with suppress(LibraryError):  # A library of an earlier release may lack the cue.
+        stored = dict(zip(ids, library.cue_vectors(PALETTE, ids), strict=True))
     vectors = (
         each.picture.vectors([PALETTE], library.display)[PALETTE.name]
         if isinstance(each, Upload)
@@ -82,21 +71,14 @@ def palettes(library: Library, pictures: Sequence[AnyPicture]) -> list[list[Colo
     return [None if v is None else _main_colours(v.astype(np.float16).tobytes()) for v in vectors]
 
 
-def _stored(library: Library, cue: Cue, entries: Sequence[Entry]) -> dict[int, Floats]:
-    """By id. A library that lacks the cue only goes without copy marks or palettes."""
-    ids = [entry.id for entry in entries]
-    try:
-        found = zip(ids, library.cue_vectors(cue, ids), strict=True)
-    except LibraryError:
-        return {}
-    return {entry_id: vector for entry_id, vector in found if vector is not None}
-
-
 @lru_cache(maxsize=10_000)
 def _main_colours(vector: bytes) -> list[Colour]:
     swatches = main_colours(np.frombuffer(vector, np.float16))
     return [Colour(swatch.hex, round(100 * (swatch.share or 0))) for swatch in swatches]
 
+
+# Each model's weights, and roughly its CPU seconds for a camera's file on a processor with AVX2.
+_COSTS = {"subject": (DINOV2, 0.1), "words": (SIGLIP, 0.25)}
 
 _PLAIN_WORDS = {
     "look": ("Overall", "Colour, layout and texture together"),
@@ -125,20 +107,30 @@ def cue_options(library: Library) -> CueOptions:
         library.default_cues(),
         presets,
         [_option(cues[name]) for name in order if name in cues],
-        _words_option(cues, len(library)),
+        words=_offer(library, cues, ["words"]),
+        models=_offer(library, cues, WITH_MODEL),
     )
 
 
-def _words_option(cues: Mapping[str, Cue], pictures: int) -> WordsOption:
-    cost = words.cost()
-    minutes = math.ceil(pictures * cost.seconds / threads.cores() / 60)
+def _offer(library: Library, held: Container[str], names: Collection[str]) -> ModelOffer:
+    missing, pictures = [name for name in names if name not in held], len(library)
+    seconds = pictures * sum(_COSTS[name][1] for name in missing) / threads.cores()
+    minutes = max(1, math.ceil(seconds / 60))
     time = counted(minutes, "minute") if minutes < 120 else counted(round(minutes / 60), "hour")
-    download = f"a download of {cost.download / 1e6:,.0f} MB and " if cost.download else ""
-    return WordsOption(
-        "words" in cues,
+    size = sum(_COSTS[name][0].size for name in missing if not _is_prepared(name))
+    download = f"a download of {size / 1e6:,.0f} MB and " if size else ""
+    cues = ",".join(missing or names)
+    return ModelOffer(
+        not missing,
         f"{download}about {time} for {counted(pictures, 'picture')}",
-        module_command("cisbop", "index", "--cues", "words"),
+        module_command("cisbop", "index", "--cues", cues, "--library", str(library.folder)),
     )
+
+
+def _is_prepared(name: str) -> bool:
+    """A model of the user's own is on this machine already."""
+    is_prepared = find_cue(name).is_prepared
+    return not is_prepared or is_prepared()
 
 
 def _option(cue: Cue) -> CueOption:

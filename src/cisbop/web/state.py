@@ -25,8 +25,9 @@ from cisbop.query.fields import Entry
 from cisbop.query.filters import Filter, Folders
 from cisbop.search import threads
 from cisbop.store.decisions import Decisions
+from cisbop.store.jpeg_files import largest_preview
 from cisbop.web import tasks, uploads
-from cisbop.web.jobs import CopySearch, Job
+from cisbop.web.jobs import CopySearch, Job, models_job
 from cisbop.web.monitoring import Metrics
 from cisbop.web.pool import ItemWriter, WorkerPool
 from cisbop.web.security import Tokens
@@ -36,6 +37,7 @@ PREVIEW_SIDES = (384, 768, 2048)
 """Few, so that the cache on disk stays in proportion to the library."""
 
 _MOST_UNDOS = 1000
+_MOST_DOWNLOADS, _DOWNLOADS_AT_ONCE = 100, 4
 _STOP_SECONDS = 5
 _WRITE_TOKEN = "the write token: the server's CISBOP_WRITE_TOKEN, or else the one in its own link"
 
@@ -57,6 +59,10 @@ class ServerState:
         self.search_slots = asyncio.Semaphore(uploads.MOST_FORMS)
         self.copies = CopySearch(library, COPIES, "copies")
         self.bursts = CopySearch(library, BURSTS, "bursts")
+        self.models = models_job(library)
+        self.downloads = LRUCache[str, tuple[list[int], int | None]](_MOST_DOWNLOADS)
+        """The pictures and the size of each archive that was recently asked for."""
+        self.download_slots = asyncio.Semaphore(_DOWNLOADS_AT_ONCE)
         self.changing = threading.Lock()
         """Held while a decision, a move or an undo is under way."""
         self.undos = LRUCache[str, tuple[Decisions, Decisions]](_MOST_UNDOS)
@@ -68,9 +74,9 @@ class ServerState:
         """What indexing has committed is kept, and the next start goes on from there."""
         self.copies.job.stop()
         self.bursts.job.stop()
-        if self.indexer:
-            self.indexer.stop()
-            self.indexer.wait(_STOP_SECONDS)
+        for job in filter(None, (self.models, self.indexer)):
+            job.stop()
+            job.wait(_STOP_SECONDS)
         self.item_writer.close()
         self.previewers.close()
         self.decoders.close()
@@ -129,13 +135,13 @@ class ServerState:
         """
         if isinstance(picture, str):
             return self.uploads.find(picture).reduced.preview, None
-        entry, jpeg = await run_in_threadpool(self._cached, picture, [long_side])
+        entry, jpeg = await run_in_threadpool(self._cached, picture, long_side)
         try:
             jpeg = jpeg or await self.previewers.run(
                 make_preview, self.library.folder, entry, long_side
             )
         except SourceError:
-            _, other = await run_in_threadpool(self._cached, picture, PREVIEW_SIDES[::-1])
+            other = await run_in_threadpool(largest_preview, self.library.folder, entry.hash)
             if other is None:
                 raise
             return other, None
@@ -150,10 +156,9 @@ class ServerState:
         cut = anyio.from_thread.run(self.decoders.run, tasks.reduce_region, data, box, sizes)
         return ReducedPicture(None, cut)
 
-    def _cached(self, picture: int, sides: Sequence[int]) -> tuple[Entry, bytes | None]:
+    def _cached(self, picture: int, long_side: int) -> tuple[Entry, bytes | None]:
         entry = self.library.entry(picture)
-        cached = (cached_preview(self.library.folder, entry, side) for side in sides)
-        return entry, next(filter(None, cached), None)
+        return entry, cached_preview(self.library.folder, entry, long_side)
 
 
 async def _state(request: Request) -> ServerState:
@@ -177,9 +182,9 @@ async def require_mover(state: State, request: Request) -> None:
 
 
 async def require_writer(state: State, request: Request) -> None:
-    """The dependency of routes that change items, which localhost alone may not do."""
+    """The dependency of routes that change items or give originals. Localhost alone may not."""
     if not state.tokens.write:
-        raise HTTPException(403, "this server takes no writes: start it with CISBOP_WRITE_TOKEN")
+        raise HTTPException(403, "this server has no write token: start it with CISBOP_WRITE_TOKEN")
     if not state.tokens.allow_writing(request):
         raise HTTPException(403, f"this needs {_WRITE_TOKEN}")
 

@@ -18,7 +18,7 @@ from cisbop.decoding.decode import decode
 from cisbop.decoding.details import Details, read_details
 from cisbop.decoding.formats import NO_PICTURE, format_of
 from cisbop.decoding.loader import pillow_settings
-from cisbop.decoding.resizing import preview
+from cisbop.decoding.resizing import preview, small_preview
 from cisbop.descriptors import Sizes, describe_batch, describe_picture, reduce_file
 from cisbop.errors import CisbopError, LibraryError, LimitError, PictureError
 from cisbop.store.writer import Content
@@ -44,6 +44,7 @@ class Task:
     """Whether a reduced copy is wanted."""
     data: bytes | None = field(default=None, repr=False)
     """The file itself, for a picture that has no address."""
+    wants_preview: bool = False
 
 
 @dataclass
@@ -58,6 +59,7 @@ class Finding:
     pixels: Sizes = field(default_factory=dict)
     """For the cues that the coordinator computes."""
     copy: bytes = b""
+    preview: bytes = b""
     measured: Any = None
     skipped: str | None = None
     retry: bool = False
@@ -123,6 +125,7 @@ def open_bytes(
         picture = decode(data)
         finding.content = Content(content_hash, len(data), picture.width, picture.height)
         finding.pixels = reduce_file(data, picture, (cue.size for cue in cues))
+        finding.preview = small_preview(picture.image) if task.wants_preview else b""
     finding.details = read_details(data, sources.name_of(task.address), sidecars)
     if task.is_item:
         finding.copy = preview(data, _COPY_SIDE)

@@ -1,11 +1,13 @@
 """The page while its connection, its server and its library change."""
 
+import shutil
 from types import SimpleNamespace
 
 import pytest
 from playwright.sync_api import expect
 
 import cisbop
+from cisbop.store.array_files import PREVIEWS
 from tests.browser import Server
 from tests.photos import photo, write_photos
 from tests.web.page.steps import chips, expect_hits, press, shown, visit
@@ -56,6 +58,7 @@ def test_what_is_asked_while_offline_is_answered_once_online(site, page):
 def test_previews_and_the_example_return_with_their_drive(drive, page):
     page.tolerated.append("status of 409")
     unplugged = drive.folder.rename(drive.folder.with_name("unplugged"))
+    shutil.rmtree(drive.library.folder / PREVIEWS)
     visit(page, drive, f"like={drive.ids[0]}&under={drive.folder}")
     expect(page.locator(".offline")).to_have_count(5)
     expect(page.get_by_role("status")).to_contain_text("cannot be read just now")
@@ -154,6 +157,33 @@ def test_the_wall_fills_as_a_served_folder_is_indexed(private, page):
     expect(page.locator(".summary-row")).to_contain_text("5 pictures")
 
     # A real run of this size is over between two polls.
-    running = {"indexing": True, "done": 1200, "total": 4800, "error": None}
+    running = {"indexing": True, "done": 1200, "total": 4800, "error": None, "stage": "pictures"}
     page.route("**/api/progress*", lambda route: route.fulfill(json=running))
     expect(page.get_by_role("status")).to_have_text("Indexing: 1,200 of 4,800 pictures")
+
+
+def test_the_wall_follows_a_swap_a_renaming_and_an_edit(drive, page):
+    page.tolerated.append("status of 4")
+    visit(page, drive, f"under={drive.folder}")
+    tile = [page.locator(f".tile[data-id='{each}']") for each in drive.ids]
+    before = tile[2].locator("img").get_attribute("src")
+    drive.paths[0].unlink()
+    photo(700).save(drive.folder / "new.jpg")
+    drive.paths[1].rename(drive.folder / "renamed.jpg")
+    photo(701).save(drive.paths[2])
+    drive.library.index(drive.folder, workers=0)
+    expect(tile[0]).to_have_count(0)
+    expect(tile[1].locator("img")).to_have_attribute("alt", "renamed.jpg")
+    expect(tile[2].locator("img")).not_to_have_attribute("src", before)
+    press(page, "Update the results")
+    expect(page.locator(".tile")).to_have_count(5)
+
+
+def test_a_folder_without_pictures_is_named_and_so_are_unreadable_files(page, tmp_path):
+    (folder := tmp_path.resolve() / "card").mkdir()
+    (folder / "empty.jpg").touch()
+    with Server("serve", folder, "--library", tmp_path / "new") as server:
+        page.goto(server.url)
+        expect(page.get_by_role("main")).to_contain_text(f"No picture could be read in {folder}")
+        press(page, "1 file could not be read")
+        expect(page.get_by_role("dialog")).to_contain_text("empty.jpg")

@@ -162,6 +162,9 @@ def test_compare_lines_a_turned_crop_up(copies, library, with_copies, turn):
         for stage in copies.locator(".stage").all()
     )
     assert np.abs(whole - part).mean() < 3
+    copies.go_back()
+    expect(copies.get_by_role("dialog")).to_have_count(0)
+    expect(group).to_be_visible()
 
 
 def test_a_visitor_without_the_link_is_offered_no_move(copies, server, open_page):

@@ -67,7 +67,7 @@ def test_words_combine_with_every_other_part_and_each_can_be_removed(album, page
 
 def test_without_the_cue_the_page_says_what_words_would_cost(site, page):
     visit(page, site, "text=twin")
-    for words in ("minute", "cisbop index --cues words", "English"):
+    for words in ("minute", "cisbop index --cues subject,words --library", "English"):
         expect(page.locator(".callout")).to_contain_text(words)
     assert shown(page) == []
     press(page, "Name contains twin")
@@ -140,7 +140,7 @@ def test_presets_sliders_filters_and_metrics_rank_anew(site, page):
     visit(page, site, f"like={example}")
     press(page, "Weights")
     expect(page.get_by_label("Filter for pattern")).to_be_in_viewport(ratio=1)
-    expect(page.get_by_role("radio", name="neural")).to_be_disabled()
+    expect(page.get_by_role("radio", name="neural")).to_have_count(0)
     page.get_by_role("radio", name="thesis").check()
     expect_hits(page, site, example, cues="thesis")
     page.get_by_role("slider", name="Brightness luminance").fill("0")

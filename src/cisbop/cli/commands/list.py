@@ -15,11 +15,14 @@ from cisbop.cli.options import (
     open_library,
 )
 from cisbop.cli.output import (
+    CopyOption,
+    FoldOption,
     LinkOption,
     NullOption,
     PathsOption,
     ResultLine,
     ShowOption,
+    SizeOption,
     print_json,
     print_table,
     say,
@@ -41,7 +44,10 @@ def list_pictures(
     ] = None,
     paths: PathsOption = False,
     null: NullOption = False,
+    fold: FoldOption = False,
     link_to: LinkOption = None,
+    copy_to: CopyOption = None,
+    size: SizeOption = None,
     show: ShowOption = False,
     server: ServerOption = None,
     library: LibraryOption = None,
@@ -49,8 +55,9 @@ def list_pictures(
 ) -> None:
     """List the pictures that pass a filter, newest first."""
     output.check_one_form(paths or null, as_json, show)
+    output.check_size(size, copy_to)
     with open_library(library, server) as opened:
-        entries = opened.list(where, under, n=n)
+        entries = opened.list(where, under, n=n, fold=bool(fold or link_to or copy_to))
         locations = [entry.location for entry in entries]
         if not entries:
             say("no picture passes the filter" if where else "the library holds no pictures")
@@ -67,6 +74,8 @@ def list_pictures(
         elif entries:
             preview = opened.preview if show else None
             output.print_for_people("taken       picture", map(_as_line, entries), preview)
+        if copy_to:
+            output.make_copies(opened, copy_to, [entry.id for entry in entries], size)
 
 
 def _as_row(entry: Entry) -> list[object]:

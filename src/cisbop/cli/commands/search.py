@@ -18,11 +18,14 @@ from cisbop.cli.options import (
     open_library,
 )
 from cisbop.cli.output import (
+    CopyOption,
+    FoldOption,
     LinkOption,
     NullOption,
     PathsOption,
     ResultLine,
     ShowOption,
+    SizeOption,
     print_json,
     print_table,
     say,
@@ -89,7 +92,10 @@ def search(
     ] = None,
     paths: PathsOption = False,
     null: NullOption = False,
+    fold: FoldOption = False,
     link_to: LinkOption = None,
+    copy_to: CopyOption = None,
+    size: SizeOption = None,
     show: ShowOption = False,
     server: ServerOption = None,
     library: LibraryOption = None,
@@ -104,6 +110,7 @@ def search(
             "give an example picture, --text, --palette or --sketch; `cisbop list` only filters"
         )
     output.check_one_form(paths or null, as_json, show)
+    output.check_size(size, copy_to)
     query = Query(
         _examples(pictures or [], region or []),
         match,
@@ -117,7 +124,7 @@ def search(
         weights=_weights(weights),
     )
     with open_library(library, server) as opened:
-        hits = opened.search(query, n)
+        hits = opened.search(query, n, fold=bool(fold or link_to or copy_to))
         _explain_absences(opened, query, hits)
         if cues is None:
             _say_what_ranked(query, hits)
@@ -134,6 +141,8 @@ def search(
         elif hits:
             header = "rank  score  picture, and each cue's distance (z)"
             output.print_for_people(header, map(_as_line, hits), opened.preview if show else None)
+        if copy_to:
+            output.make_copies(opened, copy_to, [hit.id for hit in hits], size)
 
 
 def _examples(pictures: list[str], regions: list[str]) -> tuple[Example, ...]:

@@ -63,7 +63,7 @@ def serve(
 ) -> None:
     """Browse and search the library in a web page, and over an HTTP API.
 
-    Whoever holds the write token may also set files aside, and add and delete items.
+    Whoever holds the write token may also take originals, set files aside, and change items.
     It is $CISBOP_WRITE_TOKEN, or else one that is made and put in the page's link.
     """
     from cisbop.web import security, serving
@@ -86,7 +86,7 @@ def serve(
             say("To share the page, add /#token=YOUR_TOKEN to its address.")
         own_link = f"{url}/#token={made_token}" if made_token else url
         if made_token:
-            say(f"To set copies aside, use this link, and keep it to yourself: {own_link}")
+            say(f"This link can also take originals and move files. Keep it private: {own_link}")
         if sources and not no_open and not secret and sys.stdout.isatty():
             _open_browser(own_link)
 

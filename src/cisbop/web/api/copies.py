@@ -53,7 +53,7 @@ from cisbop.web.copy_models import (
 from cisbop.web.jobs import JobStatus
 from cisbop.web.schemas import Coloured, EntryInPath, Offset, PageSize, returns
 from cisbop.web.security import Json
-from cisbop.web.state import ServerState, State, require_decider, require_mover
+from cisbop.web.state import PREVIEW_SIDES, ServerState, State, require_decider, require_mover
 from cisbop.web.tasks import full_size_jpeg
 
 router = APIRouter(tags=["copies"])
@@ -142,11 +142,17 @@ def bursts(state: State, request: Request, n: PageSize = 20, offset: Offset = 0)
 
 
 @router.get("/duplicates/pictures/{picture}", **returns("image/jpeg"))
-async def full_size(state: State, picture: EntryInPath) -> Response:
-    """A picture from a group of copies or a burst, as a JPEG with all its pixels."""
+async def full_size(state: State, request: Request, picture: EntryInPath) -> Response:
+    """A picture from a group of copies or a burst, as a JPEG with all its pixels.
+
+    Someone who may only read gets the largest preview.
+    """
     searches = state.copies.latest.groups, state.bursts.latest.groups
     if not any(picture in group.ids for groups in searches for group in groups):
         raise QueryError(f"the picture {picture} is in no group of copies and in no burst")
+    if not state.may_decide(request):
+        jpeg, _ = await state.preview(picture, PREVIEW_SIDES[-1])
+        return Response(jpeg, media_type="image/jpeg")
     data = await run_in_threadpool(state.library.read, picture)
     return Response(await state.previewers.run(full_size_jpeg, data), media_type="image/jpeg")
 

@@ -3,39 +3,53 @@
 from dataclasses import replace
 from typing import Annotated
 
-from fastapi import APIRouter, Query, Request, Response
+from fastapi import APIRouter, Depends, Query, Request, Response
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 
 from cisbop import limits
 from cisbop.errors import CisbopError
-from cisbop.store.summary import Status
+from cisbop.store import catalogue
 from cisbop.web import security, serialisation
-from cisbop.web.jobs import JobStatus
 from cisbop.web.schemas import (
     CueOptions,
+    Entries,
+    Groups,
     Ids,
+    LibraryPictures,
     Lookup,
     Offset,
     PageSize,
     Pictures,
     Progress,
     Refusal,
+    ServedStatus,
 )
 from cisbop.web.security import Json, refusal
 from cisbop.web.serialisation import cue_options
-from cisbop.web.state import State
+from cisbop.web.state import State, require_writer
 
 router = APIRouter()
 
 
-@router.get("/status", response_model=Status, tags=["library"])
-def status(state: State, skipped: bool = True) -> Response:
+@router.get("/status", response_model=ServedStatus, tags=["library"])
+def status(state: State, request: Request, skipped: bool = True) -> Response:
     """What the library holds, what is offline, and whether it is being indexed.
 
     `skipped=false` leaves out the list of skipped files, which can be long.
     """
+    # Read first, so that it is never newer than the rest.
+    with state.library.store.reading() as view:
+        identity, revision = catalogue.identity(view.db), str(view.snapshot.revision)
     found = state.library.status()
-    return Json(found if skipped else replace(found, skipped=[]))
+    return Json(
+        ServedStatus(
+            **vars(found if skipped else replace(found, skipped=[])),
+            identity=identity,
+            revision=revision,
+            unreadable=len(found.skipped),
+            may_write=state.tokens.allow_writing(request),
+        )
+    )
 
 
 @router.get("/cues", response_model=CueOptions, tags=["library"])
@@ -66,6 +80,26 @@ def lookup(state: State, request: Lookup) -> Response:
     return Json(Ids([entry.id if entry else None for entry in entries]))
 
 
+@router.post("/entries", response_model=Entries, tags=["library"])
+def entries(state: State, request: LibraryPictures) -> Response:
+    """Many pictures' locations and details, as they are now."""
+    found = state.library.lookup(request.pictures)
+    return Json(Entries([serialisation.picture(each) if each else None for each in found]))
+
+
+@router.post("/fold", response_model=Groups, tags=["library"])
+def fold(state: State, request: LibraryPictures) -> Response:
+    """These pictures in groups of copies, in the order given."""
+    groups = state.library.fold(request.pictures)
+    return Json(Groups([[*map(serialisation.picture, group)] for group in groups]))
+
+
+@router.post("/models", status_code=202, tags=["library"], dependencies=[Depends(require_writer)])
+async def add_models(state: State) -> None:
+    """Fetch the models, and compute them for every picture. /api/progress tells how far that is."""
+    state.models.start()
+
+
 @router.get("/health", tags=["server"])
 async def health(request: Request) -> dict[str, str]:
     """Whether the server is up. This needs no token."""
@@ -87,9 +121,15 @@ def ready(state: State) -> Response:
 
 @router.get("/progress", response_model=Progress, tags=["server"])
 async def progress(state: State) -> Response:
-    """How far `cisbop serve SOURCE` is with indexing."""
-    status = state.indexer.status if state.indexer else JobStatus()
-    return Json(Progress(status.state == "running", status.done, status.total, status.error))
+    """How far the server is with indexing its sources, or with adding the models."""
+    jobs = [job.status for job in (state.indexer, state.models) if job]
+    status = max(jobs, key=lambda each: (each.state == "running", bool(each.error)))
+    is_running = status.state == "running"
+    return Json(
+        Progress(
+            is_running, status.done, status.total, status.error, status.stage, bool(state.indexer)
+        )
+    )
 
 
 @router.post("/session", status_code=204, tags=["server"])

@@ -144,13 +144,23 @@ def _missing(left_out: LeftOut) -> tuple[int, int]:
 def _page(library: Library, hits: Sequence[Hit], request: Search) -> list[FoundPicture]:
     """A picture that has left the library since the search is left out."""
     start = max(0, request.offset - _COPIES_LIE_WITHIN) if request.copies else request.offset
-    entries = {each.id: each for each in library.lookup([hit.id for hit in hits[start:]]) if each}
-    originals = serialisation.originals(library, [*entries.values()]) if request.copies else {}
-    page = [hit for hit in hits[request.offset :] if hit.id in entries]
-    return [
-        serialisation.picture(entries[hit.id]) | hit.as_json() | {"copy_of": originals.get(hit.id)}
-        for hit in page
-    ]
+    places = {hit.id: place for place, hit in enumerate(hits[start:])}
+    if request.copies:
+        groups = library.fold(places)
+    else:
+        groups = [[entry] for entry in library.lookup([*places]) if entry]
+    group_of = {entry.id: (entry, group[0]) for group in groups for entry in group}
+    firsts = {
+        group[0].id: min((each.id for each in group), key=places.__getitem__) for group in groups
+    }
+
+    def found(hit: Hit) -> FoundPicture:
+        entry, best = group_of[hit.id]
+        first = firsts[best.id]
+        marks = {"copy_of": None if first == hit.id else first, "is_best": entry is best}
+        return serialisation.picture(entry) | hit.as_json() | marks
+
+    return [found(hit) for hit in hits[request.offset :] if hit.id in group_of]
 
 
 _FILE = {"type": "string", "format": "binary"}

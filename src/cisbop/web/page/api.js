@@ -20,6 +20,7 @@ async function send(path, options, bodyAs = "json") {
   let response;
   try {
     response = await fetch(`api/${path}`, options);
+    if (!waiters.size) withdraw("server");
     if (response.ok) return await response[bodyAs]();
   } catch (error) {
     throw error.name === "AbortError" ? error : new ApiError(0, "The server is not answering");
@@ -57,6 +58,10 @@ function showWaiting(waiter, error) {
   else if (!waiters.size) withdraw("server");
 }
 
+/** A lasting notice of a failure. That the server is away stands only until it answers again. */
+export const complain = (key, { status, message }) =>
+  notify(status === 0 ? "server" : key, "problem", capitalised(message));
+
 export function getOnce(path, parameters = {}, signal = undefined) {
   const given = Object.entries(parameters).filter(([, value]) => value != null);
   return send(`${path}?${new URLSearchParams(given)}`, { signal });
@@ -78,9 +83,11 @@ export const upload = (file, signal) => send("uploads", { method: "POST", body: 
 export const signIn = (token) =>
   send("session", { method: "POST", headers: { authorization: `Bearer ${token}` } }, "text");
 
-/** Save the answer to a request as a file. */
+/** Save the answer to a POST of `body`, or without one to a GET, as a file. */
 export async function download(path, body, name) {
-  const url = URL.createObjectURL(await ask(path, body, null, "blob"));
+  const url = URL.createObjectURL(
+    await (body ? ask(path, body, null, "blob") : persist(() => send(path, {}, "blob"))),
+  );
   Object.assign(document.createElement("a"), { href: url, download: name }).click();
   setTimeout(() => URL.revokeObjectURL(url), 60_000);
 }

@@ -56,11 +56,27 @@ export function segments(name, label, choices, chosen, onChoice) {
 /** A slider from `least` to 100. `onMove(value, isLast)` follows it. */
 export function slider(label, value, onMove, least = 0) {
   const paint = () => element.style.setProperty("--filled", `${element.value}%`);
-  const listener = ({ type }) => {
-    paint();
-    onMove(Number(element.value), type === "change");
+  // A finger may only be scrolling, so it moves nothing until it goes sideways or lifts.
+  let touch = null;
+  const release = () => {
+    touch = null;
   };
-  const events = { oninput: listener, onchange: listener };
+  const listener = ({ type }) => {
+    if (touch) element.value = touch.value;
+    else onMove(Number(element.value), type === "change");
+    paint();
+  };
+  const events = {
+    oninput: listener,
+    onchange: listener,
+    onpointerdown: ({ pointerType, x, y }) => {
+      touch = pointerType === "touch" && { x, y, value: element.value };
+    },
+    onpointermove: ({ x, y }) =>
+      touch && Math.abs(x - touch.x) > 4 + Math.abs(y - touch.y) && release(),
+    onpointerup: release,
+    onkeydown: release,
+  };
   const element = h("input", { type: "range", "aria-label": label, min: least, value, ...events });
   paint();
   return element;
@@ -71,6 +87,15 @@ export function menu(label, options, chosen, onChoice = () => {}) {
   const onchange = ({ target }) => onChoice(target.value);
   const option = ([value, text]) => h("option", { value, selected: value === chosen }, text);
   return h("select", { "aria-label": label, onchange }, options.map(option));
+}
+
+/** A small dialog, which leaves the page when it is closed. */
+export function sheet(title, ...children) {
+  const closer = iconButton("close", "Close", () => dialog.close());
+  const header = h("header", {}, h("h2", {}, title), closer);
+  const attributes = { "aria-label": title, closedby: "any", onclose: () => dialog.remove() };
+  const dialog = h("dialog.sheet", attributes, h("div", {}, header, children));
+  return document.body.appendChild(dialog);
 }
 
 export const section = (title, ...children) => h("section", {}, h("h3", {}, title), children);

@@ -38,6 +38,11 @@ const local = (iso) => new Date(iso.includes("T") ? iso : `${iso}T12:00`);
 export const day = (iso) =>
   local(iso.slice(0, 10)).toLocaleDateString(undefined, { dateStyle: "medium" });
 
+export const month = (iso) =>
+  local(iso.slice(0, 10)).toLocaleDateString(undefined, { month: "long", year: "numeric" });
+
+export const stars = (rating) => "★".repeat(Math.max(rating, 0));
+
 export const moment = (iso) =>
   iso.includes("T")
     ? local(iso).toLocaleString(undefined, { dateStyle: "medium", timeStyle: "short" })

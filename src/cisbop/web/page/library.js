@@ -1,8 +1,7 @@
 // What the page knows of the library, kept current while the tab is in view.
 
 import * as api from "./api.js";
-import { emptyState, h } from "./dom.js";
-import { capitalised, counted, grouped } from "./format.js";
+import { capitalised, counted, fileSize, grouped } from "./format.js";
 import { notify, showProgress, withdraw } from "./notices.js";
 import { askForToken, useLinkToken } from "./sign-in.js";
 
@@ -10,8 +9,11 @@ const POLL_MS = 2500;
 const INDEXING_POLL_MS = 1000;
 const PATIENCE_MS = 20_000;
 
-/** `status` and `offers` are the answers of /api/status and /api/cues. */
-export const library = { status: null, offers: null, isIndexing: false };
+export const MODELS = ["subject", "words"];
+export const WRITE_LINK = "the link with the write token, which “cisbop serve” prints";
+
+/** `status` and `offers` answer /api/status and /api/cues. Indexing is at `stage`, or that is null. */
+export const library = { status: null, offers: null, stage: null, isWatched: false };
 const answers = new Map();
 
 /** Call `onPoll(hasChanged)` each time that the library has answered. */
@@ -21,14 +23,13 @@ export async function watch(onPoll) {
   for (;;) {
     try {
       const [status, progress] = await api.persist(poll);
-      const isIndexing = status.indexing || progress.indexing;
-      // An empty library is shown differently while it is being indexed.
-      const now = JSON.stringify([status.pictures || isIndexing, status.cues]);
-      if (now !== seen || isIndexing !== library.isIndexing) {
+      const stage = stageOf(status, progress);
+      const now = JSON.stringify([status.revision, stage]);
+      if (now !== seen) {
         library.offers = await api.get("cues");
         answers.clear();
       }
-      Object.assign(library, { status, isIndexing });
+      Object.assign(library, { status, stage, isWatched: progress.watching });
       withdraw("status");
       reportIndexing(progress);
       reportOffline(status.sources);
@@ -38,7 +39,7 @@ export async function watch(onPoll) {
       if (!(error instanceof api.ApiError)) throw error;
       notify("status", "problem", capitalised(error.message));
     }
-    await api.pause(library.isIndexing ? INDEXING_POLL_MS : POLL_MS);
+    await api.pause(library.stage ? INDEXING_POLL_MS : POLL_MS);
     // A hidden tab gets no frames, and so asks nothing.
     await new Promise(requestAnimationFrame);
   }
@@ -56,13 +57,33 @@ async function poll() {
   }
 }
 
-function reportIndexing({ done, total, error }) {
+/** The pictures that still wait for a model. */
+const awaitingModels = ({ cues }) => Math.max(...MODELS.map((name) => cues[name]?.missing ?? 0));
+
+/** Of another process's run, only the library itself tells. */
+function stageOf(status, progress) {
+  if (progress.indexing) return progress.stage;
+  if (!status.indexing) return null;
+  return awaitingModels(status) ? "models" : "pictures";
+}
+
+function reportIndexing({ indexing, done, total, error }) {
   if (error) notify("not-indexed", "problem", `Indexing has stopped: ${error}`);
   else withdraw("not-indexed");
-  if (!library.isIndexing) return withdraw("indexing");
-  const amount = total ? `${grouped(done)} of ${counted(total, "picture")}` : null;
-  const text = `Indexing: ${amount ?? "new pictures join as they are read"}`;
-  showProgress("indexing", text, total ? done / total : 0);
+  const { stage, status } = library;
+  if (!stage) return withdraw("indexing");
+  const waiting = awaitingModels(status);
+  const [ready, all] =
+    stage === "models"
+      ? [status.pictures - waiting, waiting && status.pictures]
+      : [done, indexing && total];
+  const pictures = all && `${grouped(ready)} of ${counted(all, "picture")}`;
+  const text = {
+    pictures: `Indexing: ${pictures || "new pictures join as they are read"}`,
+    download: `Fetching a model: ${fileSize(done)} of ${fileSize(total)}`,
+    models: `Adding the models: ${pictures || "getting ready"}`,
+  }[stage];
+  showProgress("indexing", text, all ? ready / all : 0);
 }
 
 function reportOffline(sources) {
@@ -90,21 +111,6 @@ export const facets = () =>
 
 /** The folders directly in `under`, or without it the topmost ones. */
 export const folders = async (under) => (await kept("folders", { under }, { folders: [] })).folders;
-
-/** What every view shows while the library holds nothing. */
-export function emptyLibrary() {
-  if (library.isIndexing) {
-    const soon = h("p", {}, "They will appear here in a moment.");
-    return emptyState("picture", "Reading your pictures", soon);
-  }
-  return emptyState(
-    "picture",
-    "No pictures yet",
-    h("p", {}, "Add a folder from a terminal. Its pictures appear here as they are read."),
-    h("pre", {}, `cisbop index ~/Pictures --library "${library.status.library}"`),
-    h("p", {}, "Indexing only reads your files. Nothing is sent anywhere."),
-  );
-}
 
 /** The cue behind a label such as `fourier:low`, or a stand-in with that name. */
 export function cueOf(label) {

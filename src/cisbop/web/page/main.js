@@ -1,22 +1,25 @@
 // Show the view that the URL names, under the search that it holds.
 //
 // A view has an `element`, `show(state, how, query)` and `leave()`. It may have `onKey(event)`,
-// `onPoll()`, `onLibraryChange()`, a `gallery` for the large view to step through, and `hasQuery`
-// if it answers the search.
+// `onPoll()`, `onLibraryChange()`, a `gallery` for the large view to step through, `hasQuery` if
+// it answers the search, and `resumeAt(state)` if its tab leads back to unfinished work.
 
 import { dropStaleClicks } from "./clicks.js";
 import { byId, fill, isShortcut } from "./dom.js";
 import { drawChips } from "./editors/chips.js";
 import { drawPanel } from "./editors/panel.js";
-import { drawSearchBox, focusSearchBox } from "./editors/search-box.js";
-import { emptyLibrary, library, watch } from "./library.js";
+import { drawOffer, drawSearchBox, focusSearchBox } from "./editors/search-box.js";
+import { library, watch } from "./library.js";
 import { retryPreviews } from "./pictures/preview.js";
 import { drawViewer } from "./pictures/viewer.js";
-import { Query, queryFields } from "./query/query.js";
+import { forgetExamples, Query, queryFields } from "./query/query.js";
 import * as route from "./route.js";
+import { showSelectionBar } from "./selection/bar.js";
+import { loadSelection } from "./selection/selection.js";
 import * as uploads from "./uploads.js";
 import { bursts } from "./views/bursts.js";
 import { copies } from "./views/copies.js";
+import { emptyLibrary } from "./views/empty.js";
 import { remember } from "./views/remember.js";
 import { search } from "./views/search.js";
 
@@ -40,7 +43,7 @@ async function show(state, how) {
   if (showing !== own) return;
   query = view?.hasQuery ? asked : null;
   drawTabs(state);
-  drawSearchBox(state);
+  drawSearchBox(state, how);
   drawChips(query, route.current().panel);
   if (!how.keepPanel) drawPanel(query, route.current().panel);
   await view?.show(state, how, query);
@@ -61,7 +64,8 @@ function drawTabs(state) {
   for (const link of document.querySelectorAll("nav [data-view]")) {
     const target = viewOf(link.dataset);
     const fields = target.hasQuery && queryFields(state);
-    link.setAttribute("href", route.href({ view: link.dataset.view, ...fields }));
+    const wanted = target.resumeAt?.(state) ?? { view: link.dataset.view, ...fields };
+    link.setAttribute("href", route.href(wanted));
     link.ariaCurrent = target === viewOf(state) ? "page" : null;
   }
 }
@@ -69,13 +73,17 @@ function drawTabs(state) {
 /** New pictures never pull the page from under its reader: each view takes them in its own way. */
 function onPoll(hasChanged) {
   retryPreviews();
-  if (!showing) route.start(show);
-  else if (hasChanged && !(view && library.status.pictures)) route.refresh();
+  drawOffer();
+  if (hasChanged) forgetExamples();
+  if (!showing) {
+    loadSelection();
+    route.start(show);
+  } else if (hasChanged && !(view && library.status.pictures)) route.refresh();
   else if (hasChanged) view.onLibraryChange?.();
   view?.onPoll?.();
 }
 
-const showShortcuts = () => byId("shortcuts").showModal();
+const showShortcuts = () => route.showModal(byId("shortcuts"));
 const SHORTCUTS = {
   "?": showShortcuts,
   "/": focusSearchBox,
@@ -101,5 +109,6 @@ new ResizeObserver(([{ target }]) => {
   document.documentElement.style.setProperty("--top", `${target.offsetHeight}px`);
 }).observe(byId("top"));
 dropStaleClicks();
+showSelectionBar();
 uploads.listen();
 watch(onPoll);

@@ -5,9 +5,14 @@ import { readExample, writeExample } from "./query/examples.js";
 
 const SLIDER_MS = 90;
 const SCROLL_MS = 150;
+const PHONE = matchMedia("(width <= 760px)");
 let listener = () => {};
 let shownState = null;
 let isGoingBack = false;
+/** The open dialog, and whether a phone's sheet is open. Each has an entry that Back takes away. */
+let [modal, isInSheet] = [null, false];
+/** The control whose moves share the present entry. */
+let following = null;
 
 const split = (text, separator) => (text ? text.split(separator) : []);
 const readIds = (text) => (text?.match(/\d{1,15}/g) ?? []).slice(0, 64).map(Number);
@@ -63,7 +68,7 @@ const beneath = (state) => href({ ...state, open: null, tab: null, panel: null }
 function announce(how) {
   const state = current();
   const before = shownState ?? state;
-  shownState = state;
+  [shownState, isInSheet, following] = [state, history.state?.isSheet, null];
   const isOverlay = beneath(state) === beneath(before) && href(state) !== href(before);
   listener(state, { ...how, isOverlay, scroll: history.state?.scroll ?? 0 });
 }
@@ -77,9 +82,13 @@ const saveScroll = () => history.replaceState({ ...history.state, scroll: scroll
 export function go(state, how = {}) {
   saveScroll();
   // What is asked for in the large view takes its place in the history, so Back leads to the wall.
-  const isReplaced = how.replace || history.state.canGoBack || href(state) === href(current());
+  // All that is changed in a sheet shares its entry.
+  const staysInSheet = isInSheet && !state.open;
+  const isReplaced =
+    how.replace || history.state.canGoBack || staysInSheet || href(state) === href(current());
   const canGoBack = Boolean(state.open) && (history.state.canGoBack || !isReplaced);
-  const entry = { scroll: how.keepPlace ? scrollY : 0, canGoBack };
+  const isSheet = Boolean(state.panel && (how.asSheet || staysInSheet));
+  const entry = { scroll: how.keepPlace ? scrollY : 0, canGoBack, isSheet };
   history[isReplaced ? "replaceState" : "pushState"](entry, "", href(state));
   announce(how);
 }
@@ -101,7 +110,20 @@ export function note(fields) {
   shownState = current();
 }
 
-export const showPanel = (panel) => change({ panel }, { replace: true, keepPlace: true });
+export function showPanel(panel) {
+  if (!panel && isInSheet) return back();
+  const asSheet = Boolean(panel) && PHONE.matches;
+  change({ panel }, { replace: !asSheet, asSheet, keepPlace: true });
+}
+
+/** Open a dialog so that Back closes it. */
+export function showModal(dialog) {
+  saveScroll();
+  history.pushState(history.state, "");
+  modal = dialog;
+  dialog.addEventListener("close", () => modal === dialog && back(), { once: true });
+  dialog.showModal();
+}
 
 /** Open the large view on a picture, or move it on to another. */
 export const open = (id, tab) =>
@@ -109,7 +131,11 @@ export const open = (id, tab) =>
 
 /** Close the large view, just as the browser's Back would. */
 export function close() {
-  if (!history.state?.canGoBack) return change({}, { replace: true, keepPlace: true });
+  if (history.state?.canGoBack) back();
+  else change({}, { replace: true, keepPlace: true });
+}
+
+function back() {
   // Going back takes a moment, in which a second Escape must not go back further.
   if (!isGoingBack) history.back();
   isGoingBack = true;
@@ -123,24 +149,39 @@ export function searchFor(fields) {
   return { cues, where, under, ...fields };
 }
 
-let isDragging = false;
 let pending = null;
 
-/** Follow a slider a few times a second. One drag makes one entry in the history. */
+/** Follow a slider a few times a second. One drag, or one run of keys, makes one entry in the history. */
 export function follow(fields, isLast) {
+  const control = document.activeElement;
   const flush = () => {
     const wanted = pending;
     pending = null;
     if (!wanted) return;
-    change(wanted, { replace: isDragging, keepPanel: true, glide: true });
-    isDragging = true;
+    change(wanted, { replace: following === control, keepPanel: true, glide: true });
+    following = control;
   };
   if (!pending && !isLast) setTimeout(flush, SLIDER_MS);
   pending = fields;
   if (isLast) {
     flush();
-    isDragging = false;
+    if (!control.matches(":focus-visible")) following = null;
   }
+}
+
+function onHistoryMove() {
+  isGoingBack = false;
+  if (modal) {
+    modal.close();
+    modal = null;
+    return;
+  }
+  // Back closes a sheet, and keeps what was chosen in it.
+  const kept = href({ ...shownState, panel: null });
+  if (isInSheet && !current().open && kept !== href(current())) {
+    history.pushState({ scroll: scrollY }, "", kept);
+  }
+  announce({});
 }
 
 function followLink(event) {
@@ -163,8 +204,7 @@ export function start(onChange) {
   addEventListener("beforeunload", saveScroll);
   addEventListener("popstate", () => {
     clearTimeout(saving);
-    isGoingBack = false;
-    announce({});
+    onHistoryMove();
   });
   document.addEventListener("click", followLink);
   announce({});

@@ -55,7 +55,13 @@ async function take(files, { joins = false, folders = [] } = {}) {
   }
   withdraw("upload");
   if (!examples.length) return;
-  const sides = withExamples(joins ? route.current() : {}, examples, "like");
+  // An upload that is brought again, as after it has expired, keeps its box and its side.
+  const state = route.current();
+  const isNew = ({ id }) => ![...state.like, ...state.unlike].some((each) => each.id === id);
+  if (!examples.some(isNew)) return route.refresh();
+  const sides = joins
+    ? withExamples(state, examples.filter(isNew), "like")
+    : withExamples({}, examples, "like");
   if (sides) route.ask(sides);
 }
 

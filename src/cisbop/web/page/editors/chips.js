@@ -4,7 +4,7 @@ import { button, byId, fill, h, icon, iconButton, keepingFocus } from "../dom.js
 import { nameOf, splitLocation } from "../format.js";
 import { paletteBar, thumbnail } from "../pictures/preview.js";
 import { describeCondition } from "../query/conditions.js";
-import { presetNamed } from "../query/cues.js";
+import { aims, presetNamed } from "../query/cues.js";
 import { withoutExample } from "../query/examples.js";
 import { readPalette } from "../query/palette.js";
 import { drawSketch, readSketch } from "../query/sketch.js";
@@ -39,7 +39,11 @@ function exampleChips(query, side, caption, captionOfMany) {
   return {
     caption: captionOfMany,
     text: `${examples.length} pictures`,
-    picture: examples.slice(-MOST_APART).map((example) => thumbnail(example)),
+    picture: h(
+      "span.pile",
+      {},
+      examples.slice(-MOST_APART).map((example) => thumbnail(example)),
+    ),
     panel: "pictures",
     isIdle: isUnused,
     without: () => ({ [side]: [] }),
@@ -84,8 +88,11 @@ function filterChips(query) {
   ];
 }
 
-function weightsChip({ cues, weights }) {
-  const text = (!weights && presetNamed(cues)?.title) || "your own mix";
+/** Weights that cannot affect this search stay in the URL for a later one, unseen. */
+function weightsChip(query) {
+  const [cues, weights] = [query.usesCues && query.cues, query.parts.length > 1 && query.weights];
+  const name = aims().find(({ value }) => value === cues)?.label ?? presetNamed(cues)?.title;
+  const text = (!weights && name) || "your own mix";
   const without = () => ({ cues: null, weights: null });
   return (cues || weights) && { caption: "Weights", text, panel: "weights", without };
 }
@@ -138,7 +145,7 @@ function adders(query, open) {
     );
   const picture = button(".quiet", choose, icon("picture"), h("span", {}, "Picture"));
   picture.title = "Choose a file, or drop or paste one anywhere";
-  const canWeigh = query.examples.length > 0 || query.parts.length > 1;
+  const canWeigh = query.usesCues || query.parts.length > 1;
   return h(
     "li.adders",
     { "aria-label": "Add to the search" },

@@ -4,14 +4,14 @@ import { fill, h, hint, menu, section, segments } from "../dom.js";
 import { capitalised, grouped } from "../format.js";
 import { facets } from "../library.js";
 import { OPERATORS, readCondition, withChoice, withCondition } from "../query/conditions.js";
-import * as route from "../route.js";
 import { folderTree } from "./folder-tree.js";
+import { changeFilter } from "./search-box.js";
 
 const MOST_LISTED = 12;
 const SHAPES = ["landscape", "portrait", "square"];
 const RATINGS = [1, 2, 3, 4, 5];
 
-const setWhere = (where) => route.change({ where });
+const setWhere = (where) => changeFilter({ where });
 
 export async function filterEditor({ where, under }) {
   const [known, tree] = await Promise.all([facets(), folderTree(under)]);

@@ -3,7 +3,7 @@
 import { h, iconButton } from "../dom.js";
 import { grouped } from "../format.js";
 import { folders } from "../library.js";
-import * as route from "../route.js";
+import { changeFilter } from "./search-box.js";
 
 /** Whether a folder is unfolded, for those that the user has folded or unfolded. */
 const unfolded = new Map();
@@ -35,7 +35,7 @@ async function item({ location, name, count, has_children: canUnfold }, chosen, 
   const onchange = ({ target }) => {
     const isApart = (other) =>
       other !== location && !isInside(other, location) && !isInside(location, other);
-    route.change({ under: [...chosen.filter(isApart), target.checked && location] });
+    changeFilter({ under: [...chosen.filter(isApart), target.checked && location] });
   };
   const tick = h("input", { type: "checkbox", checked: chosen.includes(location), onchange });
   const label = h(

@@ -1,9 +1,17 @@
-// The search box. Words become a part of the search, and matching filters are offered below it.
+// The search box. Words become a part of the search, and years and conditions its filter.
+// Other filters that the words may mean are offered below it.
 
 import { byId, fill, h, hint, icon } from "../dom.js";
 import { grouped } from "../format.js";
 import { facets, library } from "../library.js";
-import { describeCondition, readCondition, withChoice } from "../query/conditions.js";
+import { isAddingModels, modelsOffer } from "../models.js";
+import {
+  describeCondition,
+  readCondition,
+  readTyped,
+  withChoice,
+  withTyped,
+} from "../query/conditions.js";
 import * as route from "../route.js";
 
 const MOST_SUGGESTIONS = 5;
@@ -21,21 +29,35 @@ export function focusSearchBox() {
 let shownText = "";
 
 /** What is being typed stays, unless the search's own words have changed. */
-export function drawSearchBox({ text = "" }) {
-  if (text !== shownText || document.activeElement !== box) box.value = text;
+export function drawSearchBox({ text = "" }, { keepTyped }) {
+  if (text !== shownText || !(keepTyped || document.activeElement === box)) box.value = text;
   shownText = text;
-  const isReady = library.offers.words.ready;
-  box.placeholder = isReady ? "Describe a picture" : "Search your pictures";
 }
 
-/** What it takes to search a library by words, if it cannot be yet. */
-export function wordsOffer() {
-  const { cost, command } = library.offers.words;
-  return [
-    h("p", {}, `To search by what pictures show, run this once. It takes ${cost}.`),
-    h("pre", {}, command),
-    hint("The model understands English best."),
-  ];
+let offered = null;
+
+/** Say what the box can do, which changes when the models are added. */
+export function drawOffer() {
+  const { ready } = library.offers.words;
+  box.placeholder = ready ? "Describe a picture" : "Search your pictures";
+  const now = `${ready} ${isAddingModels()}`;
+  if (now !== offered && !suggestions.hidden) suggest();
+  offered = now;
+}
+
+/** Change the filter. Words that wait in the box join the search, or else stay where they are. */
+export async function changeFilter(fields) {
+  const typed = box.value.trim();
+  if (!typed || typed === shownText || !library.offers.words.ready) {
+    return route.change(fields, { keepTyped: true });
+  }
+  route.change({ ...fields, ...(await fieldsOf(typed, fields.where)) });
+}
+
+/** The fields that typed text changes. A filter alone leaves the search's words as they are. */
+async function fieldsOf(typed, where = route.current().where) {
+  const { text, conditions } = readTyped(typed, await facets());
+  return { where: withTyped(where, conditions), ...((text || !typed) && { text }) };
 }
 
 /** Filters that the text may mean, each as `{ condition, count, where }`. */
@@ -63,21 +85,38 @@ function suggestion(name, caption, text, count, fields) {
   return h("button.bare.row", { type: "button", onclick }, icon(name), label, amount);
 }
 
+/** What Enter would do comes first. The last word may begin a filter, and then the rest stay words. */
+async function rowsFor(typed) {
+  const { ready } = library.offers.words;
+  const { text, conditions } = readTyped(typed, await facets());
+  const asWords = (caption) => ready && suggestion("search", caption, typed, null, { text: typed });
+  if (conditions.length) {
+    const filter = conditions.map((each) => describeCondition(each).join(" ")).join(", ");
+    const row = text
+      ? ["search", "Pictures of", `${text} · ${filter}`]
+      : ["filter", "Only", filter];
+    return [suggestion(...row, null, await fieldsOf(typed)), asWords("All as words:")];
+  }
+  const offer = ({ condition, count, where }, words) =>
+    suggestion("filter", ...describeCondition(condition), count, { where, ...words });
+  const [, words, last] = /^(.+)\s(\S{2,})$/.exec(typed) ?? [];
+  const afterWords = ready && last ? await filtersFor(last) : [];
+  return [
+    asWords("Pictures of"),
+    afterWords.filter(({ count }) => count).map((filter) => offer(filter, { text: words })),
+    (await filtersFor(typed)).map((filter) => offer(filter)),
+  ];
+}
+
 async function suggest() {
   if (!library.offers) return;
-  const text = box.value.trim();
-  const filters = text ? await filtersFor(text) : [];
-  if (text !== box.value.trim() || !form.contains(document.activeElement)) return;
-  const isReady = library.offers.words.ready;
-  const advice = "Say what the picture shows. The model understands English best.";
-  fill(
-    suggestions,
-    isReady && text && suggestion("search", "Pictures of", text, null, { text }),
-    filters.map(({ condition, count, where }) =>
-      suggestion("filter", ...describeCondition(condition), count, { where }),
-    ),
-    h("footer", {}, isReady ? hint(advice) : wordsOffer()),
-  );
+  const typed = box.value.trim();
+  const rows = typed && (await rowsFor(typed));
+  if (typed !== box.value.trim() || !form.contains(document.activeElement)) return;
+  const advice = "Say what the picture shows, best in English. Add a year, or rating>=4.";
+  const footer = library.offers.words.ready ? hint(advice) : modelsOffer();
+  if (suggestions.contains(document.activeElement)) box.focus();
+  fill(suggestions, rows, h("footer", {}, footer));
   suggestions.hidden = false;
 }
 
@@ -96,9 +135,9 @@ function onKey(event) {
   suggestions.hidden = !step;
 }
 
-form.addEventListener("submit", (event) => {
+form.addEventListener("submit", async (event) => {
   event.preventDefault();
-  if (library.offers) submit({ text: box.value.trim() });
+  if (library.offers) submit(await fieldsOf(box.value.trim()));
 });
 form.addEventListener("keydown", onKey);
 form.addEventListener("focusout", ({ relatedTarget }) => {

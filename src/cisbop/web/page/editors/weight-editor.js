@@ -3,13 +3,16 @@
 import { h, hint, menu, section, segments, slider } from "../dom.js";
 import { capitalised } from "../format.js";
 import { library } from "../library.js";
+import { modelsOffer } from "../models.js";
 import { presetNamed, readCues, writeCues } from "../query/cues.js";
 import { PART_TITLES } from "../query/query.js";
 import * as route from "../route.js";
 
 export const weightEditor = (query) => [
   query.parts.length > 1 && section("How much each part counts", partSliders(query)),
-  section("Compare pictures by", cueSliders(query)),
+  query.usesCues && section("Compare pictures by", cueSliders(query)),
+  query.usesCues && !library.offers.models.ready && section("More ways to compare", modelsOffer()),
+  !query.usesCues && query.parts.length < 2 && hint("This search has nothing to weigh."),
 ];
 
 /** A slider for each setting's `weight`, which shows its share of them all. */
@@ -75,12 +78,13 @@ function cueSliders({ cues = library.offers.default }) {
 }
 
 function presetChoice(chosen) {
-  const choices = library.offers.presets.map(({ name, title, meaning, ready }) => ({
-    value: name,
-    label: [title, " ", h("small", {}, name)],
-    title: ready ? meaning : `${meaning}. First run: cisbop index --cues ${name}`,
-    disabled: !ready,
-  }));
+  const choices = library.offers.presets
+    .filter(({ ready }) => ready)
+    .map(({ name, title, meaning }) => ({
+      value: name,
+      label: [title, " ", h("small", {}, name)],
+      title: meaning,
+    }));
   const onChoice = (name) =>
     route.change({ cues: name === library.offers.default ? null : name }, { glide: true });
   return h("div.presets", {}, segments("preset", "Preset", choices, chosen, onChoice));

@@ -1,7 +1,15 @@
 // What is known of a picture: where it is, how it was taken, its colours and its copies.
 
 import { h, hint, section } from "../dom.js";
-import { capitalised, counted, dimensions, fileSize, moment, splitLocation } from "../format.js";
+import {
+  capitalised,
+  counted,
+  dimensions,
+  fileSize,
+  moment,
+  splitLocation,
+  stars,
+} from "../format.js";
 import * as route from "../route.js";
 import { image, place, searchLink, strip } from "./preview.js";
 
@@ -34,11 +42,17 @@ function facts(picture) {
       [dimensions(picture), fileSize(size), format?.toUpperCase()].filter(Boolean).join(" · "),
     ],
     ["Caption", caption?.split("\n").join(" · ")],
-    ["Taken", captured && browse("taken", captured.slice(0, 10), moment(captured.slice(0, 19)))],
+    [
+      "Taken",
+      captured && [
+        h("span", {}, moment(captured.slice(0, 19))),
+        browse("taken", captured.slice(0, 10), "The rest of that day"),
+      ],
+    ],
     ["Camera", camera && browse("camera", camera)],
     ["Lens", lens && browse("lens", lens)],
     ["ISO", iso && browse("iso", String(iso))],
-    ["Rating", rating > 0 && "★".repeat(rating)],
+    ["Rating", stars(rating)],
     ["Keywords", keywords?.length > 0 && keywords.map((keyword) => browse("keyword", keyword))],
     ...Object.entries(metadata ?? {}).map(([name, value]) => [capitalised(name), asText(value)]),
   ];

@@ -22,8 +22,9 @@ export function justify(tiles, from, { width, gap, hasMore }) {
   const misfit = (row) => Math.abs(Math.log(heightOf(row) / ideal));
   let row = [];
   for (const tile of tiles.slice(from)) {
-    if (row.length && misfit([...row, tile]) > misfit(row)) {
-      for (const each of row) each.resize(heightOf(row));
+    const isFull = row.length && misfit([...row, tile]) > misfit(row);
+    if (isFull || tile.heading) {
+      for (const each of row) each.resize(isFull ? heightOf(row) : Math.min(heightOf(row), ideal));
       row = [];
     }
     row.push(tile);

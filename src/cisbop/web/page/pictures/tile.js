@@ -1,8 +1,9 @@
 // One picture on the wall, and what can be done with it.
 
 import { h, icon, iconButton } from "../dom.js";
-import { counted, day, nameOf } from "../format.js";
+import { counted, day, dimensions, nameOf, stars } from "../format.js";
 import * as route from "../route.js";
+import { selected } from "../selection/selection.js";
 import { lessLike, moreLike } from "./actions.js";
 import { image, paletteSearch, searchLink, strip } from "./preview.js";
 
@@ -10,7 +11,14 @@ import { image, paletteSearch, searchLink, strip } from "./preview.js";
 export const aspectOf = ({ width, height }) => Math.min(Math.max(width / height, 0.45), 4);
 
 export class Tile {
+  /** The element above it, if it is the first of its month. */
+  heading = null;
   #frame;
+  #tick = h(
+    "button.chip.tick",
+    { type: "button", tabindex: -1, title: "Select (X)" },
+    icon("check"),
+  );
   #badge = h("button.badge", { type: "button", hidden: true, tabindex: -1 });
 
   /** An `earlier` tile of the same picture hands over its palette, so that it does not blink. */
@@ -24,12 +32,18 @@ export class Tile {
       "aria-label": `Find pictures like ${nameOf(picture)}`,
     };
     this.#frame = h("a.frame", link, isSame && earlier.element.querySelector("img.is-loaded"));
+    this.#frame.firstChild?.setAttribute("alt", nameOf(picture));
     this.#badge.addEventListener("click", () => route.open(picture.id));
     const { captured } = picture;
     const date = captured && h("time", { datetime: captured }, day(captured));
     const caption = h("div.caption", {}, h("span.strip"), date);
-    const parts = [this.#frame, this.#actions(), this.#badge, caption];
+    const facts = h("small", {}, `${dimensions(picture)} ${stars(picture.rating)}`);
+    const name = h("div.name", { title: picture.location }, h("span", {}, nameOf(picture)), facts);
+    const parts = [this.#frame, this.#tick, this.#actions(), this.#badge, caption, name];
     this.element = h("li.tile", { "data-id": picture.id }, parts);
+    this.#tick.ariaLabel = `Select ${nameOf(picture)}`;
+    this.showTick();
+    for (const copy of picture.copies ?? []) this.addCopy(copy);
     this.showPalette(this.picture.palette);
   }
 
@@ -37,6 +51,10 @@ export class Tile {
     this.picture.palette = palette;
     this.#frame.style.setProperty("--tint", palette?.[0]?.hex ?? "transparent");
     this.element.querySelector(".strip").replaceWith(strip(this.picture, { tabindex: -1 }));
+  }
+
+  showTick() {
+    this.#tick.ariaPressed = selected.has(this.picture.id);
   }
 
   get #isHit() {

@@ -3,9 +3,11 @@
 import * as api from "../api.js";
 import { button, byId, fill, h, hint, icon, iconButton, keepingFocus, segments } from "../dom.js";
 import { counted, nameOf } from "../format.js";
+import { library } from "../library.js";
 import { notify } from "../notices.js";
 import { readExample } from "../query/examples.js";
 import * as route from "../route.js";
+import { selected, toggle } from "../selection/selection.js";
 import { fetchPicture } from "../uploads.js";
 import { asExample, lessLike, moreLike, searchByRegion } from "./actions.js";
 import { comparison } from "./comparison.js";
@@ -42,7 +44,7 @@ export async function drawViewer({ open, tab = "details" }, viewGallery) {
     notify("open", "problem", "That picture is no longer here", 6);
     return route.close();
   }
-  viewing = { gallery, index, tab, opener: viewing?.opener ?? document.activeElement };
+  viewing = { gallery, picture, index, tab, opener: viewing?.opener ?? document.activeElement };
   if (index > gallery.pictures.length - 8) gallery.onNearEnd?.();
   keepingFocus(dialog, () => fill(dialog, contents(viewing)));
   // It is not modal, which would leave notices beneath it. The rest is made inert instead.
@@ -52,19 +54,21 @@ export async function drawViewer({ open, tab = "details" }, viewGallery) {
 
 function close() {
   if (!viewing) return;
-  const { gallery, index, opener } = viewing;
+  const { gallery, picture, opener } = viewing;
   viewing = null;
   byId("page").inert = false;
   dialog.close();
   dialog.replaceChildren();
   opener.focus({ preventScroll: true });
-  gallery.onClose?.(gallery.pictures[index]);
+  gallery.onClose?.(picture);
 }
 
 function step(by) {
-  const { gallery, index } = viewing;
-  const picture = gallery.pictures[index + by];
-  if (picture) route.open(picture.id, route.current().tab);
+  const { gallery, picture: shown, tab } = viewing;
+  const pictures = gallery.pictures;
+  const picture = pictures[pictures.findIndex(({ id }) => id === shown.id) + by];
+  // Only the one picture was found.
+  if (picture) route.open(picture.id, tab === "found" ? null : route.current().tab);
 }
 
 const showTab = (tab) => route.open(route.current().open, tab === "details" ? null : tab);
@@ -131,12 +135,33 @@ function actions(picture, gallery) {
     h("a.button.primary", { href: searchLink(picture) }, icon("search"), "Find more like this"),
     gallery.query && button("", () => moreLike(picture), icon("plus"), "Add to search"),
     "score" in picture && button("", () => lessLike(picture), icon("minus"), "Less like this"),
+    picture.location && ticker(picture),
+    picture.location && !picture.key && library.status.may_write && downloader(picture),
   ];
+}
+
+function ticker(picture) {
+  const onclick = () => {
+    toggle(picture);
+    element.ariaPressed = selected.has(picture.id);
+  };
+  const element = button(".ticker", onclick, icon("check"), "Select");
+  element.ariaPressed = selected.has(picture.id);
+  return element;
+}
+
+function downloader(picture) {
+  const save = () =>
+    api
+      .download(`pictures/${picture.id}/original`, null, nameOf(picture))
+      .catch(({ message }) => notify("download", "problem", `Cannot download ${message}`, 12));
+  return button("", save, icon("download"), "Original");
 }
 
 dialog.addEventListener("keydown", (event) => {
   const { key, target, altKey, ctrlKey, metaKey } = event;
   if (event.defaultPrevented || altKey || ctrlKey || metaKey) return;
+  if (key === "x") dialog.querySelector(".ticker")?.click();
   const tab = { w: "why", r: "region" }[key];
   if (tab) showTab(viewing.tab === tab ? "details" : tab);
   const by = target.type !== "radio" && { ArrowLeft: -1, ArrowRight: 1 }[key];

@@ -3,14 +3,17 @@
 import * as api from "../api.js";
 import { h, isShortcut } from "../dom.js";
 import { notify } from "../notices.js";
+import { onSelectionChange, select, selected } from "../selection/selection.js";
 import { inNextRow, justify } from "./rows.js";
 import { Tile } from "./tile.js";
 
 const PAGE = 48;
 const LARGEST_PAGE = 960;
+const MOST_ASKED = 10_000;
 const PX_A_PICTURE = 20;
 const AHEAD_PX = 1200;
 const RETRY_MS = 3000;
+const CURRENT = ".frame[tabindex='0']";
 const GLIDE = { duration: 260, easing: "cubic-bezier(0.2, 0, 0, 1)" };
 
 /** About how many pictures it takes to fill the window after scrolling by `pixels`. */
@@ -26,6 +29,9 @@ export class Wall {
   #byId = new Map();
   #settled = 0;
   #size = { width: 0, height: 0 };
+  #headingOf = null;
+  /** The picture that was last ticked or unticked, from which a range starts. */
+  #anchor = null;
   #load = null;
   #loading = null;
   #list = h("ul.wall", { "aria-label": "Pictures" });
@@ -37,10 +43,18 @@ export class Wall {
     addEventListener("scroll", () => this.#continue(), { passive: true });
     this.#list.addEventListener("keydown", (event) => isShortcut(event) && this.#onKey(event));
     this.#list.addEventListener("focusin", ({ target }) => this.#makeCurrent(target));
+    this.#list.addEventListener("click", (event) => this.#onClick(event));
+    onSelectionChange(() => {
+      for (const tile of this.#tiles) tile.showTick();
+    });
   }
 
-  /** Show a first page. `load(offset, n)` gives later ones as `{ pictures, next }`. */
-  show(page, load, { glide = false } = {}) {
+  /**
+   * Show a first page. `load(offset, n)` gives later ones as `{ pictures, next }`. A heading stands
+   * wherever `headingOf(picture)` changes.
+   */
+  show(page, load, { glide = false, headingOf = null } = {}) {
+    [this.#headingOf, this.#anchor] = [headingOf, null];
     const earlier = new Map(this.#tiles.map((tile) => [tile.picture.id, tile]));
     const places = new Map(glide ? this.#tiles.slice(0, PAGE).map(placeOf) : []);
     [this.pictures, this.#tiles, this.#byId] = [[], [], new Map()];
@@ -62,6 +76,39 @@ export class Wall {
       await this.more(picturesFor(missing()));
     }
     if (this.#load === load) scrollTo(0, pixels);
+  }
+
+  /** Load pages until the picture with this id is among them, or there are no more. */
+  async reach(id) {
+    const load = this.#load;
+    while (!this.#byId.has(id) && this.#next !== null && this.#load === load) {
+      await this.more(Math.min(Math.max(this.#byId.size, PAGE), LARGEST_PAGE));
+    }
+  }
+
+  /** Show each picture as the library has it now, and take away those that have left it. */
+  async refresh() {
+    const [load, ids] = [this.#load, [...this.#byId.keys()]];
+    const now = new Map();
+    for (let start = 0; start < ids.length; start += MOST_ASKED) {
+      const some = ids.slice(start, start + MOST_ASKED);
+      const { pictures } = await api.ask("entries", { pictures: some });
+      for (const [index, id] of some.entries()) now.set(id, pictures[index]);
+    }
+    if (this.#load !== load) return;
+    const isStale = (file) => now.has(file.id) && !hasAll(file, now.get(file.id));
+    const renewed = (file) => {
+      if (!isStale(file)) return file;
+      const entry = now.get(file.id);
+      const palette = entry?.hash === file.hash ? file.palette : null;
+      return entry ? { ...file, ...entry, palette } : [];
+    };
+    const stale = this.#tiles.filter((tile) => filesOf(tile).some(isStale));
+    if (!stale.length) return;
+    for (const tile of stale) this.#replace(tile, filesOf(tile).flatMap(renewed));
+    // The pictures that are still to come have moved up.
+    this.#next &&= Math.max(this.#next - [...now.values()].filter((entry) => !entry).length, 0);
+    this.#arrange(0, this.#next !== null);
   }
 
   /** The library has new pictures: once the wall has ended, go through it again for those. */
@@ -113,14 +160,19 @@ export class Wall {
 
   #append({ pictures, next }, earlier = new Map()) {
     const before = this.#tiles.length;
+    let from = this.#settled;
     // While the library grows, a picture can slip from one page onto the next.
     for (const found of pictures.filter(({ id }) => !this.#byId.has(id))) {
       const original = this.#byId.get(found.copy_of);
+      if (original && found.is_best) {
+        if (this.#tiles.indexOf(original) < from) from = 0;
+        this.#replace(original, [found, ...filesOf(original)], earlier.get(found.id));
+        continue;
+      }
       const tile = original ?? new Tile(found, earlier.get(found.id));
       this.#byId.set(found.id, tile);
       if (original) original.addCopy(found);
       else {
-        this.pictures.push(tile.picture);
         this.#tiles.push(tile);
         this.#list.append(tile.element);
       }
@@ -128,10 +180,36 @@ export class Wall {
     this.#next = next ?? (this.#hasGrown ? 0 : null);
     this.#hasGrown &&= next !== null;
     this.#end.classList.toggle("has-more", this.#next !== null);
-    if (!before && this.#tiles.length) this.#makeCurrent(this.#tiles[0].element);
-    this.#layOut(this.#settled, next !== null && this.#tiles.length > before);
+    this.#arrange(from, next !== null && this.#tiles.length > before);
+  }
+
+  /** Put a tile of the first of `files` in another's place, or with no files take that one away. */
+  #replace(old, [best, ...copies], earlier = old) {
+    const index = this.#tiles.indexOf(old);
+    const tiles = best ? [new Tile({ ...best, copies }, earlier)] : [];
+    for (const { id } of filesOf(old)) this.#byId.delete(id);
+    for (const { id } of tiles.flatMap(filesOf)) this.#byId.set(id, tiles[0]);
+    this.#tiles.splice(index, 1, ...tiles);
+    old.heading?.remove();
+    old.element.replaceWith(...tiles.map(({ element }) => element));
+  }
+
+  /** Bring all that follows from the tiles up to date, from index `from` on. */
+  #arrange(from, hasMore) {
+    const tiles = this.#tiles;
+    this.pictures = tiles.map(({ picture }) => picture);
+    for (let index = from; this.#headingOf && index < tiles.length; index++) {
+      const [before, own] = [index - 1, index].map(
+        (at) => at >= 0 && this.#headingOf(this.pictures[at]),
+      );
+      tiles[index].heading?.remove();
+      tiles[index].heading = own === before ? null : h("li.month", {}, h("h2", {}, own));
+      if (tiles[index].heading) tiles[index].element.before(tiles[index].heading);
+    }
+    if (tiles.length && !this.#list.querySelector(CURRENT)) this.#makeCurrent(tiles[0].element);
+    this.#layOut(from, hasMore);
     requestAnimationFrame(() => this.#continue());
-    fetchPalettes(this.#tiles.slice(before).filter(({ picture }) => !picture.palette));
+    fetchPalettes(tiles.slice(from).filter(({ picture }) => !picture.palette));
   }
 
   /** Size the tiles from index `from` on. Rows before that are full, and never move. */
@@ -161,8 +239,27 @@ export class Wall {
 
   /** Tab stops at one picture only. The arrow keys reach the rest. */
   #makeCurrent(target) {
-    this.#list.querySelector(".frame[tabindex='0']")?.setAttribute("tabindex", -1);
+    this.#list.querySelector(CURRENT)?.setAttribute("tabindex", -1);
     target.closest(".tile").querySelector(".frame").tabIndex = 0;
+  }
+
+  /** Tick a picture or untick it. With `isRange`, so are all between it and the last. */
+  #tick(index, isRange) {
+    const { id } = this.pictures[index];
+    const anchor = isRange ? this.pictures.findIndex((picture) => picture.id === this.#anchor) : -1;
+    const [first, last] = [index, anchor < 0 ? index : anchor].sort((a, b) => a - b);
+    select(this.pictures.slice(first, last + 1), !selected.has(id));
+    this.#anchor = id;
+  }
+
+  #onClick(event) {
+    const control = event.target.closest(event.shiftKey ? ".tick, .frame" : ".tick");
+    if (!control) return;
+    event.preventDefault();
+    this.#tick(
+      this.#tiles.findIndex(({ element }) => element.contains(control)),
+      event.shiftKey,
+    );
   }
 
   #onKey(event) {
@@ -174,7 +271,12 @@ export class Wall {
       ArrowDown: () => inNextRow(tiles, index, 1),
       Home: () => tiles[0],
     };
-    if (event.key in moves) moves[event.key]()?.focus();
+    if (event.key in moves) {
+      const target = moves[event.key]() ?? tiles[index];
+      const [first, last] = [index, tiles.indexOf(target)].sort((a, b) => a - b);
+      if (event.shiftKey) select(this.pictures.slice(first, last + 1));
+      target.focus();
+    } else if (event.key.toLowerCase() === "x") this.#tick(index, event.shiftKey);
     else if (!tiles[index].onKey(event)) return;
     event.preventDefault();
   }
@@ -194,3 +296,10 @@ const placeOf = ({ picture, element }) => [
   picture.id,
   { x: element.offsetLeft, y: element.offsetTop },
 ];
+
+const filesOf = ({ picture: { copies, ...file } }) => [file, ...copies];
+
+/** Whether `file` agrees with all that its `entry` says. */
+const hasAll = (file, entry) =>
+  entry &&
+  Object.keys(entry).every((key) => JSON.stringify(file[key]) === JSON.stringify(entry[key]));

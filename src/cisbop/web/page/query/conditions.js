@@ -40,3 +40,35 @@ export function withChoice(where, field, value) {
   const condition = `${field}=${value}`;
   return field === "keyword" ? [...where, condition] : withCondition(where, field, condition);
 }
+
+const TYPED_CONDITION = /(?<=^|\s)([\w.-]+) ?(!=|<=|>=|[=<>~]) ?(?:"([^"]*)"|(\S+))/g;
+const TYPED_YEARS =
+  /(?<=^|\s)(?:(?:in|from) )?((?:19|20)\d\d)(?:(?:\.\.|[-–])((?:19|20)\d\d))?(?=\s|$)/gi;
+
+/** What was typed into the box, as its words and its conditions. `known` has the library's facets. */
+export function readTyped(typed, known) {
+  const { field, value } = readCondition(typed);
+  const facets = [known.keywords, known.cameras, known.lenses].flat();
+  const isWhole = facets.some((each) => each.value.toLowerCase() === value?.toLowerCase());
+  if (isWhole && known.fields.includes(field)) return { text: "", conditions: [typed] };
+  const conditions = [];
+  const take = (condition) => conditions.push(condition) && " ";
+  const isPast = (year) => known.years.length > 0 && year <= new Date().getFullYear();
+  const rest = typed
+    .replace(TYPED_CONDITION, (whole, name, operator, quoted, plain) => {
+      const spelt = known.fields.find((each) => each.toLowerCase() === name.toLowerCase());
+      return spelt ? take(`${spelt}${operator}${quoted ?? plain}`) : whole;
+    })
+    .replace(TYPED_YEARS, (whole, first, last) =>
+      isPast(first) ? take(`taken=${[first, last].filter(Boolean).sort().join("..")}`) : whole,
+    );
+  return { text: conditions.length ? rest.replace(/\s+/g, " ").trim() : typed, conditions };
+}
+
+/** Conditions with the `typed` ones in place of earlier ones on their fields, keywords apart. */
+export function withTyped(where, typed) {
+  const fields = typed
+    .map((each) => readCondition(each).field)
+    .filter((field) => field !== "keyword");
+  return [...where.filter((other) => !fields.includes(readCondition(other).field)), ...typed];
+}

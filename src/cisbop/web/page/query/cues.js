@@ -1,12 +1,23 @@
 // A choice of cues, written as for `--cues`: `cue[:filter][@metric][=weight],...`.
 
-import { library } from "../library.js";
+import { library, MODELS } from "../library.js";
 
 const TERM = /^(\w+)(?::(\w+))?(?:@(\w+))?(?:\s*=(.+))?$/;
 // Where a preset's heaviest cue stands on its slider, which leaves room to raise it.
 const HEAVIEST = 60;
 
 export const presetNamed = (name) => library.offers.presets.find((preset) => preset.name === name);
+
+/** The choice between what a picture shows and how it looks, if the library has a model. */
+export function aims() {
+  const models = MODELS.filter((name) => library.offers.cues.some((cue) => cue.name === name));
+  if (!models.length) return [];
+  return [
+    { value: models.join(), label: "Same subject" },
+    { value: "", label: "Both" },
+    { value: "look", label: "Same look" },
+  ];
+}
 
 /** The leaves that the text names, with presets spelled out. */
 function readLeaves(text, share = 1) {

@@ -24,8 +24,10 @@ export function queryFields(state) {
 
 const present = (examples) => examples.filter(({ gone }) => !gone);
 
-/** The examples' pictures by id. They are fetched again only when the server refuses a search. */
+/** The examples' pictures by id. They are fetched again after a refusal or a change. */
 const known = new Map();
+
+export const forgetExamples = () => known.clear();
 
 async function withPicture({ id, region, name }) {
   const picture = known.get(id) ?? (await fetchPicture(id));
@@ -45,6 +47,8 @@ export class Query {
     /** The examples that are still there. The search carries on without the others. */
     this.examples = present(like);
     this.gone = [...like, ...unlike].filter(({ gone }) => gone);
+    /** Whether pictures are compared with pictures, which is all that `cues` has a say in. */
+    this.usesCues = state.view === "remember" || present([...like, ...unlike]).length > 0;
     this.lacksWords = Boolean(this.text) && !library.offers.words.ready;
     const given = {
       examples: this.examples.length,
@@ -81,7 +85,7 @@ export class Query {
     try {
       return await this.#send(path, more, signal);
     } catch (error) {
-      if (signal.aborted || !known.size) throw error;
+      if (signal.aborted || !(this.like.length + this.unlike.length)) throw error;
       // An example may have gone meanwhile. Fetching an upload sends it again, if this tab can.
       known.clear();
       const { gone } = await Query.of(this);

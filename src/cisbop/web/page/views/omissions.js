@@ -1,8 +1,9 @@
 // What a search leaves out: parts that cannot be used just now, and pictures that cannot be judged.
 
 import { button, fill, h, icon } from "../dom.js";
-import { filtersFor, wordsOffer } from "../editors/search-box.js";
+import { filtersFor } from "../editors/search-box.js";
 import { counted, listed, nameOf } from "../format.js";
+import { modelsOffer } from "../models.js";
 import { describeCondition } from "../query/conditions.js";
 import { withoutExample } from "../query/examples.js";
 import * as route from "../route.js";
@@ -31,7 +32,7 @@ function noWords(text) {
       describeCondition(condition).join(" "),
     );
   filtersFor(text).then((filters) => fill(instead, h("span", {}, "Or try:"), filters.map(offer)));
-  return callout("This library cannot be searched by words yet", wordsOffer(), instead);
+  return callout("This library cannot be searched by words yet", modelsOffer(), instead);
 }
 
 function remover(examples) {

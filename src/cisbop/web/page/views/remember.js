@@ -36,6 +36,9 @@ let shown = [];
 /** Whether those have appeared. A round rules its pictures out, so none counts before that. */
 let isSeen = false;
 
+/** The state that this view was last in. */
+let latest = null;
+
 const picks = () =>
   route.current().picked.filter((id) => shown.some((picture) => picture.id === id));
 
@@ -59,6 +62,7 @@ function pick(picture, isPicked = !picks().includes(picture?.id)) {
 }
 
 function showPicks() {
+  latest = route.current();
   const picked = picks();
   for (const [index, frame] of nine.querySelectorAll(".frame").entries()) {
     frame.ariaPressed = picked.includes(shown[index]?.id);
@@ -166,6 +170,12 @@ export const remember = {
   show,
   onKey,
   onLibraryChange: () => shown.length || route.refresh(),
+  resumeAt(state) {
+    const own = state.view === "remember" ? state : latest;
+    return own?.rounds.length || own?.picked.length
+      ? { ...own, open: null, tab: null, panel: null }
+      : null;
+  },
   leave() {
     asking.abort();
     [shown, isSeen, next.ariaDisabled] = [[], false, true];

@@ -1,13 +1,18 @@
-// The wall: the results of a search, the pictures that pass a filter, or random ones.
+// The wall: the results of a search, the pictures that pass a filter, the selection, or random ones.
 
 import * as api from "../api.js";
-import { button, emptyState, fill, h, icon, keepingFocus } from "../dom.js";
+import { button, emptyState, fill, h, icon, keepingFocus, segments } from "../dom.js";
 import { describeQuery } from "../editors/chips.js";
-import { capitalised, counted } from "../format.js";
+import { capitalised, counted, month } from "../format.js";
 import { library } from "../library.js";
+import { asExample } from "../pictures/actions.js";
 import { picturesFor, Wall } from "../pictures/wall.js";
+import { aims } from "../query/cues.js";
 import { queryFields } from "../query/query.js";
 import * as route from "../route.js";
+import { selected } from "../selection/selection.js";
+import { recalled, store } from "../stored.js";
+import { unreadableFiles } from "./empty.js";
 import { leftOut, unusedParts } from "./omissions.js";
 
 const MOST_RESULTS = 10_000;
@@ -23,14 +28,45 @@ const element = h("div.results", {}, title, summary, outcome, wall.element, upda
 let asking = new AbortController();
 let shown = { query: null, order: null };
 
+function showNames(areShown) {
+  names.ariaPressed = wall.element.classList.toggle("has-names", areShown);
+  store("names", areShown);
+}
+
+const names = button(
+  ".quiet.small",
+  () => showNames(names.ariaPressed !== "true"),
+  icon("text"),
+  "Names",
+);
+names.title = "Show each picture’s name, size and stars";
+showNames(Boolean(recalled("names")));
+
 function orderOf({ order }, query) {
   if (query.parts.length) return "nearest";
   if (query.isIncomplete) return null;
-  return query.isFiltered || order === "newest" ? "newest" : "random";
+  if (query.isFiltered) return "newest";
+  return ["newest", "selected"].includes(order) ? order : "random";
 }
+
+/** As they are when the wall is shown, so that one that is unticked can be ticked again. */
+function selectionLoader(signal) {
+  const ids = [...selected.keys()];
+  return async (offset, n) => {
+    const asked = { pictures: ids.slice(offset, offset + n) };
+    const { pictures } = await api.ask("entries", asked, signal);
+    return {
+      pictures: pictures.filter(Boolean),
+      next: offset + n < ids.length ? offset + n : null,
+    };
+  };
+}
+
+const monthOf = ({ captured }) => (captured ? month(captured) : "No date");
 
 /** The function that loads a page, as `{ pictures, next }` and what else the server says. */
 function loaderFor(order, query, seed, signal) {
+  if (order === "selected") return selectionLoader(signal);
   return async (offset, wanted) => {
     const n = Math.min(wanted, MOST_RESULTS - offset);
     if (order === "random") return api.get("random", { n, offset, seed }, signal);
@@ -50,16 +86,23 @@ async function show(state, how, query) {
   const load = loaderFor(order, query, seed, signal);
   const page = await load(0, picturesFor(how.scroll)).catch((error) => ({ ...NOTHING, error }));
   if (signal.aborted) return;
-  shown = { query, order };
-  title.textContent = describeQuery(query) || "Your pictures";
+  shown = { query, order, load, page, count: library.status.pictures };
+  title.textContent =
+    describeQuery(query) || (order === "selected" ? "Your selection" : "Your pictures");
   document.title = `${title.textContent} · cisbop`;
   update.hidden = true;
   drawSummary(order, page, state);
   const isEmpty = order && !page.pictures.length;
-  fill(outcome, unusedParts(query), isEmpty && nothingFound(query, page.error));
+  fill(outcome, unusedParts(query), isEmpty && nothingFound(order, query, page.error));
   const { focused } = wall;
-  wall.show(page, load, { glide: how.glide || how.keepPlace });
+  wall.show(page, load, {
+    glide: how.glide || how.keepPlace,
+    headingOf: order === "newest" && monthOf,
+  });
   await wall.scrollTo(how.scroll);
+  // Only its hit can say why a picture is here.
+  const isOpenHit = order === "nearest" && /^\d{1,15}$/.test(state.open);
+  if (isOpenHit && !asExample({ id: Number(state.open) })) await wall.reach(Number(state.open));
   if (signal.aborted) return;
   // The focus is never left on a picture of the last wall, nor on nothing after the search box.
   if (focused >= 0 || how.focus) wall.focusInView(how.keepPlace ? focused : -1);
@@ -81,7 +124,8 @@ function drawSummary(order, page, state) {
   );
   const [sentence, ...tools] =
     {
-      nearest: () => ["Nearest first.", remember],
+      nearest: () => ["Nearest first.", aimSwitch(shown.query), remember],
+      selected: () => ["Your selection, in the order of ticking."],
       newest: () => [
         `${counted(page.total ?? 0, "picture")}, newest first.`,
         shown.query.isFiltered ? remember : shuffle,
@@ -91,15 +135,23 @@ function drawSummary(order, page, state) {
           `${counted(library.status.pictures, "picture")}.`,
           h("span.wide-only", {}, " Click one to find those that look like it."),
         ],
+        unreadableFiles(),
         link({ order: "newest" }, "calendar", "Newest first"),
         shuffle,
       ],
     }[order]?.() ?? [];
   summary.hidden = !order || Boolean(page.error);
-  keepingFocus(summary, () => fill(summary, h("p", {}, sentence, leftOut(page)), tools));
+  keepingFocus(summary, () => fill(summary, h("p", {}, sentence, leftOut(page)), tools, names));
 }
 
-function nothingFound({ isFiltered }, error) {
+/** What an example's likeness means, in a library that has a model. */
+function aimSwitch({ examples, cues = "" }) {
+  const choices = examples.length ? aims() : [];
+  const onChoice = (value) => route.change({ cues: value }, { glide: true });
+  return choices.length > 0 && segments("aim", "Find the same", choices, cues, onChoice);
+}
+
+function nothingFound(order, { isFiltered }, error) {
   const says = (text) => h("p", {}, text);
   const unfilter = () => route.change({ where: [], under: [] });
   const lift = isFiltered && button("", unfilter, "Remove the filter");
@@ -108,19 +160,42 @@ function nothingFound({ isFiltered }, error) {
     const buttons = h("div", {}, button("", route.refresh, "Try again"), lift || restart);
     return emptyState("alert", "This search cannot run", says(capitalised(error.message)), buttons);
   }
+  if (order === "selected") {
+    return emptyState("check", "Nothing is selected", says("Tick pictures in any search or list."));
+  }
   const why = isFiltered ? "No picture passes this filter." : "There is no other picture yet.";
   return emptyState("search", "Nothing to show", says(why), lift);
 }
 
+/** Whether the wall would now begin with other pictures than those that are left on it. */
+async function hasNewOrder({ load, page }) {
+  const { pictures } = await load(0, picturesFor(0));
+  const onWall = new Set(
+    wall.pictures.flatMap((each) => [each, ...each.copies]).map(({ id }) => id),
+  );
+  const before = page.pictures.filter(({ id }) => onWall.has(id)).slice(0, picturesFor(0));
+  return (
+    before.some(({ id }, index) => id !== pictures[index]?.id) ||
+    (page.next === null && pictures.length > before.length)
+  );
+}
+
 /** Random pictures go on at the end. A sorted wall would shift, so it waits to be asked. */
-function onLibraryChange() {
-  const { query, order } = shown;
+async function onLibraryChange() {
+  const own = shown;
+  const { query, order, count } = own;
+  const { signal } = asking;
+  await wall.refresh().catch(() => {});
+  if (signal.aborted || own !== shown || !query || order === "selected") return;
   if (order === "random") {
     drawSummary(order, {}, route.current());
     wall.takeInNewPictures();
-  } else if (wall.pictures.length && !(query.lacksWords && library.offers.words.ready)) {
-    update.hidden = false;
-  } else if (query) route.go(route.current(), { keepPlace: true, keepPanel: true });
+  } else if (!wall.pictures.length || (query.lacksWords && library.offers.words.ready)) {
+    route.go(route.current(), { keepPlace: true, keepPanel: true, keepTyped: true });
+  } else if (update.hidden) {
+    const isBehind = library.status.pictures > count || (await hasNewOrder(own).catch(() => false));
+    if (own === shown) update.hidden = !isBehind;
+  }
 }
 
 export const search = {
@@ -134,6 +209,13 @@ export const search = {
   },
   get gallery() {
     const [onNearEnd, onClose] = [() => wall.more(), (picture) => wall.focusOn(picture)];
-    return { pictures: wall.pictures, query: shown.query, onNearEnd, onClose };
+    return {
+      get pictures() {
+        return wall.pictures;
+      },
+      query: shown.query,
+      onNearEnd,
+      onClose,
+    };
   },
 };

@@ -2,7 +2,7 @@
 
 import * as api from "../api.js";
 import { button, h, icon, iconButton } from "../dom.js";
-import { capitalised, counted, fileSize, listed } from "../format.js";
+import { counted, fileSize, listed } from "../format.js";
 import { notify, withdraw } from "../notices.js";
 
 /** This tab's own actions, each in words and with the request that undoes it. */
@@ -36,7 +36,7 @@ async function act(view, work) {
     const undoable = await work();
     if (undoable) done.push(undoable);
   } catch (error) {
-    notify("copies", "problem", capitalised(error.message));
+    api.complain("copies", error);
   }
   await view.refresh();
   view.element.ariaBusy = null;

@@ -2,6 +2,7 @@
 
 import { fill, h, iconButton, segments } from "../dom.js";
 import { dimensions, fileSize, nameOf } from "../format.js";
+import * as route from "../route.js";
 
 const ZOOMS = [
   { value: "fit", label: "Fit" },
@@ -34,7 +35,7 @@ export function compare({ pictures, notes, alignments = [] }, index, control) {
   const onclose = () => dialog.remove();
   const dialog = h("dialog.side-by-side", { "aria-label": "Compare", onclose }, header, panes);
   document.body.append(dialog);
-  dialog.showModal();
+  route.showModal(dialog);
   scrollTogether(windows);
   setZoom("1");
 }

@@ -1,0 +1,58 @@
+"""Folding a list of pictures, so that each is shown once, by its best file. No file is read."""
+
+import os
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+
+from cisbop.arrays import Floats
+from cisbop.duplicates.candidates import same_picture_groups
+from cisbop.query.fields import Entry
+
+# Saving a picture again changes its number of bytes by more than this. Typing a word does not.
+_LIKE_SIZES = 0.85
+
+
+def fold(entries: Sequence[Entry], fingerprints: Mapping[int, Floats]) -> list[list[Entry]]:
+    """Groups that each show one picture, in the order of their first entries, the best file first.
+
+    `fingerprints` is by id. An entry without one is grouped only with identical files.
+    """
+    by_hash: dict[bytes, list[Entry]] = {}
+    for entry in entries:
+        by_hash.setdefault(entry.hash, []).append(entry)
+    known = [files[0] for files in by_hash.values() if files[0].id in fingerprints]
+    vectors = np.array([fingerprints[entry.id] for entry in known])
+    for alike in same_picture_groups(vectors) if known else ():
+        groups: list[list[Entry]] = []
+        for entry in (known[row] for row in alike):
+            open_to = (
+                g for g in groups if not any(_differ(entry, other, fingerprints) for other in g)
+            )
+            if group := next(open_to, None):
+                group.append(entry)
+                by_hash[group[0].hash] += by_hash.pop(entry.hash)
+            else:
+                groups.append([entry])
+    return [best_first(files) for files in by_hash.values()]
+
+
+def _differ(one: Entry, other: Entry, fingerprints: Mapping[int, Floats]) -> bool:
+    """Whether two files that look alike when tiny are still two frames, or two screenshots."""
+    if np.array_equal(fingerprints[one.id], fingerprints[other.id]):
+        return False  # The same pixels, with other metadata.
+    times = {each.captured[:19] for each in (one, other) if each.camera and each.captured}
+    is_same_kind = (one.width, one.height, one.format) == (other.width, other.height, other.format)
+    is_as_large = min(one.size, other.size) > _LIKE_SIZES * max(one.size, other.size)
+    return len(times) > 1 or (is_same_kind and is_as_large)
+
+
+def best_first(files: Sequence[Entry]) -> list[Entry]:
+    """The most pixels first, then the camera's record, the most bytes, and the one within reach."""
+
+    def merits(entry: Entry) -> tuple[int, ...]:
+        is_here = os.path.exists(entry.location)  # noqa: PTH110
+        pixels = entry.width * entry.height
+        return pixels, bool(entry.camera), entry.size, is_here, entry.rating or 0
+
+    return sorted(files, key=merits, reverse=True) if len(files) > 1 else list(files)
