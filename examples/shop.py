@@ -3,8 +3,10 @@
     python examples/shop.py push PHOTOS SERVER          with CISBOP_WRITE_TOKEN set
     python examples/shop.py serve PHOTOS SERVER [PORT]  with CISBOP_TOKEN set, if the server has one
 
-Each JPEG in the folder PHOTOS stands for a product, and its name for the product's key. SERVER is
-the URL of `cisbop serve`. After `cisbop export postgresql://...`, `serve` also takes that URL.
+Each JPEG in the folder PHOTOS is one photograph of a product's variant, named like boot-red-2.jpg.
+SERVER is the URL of `cisbop serve`. So that products of one kind find each other, first give its
+library the models, with `cisbop index --cues best`. After `cisbop export postgresql://...`, `serve`
+also takes that URL.
 Only the shop's backend talks to cisbop, so visitors never see a token or a password.
 """
 
@@ -28,13 +30,22 @@ shop = FastAPI(openapi_url=None)
 
 
 def push(key):
-    """Call this whenever a product is saved. Repeating it does no harm."""
-    pictures.put(key, photos[key], metadata={"in_stock": key not in sold_out})
+    """Call this whenever a photograph is saved. Repeating it does no harm."""
+    product, *tags = key.split("-")
+    metadata = {"product": product, "tags": tags, "in_stock": key not in sold_out}
+    pictures.put(key, photos[key], metadata=metadata)
 
 
-def similar_to(key):
+def variants_of(key):
+    product = key.split("-")[0]
+    return [other for other in photos if other.split("-")[0] == product and other != key]
+
+
+def similar_to(key, tags):
+    """Other products, each by its nearest variant that is in stock and has any of the tags."""
+    where = [{"in_stock": True}, {"tags": tags} if tags else {}]
     try:
-        hits = pictures.search(f"item:{key}", n=6, where={"in_stock": True})
+        hits = pictures.search(f"item:{key}", n=6, where=where, group_by="product")
     except cisbop.CisbopError as error:  # The product's page must not fail for this.
         print(error, file=sys.stderr)
         return []
@@ -46,9 +57,12 @@ def tile(key, height=140):
     return f'<a href="/products/{quote(key)}">{image}</a> '
 
 
-def page(heading, keys, above=""):
-    tiles = "".join(map(tile, keys))
-    return HTMLResponse(f"<!doctype html><title>Shop</title>{above}<h2>{heading}</h2>{tiles}")
+def section(heading, keys):
+    return f"<h2>{heading}</h2>{''.join(map(tile, keys))}" if keys else ""
+
+
+def page(*parts):
+    return HTMLResponse(f"<!doctype html><title>Shop</title>{''.join(parts)}")
 
 
 def known(key):
@@ -59,12 +73,16 @@ def known(key):
 
 @shop.get("/")
 def front_page():
-    return page("Products", list(photos)[:24])
+    return page(section("Products", list(photos)[:24]))
 
 
 @shop.get("/products/{key}")
-def product_page(key: str):
-    return page("Visually similar", similar_to(known(key)), above=tile(key, 320))
+def product_page(key: str, tags: str = ""):
+    """With ?tags=red,pink, the similar products are in either colour."""
+    similar = similar_to(known(key), tags.split(",") if tags else [])
+    return page(
+        tile(key, 320), section("Variants", variants_of(key)), section("Visually similar", similar)
+    )
 
 
 @shop.get("/photos/{key}")
@@ -74,6 +92,6 @@ def photo(key: str):
 
 if command == "push":
     with ThreadPoolExecutor(16) as pool:  # Writes that arrive together share one commit.
-        print(f"Pushed {len(list(pool.map(push, photos)))} products.")
+        print(f"Pushed {len(list(pool.map(push, photos)))} photographs.")
 else:
     uvicorn.run(shop, port=int(port[0]) if port else 8080)

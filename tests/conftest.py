@@ -29,7 +29,7 @@ SLOW = [
     "indexing/test_pipeline", "indexing/test_servers", "indexing/test_backfill", "store/test_items",
     "cues/test_subject", "decoding/test_limits", "search/test_kernels", "stimuli/test_matrix",
     "test_client", "study/test_simulation", "sources/test_sources", "charts/test_layout",
-    "evaluation/test_learning",
+    "evaluation/test_learning", "library/test_trace",
 ]
 # fmt: on
 

@@ -13,6 +13,7 @@ from PIL import Image
 
 import cisbop
 from cisbop.errors import CisbopError, QueryError, SourceError
+from cisbop.grouping import values_of
 from cisbop.query.backend import Backend
 from cisbop.query.cue_tree import from_text, write
 from cisbop.query.fields import FIELDS
@@ -60,6 +61,14 @@ def local(tmp_path_factory):
         for seed in range(len(METADATA_VALUES) + 2):
             values = zip(METADATA_FIELDS, METADATA_VALUES[seed:], strict=False)
             library.put(f"sku/{seed}", photo(500 + seed), metadata=dict(values))
+        for seed in range(36):
+            sizes = [["S", "M"], ["M", "L", 44], [], "XL", [38.5]][seed % 5]
+            own = {"product": ["boot", 7, "hat", "bag", "", None][seed % 6], "sizes": sizes}
+            library.put(
+                f"shop/{seed}",
+                photo(600 + seed),
+                own | {"colour": ["red", "pink", "Teal"][seed % 3], "cost": seed},
+            )
         rows = [library.entry(path).row for path in paths[-3:]]
         with library.store.writing() as writer:
             writer.open_gaps("lines", rows)
@@ -157,7 +166,7 @@ def test_an_examples_own_file_is_left_out_and_its_copy_stays(local, backend):
         lambda b: {"like": "item:absent"},
         lambda b: {"like": 5, "n": 0},
         lambda b: {"like": 5, "n": 10_001},
-        lambda b: {"like": 5, "where": "colour=red"},
+        lambda b: {"like": 5, "where": "flavour=red"},
         lambda b: {"like": 5, "under": "/nowhere"},
         lambda b: {"like": 5, "cues": "chroma:sparkle"},
     ],
@@ -179,7 +188,7 @@ def test_an_id_beyond_64_bits_is_refused(backend):
 
 
 def test_what_is_left_out_is_counted(local, backend):
-    assert len(backend) == 226
+    assert len(backend) == 262
     assert backend.count("taken>=2014", local.dated.parent) == (4, 201, 0)
     assert backend.count(["taken!=2014", "name~01"]) == (0, 12, 0)
     assert backend.left_out(cisbop.Query(5, where="taken=2013", under=local.dated.parent)) == (
@@ -200,7 +209,7 @@ def test_a_caption_is_its_title_and_its_description(backend):
 
 
 def test_none_in_a_mapping_asks_for_no_value(backend):
-    assert len(backend.list({"iso": None})) == len(backend.list({"caption": None})) == 226 - 8
+    assert len(backend.list({"iso": None})) == len(backend.list({"caption": None})) == 262 - 8
     assert len(backend.list({"shape": [None, "square"]})) == 4
 
 
@@ -213,7 +222,7 @@ def listed(library, where=None, **options):
 
 def test_lists_come_in_pages(local, backend, monkeypatch):
     monkeypatch.setattr("cisbop.client._LIST_PAGE", 7)
-    for options, count in (({}, 226), ({"where": "name~1", "n": 9, "offset": 2}, 9), ({"n": 0}, 0)):
+    for options, count in (({}, 262), ({"where": "name~1", "n": 9, "offset": 2}, 9), ({"n": 0}, 0)):
         found = listed(backend, **options)
         assert (len(found), found) == (count, listed(local.library, **options))
 
@@ -307,3 +316,71 @@ def test_identical_files_fold_into_one_place(local, backend):
     assert [{entry.id for entry in group} for group in groups] == [{other}, {first, twin}]
     found = [hit.id for hit in backend.search(photo(0, (96, 64)), 5, fold=True)]
     assert (len(found), len({first, twin} & {*found})) == (5, 1)
+
+
+def keys(found):
+    return sorted(int(each.key.removeprefix("shop/")) for each in found)
+
+
+@pytest.mark.parametrize(
+    ("where", "passes"),
+    [
+        (
+            ["cost<20", {"colour": ["red", "pink"], "sizes": "M"}],
+            lambda n: n < 20 and n % 3 < 2 and n % 5 < 2,
+        ),
+        (["colour in red, pink", "cost in 3..5,30"], lambda n: n in (3, 4, 30)),
+        (["sizes=38..40"], lambda n: n % 5 == 4),
+        (["sizes>=44"], lambda n: n % 5 == 1),
+        (["sizes~l"], lambda n: n % 5 in (1, 3)),
+        (["sizes!=M", "key~shop"], lambda n: n % 5 > 1),
+        ([{"sizes": None}, "key~shop"], lambda n: n % 5 == 2),
+    ],
+)
+def test_conditions_and_mappings_mix_and_match_any_element(backend, where, passes):
+    assert keys(backend.list(where)) == [*filter(passes, range(36))]
+
+
+def test_facets_count_the_elements_of_metadata(local, backend):
+    facets = backend.facets()
+    assert [(each.value, each.count) for each in facets.metadata["sizes"][:2]] == [
+        ("M", 15),
+        ("S", 8),
+    ]
+    assert (facets.years, facets.keywords) == (
+        local.library.facets().years,
+        local.library.facets().keywords,
+    )
+
+
+@settings(max_examples=12)
+@given(
+    st.sampled_from(["product", "sizes", "colour", "camera", "keyword", "shape", "rating"]),
+    st.integers(0, 35),
+    st.sampled_from([None, "key~shop", "taken>2000"]),
+    st.integers(1, 12),
+    st.integers(0, 3),
+)
+def test_a_grouped_search_is_the_plain_one_with_later_hits_struck_out(
+    local, backend, field, seed, where, n, offset
+):
+    asked = {"like": f"item:shop/{seed}", "where": where, "exclude": ["item:shop/9", "item:none"]}
+    seen, expected = set(values_of(local.library.entry(asked["like"]), field)), []
+    for hit in local.library.search(**asked, n=1000):
+        if seen.isdisjoint(values := values_of(local.library.entry(hit), field)):
+            seen.update(values)
+            expected.append((len(expected) + 1, hit.id))
+    hits = backend.search(**asked, n=n, offset=offset, group_by=field)
+    assert [(hit.rank, hit.id) for hit in hits] == expected[offset : offset + n]
+    assert "shop/9" not in {hit.key for hit in hits}
+
+
+def test_groups_leave_out_that_of_the_example_however_it_is_given(local, backend):
+    products = backend.search("item:shop/0", where="product in boot,7,hat,bag", group_by="product")
+    assert sorted(str(hit.metadata["product"]) for hit in products) == ["7", "bag", "hat"]
+    canon = local.dated / "Été0.jpg"
+    for like in (canon, cisbop.Region(canon, 0, 0, 0.9, 0.9)):
+        (hit,) = backend.search(like, under=local.dated, group_by="camera")
+        assert local.library.entry(hit).camera == "NIKON"
+    with pytest.raises(QueryError, match="no field 'prodcut'"):
+        backend.search(canon, group_by="prodcut")

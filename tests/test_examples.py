@@ -10,7 +10,7 @@ import pytest
 
 import cisbop
 from tests.browser import Server
-from tests.photos import write_photos
+from tests.photos import photo, write_photos
 
 EXAMPLES = Path(__file__).resolve().parents[1] / "examples"
 
@@ -49,10 +49,13 @@ def test_a_cue_of_ones_own_ranks(example, indexed, tmp_path):
     assert (len(lines), lines[0]) == (5, f"{indexed[1][4]}\t0.000")
 
 
+@pytest.mark.usefixtures("tiny_models")
 def test_the_shop_pushes_its_products_and_shows_similar_ones_in_stock(tmp_path, library):
     paths = write_photos(tmp_path / "photos", 12)
     paths[1].rename(paths[1].with_name("001 <&#>.jpg"))
-    library.folder.mkdir()
+    for seed, name in enumerate(["001 <&#>-red", "002-red", "002-red-2", "004-pink"], 20):
+        photo(seed).save(tmp_path / "photos" / f"{name}.jpg")
+    library.index(cues="best", workers=0)
     secrets = {"CISBOP_TOKEN": "a-secret-to-read", "CISBOP_WRITE_TOKEN": "a-secret-to-write"}
     with Server("serve", "--library", library.folder, env=secrets) as api:
         shop = [sys.executable, EXAMPLES / "shop.py"]
@@ -61,16 +64,22 @@ def test_the_shop_pushes_its_products_and_shows_similar_ones_in_stock(tmp_path, 
         with subprocess.Popen(command, stderr=subprocess.PIPE, text=True, env=api.env) as site:
             try:
                 (url,) = next(filter(None, (re.findall(r"http://\S+", x) for x in site.stderr)))
-                front, product, photo, absent = (
+                front, product, image, absent = (
                     httpx.get(url + path, timeout=60)
                     for path in ("/", "/products/001%20%3C%26%23%3E", "/photos/005", "/products/9")
                 )
             finally:
                 site.terminate()
-    in_stock = [hit.key for hit in library.search("item:001 <&#>", 12) if int(hit.key) % 3]
-    assert re.findall(r'/products/(\d+)"', product.text) == in_stock[:6]
-    assert (front.text.count("<img"), absent.status_code) == (12, 404)
-    assert photo.content == paths[5].read_bytes()
+    variants, similar = (
+        re.findall(r'/products/([^"]+)"', part) for part in product.text.split("<h2>")[1:]
+    )
+    best = {}
+    for hit in library.search("item:001 <&#>", 16, cues="best", where="in_stock=true"):
+        best.setdefault(hit.metadata["product"], hit.key)
+    best.pop("001 <&#>", None)
+    assert (variants, similar) == (["001%20%3C%26%23%3E-red"], [*best.values()][:6])
+    assert (front.text.count("<img"), absent.status_code) == (16, 404)
+    assert image.content == paths[5].read_bytes()
     assert "<&" not in product.text
     assert "a-secret" not in product.text
 

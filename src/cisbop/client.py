@@ -8,6 +8,7 @@ import json
 import os
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import nullcontext
+from functools import cache
 from pathlib import Path, PureWindowsPath
 from typing import TYPE_CHECKING, Any, TypeAlias
 from urllib.parse import quote, unquote
@@ -19,8 +20,8 @@ from PIL import Image
 from cisbop import descriptors, errors, limits
 from cisbop.decoding.arrays import image_of_array
 from cisbop.decoding.resizing import cut_region
-from cisbop.errors import ServerError
-from cisbop.examples import fetch
+from cisbop.errors import QueryError, ServerError
+from cisbop.examples import fetch, ids_of
 from cisbop.indexing.item_changes import Metadata, check_key, checked_metadata
 from cisbop.postgres import is_database_url, require_extra
 from cisbop.query import (
@@ -34,9 +35,11 @@ from cisbop.query import (
     wire,
 )
 from cisbop.query.backend import Backend
+from cisbop.query.example_forms import plain
+from cisbop.query.facets import Facets
 from cisbop.query.fields import Entry
 from cisbop.query.query import Converters
-from cisbop.query.records import LeftOut
+from cisbop.query.records import LeftOut, Original
 from cisbop.sources import locate
 from cisbop.sources.http import new_client
 from cisbop.store.summary import Status
@@ -142,13 +145,17 @@ class SearchRequest:
     def __init__(self, query: Query, n: int, id_at: Callable[[str], int | None]) -> None:
         self.files: dict[str, bytes] = {}
         self._names: dict[str, str] = {}
-        self._id_at, self._excluded = id_at, list(query.exclude)
+        self._id_at = id_at = cache(id_at)
         converters: Converters = {
             "examples": lambda examples: [*map(self._example, examples)],
             "picture": lambda picture: self._attach(file_of(picture)),
             "folders": lambda under: [*map(_folder, Filter.of(under).folders)],
         }
-        self.fields = wire.query_to_json(query, converters) | {"exclude": self._excluded, "n": n}
+        self.fields = wire.query_to_json(query, converters) | {
+            "exclude": [*query.exclude, *ids_of(query.unlike, id_at)],
+            "made_from": [*query.made_from, *ids_of(query.like, id_at)],
+            "n": n,
+        }
 
     def form(self) -> Multipart:
         """The query and its files. Each is named by its location, for the server's messages."""
@@ -158,9 +165,7 @@ class SearchRequest:
         return [("query", (None, json.dumps(self.fields).encode())), *files]
 
     def _example(self, example: Example) -> object:
-        content, entry_id, box, location = fetch(example, self._id_at)
-        if entry_id is not None:
-            self._excluded.append(entry_id)
+        content, _, box, location = fetch(example, self._id_at)
         if isinstance(content, int):
             return {"picture": content, "region": [*map(float, box)]} if box else content
         if isinstance(content, Mapping):
@@ -194,7 +199,7 @@ def file_of(picture: Picture) -> bytes:
 
 
 def _filter_fields(chosen: Filter) -> dict[str, Any]:
-    return {"under": [*map(_folder, chosen.folders)], "where": wire.conditions_to_json(chosen)}
+    return {"under": [*map(_folder, chosen.folders)], "where": [*map(str, chosen.conditions)]}
 
 
 def _folder(text: str) -> str:
@@ -251,6 +256,23 @@ class Remote(Backend):
         """An upright sRGB JPEG. The server rounds `long_side` up to 384, 768 or 2048."""
         path = f"/pictures/{as_id(picture)}/preview?size={long_side:d}"
         return self._server.send("GET", path).content
+
+    def trace(self, picture: Picture | Identity) -> list[Original]:
+        """As `Library.trace`."""
+        content, own, box, location = fetch(plain(picture), self._id_at)
+        if box:
+            raise QueryError("a server traces whole pictures: cut the region out first")
+        if isinstance(content, int):
+            answer = self._server.ask("GET", f"/pictures/{content}/sources")
+        else:
+            path = "/trace" if own is None else f"/trace?exclude={own}"
+            with descriptors.naming(location) if location else nullcontext():
+                answer = self._server.send("POST", path, file_of(content)).json()
+        return [wire.from_json(Original, each) for each in answer["sources"]]
+
+    def facets(self) -> Facets:
+        """As `Library.facets`."""
+        return wire.from_json(Facets, self._server.ask("GET", "/facets"))
 
     def status(self) -> Status:
         """What the library holds, what was skipped, and what is offline."""

@@ -3,7 +3,7 @@
 import hashlib
 import logging
 import os
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import nullcontext
 from dataclasses import replace
 from functools import cache, partial
@@ -21,7 +21,7 @@ from cisbop.decoding.decode import from_image
 from cisbop.decoding.resizing import cut_region
 from cisbop.errors import QueryError, SourceError
 from cisbop.query import Box, Example, Query, Region
-from cisbop.query.query import FORMS, convert
+from cisbop.query.query import FORMS, Criteria, convert
 from cisbop.search.collection import Exemplar
 from cisbop.search.terms import Term, cues_read
 from cisbop.sources import is_only_in_cloud, locate
@@ -101,7 +101,21 @@ def resolve_examples(
         query = replace(query, **convert(named, {"picture": descriptors.read_picture}))
     like, unlike = exemplars[: len(query.like)], exemplars[len(query.like) :]
     shared = [cue.name for cue in models if all(cue.name in e.vectors for e in exemplars)]
-    return ResolvedQuery(query, like, unlike, own_entries.union(query.exclude), shared)
+    return ResolvedQuery(
+        query, like, unlike, own_entries | excluded_ids(query, stored.id_at), shared
+    )
+
+
+def excluded_ids(query: Criteria, id_at: Callable[[str], int | None]) -> set[int]:
+    """Of the pictures that a query leaves out by name. One that is not there is passed over."""
+    return ids_of((*query.exclude, *query.made_from), id_at)
+
+
+def ids_of(examples: Iterable[object], id_at: Callable[[str], int | None]) -> set[int]:
+    """Of those examples that are one of the library's pictures, or a region of one."""
+    named = (each.picture if isinstance(each, Region) else each for each in examples)
+    found = (id_at(locate(each)) if isinstance(each, str | os.PathLike) else each for each in named)
+    return {each for each in found if isinstance(each, int)}
 
 
 def fetch(example: Example, id_at: Callable[[str], int | None]) -> FetchedExample:

@@ -31,7 +31,7 @@ FOUND = [
     ({"stock": None}, {"art"}),
 ]
 REFUSED = [
-    ("colour=red,pink", r'write {"colour": \["red", "pink"\]}'),
+    ("colour=red,pink", "write 'colour in red,pink'"),
     ("colour!=red, pink", "for any of several"),
     ("format=jpeg,png", "for any of several"),
     ({"price": "<30"}, "such as 'price<30'"),

@@ -88,6 +88,49 @@ def test_copies_keep_their_own_sidecars_and_overwrite_nothing(library, cards, tm
     assert copied.files[0].stat().st_mtime == pytest.approx(cards[0].stat().st_mtime, abs=1)
 
 
+@pytest.mark.parametrize("order", [1, -1])
+def test_a_versions_sidecar_never_lands_beside_another_picture(library, cards, tmp_path, order):
+    cards[0].with_name("IMG_1_01.jpg.xmp").write_text("a second version")
+    other = cards[1].rename(cards[1].with_name("IMG_1_01.jpg"))
+    other.with_name("IMG_1_01.jpg.xmp").write_text("the other's")
+    library.index(workers=0)
+    one, two = library.copy_to(tmp_path / "out", [cards[0], other][::order]).files[::order]
+    assert one.with_name(f"{one.stem}_01.jpg.xmp").read_text() == "a second version"
+    assert two.with_name(f"{two.name}.xmp").read_text() == "the other's"
+
+
+def test_new_edits_are_copied_beside_the_old_ones(library, cards, tmp_path):
+    library.copy_to(tmp_path / "out", cards[:1])
+    cards[0].with_suffix(".xmp").write_text("later")
+    (copy,) = library.copy_to(tmp_path / "out", cards[:1]).files
+    assert (copy.name, copy.with_suffix(".xmp").read_text()) == ("IMG_1 (2).jpg", "later")
+
+
+def test_the_file_with_edits_leads_its_twin_and_an_enlargement(library, tmp_path):
+    (path,) = write_photos(folder := tmp_path.resolve() / "photos", 1, 4, size=(288, 192))
+    photo(4, (288, 192)).save(path, quality=98)
+    scaled(Image.open(path), 1.5).save(folder / "0 large.jpg", quality=60)
+    shutil.copy(path, folder / "work.jpg")
+    (folder / "work.jpg.pp3").touch()
+    library.index(folder, workers=0)
+    assert [entry.location for entry in library.list(fold=True)] == [str(folder / "work.jpg")]
+
+
+@needs_links
+def test_an_album_keeps_edits_and_sidecars_through_a_move_and_back(library, tmp_path):
+    (kept,), (spare,) = (write_photos(tmp_path.resolve() / "photos" / at, 1) for at in "ab")
+    for path in (kept, spare):
+        path.with_name("000.jpg.pp3").write_text("the same")
+    library.index(tmp_path / "photos", workers=0)
+    cisbop.link_to(album := tmp_path / "album", [str(spare)])
+    (album / "001-000.xmp").write_text("made here")
+    library.move_spares(library.duplicates(prefer=kept.parent), tmp_path / "aside")
+    for path in (kept, spare):
+        assert (album / "001-000.jpg.pp3").readlink() == path.with_name("000.jpg.pp3")
+        assert (album / "001-000.xmp").read_text() == "made here"
+        library.restore(tmp_path / "aside")
+
+
 def test_two_files_of_one_shot_stay_a_pair(library, cards, tmp_path):
     photo(0).save(other := cards[0].with_suffix(".tif"))
     library.index(workers=0)

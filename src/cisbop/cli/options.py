@@ -40,7 +40,8 @@ WhereOption = Annotated[
     typer.Option(
         "--where",
         metavar="COND",
-        help="Only pictures that meet a condition, such as taken=2019, 'rating>=4' or camera~5D.",
+        help="Only pictures that meet a condition, "
+        "such as taken=2019, 'rating>=4', camera~5D or 'colour in red,pink'.",
     ),
 ]
 ServerOption = Annotated[

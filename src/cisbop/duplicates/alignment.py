@@ -13,13 +13,12 @@ from cisbop.arrays import Floats
 from cisbop.cues.fingerprint import fingerprint
 from cisbop.decoding.margins import content_box, without_margins
 from cisbop.decoding.resizing import working_picture
+from cisbop.duplicates import registration
 from cisbop.duplicates.candidates import (
     MOST_GAIN,
     NEARLY_WHOLE,
     WHOLE,
     Match,
-    align,
-    aligned_matches,
     is_crop,
     turned_image,
 )
@@ -72,8 +71,8 @@ def inverse_alignment(alignment: Alignment) -> Alignment:
 
 def _placed(whole: Image.Image, part: Image.Image, cropped: bool) -> Match | None:
     """The fingerprints of a very faint picture say nothing, so it is tried just as it lies."""
-    pair = np.array([fingerprint(working_picture(each)) for each in (whole, part)])
-    guess = next(aligned_matches(pair, np.array([[0, 1]])), Match(0, 1, 0, WHOLE))
+    pair = (fingerprint(working_picture(each)) for each in (whole, part))
+    guess = registration.by_outline(*pair) or Match(0, 1, 0, WHOLE)
     kept = np.diff(guess.window).min()
     if kept >= 0.992 if cropped else kept <= NEARLY_WHOLE:
         return None
@@ -142,10 +141,14 @@ def _refined(whole: Image.Image, part: Image.Image, window: Floats) -> Floats | 
     """The window to a fraction of a pixel, from coarse to fine; None if it runs away."""
     greys = [image.convert("L") for image in (whole, part)]
     for side in (48, 96, 256):
-        small = [g.resize([min(n, side) for n in g.size], Image.Resampling.BILINEAR) for g in greys]
-        wholes, parts = (np.asarray(image, dtype=np.float32)[None] for image in small)
-        window = align(wholes, parts, window[None], steps=2)[0]
-        if np.abs(window - WHOLE).max() > 0.45:
+        one, other = (
+            np.asarray(grey.resize([min(n, side) for n in grey.size], Image.Resampling.BILINEAR))
+            for grey in greys
+        )
+        placement = registration.refined(one, other, registration.placement_of(window))
+        if placement is None:
+            return None
+        if np.abs((window := registration.window_of(placement)) - WHOLE).max() > 0.45:
             return None
     return window
 

@@ -8,6 +8,7 @@ import numpy as np
 from cisbop.arrays import Floats
 from cisbop.duplicates.candidates import same_picture_groups
 from cisbop.query.fields import Entry
+from cisbop.sources.companions import count_sidecars
 
 # Saving a picture again changes its number of bytes by more than this. Typing a word does not.
 _LIKE_SIZES = 0.85
@@ -42,17 +43,24 @@ def _differ(one: Entry, other: Entry, fingerprints: Mapping[int, Floats]) -> boo
     if np.array_equal(fingerprints[one.id], fingerprints[other.id]):
         return False  # The same pixels, with other metadata.
     times = {each.captured[:19] for each in (one, other) if each.camera and each.captured}
-    is_same_kind = (one.width, one.height, one.format) == (other.width, other.height, other.format)
-    is_as_large = min(one.size, other.size) > _LIKE_SIZES * max(one.size, other.size)
-    return len(times) > 1 or (is_same_kind and is_as_large)
+    amounts = (one.width, other.width), (one.height, other.height), (one.size, other.size)
+    is_as_large = all(min(pair) > _LIKE_SIZES * max(pair) for pair in amounts)
+    return len(times) > 1 or (one.format == other.format and is_as_large)
 
 
 def best_first(files: Sequence[Entry]) -> list[Entry]:
-    """The most pixels first, then the camera's record, the most bytes, and the one within reach."""
+    """By pixels, the camera's record, bytes, and then by being within reach and having sidecars.
+
+    A file with more pixels than another of its format, yet fewer bytes, counts as enlarged.
+    """
+    if len(files) < 2:
+        return list(files)
+    kinds = {(each.format, each.width * each.height, each.size) for each in files}
 
     def merits(entry: Entry) -> tuple[int, ...]:
-        is_here = os.path.exists(entry.location)  # noqa: PTH110
         pixels = entry.width * entry.height
-        return pixels, bool(entry.camera), entry.size, is_here, entry.rating or 0
+        is_enlarged = any(f == entry.format and p < pixels and b > entry.size for f, p, b in kinds)
+        at_hand = os.access(entry.location, os.R_OK), count_sidecars(entry.location)
+        return not is_enlarged, pixels, bool(entry.camera), entry.size, *at_hand, entry.rating or 0
 
-    return sorted(files, key=merits, reverse=True) if len(files) > 1 else list(files)
+    return sorted(files, key=merits, reverse=True)

@@ -274,7 +274,7 @@ def restore(folder: Path, batch: int | None, on_progress: OnProgress) -> MoveRep
     with lock_folder(folder):
         records = read_journal(folder)
         wanted = [record for record in records if batch in (None, record.batch)]
-        finished = set()
+        finished = dict[MoveRecord, None]()
         # The latest first, and pictures before their companions.
         for done, record in enumerate(sorted(wanted, key=lambda r: not r.owner)[::-1]):
             on_progress(done, len(wanted))
@@ -283,9 +283,14 @@ def restore(folder: Path, batch: int | None, on_progress: OnProgress) -> MoveRep
                     raise SourceError(f"it stays with {record.owner}")
                 if _put_back(folder, record):
                     report.add(record)
-                finished.add(record)
+                finished[record] = None
             except (SourceError, OSError) as error:
                 report.left[record.origin] = _reason_of(error)
+        # Only now are the sidecars home, which are linked with their pictures.
+        for record in finished:
+            for link, kept in record.links:
+                with suppress(OSError):
+                    links.redirect(Path(link), kept, record.origin)
         rewrite_journal(folder, [record for record in records if record not in finished])
     return report
 
@@ -308,9 +313,6 @@ def _put_back(folder: Path, record: MoveRecord) -> bool:
         raise SourceError(f"its drive is not at {record.drive}: plug it in and restore again")
     else:
         _move_home(moved, origin, record)
-    for link, kept in record.links:
-        with suppress(OSError):
-            links.redirect(Path(link), kept, record.origin)
     for parent in Path(record.name).parents[:-1]:
         with suppress(OSError):
             (folder / parent).rmdir()

@@ -56,20 +56,25 @@ def renamed(link: Path, location: str) -> Path:
 
 
 def redirect(link: Path, old: str, new: str) -> None:
-    """Make one of an album's links lead to `new`, if it still leads to `old`."""
+    """Make one of an album's links lead to `new`, if it still leads to `old`.
+
+    That is the same picture, so the edits that were made in the album stay with the link.
+    """
     ours, number = _own_links(link.parent), _number(link.name)
     same_place = {name: target for name, target in ours.items() if _number(name) == number}
     if old in same_place.values():
-        _replace(link.parent, same_place, {number: new})
+        _replace(link.parent, same_place, {number: new}, heir=new)
 
 
-def _replace(folder: Path, old: Mapping[str, str], wanted: Mapping[str, str]) -> None:
+def _replace(
+    folder: Path, old: Mapping[str, str], wanted: Mapping[str, str], heir: str | None = None
+) -> None:
     """Put links to the `wanted` pictures, given by their numbers, in place of the `old` links."""
     here, ours = FolderFiles(folder), _own_links(folder)
     for name, location in old.items():
         for ending, sidecar in here.sidecars(name).items():
             if sidecar not in ours:
-                _put_by(folder / sidecar, _edits_of(folder, location), ending)
+                _put_by(folder / sidecar, _edits_of(folder, heir or location), ending)
     for name in old:
         (folder / name).unlink()
     stems, listed = Stems(path.name for path in folder.iterdir()), cache(FolderFiles)

@@ -1,7 +1,7 @@
 """The changes that can be made to items. Each checks its key and metadata when it is created."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, TypeAlias
 
@@ -11,7 +11,8 @@ from cisbop import limits
 from cisbop.errors import QueryError
 from cisbop.store.records import as_json
 
-Metadata: TypeAlias = Mapping[str, str | int | float | bool | None]
+Scalar: TypeAlias = str | int | float | bool
+Metadata: TypeAlias = Mapping[str, Scalar | Sequence[Scalar] | None]
 
 
 @dataclass(frozen=True)
@@ -70,7 +71,7 @@ def check_key(key: object) -> None:
 
 
 def checked_metadata(metadata: object) -> dict[str, Any]:
-    """A copy as plain JSON values, provided that it is flat and within the limit."""
+    """A copy as plain JSON, if it is within the limit and nests no further than lists."""
     if not isinstance(metadata, Mapping):
         raise QueryError(f"metadata maps field names to values, not {type(metadata).__name__}")
     plain = {name: _plain(name, value) for name, value in metadata.items()}
@@ -82,15 +83,23 @@ def _plain(name: object, value: object) -> object:
     if not isinstance(name, str) or not name:
         raise QueryError(f"a field's name is text of one character or more, not {name!r}")
     _check_text(name)
+    if isinstance(value, list | tuple | np.ndarray):
+        return [_scalar(name, each) for each in value]
+    return None if value is None else _scalar(name, value)
+
+
+def _scalar(name: str, value: object) -> object:
     value = value.item() if isinstance(value, np.generic) else value
     if isinstance(value, str):
         _check_text(value)
     elif isinstance(value, int | float):
         if not (abs(value) < 2**63 if isinstance(value, int) else math.isfinite(value)):
             raise QueryError(f"the field {name} is not a finite number of 64 bits: give it as text")
-    elif value is not None:
+    else:
         kind = type(value).__name__
-        raise QueryError(f"the field {name} is a {kind}: give text, a number, true or false")
+        raise QueryError(
+            f"the field {name} holds a {kind}: give text, a number, true, false or a list of those"
+        )
     return value
 
 

@@ -19,23 +19,32 @@ from cisbop.colour.display import Display, DisplayLike, find_display
 from cisbop.cues.cue import Cue
 from cisbop.cues.registry import find_cue, is_known
 from cisbop.errors import CisbopError, LibraryError, QueryError, SourceError
+from cisbop.grouping import grouped_search
 from cisbop.indexing.item_changes import Change, Delete, Metadata, Put, SetMetadata, Written
 from cisbop.library import previews
-from cisbop.library.search import LibrarySearch, count_pictures, entry_of, library_tiers, scope
+from cisbop.library.search import (
+    LibrarySearch,
+    count_pictures,
+    entry_of,
+    library_tiers,
+    scope,
+    searchable,
+)
 from cisbop.memo import Memo
 from cisbop.postgres import is_database_url, require_extra
 from cisbop.query.backend import Backend
 from cisbop.query.cue_tree import Cues
-from cisbop.query.example_forms import Example, Examples, Identity, Picture, several
+from cisbop.query.example_forms import Example, Examples, Identity, Picture, as_id, several
+from cisbop.query.facets import Facets
 from cisbop.query.fields import Entry
 from cisbop.query.filters import Filter, Folders
 from cisbop.query.query import Criteria, Query, Round, as_query, check_count, without_none
-from cisbop.query.records import Hit, LeftOut
+from cisbop.query.records import Hit, LeftOut, Original
 from cisbop.search import threads
 from cisbop.search.examples import Distribution, distributions
 from cisbop.sources.locations import Location, locate
 from cisbop.store import decisions
-from cisbop.store.filtering import Facets, FolderSummary
+from cisbop.store.filtering import FolderSummary
 from cisbop.store.store import Store
 
 if TYPE_CHECKING:
@@ -121,7 +130,7 @@ class Library(Backend):
 
     def _search(self, query: Query, n: int) -> builtins.list[Hit]:
         with self.store.reading() as view:
-            return LibrarySearch(view, query).best(n)
+            return grouped_search(searchable(view), query, n)
 
     def search_many(
         self, queries: Iterable[Query | Examples], n: int = 10, *, cues: Cues = None
@@ -131,6 +140,18 @@ class Library(Backend):
 
         with ThreadPoolExecutor(threads.cores()) as pool:
             return list(pool.map(lambda query: self.search(query, n, cues=cues), several(queries)))
+
+    def trace(
+        self, picture: Picture | Identity, *, exclude: Iterable[Identity] = ()
+    ) -> builtins.list[Original]:
+        """The files that a crop, a screenshot or an edit was made from, the best first; or none.
+
+        A second exposure of the very same view may be among them.
+        """
+        from cisbop.library.trace import trace
+
+        with self.store.reading() as view:
+            return trace(view, picture, [*map(as_id, several(exclude))])
 
     def rank(
         self, like: Query | Examples, picture: Location | Identity, *, cues: Cues = None
@@ -210,7 +231,7 @@ class Library(Backend):
             after = page[-1].location
 
     def facets(self) -> Facets:
-        """The library's years, cameras, lenses, keywords and formats, with their counts."""
+        """The years, cameras, lenses, keywords, formats and values of metadata, with counts."""
         with self.store.reading() as view:
             return view.facets()
 

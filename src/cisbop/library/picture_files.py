@@ -111,31 +111,41 @@ def _jpegs(entries: Sequence[Entry], size: int, library: Path | None) -> Taking:
 
 
 class _Naming:
-    """Gives each picture the first stem that is free, or under which it `is_there` already."""
+    """Gives each picture the first stem under which no other's file would pass for one of its own.
+
+    `holds(name, data)` says whether a file that was there before has this content.
+    """
 
     def __init__(
-        self, names: Iterable[str], is_there: Callable[[str, bytes], bool] = lambda *_: False
+        self, names: Iterable[str], holds: Callable[[str, bytes], bool] = lambda *_: False
     ) -> None:
-        self._stems, self._is_there = Stems(names), is_there
+        self._stems, self._holds = Stems(names), holds
         self._of_shot: dict[object, str] = {}
         self._given: set[str] = set()
 
     def name(self, picture: Taken) -> dict[str, File]:
         """Its files by their new names, less a sidecar that came with the other of its pair."""
-        ending, data, _ = picture.files[0]
-
-        def suits(stem: str) -> bool:
-            if (name := stem + ending).casefold() in self._given:
-                return False
-            is_own = stem == self._of_shot.get(picture.shot) and name not in self._stems
-            return is_own or stem not in self._stems or self._is_there(name, data)
-
+        suits = partial(self._suits, picture)
         stem = self._of_shot[picture.shot] = next(filter(suits, numbered(picture.stem)))
         named = {stem + file.ending: file for file in picture.files}
         named = {name: file for name, file in named.items() if name.casefold() not in self._given}
-        self._given.update(map(str.casefold, named))
-        self._stems.add(stem + ending)
+        for name in named:
+            self._given.add(name.casefold())
+            self._stems.add(name)
         return named
+
+    def _suits(self, picture: Taken, stem: str) -> bool:
+        (name, data), *sidecars = ((stem + file.ending, file.data) for file in picture.files)
+        if name.casefold() in self._given:
+            return False
+        if stem == self._of_shot.get(picture.shot) and name not in self._stems:
+            return True
+        if self._holds(name, data):
+            return all(at not in self._stems or self._holds(at, own) for at, own in sidecars)
+        # A version's sidecar, such as IMG_1_01.jpg.xmp, has a longer stem than its picture.
+        return not any(
+            stem + file.ending.partition(".")[0] in self._stems for file in picture.files
+        )
 
 
 def copy_to(
@@ -148,12 +158,12 @@ def copy_to(
     """Nothing is overwritten, and a picture that is there already is not copied again."""
     folder, pictures = Path(to).expanduser(), take(entries, size, library)
 
-    def is_there(name: str, data: bytes) -> bool:
+    def holds(name: str, data: bytes) -> bool:
         path = folder / name
         return path.is_file() and path.stat().st_size == len(data) and path.read_bytes() == data
 
     folder.mkdir(parents=True, exist_ok=True)
-    naming, copied = _Naming((path.name for path in folder.iterdir()), is_there), Copied([], [])
+    naming, copied = _Naming((path.name for path in folder.iterdir()), holds), Copied([], [])
     with closing(pictures):
         for done, picture in enumerate(pictures, 1):
             if isinstance(picture, Skipped):

@@ -6,7 +6,8 @@ from dataclasses import replace
 import numpy as np
 
 from cisbop.arrays import Mask
-from cisbop.library.search import LibrarySearch, library_tiers, scope, terms_in
+from cisbop.examples import excluded_ids
+from cisbop.library.search import LibrarySearch, library_tiers, refuse_groups, scope, terms_in
 from cisbop.memo import Memo
 from cisbop.query import cue_tree
 from cisbop.query.cue_tree import Cues
@@ -29,13 +30,14 @@ def next_pictures(
 ) -> list[Entry]:
     """`prepared` keeps the rank estimators, which take seconds to make for a large library."""
     check_rounds(rounds, n, seed)
+    refuse_groups(criteria)
     start = Query(**criteria.converted({})) if criteria.parts or criteria.unlike else None
     terms, chosen = terms_in(view, criteria.cues), view.located(criteria.filter)
     whole = scope(view, cues_read(terms))
     row_of = view.rows_of(entry for each in rounds for entry in each.shown)
     row_of = {entry: row for entry, row in row_of.items() if whole.files[row]}
     is_open = scope(view, cues_read(terms), chosen).files > 0
-    is_open[[*row_of.values(), *view.rows_of(criteria.exclude).values()]] = False
+    is_open[[*row_of.values(), *view.rows_of(excluded_ids(criteria, view.id_at)).values()]] = False
     scores = None
     if start:
         search = LibrarySearch(view, replace(start, under=None, where=None))

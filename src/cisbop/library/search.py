@@ -16,12 +16,14 @@ from cisbop.cues.cue import Cue
 from cisbop.cues.registry import find_cue, held_models
 from cisbop.errors import QueryError
 from cisbop.examples import optional_models, resolve_examples
+from cisbop.grouping import Searchable
 from cisbop.library import previews
 from cisbop.query import Hit, Query
 from cisbop.query.cue_tree import Cues
 from cisbop.query.example_forms import Identity, as_id
 from cisbop.query.fields import Entry
 from cisbop.query.filters import NO_FILTER, Filter
+from cisbop.query.query import Criteria
 from cisbop.query.records import LeftOut, Reasons, make_hits
 from cisbop.search import ranking
 from cisbop.search.bounds import Bounds, unpack_coder
@@ -30,6 +32,7 @@ from cisbop.search.defaults import Tier, tiers
 from cisbop.search.ranking import Scorer, compose, explain, needed_cues
 from cisbop.search.terms import Term, resolve
 from cisbop.sources.locations import Location, locate
+from cisbop.store.filtering import metadata_fields
 from cisbop.store.records import as_hit_attributes
 from cisbop.store.view import View
 
@@ -58,6 +61,7 @@ class LibrarySearch:
     """
 
     def __init__(self, view: View, query: Query) -> None:
+        refuse_groups(query)
         self.view, self.filter = view, view.located(query.filter)
         asked, models = terms_in(view, query.cues), optional_models(query, view.versions)
         # The library's own errors come first, as describing an example may start a download.
@@ -137,8 +141,7 @@ class _StoredPictures:
         return self.view.snapshot.display
 
     def id_at(self, location: str) -> int | None:
-        entry = self.view.entry_at(location)
-        return entry.id if entry else None
+        return self.view.id_at(location)
 
     def by_id(self, entry_id: int) -> Exemplar:
         entry = _find_entry(self.view, entry_id)
@@ -158,6 +161,20 @@ class _StoredPictures:
         stored = {**self.needed, **self.optional}
         held = (name for name in stored if self.view.has_vectors(row, [name]))
         return Exemplar({name: stored[name][row] for name in held}, row)
+
+
+def searchable(view: View) -> Searchable:
+    return Searchable(
+        lambda query, n: LibrarySearch(view, query).best(n),
+        view.entries_by_id,
+        view.id_at,
+        partial(metadata_fields, view.db),
+    )
+
+
+def refuse_groups(query: Criteria) -> None:
+    if query.group_by is not None:
+        raise QueryError("only `search` takes group_by")
 
 
 def terms_in(view: View, cues: Cues) -> list[Term]:

@@ -9,6 +9,7 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
+from functools import partial
 from operator import attrgetter
 from typing import Any, NamedTuple
 
@@ -24,6 +25,7 @@ from cisbop.cues.cue import Cue
 from cisbop.decoding.resizing import preview
 from cisbop.errors import LibraryError, QueryError, SourceError
 from cisbop.examples import ResolvedQuery, optional_models, resolve_examples
+from cisbop.grouping import Searchable, grouped_search
 from cisbop.memo import Memo
 from cisbop.postgres import schema
 from cisbop.postgres.connections import Connection, DatabaseConnections
@@ -38,6 +40,7 @@ from cisbop.query import (
     cue_tree,
 )
 from cisbop.query.backend import Backend
+from cisbop.query.facets import Facets, make_facets
 from cisbop.query.fields import FIELDS, LOCAL_ATTRIBUTES, Entry, check_applicable, demands_value
 from cisbop.query.filters import Condition
 from cisbop.query.records import HIT_ATTRIBUTES, LeftOut, make_hits
@@ -113,6 +116,20 @@ class Catalogue:
         for cues, count in self.db.execute(query):
             counts[frozenset(cues)] += count
         return counts
+
+    def facets(self) -> Facets:
+        def counted(value: str) -> list[tuple[str, int]]:
+            query = SQL("SELECT {} AS value, count(*) FROM cisbop_pictures GROUP BY 1")
+            return self.db.execute(query.format(SQL(value))).fetchall()
+
+        metadata = self.db.execute(
+            """SELECT field.key, element, count(DISTINCT id)
+            FROM cisbop_pictures, jsonb_each(metadata) AS field,
+                jsonb_path_query(field.value, 'lax $[*]') AS element
+            GROUP BY 1, 2"""
+        )
+        details = ("left(captured, 4)", "camera", "lens", "unnest(keywords)", "format")
+        return make_facets([*map(counted, details)], metadata, self.settings.metadata_fields)
 
     def id_at(self, location: str) -> int | None:
         found = self._entries(SQL("location = {}").format(storable(location)))
@@ -252,7 +269,16 @@ class Database(Backend):
 
     def _search(self, query: Query, n: int) -> list[Hit]:
         with self._reading() as (revision, catalogue):
-            hits = search(catalogue, query, n, lambda key, f: self._memo.get((revision, key), f))
+            plain = partial(
+                search, catalogue, remember=lambda key, f: self._memo.get((revision, key), f)
+            )
+            library = Searchable(
+                plain,
+                catalogue.entries,
+                catalogue.id_at,
+                lambda: catalogue.settings.metadata_fields,
+            )
+            hits = grouped_search(library, query, n)
             catalogue.check(query.filter, found_any=bool(hits))
             return hits
 
@@ -276,6 +302,11 @@ class Database(Backend):
         for entry in (found[each] for each in ids if each in found):
             by_hash[entry.hash].append(entry)
         return [*by_hash.values()]
+
+    def facets(self) -> Facets:
+        """As `Library.facets`."""
+        with self._reading() as (revision, catalogue):
+            return self._memo.get((revision, "facets"), catalogue.facets)
 
     def preview(self, picture: Identity, long_side: int = 384) -> bytes:
         """An upright sRGB JPEG, if this machine can read the picture's location."""

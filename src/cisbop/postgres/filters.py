@@ -2,17 +2,18 @@
 
 The values are prepared in Python, so that a condition means just what it does in a library,
 whatever the database's locale. They are one JSON object for each picture. A built-in field has
-its own name there. A field of metadata has its value under ``=name``, and its folded text under
-``~name``.
+its own name there. A field of metadata has its value or values under ``=name``, and their folded
+text under ``~name`` if that differs.
 """
 
 import os
 import re
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Sequence
 
-from psycopg.sql import SQL, Composable, Literal
+from psycopg.sql import SQL, Composable
 from psycopg.types.json import Jsonb
 
+from cisbop.query.example_forms import several
 from cisbop.query.fields import FIELDS, Entry, demands_value, predicates
 from cisbop.query.filters import Comparison, Condition, Filter, Predicate, Value, folded
 from cisbop.sources.locations import separator
@@ -27,9 +28,12 @@ def filter_values(entry: Entry) -> dict[str, object]:
         if (found := field.values(entry)) != [None]:
             values[name] = found if field.is_list else found[0]
     for name, value in (entry.metadata or {}).items():
-        values[f"={name}"] = _comparable(value)
-        if isinstance(value, str):
-            values[f"~{name}"] = folded(value)
+        elements = [_comparable(each) for each in several(value) if each is not None]
+        texts = [folded(each) if isinstance(each, str) else each for each in elements]
+        if elements:
+            values[f"={name}"] = elements if len(elements) > 1 else elements[0]
+        if texts != elements:
+            values[f"~{name}"] = texts
     return values
 
 
@@ -64,36 +68,32 @@ def _condition(condition: Condition, metadata_fields: Collection[str]) -> Compos
 
 
 def _test(name: str, name_of_text: str, predicate: Predicate) -> Composable:
-    is_list = name in FIELDS and FIELDS[name].is_list
-    tests = [_all(_compare(name, each) for each in range_) for range_ in predicate.ranges]
-    if predicate.values:
+    """A field may hold one value or a list, which the lax mode of a JSON path treats alike."""
+    tests = [_within(name, range_) for range_ in predicate.ranges]
+    if values := [_comparable(each) for each in predicate.values if each is not None]:
         # Equality is asked as containment, which the column's index serves.
-        values = map(_comparable, predicate.values)
-        wanted = [Jsonb({name: [value] if is_list else value}) for value in values]
+        wanted = [Jsonb({name: form}) for value in values for form in (value, [value])]
         tests.append(SQL("filter_values @> ANY({})").format(wanted))
     if None in predicate.values:
         tests.append(SQL("NOT filter_values ? {}").format(name))
     if predicate.contains is not None:
         has_part = SQL(
-            """EXISTS (SELECT FROM jsonb_array_elements_text(filter_values -> {0}) AS word
-            WHERE strpos(word, {2}) > 0)"""
-            if is_list
-            else "strpos(coalesce(filter_values ->> {0}, filter_values ->> {1}), {2}) > 0"
+            """EXISTS (
+                SELECT FROM jsonb_path_query(
+                    coalesce(filter_values -> {}, filter_values -> {}), 'lax $[*]'
+                ) AS element WHERE strpos(element #>> '{{}}', {}) > 0
+            )"""
         )
         tests.append(has_part.format(name_of_text, name, predicate.contains))
     return SQL("({} IS NOT TRUE)").format(_any(tests)) if predicate.is_negated else _any(tests)
 
 
-def _compare(name: str, comparison: Comparison) -> Composable:
-    """Text is compared with text, by code points, and numbers with numbers."""
-    operator, end = comparison
-    if isinstance(end, str):
-        kind, sides = "string", (SQL('(filter_values ->> {}) COLLATE "C"'), Literal(end))
-    else:
-        kind, sides = "number", (SQL("filter_values -> {}"), Literal(Jsonb(_comparable(end))))
-    return SQL("jsonb_typeof(filter_values -> {}) = {} AND {} {} {}").format(
-        name, kind, sides[0].format(name), SQL(operator), sides[1]
-    )
+def _within(name: str, comparisons: Sequence[Comparison]) -> Composable:
+    """A JSON path compares text with text, by code points, and numbers with numbers."""
+    path = " && ".join(f"@ {sign} $end{at}" for at, (sign, _) in enumerate(comparisons))
+    ends = {f"end{at}": _comparable(end) for at, (_, end) in enumerate(comparisons)}
+    test = SQL("jsonb_path_exists(filter_values -> {}, {}::jsonpath, {})")
+    return test.format(name, f"lax $[*] ? ({path})", Jsonb(ends))
 
 
 def _comparable(value: Value) -> Value:

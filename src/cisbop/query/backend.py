@@ -10,6 +10,7 @@ from typing import Any, Self, TypeVar
 from cisbop import limits
 from cisbop.query import cue_tree
 from cisbop.query.example_forms import Examples, Identity, as_id
+from cisbop.query.facets import Facets
 from cisbop.query.fields import Entry
 from cisbop.query.filters import Filter, Folders, Where
 from cisbop.query.query import Criteria, Query, as_query, check_count
@@ -33,20 +34,28 @@ class Backend(ABC):
         return self.count().pictures
 
     def search(
-        self, like: Query | Examples = (), n: int = 10, *, fold: bool = False, **fields: Any
+        self,
+        like: Query | Examples = (),
+        n: int = 10,
+        *,
+        offset: int = 0,
+        fold: bool = False,
+        **fields: Any,
     ) -> builtins.list[Hit]:
         """The `n` pictures that best match an example, a list of them, or a `Query`.
 
         The keywords are those of `Query`. An example's own file is never a hit; its copies are.
-        With `fold`, copies of each other take one place, which goes to the best file.
+        The first `offset` hits are passed over. With `fold`, copies of each other take one place,
+        which goes to the best file.
         """
         query = as_query(like, **fields)
         check_count(n)
-        limits.check(n, limits.RESULTS, "results")
+        check_count(offset, least=0)
+        limits.check(end := int(offset + n), limits.RESULTS, "results")
         if not fold:
-            return self._search(query, int(n))
-        hits = self._folded(lambda count: self._search(query, min(count, limits.RESULTS)), int(n))
-        return [hit._replace(rank=rank) for rank, hit in enumerate(hits, 1)]
+            return self._search(query, end)[offset:]
+        hits = self._folded(lambda count: self._search(query, min(count, limits.RESULTS)), end)
+        return [hit._replace(rank=rank) for rank, hit in enumerate(hits, 1)][offset:]
 
     def list(
         self,
@@ -103,6 +112,10 @@ class Backend(ABC):
     def lacking(self, query: Query) -> int:
         """The pictures that `query` cannot rank, because one of its cues is yet to be computed."""
         return self.left_out(query).lacking
+
+    @abstractmethod
+    def facets(self) -> Facets:
+        """The years, cameras, lenses, keywords, formats and values of metadata, with counts."""
 
     @abstractmethod
     def preview(self, picture: Identity, long_side: int = 384) -> bytes:

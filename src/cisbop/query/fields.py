@@ -1,6 +1,5 @@
 """The record of a picture, and the one table of the fields by which pictures are filtered."""
 
-import json
 import os
 import re
 from collections.abc import Callable, Collection, Mapping
@@ -24,7 +23,6 @@ from cisbop.query.filters import (
     of_number,
     of_text,
     shape_name,
-    spelled,
 )
 
 
@@ -200,8 +198,8 @@ def _check_form(condition: Condition, is_met: IsMet) -> None:
         is_list = len(parts) > 1 and condition.is_written and condition.operator in ("=", "~")
         alone = (replace(condition, values=(each,)) for p in parts for each in {p, p.lower()})
         if is_list and any(map(is_met, alone)):
-            mapping = json.dumps({field: [*map(spelled, parts)]}, ensure_ascii=False)
-            raise QueryError(f"no {field} is {text!r:.60}: for any of several, write {mapping}")
+            any_of = f"'{field} in {','.join(parts)}'"
+            raise QueryError(f"no {field} is {text!r:.60}: for any of several, write {any_of}")
 
 
 def _check_kind(condition: Condition, is_met: IsMet) -> None:

@@ -6,7 +6,7 @@ import re
 import unicodedata
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date, datetime
 from functools import partial
 from math import isfinite
@@ -18,17 +18,18 @@ from cisbop.query.example_forms import several
 
 Value: TypeAlias = str | int | float | bool | None
 Folders: TypeAlias = str | os.PathLike[str] | Iterable[str | os.PathLike[str]] | None
-Where: TypeAlias = str | Iterable[str] | Mapping[str, Any] | None
+Where: TypeAlias = "str | Mapping[str, Any] | Iterable[str | Mapping[str, Any] | Condition] | None"
 
 _CONDITION = re.compile(r"(?P<field>[^=!<>~]+)(?P<operator>[!<>]=|[=<>~])(?P<value>.*)", re.DOTALL)
+_ANY_OF = re.compile(r"(?P<field>.+?) in (?P<values>.*[^\s,].*)", re.DOTALL)
 
 
 @dataclass(frozen=True)
 class Condition:
     """A field, an operator, and the values of which any may match.
 
-    `is_written` tells a condition that was written as text, whose one value may stand for a
-    number or a range, from one in a mapping, whose values are taken as they are.
+    `is_written` tells a condition that was written as text, whose values may stand for
+    numbers or ranges, from one in a mapping, whose values are taken as they are.
     """
 
     field: str
@@ -38,15 +39,27 @@ class Condition:
 
     @classmethod
     def parse(cls, text: object) -> "Condition":
-        """From text such as ``rating>=4``."""
+        """From text such as ``rating>=4`` or ``colour in red,pink``."""
         found = _CONDITION.fullmatch(text) if isinstance(text, str) else None
+        if isinstance(text, str) and not found and (listed := _ANY_OF.fullmatch(text)):
+            values = (
+                _checked(each.strip()) for each in listed["values"].split(",") if each.strip()
+            )
+            return cls(str(_checked(listed["field"].strip())), "=", (*values,), is_written=True)
         if not found or not found["field"].strip():
             raise QueryError(
                 f"cannot read the condition {text!r:.80}: write a field, one of = != < <= > >= ~ "
-                "and a value, such as taken>=2019"
+                "and a value, such as taken>=2019, or else 'colour in red,pink'"
             )
         field, value = (_checked(found[part].strip()) for part in ("field", "value"))
         return cls(str(field), found["operator"], (value,), is_written=True)
+
+    def __str__(self) -> str:
+        """As `where` reads it again."""
+        if not self.is_written:
+            return json.dumps({self.field: self.values})
+        operator = self.operator if len(self.values) == 1 else " in"
+        return f"{self.field}{operator} {','.join(map(str, self.values))}"
 
     @classmethod
     def equals(cls, field: str, given: object) -> "Condition":
@@ -89,7 +102,7 @@ def _conditions(part: object) -> list[Condition]:
             part = json.loads(part)
     if isinstance(part, Mapping):
         return [Condition.equals(field, given) for field, given in part.items()]
-    return [Condition.parse(part)]
+    return [part if isinstance(part, Condition) else Condition.parse(part)]
 
 
 def _checked(value: object) -> Value:
@@ -243,7 +256,11 @@ def of_metadata(condition: Condition) -> Predicate:
     """A written value matches as text, and also as the number, truth value or range it spells."""
     operator = condition.operator
     if not condition.is_written:
-        return Predicate(condition.values)
+        return Predicate(condition.values, is_negated=operator == "!=")
+    if len(condition.values) > 1:
+        alone = [of_metadata(replace(condition, values=(each,))) for each in condition.values]
+        values = tuple(value for each in alone for value in each.values)
+        return Predicate(values, tuple(range_ for each in alone for range_ in each.ranges))
     text = str(condition.values[0])
     if operator == "~":
         return Predicate(contains=folded(text))
@@ -258,5 +275,5 @@ def of_metadata(condition: Condition) -> Predicate:
         ranges = _of_ordered(condition, _period).ranges
     # As a number, 007 would also find 7, and 1E5 would find 100000.
     is_code = re.fullmatch(r"0\d+|\d+E\d+", text)
-    values = (text,) if is_code else tuple(dict.fromkeys([text, value]))
-    return Predicate(values, ranges, is_negated=operator == "!=")
+    spellings = (text,) if is_code else tuple(dict.fromkeys([text, value]))
+    return Predicate(spellings, ranges, is_negated=operator == "!=")

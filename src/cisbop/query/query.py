@@ -57,7 +57,7 @@ class Criteria:
         "cues", "A preset, a list of cues or a tree. By default, look with the library's models."
     )
     under: Folders = _field("folders", "Only pictures in any of these folders, as hits spell them.")
-    exclude: tuple[int, ...] = _field("ids", "Pictures to leave out.", ())
+    exclude: tuple[int | str, ...] = _field("ids", "Pictures to leave out: ids, or item:KEY.", ())
     text: str | None = _field(
         "text", "Words that describe the picture.", part=QueryPart("words", "words")
     )
@@ -69,6 +69,12 @@ class Criteria:
     where: Where = _field("conditions", "Conditions such as taken>=2019, or a mapping to values.")
     weights: Mapping[str, float] | None = _field(
         "weights", "How much each part counts: 1 by default."
+    )
+    group_by: str | None = _field(
+        "text", "A field, of each value of which only the best hit comes."
+    )
+    made_from: tuple[int | str, ...] = _field(
+        "ids", "Pictures that `like` was read or cut from. They and their groups are no hits.", ()
     )
 
     def __post_init__(self) -> None:
@@ -179,9 +185,13 @@ def _is_blank(value: object) -> bool:
     return value is None or (isinstance(value, tuple) and not value)
 
 
+def _id_or_item(picture: object) -> int | str:
+    return picture if isinstance(picture, str) and picture.startswith("item:") else as_id(picture)
+
+
 def _checked(name: str, form: Form, value: Any) -> Any:
     if form in ("examples", "ids"):
-        return tuple(map(plain if form == "examples" else as_id, several(value)))
+        return tuple(map(plain if form == "examples" else _id_or_item, several(value)))
     if form == "text" and not isinstance(value, str | None):
         raise QueryError(f"`{name}` is text, not {value!r:.60}")
     if form == "match" and value not in ("all", "any"):

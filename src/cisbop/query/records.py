@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple, TypeAlias
 
+from cisbop.query.example_forms import Box
 from cisbop.query.fields import Entry
 
 
@@ -68,3 +69,14 @@ class LeftOut(NamedTuple):
     """Those that pass its filter, but for which one of its cues is yet to be computed."""
     undated: int
     unread: int
+
+
+class Original(NamedTuple):
+    """One of the library's files that a picture was made from, and the `region` that it shows."""
+
+    location: str
+    id: int
+    key: str | None
+    region: Box
+    width: int
+    height: int

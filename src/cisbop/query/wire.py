@@ -3,7 +3,6 @@
 Nothing in a request is a path or URL that the server would read.
 """
 
-import json
 from collections.abc import Callable, Container
 from dataclasses import fields
 from functools import cache
@@ -32,6 +31,7 @@ JsonObject: TypeAlias = dict[str, Any]
 
 Id = Annotated[int, Field(strict=True, ge=0, le=2**53, description="A picture in the library.")]
 UploadId = Annotated[str, Field(pattern="^[0-9a-f]{64}$", description="The id of an upload.")]
+ItemName = Annotated[str, Field(pattern="^item:", description="An item, as item:KEY.")]
 PictureId = Id | UploadId
 GivenVectors = Annotated[dict[str, list[float]], Field(description="What /api/describe returned.")]
 
@@ -53,12 +53,14 @@ def _with_one_cause(value: object, validate: Callable[[object], object]) -> obje
         return validate(value)
     except ValidationError:
         raise QueryError(
-            "an example is a picture's id, an upload's id, {picture, region: [x, y, w, h]} "
-            "or vectors, and never a path or URL"
+            "an example is a picture's id, an upload's id, item:KEY, "
+            "{picture, region: [x, y, w, h]} or vectors, and never a path or URL"
         ) from None
 
 
-GivenExample = Annotated[PictureId | PictureRegion | GivenVectors, WrapValidator(_with_one_cause)]
+GivenExample = Annotated[
+    PictureId | ItemName | PictureRegion | GivenVectors, WrapValidator(_with_one_cause)
+]
 
 _TYPES: dict[Form, Any] = {
     "examples": list[GivenExample],
@@ -67,8 +69,8 @@ _TYPES: dict[Form, Any] = {
     "match": Literal["all", "any"],
     "cues": str | dict[str, Any] | None,
     "folders": str | list[str] | None,
-    "conditions": str | list[str] | dict[str, Any] | None,
-    "ids": Annotated[list[Id], Field(max_length=limits.RESULTS)],
+    "conditions": str | list[str | dict[str, Any]] | dict[str, Any] | None,
+    "ids": Annotated[list[Id | ItemName], Field(max_length=limits.RESULTS)],
     "weights": dict[str, float] | None,
 }
 
@@ -91,7 +93,7 @@ def query_to_json(query: Criteria, converters: Converters) -> JsonObject:
     """`converters` turn the examples and pictures into ids, and spell the folders."""
     own: Converters = {
         "cues": lambda cues: cue_tree.to_json(cue_tree.parse(cues)),
-        "conditions": lambda where: conditions_to_json(Filter.of(where=where)),
+        "conditions": lambda where: [*map(str, Filter.of(where=where).conditions)],
         "weights": lambda weights: dict(weights or {}),
     }
     return query.converted({**own, **converters})
@@ -102,15 +104,6 @@ def query_from_json(body: RequestBody, converters: Converters) -> dict[str, Any]
     given = {name: value for name, value in body if name in FORMS}
     # Unlike `cue_tree.parse`, this never takes text for a file's name.
     return convert(given, {"cues": cue_tree.from_json, **converters})
-
-
-def conditions_to_json(chosen: Filter) -> list[str]:
-    return [
-        f"{each.field}{each.operator} {each.values[0]}"
-        if each.is_written
-        else json.dumps({each.field: each.values})
-        for each in chosen.conditions
-    ]
 
 
 def entry_to_json(entry: Entry) -> JsonObject:

@@ -119,3 +119,9 @@ def _stem(name: str) -> str:
 
 def _shot(name: str) -> str:
     return found[0] if (found := _SHOT.match(_stem(name))) else _stem(name)
+
+
+def count_sidecars(location: str) -> int:
+    """Those under the usual names. It is quicker than listing a large folder."""
+    stems = {location, location.rpartition(".")[0]}
+    return sum(os.access(stem + suffix, os.R_OK) for stem in stems for suffix in _SIDECAR_SUFFIXES)

@@ -7,7 +7,6 @@ import json
 import operator
 import os
 import sqlite3
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import chain
@@ -18,6 +17,7 @@ from numpy.typing import NDArray
 
 from cisbop.arrays import Ints, Mask
 from cisbop.memo import Memo
+from cisbop.query.facets import Facets, make_facets
 from cisbop.query.fields import FIELDS, Field, check_applicable, demands_value, predicates
 from cisbop.query.filters import Condition, Filter, Predicate, Value, folded
 from cisbop.sources.locations import is_inside, separator, span
@@ -40,7 +40,7 @@ class Column(NamedTuple):
 
 
 class MetadataColumns(NamedTuple):
-    """One field of the items' metadata, whose values may be of any type. True is the number 1."""
+    """One field of the items' metadata. An item may have several values, of any type. True is 1."""
 
     texts: Column
     numbers: Column
@@ -241,27 +241,6 @@ _OF_PICTURES = "JOIN files ON files.id = file WHERE files.row NOT NULL"
 
 
 @dataclass(frozen=True)
-class FacetValue:
-    """A value of a field, and the number of pictures that have it."""
-
-    value: str
-    count: int
-
-
-@dataclass(frozen=True)
-class Facets:
-    """The years, latest first, and the other fields' values, commonest first."""
-
-    years: list[FacetValue]
-    cameras: list[FacetValue]
-    lenses: list[FacetValue]
-    keywords: list[FacetValue]
-    formats: list[FacetValue]
-    fields: list[str]
-    """All that a condition may name, the fields of items' metadata included."""
-
-
-@dataclass(frozen=True)
 class FolderSummary:
     """A folder, and the number of pictures in it and in the folders below it."""
 
@@ -272,28 +251,16 @@ class FolderSummary:
 
 
 def read_facets(db: sqlite3.Connection) -> Facets:
-    years = _counted(db, "details", "substr(captured, 1, 4)")
-    return Facets(
-        sorted(years, key=lambda year: year.value, reverse=True),
-        _counted(db, "details", "camera"),
-        _counted(db, "details", "lens"),
-        _counted(db, "keywords", "keyword"),
-        _counted(db, "details", "format"),
-        list(dict.fromkeys([*FIELDS, *metadata_fields(db)])),
-    )
+    def counted(column: str) -> sqlite3.Cursor:
+        table = "keywords" if column == "keyword" else "details"
+        return db.execute(f"SELECT {column}, count(*) FROM {table} {_OF_PICTURES} GROUP BY 1")
 
-
-def _counted(db: sqlite3.Connection, table: str, column: str) -> list[FacetValue]:
-    """Spellings that a filter takes for one value are counted as one, under the commonest."""
+    details = map(counted, ("substr(captured, 1, 4)", "camera", "lens", "keyword", "format"))
     found = db.execute(
-        f"""SELECT {column} AS spelling, count(*) AS files FROM {table} {_OF_PICTURES}
-        AND spelling != '' GROUP BY spelling ORDER BY files DESC, spelling"""
+        "SELECT name, value, is_truth, count(DISTINCT file) FROM item_fields GROUP BY 1, 2, 3"
     )
-    spellings: dict[str, str] = {}
-    counts: Counter[str] = Counter()
-    for spelling, files in found:
-        counts[spellings.setdefault(folded(spelling), spelling)] += files
-    return [FacetValue(*counted) for counted in counts.most_common()]
+    metadata = ((name, bool(value) if truth else value, n) for name, value, truth, n in found)
+    return make_facets([*details], metadata, metadata_fields(db))
 
 
 def top_folders(db: sqlite3.Connection) -> list[FolderSummary]:

@@ -275,6 +275,36 @@ def _to_format_4(db: sqlite3.Connection, folder: Path) -> None:
     db.execute("DELETE FROM offline WHERE reason LIKE 'it shows other files than before,%'")
 
 
+def _to_format_5(db: sqlite3.Connection, folder: Path) -> None:
+    """Metadata may hold lists, so a field has a row for each element, and one if it has none."""
+    rows = """INSERT INTO item_fields (name, file, place, value, is_truth)
+        SELECT field.key, file, coalesce(element.key, 0), coalesce(element.atom, field.atom),
+            coalesce(element.type, field.type) IN ('true', 'false')
+        FROM items, json_each(metadata) AS field
+        LEFT JOIN json_each(CASE field.type WHEN 'array' THEN field.value END) AS element"""
+    for statement in (
+        "DROP TRIGGER item_added",
+        "DROP TRIGGER item_changed",
+        "DROP TABLE item_fields",
+        """CREATE TABLE item_fields (
+            name TEXT,
+            file INTEGER REFERENCES items ON DELETE CASCADE,
+            place INTEGER,
+            value,
+            is_truth INTEGER,
+            PRIMARY KEY (name, file, place)
+        ) WITHOUT ROWID""",
+        "CREATE INDEX item_fields_by_file ON item_fields (file)",
+        f"CREATE TRIGGER item_added AFTER INSERT ON items BEGIN {rows} WHERE file = new.file; END",
+        f"""CREATE TRIGGER item_changed AFTER UPDATE OF metadata ON items BEGIN
+            DELETE FROM item_fields WHERE file = new.file;
+            {rows} WHERE file = new.file;
+        END""",
+        rows,
+    ):
+        db.execute(statement)
+
+
 def _add_details(db: sqlite3.Connection, **types: str) -> None:
     """Give the table `details` these columns, which the next `index` fills."""
     _reread_all(db)
@@ -324,6 +354,6 @@ def _checksum_bounds(db: sqlite3.Connection, folder: Path, cue: StoredCue) -> No
     checksums.write(db, codes.name, np.arange(blocks), np.where(sums, sums, _NEVER_MET))
 
 
-_STEPS = (_to_format_1, _to_format_2, _to_format_3, _to_format_4)
+_STEPS = (_to_format_1, _to_format_2, _to_format_3, _to_format_4, _to_format_5)
 """The step at index n leads from format n to the next."""
 FORMAT = len(_STEPS)

@@ -13,12 +13,13 @@ from cisbop.arrays import Ints, Vectors
 from cisbop.cues.cue import Cue
 from cisbop.errors import LibraryError
 from cisbop.memo import Memo
+from cisbop.query.facets import Facets
 from cisbop.query.fields import FIELDS, Entry
 from cisbop.query.filters import NO_FILTER, Filter
 from cisbop.sources.locations import held_folder, span
 from cisbop.store import catalogue, filtering
 from cisbop.store.array_files import MappedVectors
-from cisbop.store.filtering import Columns, Facets, FolderSummary, Selection, select
+from cisbop.store.filtering import Columns, FolderSummary, Selection, select
 from cisbop.store.records import ENTRIES, HITS, as_entry, count_unread
 from cisbop.store.verifier import Verifier
 
@@ -88,6 +89,10 @@ class View:
         return (
             self._entry("location = ?", os.fsencode(location)) if _is_storable(location) else None
         )
+
+    def id_at(self, location: str) -> int | None:
+        entry = self.entry_at(location)
+        return entry.id if entry else None
 
     def entries(self, chosen: Filter = NO_FILTER, after: str = "") -> Iterator[Entry]:
         """The entries that pass a filter, in order of location."""

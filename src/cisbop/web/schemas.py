@@ -123,7 +123,7 @@ _CHANGES: dict[str, Any] = {
     "id": int | str,
     "location": str | None,
     "hash": str,
-    "metadata": dict[str, str | float | bool | None] | None,
+    "metadata": dict[str, str | float | bool | list[str | float | bool] | None] | None,
     "preview": str,
 }
 Picture: TypeAlias = Annotated[
@@ -153,6 +153,25 @@ FoundPicture: TypeAlias = Annotated[
         is_best=bool,
     ),
 ]
+
+
+_Source: TypeAlias = Annotated[
+    JsonObject,
+    schema_of(
+        "Source",
+        "A picture, and its `region` that another shows: x, y, width and height, in shares.",
+        Entry,
+        **_CHANGES,
+        region=list[float],
+    ),
+]
+
+
+@dataclass
+class Sources:
+    """The files that a picture was made from, the best first."""
+
+    sources: list[_Source]
 
 
 @dataclass

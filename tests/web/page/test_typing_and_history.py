@@ -24,7 +24,8 @@ def type_in(page, text):
             "a bear in 2018-2019 Rating >= 4",
             ["Wordsa bear", "Ratingat least 4", "Taken2018 to 2019"],
         ),
-        ("camera=Phone 7", ["CameraPhone 7"]),
+        ("bear camera=Phone 7", ["Wordsbear", "CameraPhone 7"]),
+        ("sea 2018 2020", ["Wordssea", "Taken2018 or 2020"]),
         ("route 66 e=mc2 2999", ["Wordsroute 66 e=mc2 2999"]),
     ],
 )
@@ -36,8 +37,8 @@ def test_the_box_tells_words_from_filters(album, page, typed, parts):
 
 def test_typed_words_outlast_the_choice_of_a_filter(album, page):
     visit(page, album, "panel=filter")
-    type_in(page, "bear")
-    page.get_by_role("button", name="2019").click()
+    type_in(page, "bear 2018")
+    page.locator("#panel").get_by_role("button", name="2019").click()
     expect(chips(page)).to_have_text(["Wordsbear", "Taken2019"])
     type_in(page, "a dog range")
     page.locator("#suggestions").get_by_role("button", name="Camera Rangefinder").click()

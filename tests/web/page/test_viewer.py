@@ -4,7 +4,7 @@ from pathlib import Path
 
 from playwright.sync_api import expect
 
-from tests.web.page.steps import act, bring, expect_hits, field, press, visit
+from tests.web.page.steps import act, bring, expect_hits, field, press, shown, visit
 
 
 def charted(page):
@@ -85,3 +85,12 @@ def test_a_refusal_shows_above_the_large_view(site, page):
     expect(page.get_by_role("status")).to_contain_text("mine.jpg: not a picture")
     press(page, "Dismiss")  # Playwright clicks only what nothing covers.
     assert field(page, "open") == str(site.ids[4])
+
+
+def test_find_its_original_shows_the_sources_with_their_boxes(site, page):
+    small = site.library.entry(site.extras / "small.jpg")
+    visit(page, site, f"order=newest&open={small.id}")
+    page.get_by_role("link", name="Find its original").click()
+    expect(page.locator(".summary-row")).to_contain_text("the best file first")
+    assert site.ids[0] in shown(page)
+    expect(page.locator(".tile .traced")).to_have_count(len(shown(page)))

@@ -86,6 +86,10 @@ def search(
     ] = None,
     under: FoldersOption = None,
     where: WhereOption = None,
+    group_by: Annotated[
+        str | None,
+        typer.Option(metavar="FIELD", help="Only the best hit of each value, such as of product."),
+    ] = None,
     sheet: Annotated[
         Path | None,
         typer.Option(metavar="OUT.png", help="Also draw the query and its matches (PNG or SVG)."),
@@ -122,6 +126,7 @@ def search(
         sketch=sketch,
         where=where,
         weights=_weights(weights),
+        group_by=group_by,
     )
     with open_library(library, server) as opened:
         hits = opened.search(query, n, fold=bool(fold or link_to or copy_to))

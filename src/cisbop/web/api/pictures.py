@@ -22,6 +22,7 @@ from cisbop.web.schemas import (
     Palettes,
     PictureInPath,
     SomePictures,
+    Sources,
     returns,
 )
 from cisbop.web.security import Json
@@ -29,7 +30,7 @@ from cisbop.web.state import PREVIEW_SIDES, ServerState, State
 
 router = APIRouter(tags=["pictures"])
 
-TAKE_FILES = ("/api/uploads", "/api/describe")
+TAKE_FILES = ("/api/uploads", "/api/describe", "/api/trace")
 Described = dict[str, list[float]]
 
 
@@ -75,6 +76,30 @@ async def preview(
     lasts = entry and v == serialisation.version_of(entry)
     headers = {"cache-control": "private, max-age=604800, immutable"} if lasts else None
     return Response(jpeg, media_type="image/jpeg", headers=headers)
+
+
+@router.post("/trace", response_model=Sources, openapi_extra=TAKES_A_FILE)
+async def trace(state: State, request: Request, exclude: int | None = None) -> Response:
+    """The sources of the picture whose file is the body, but for the one with the id `exclude`."""
+    return await _traced(state, await _receive(state, request), exclude)
+
+
+@router.get("/pictures/{picture}/sources", response_model=Sources)
+async def sources(state: State, picture: PictureInPath) -> Response:
+    """The files that a picture was made from, the best first. Only confirmed ones are given."""
+    return await _traced(state, picture, picture if isinstance(picture, int) else None)
+
+
+async def _traced(state: ServerState, picture: int | str, exclude: int | None) -> Response:
+    jpeg, _ = await state.preview(picture, PREVIEW_SIDES[-1])
+
+    def answer() -> Response:
+        found = state.library.trace(jpeg, exclude=() if exclude is None else [exclude])
+        pairs = zip(state.library.lookup([each.id for each in found]), found, strict=True)
+        shown = [serialisation.picture(at) | {"region": each.region} for at, each in pairs if at]
+        return Json(Sources(shown))
+
+    return await run_in_threadpool(answer)
 
 
 @router.post("/palettes", response_model=Palettes)

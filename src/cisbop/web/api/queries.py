@@ -16,10 +16,11 @@ from cisbop.errors import LimitError, PictureError
 from cisbop.library import Library
 from cisbop.library.search import count_pictures
 from cisbop.query import Box, Filter, Hit, Query, Round
+from cisbop.query.facets import Facets
 from cisbop.query.query import FORMS, Converters, Criteria
 from cisbop.query.records import LeftOut
 from cisbop.query.wire import GivenExample, PictureRegion, query_from_json
-from cisbop.store.filtering import Facets
+from cisbop.sources.locations import is_item
 from cisbop.web import serialisation
 from cisbop.web.schemas import (
     Browse,
@@ -112,21 +113,26 @@ def folders(state: State, under: str | None = None) -> Response:
 
 def _fields(state: ServerState, request: Search | Recall) -> dict[str, Any]:
     """The request as the fields of a `Query`, of which none names a file to be read."""
-    given = [*request.like, *request.unlike]
-    limits.check(len(given), limits.EXAMPLES, "example pictures")
+    limits.check(len(request.like) + len(request.unlike), limits.EXAMPLES, "example pictures")
     converters: Converters = {
         "examples": lambda examples: [_example(state, each) for each in examples],
         "picture": lambda upload: state.uploads.find(upload).reduced.sketch,
         "folders": state.known_folders,
     }
-    cut_from = [each.picture for each in given if isinstance(each, PictureRegion)]
-    exclude = [*request.exclude, *(each for each in cut_from if isinstance(each, int))]
-    return query_from_json(request, converters) | {"exclude": exclude}
+    return query_from_json(request, converters) | {
+        "exclude": [*request.exclude, *_cut_from(request.unlike)],
+        "made_from": [*request.made_from, *_cut_from(request.like)],
+    }
+
+
+def _cut_from(examples: Sequence[GivenExample]) -> list[int]:
+    pictures = (each.picture for each in examples if isinstance(each, PictureRegion))
+    return [each for each in pictures if isinstance(each, int)]
 
 
 def _example(state: ServerState, given: GivenExample) -> object:
-    """Never text, which the library would take for a path."""
-    if isinstance(given, int):
+    """Never text but an item's name, since the library would take other text for a path."""
+    if isinstance(given, int) or (isinstance(given, str) and is_item(given)):
         return given
     if isinstance(given, str):
         return state.uploads.find(given).picture

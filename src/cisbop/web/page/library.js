@@ -107,7 +107,11 @@ function kept(path, parameters, otherwise) {
 
 /** The library's years, cameras, lenses and keywords, each as `[{ value, count }]`. */
 export const facets = () =>
-  kept("facets", {}, { years: [], cameras: [], lenses: [], keywords: [], fields: [] });
+  kept(
+    "facets",
+    {},
+    { years: [], cameras: [], lenses: [], keywords: [], fields: [], metadata: {} },
+  );
 
 /** The folders directly in `under`, or without it the topmost ones. */
 export const folders = async (under) => (await kept("folders", { under }, { folders: [] })).folders;

@@ -174,7 +174,7 @@ function onHistoryMove() {
   if (modal) {
     modal.close();
     modal = null;
-    return;
+    if (href(current()) === href(shownState)) return;
   }
   // Back closes a sheet, and keeps what was chosen in it.
   const kept = href({ ...shownState, panel: null });

@@ -26,6 +26,9 @@ export async function filterEditor({ where, under }) {
     listed("Keywords", "keyword", known.keywords),
     listed("Cameras", "camera", known.cameras),
     listed("Lenses", "lens", known.lenses),
+    Object.entries(known.metadata)
+      .filter(([, [commonest]]) => commonest?.count > 1)
+      .map(([name, values]) => listed(capitalised(name), name, values)),
     section("Rating of at least", oneOf("Rating", where, "rating", ratings)),
     section("Anything else", conditionForm(where, known.fields)),
   ];
@@ -53,7 +56,7 @@ function searchable(title, where, field, values) {
   const list = h("div", {}, choices(where, field, values.filter(isListed)));
   const oninput = ({ target }) => {
     const text = target.value.trim().toLowerCase();
-    const found = values.filter(({ value }) => value.toLowerCase().includes(text));
+    const found = values.filter(({ value }) => String(value).toLowerCase().includes(text));
     fill(list, choices(where, field, found.filter(isListed)));
   };
   const label = `Find among ${grouped(values.length)} ${title.toLowerCase()}`;

@@ -51,7 +51,21 @@ export async function changeFilter(fields) {
   if (!typed || typed === shownText || !library.offers.words.ready) {
     return route.change(fields, { keepTyped: true });
   }
-  route.change({ ...fields, ...(await fieldsOf(typed, fields.where)) });
+  // What is chosen now overrules what was typed for the same field.
+  const { where: before } = route.current();
+  const { where: after = before } = fields;
+  const { where, ...words } = await fieldsOf(
+    typed,
+    after.filter((each) => before.includes(each)),
+  );
+  route.change({
+    ...fields,
+    ...words,
+    where: withTyped(
+      where,
+      after.filter((each) => !before.includes(each)),
+    ),
+  });
 }
 
 /** The fields that typed text changes. A filter alone leaves the search's words as they are. */

@@ -14,10 +14,15 @@ import * as route from "../route.js";
 import { image, place, searchLink, strip } from "./preview.js";
 
 export function details(picture) {
-  const { location, palette, copies = [] } = picture;
+  const { id, name, location, palette, copies = [] } = picture;
   const caution = hint("These look the same. Before deleting any, check under Copies.");
   return [
     location && section("Location", place(location), folderLink(picture)),
+    h(
+      "a.link",
+      { href: route.href({ like: [{ id, name }], order: "sources" }) },
+      "Find its original",
+    ),
     palette && section("Palette", strip(picture), swatches(palette)),
     h("dl.facts", {}, facts(picture)),
     copies.length > 0 &&
@@ -35,7 +40,7 @@ function facts(picture) {
     };
     return h("a.link", link, text);
   };
-  const asText = (value) => (typeof value === "string" ? value : JSON.stringify(value));
+  const asText = (value) => [value].flat().join(", ");
   const rows = [
     [
       "Size",

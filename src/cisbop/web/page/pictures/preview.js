@@ -79,6 +79,12 @@ export function fitted(picture, span, ...over) {
   );
 }
 
+/** Over a source, the box that the traced picture shows. */
+export function tracedBox({ traced }) {
+  const [left, top, width, height] = (traced ?? []).map((share) => `${100 * share}%`);
+  return traced && h("span.traced", {}, h("span", { style: { left, top, width, height } }));
+}
+
 /** An example, small. One that has gone shows as a warning sign. */
 export function thumbnail(example, span = 70) {
   if (example.gone) return h("span.thumbnail", {}, icon("alert"));

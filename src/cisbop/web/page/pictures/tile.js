@@ -5,7 +5,7 @@ import { counted, day, dimensions, nameOf, stars } from "../format.js";
 import * as route from "../route.js";
 import { selected } from "../selection/selection.js";
 import { lessLike, moreLike } from "./actions.js";
-import { image, paletteSearch, searchLink, strip } from "./preview.js";
+import { image, paletteSearch, searchLink, strip, tracedBox } from "./preview.js";
 
 /** The shape of a picture's frame. Only a sliver or a long panorama gets a margin. */
 export const aspectOf = ({ width, height }) => Math.min(Math.max(width / height, 0.45), 4);
@@ -39,7 +39,15 @@ export class Tile {
     const caption = h("div.caption", {}, h("span.strip"), date);
     const facts = h("small", {}, `${dimensions(picture)} ${stars(picture.rating)}`);
     const name = h("div.name", { title: picture.location }, h("span", {}, nameOf(picture)), facts);
-    const parts = [this.#frame, this.#tick, this.#actions(), this.#badge, caption, name];
+    const parts = [
+      this.#frame,
+      tracedBox(picture),
+      this.#tick,
+      this.#actions(),
+      this.#badge,
+      caption,
+      name,
+    ];
     this.element = h("li.tile", { "data-id": picture.id }, parts);
     this.#tick.ariaLabel = `Select ${nameOf(picture)}`;
     this.showTick();
@@ -54,7 +62,13 @@ export class Tile {
   }
 
   showTick() {
-    this.#tick.ariaPressed = selected.has(this.picture.id);
+    this.#tick.ariaPressed = this.files.some(({ id }) => selected.has(id));
+  }
+
+  /** The one that it shows, and then those that are folded behind that. */
+  get files() {
+    const { copies, ...file } = this.picture;
+    return [file, ...copies];
   }
 
   get #isHit() {
@@ -81,12 +95,14 @@ export class Tile {
     this.#badge.replaceChildren(icon("copy"), `+${count}`);
     this.#badge.ariaLabel = this.#badge.title = counted(count, "more copy", "more copies");
     this.#badge.hidden = false;
+    this.showTick();
   }
 
   resize(height, isHeldBack = false) {
     const width = height * aspectOf(this.picture);
     this.element.style.width = `${width}px`;
     this.element.classList.toggle("is-held-back", isHeldBack);
+    this.element.style.setProperty("--frame", `${Math.round(height)}px`);
     this.#frame.style.height = `${Math.round(height)}px`;
     if (!this.#frame.firstChild) {
       this.#frame.append(image(this.picture, Math.max(width, height), { loading: "lazy" }));

@@ -12,7 +12,7 @@ import { fetchPicture } from "../uploads.js";
 import { asExample, lessLike, moreLike, searchByRegion } from "./actions.js";
 import { comparison } from "./comparison.js";
 import { details } from "./details.js";
-import { fitted, searchLink } from "./preview.js";
+import { fitted, searchLink, tracedBox } from "./preview.js";
 import { REGION_HELP, regionEditor } from "./region.js";
 import { reasons } from "./why.js";
 
@@ -110,7 +110,10 @@ function header(pictures, index, tab) {
 const fullSpan = () => Math.max(innerWidth, innerHeight);
 
 /** The small preview is at hand already, and stands in until the large one has come. */
-function large(picture, shown = fitted({ ...picture, region: undefined }, fullSpan())) {
+function large(
+  picture,
+  shown = fitted({ ...picture, region: undefined }, fullSpan(), tracedBox(picture)),
+) {
   shown.firstChild.style.backgroundImage = `url("${api.previewUrl(picture)}")`;
   return h("div.stage", { style: { "--most": `${Math.max(picture.width * 4, 480)}px` } }, shown);
 }

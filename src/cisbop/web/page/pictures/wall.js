@@ -103,9 +103,9 @@ export class Wall {
       const palette = entry?.hash === file.hash ? file.palette : null;
       return entry ? { ...file, ...entry, palette } : [];
     };
-    const stale = this.#tiles.filter((tile) => filesOf(tile).some(isStale));
+    const stale = this.#tiles.filter((tile) => tile.files.some(isStale));
     if (!stale.length) return;
-    for (const tile of stale) this.#replace(tile, filesOf(tile).flatMap(renewed));
+    for (const tile of stale) this.#replace(tile, tile.files.flatMap(renewed));
     // The pictures that are still to come have moved up.
     this.#next &&= Math.max(this.#next - [...now.values()].filter((entry) => !entry).length, 0);
     this.#arrange(0, this.#next !== null);
@@ -166,7 +166,7 @@ export class Wall {
       const original = this.#byId.get(found.copy_of);
       if (original && found.is_best) {
         if (this.#tiles.indexOf(original) < from) from = 0;
-        this.#replace(original, [found, ...filesOf(original)], earlier.get(found.id));
+        this.#replace(original, [found, ...original.files], earlier.get(found.id));
         continue;
       }
       const tile = original ?? new Tile(found, earlier.get(found.id));
@@ -187,8 +187,8 @@ export class Wall {
   #replace(old, [best, ...copies], earlier = old) {
     const index = this.#tiles.indexOf(old);
     const tiles = best ? [new Tile({ ...best, copies }, earlier)] : [];
-    for (const { id } of filesOf(old)) this.#byId.delete(id);
-    for (const { id } of tiles.flatMap(filesOf)) this.#byId.set(id, tiles[0]);
+    for (const { id } of old.files) this.#byId.delete(id);
+    for (const { id } of tiles[0]?.files ?? []) this.#byId.set(id, tiles[0]);
     this.#tiles.splice(index, 1, ...tiles);
     old.heading?.remove();
     old.element.replaceWith(...tiles.map(({ element }) => element));
@@ -248,7 +248,12 @@ export class Wall {
     const { id } = this.pictures[index];
     const anchor = isRange ? this.pictures.findIndex((picture) => picture.id === this.#anchor) : -1;
     const [first, last] = [index, anchor < 0 ? index : anchor].sort((a, b) => a - b);
-    select(this.pictures.slice(first, last + 1), !selected.has(id));
+    const tiles = this.#tiles.slice(first, last + 1);
+    const isOn = !this.#tiles[index].files.some((file) => selected.has(file.id));
+    select(
+      tiles.flatMap((tile) => (isOn ? tile.picture : tile.files)),
+      isOn,
+    );
     this.#anchor = id;
   }
 
@@ -296,8 +301,6 @@ const placeOf = ({ picture, element }) => [
   picture.id,
   { x: element.offsetLeft, y: element.offsetTop },
 ];
-
-const filesOf = ({ picture: { copies, ...file } }) => [file, ...copies];
 
 /** Whether `file` agrees with all that its `entry` says. */
 const hasAll = (file, entry) =>

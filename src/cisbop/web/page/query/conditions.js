@@ -13,10 +13,11 @@ export const OPERATORS = {
 };
 const OF_DATES = { ">=": "from", "<=": "up to", ">": "after", "<": "before" };
 const CONDITION = /^([^=!<>~]+)(!=|<=|>=|[=<>~])(.*)$/s;
+const ANY_OF = /^(.+?) (in) (.+)$/s;
 
 /** `{ field, operator, value }`, all undefined if the text is no condition. */
 export function readCondition(text) {
-  const [, field, operator, value] = CONDITION.exec(text) ?? [];
+  const [, field, operator, value] = CONDITION.exec(text) ?? ANY_OF.exec(text) ?? [];
   return { field: field?.trim(), operator, value: value?.trim() };
 }
 
@@ -24,6 +25,7 @@ export function readCondition(text) {
 export function describeCondition(text) {
   const { field, operator, value } = readCondition(text);
   if (!field) return ["Filter", text];
+  if (operator === "in") return [capitalised(field), value.split(",").join(" or ")];
   const isDate = field === "taken";
   const words = operator === "=" ? "" : (isDate && OF_DATES[operator]) || OPERATORS[operator];
   return [capitalised(field), `${words} ${isDate ? value.replace("..", " to ") : value}`.trim()];
@@ -45,23 +47,35 @@ const TYPED_CONDITION = /(?<=^|\s)([\w.-]+) ?(!=|<=|>=|[=<>~]) ?(?:"([^"]*)"|(\S
 const TYPED_YEARS =
   /(?<=^|\s)(?:(?:in|from) )?((?:19|20)\d\d)(?:(?:\.\.|[-–])((?:19|20)\d\d))?(?=\s|$)/gi;
 
+/** A value of several words needs no quotes if it is one of the library's own. */
+function withQuotes(typed, { keywords, cameras, lenses }) {
+  const values = [keywords, cameras, lenses].flat().map(({ value }) => `=${value.toLowerCase()}`);
+  const found = values.filter(
+    (value) => value.includes(" ") && typed.toLowerCase().includes(value),
+  );
+  return found
+    .sort((a, b) => b.length - a.length)
+    .reduce((text, value) => {
+      const at = text.toLowerCase().indexOf(value);
+      const end = at + value.length;
+      return at < 0 ? text : `${text.slice(0, at)}="${text.slice(at + 1, end)}"${text.slice(end)}`;
+    }, typed);
+}
+
 /** What was typed into the box, as its words and its conditions. `known` has the library's facets. */
 export function readTyped(typed, known) {
-  const { field, value } = readCondition(typed);
-  const facets = [known.keywords, known.cameras, known.lenses].flat();
-  const isWhole = facets.some((each) => each.value.toLowerCase() === value?.toLowerCase());
-  if (isWhole && known.fields.includes(field)) return { text: "", conditions: [typed] };
-  const conditions = [];
-  const take = (condition) => conditions.push(condition) && " ";
+  const [conditions, periods] = [[], []];
+  const take = (list, found) => list.push(found) && " ";
   const isPast = (year) => known.years.length > 0 && year <= new Date().getFullYear();
-  const rest = typed
+  const rest = withQuotes(typed, known)
     .replace(TYPED_CONDITION, (whole, name, operator, quoted, plain) => {
       const spelt = known.fields.find((each) => each.toLowerCase() === name.toLowerCase());
-      return spelt ? take(`${spelt}${operator}${quoted ?? plain}`) : whole;
+      return spelt ? take(conditions, `${spelt}${operator}${quoted ?? plain}`) : whole;
     })
     .replace(TYPED_YEARS, (whole, first, last) =>
-      isPast(first) ? take(`taken=${[first, last].filter(Boolean).sort().join("..")}`) : whole,
+      isPast(first) ? take(periods, [first, last].filter(Boolean).sort().join("..")) : whole,
     );
+  if (periods.length) conditions.push(`taken${periods.length > 1 ? " in " : "="}${periods}`);
   return { text: conditions.length ? rest.replace(/\s+/g, " ").trim() : typed, conditions };
 }
 

@@ -36,6 +36,19 @@ export function select(pictures, isOn = true) {
   else notify("selection", "problem", `A selection holds at most ${grouped(MOST)} pictures`, 8);
 }
 
+/** Untick the pictures with these ids, which have left the library, and say which they were. */
+export function dropGone(ids) {
+  const names = ids.flatMap((id) => selected.get(id) ?? []);
+  if (!names.length) return;
+  notify(
+    "selection",
+    "problem",
+    `No longer in the library, and so unticked: ${names.join(", ").slice(0, 300)}`,
+    15,
+  );
+  setSelection([...selected].filter(([id]) => !ids.includes(id)));
+}
+
 export const toggle = (picture) => select([picture], !selected.has(picture.id));
 
 /** Take up the selection that was kept, and follow what other tabs do to it. */

@@ -10,7 +10,7 @@ import { picturesFor, Wall } from "../pictures/wall.js";
 import { aims } from "../query/cues.js";
 import { queryFields } from "../query/query.js";
 import * as route from "../route.js";
-import { selected } from "../selection/selection.js";
+import { dropGone, selected } from "../selection/selection.js";
 import { recalled, store } from "../stored.js";
 import { unreadableFiles } from "./empty.js";
 import { leftOut, unusedParts } from "./omissions.js";
@@ -42,7 +42,15 @@ const names = button(
 names.title = "Show each picture’s name, size and stars";
 showNames(Boolean(recalled("names")));
 
+const isTraceable = ({ parts, examples, unlike, isFiltered }) =>
+  parts.length === 1 &&
+  examples.length === 1 &&
+  !examples[0].region &&
+  !unlike.length &&
+  !isFiltered;
+
 function orderOf({ order }, query) {
+  if (order === "sources" && isTraceable(query)) return order;
   if (query.parts.length) return "nearest";
   if (query.isIncomplete) return null;
   if (query.isFiltered) return "newest";
@@ -55,10 +63,20 @@ function selectionLoader(signal) {
   return async (offset, n) => {
     const asked = { pictures: ids.slice(offset, offset + n) };
     const { pictures } = await api.ask("entries", asked, signal);
+    dropGone(asked.pictures.filter((_, index) => !pictures[index]));
     return {
       pictures: pictures.filter(Boolean),
       next: offset + n < ids.length ? offset + n : null,
     };
+  };
+}
+
+/** A source's `region` is drawn on it, and must not crop it as an example's does. */
+async function sourcesOf({ id }, signal) {
+  const { sources } = await api.get(`pictures/${id}/sources`, {}, signal);
+  return {
+    pictures: sources.map(({ region, ...file }) => ({ ...file, traced: region })),
+    next: null,
   };
 }
 
@@ -71,6 +89,7 @@ function loaderFor(order, query, seed, signal) {
     const n = Math.min(wanted, MOST_RESULTS - offset);
     if (order === "random") return api.get("random", { n, offset, seed }, signal);
     if (order === "newest") return api.ask("list", { ...query.filter, n: wanted, offset }, signal);
+    if (order === "sources") return sourcesOf(query.examples[0], signal);
     if (!order) return NOTHING;
     const { hits, ...rest } = await query.ask("search", { n, offset, copies: true }, signal);
     return { pictures: hits, ...rest };
@@ -124,7 +143,18 @@ function drawSummary(order, page, state) {
   );
   const [sentence, ...tools] =
     {
-      nearest: () => ["Nearest first.", aimSwitch(shown.query), remember],
+      nearest: () => [
+        "Nearest first.",
+        aimSwitch(shown.query),
+        isTraceable(shown.query) &&
+          link({ like: state.like, order: "sources" }, "source", "Find its original"),
+        remember,
+      ],
+      sources: () => [
+        page.pictures.length > 0 &&
+          `${counted(page.pictures.length, "source")}, the best file first. The box is the part that your picture shows.`,
+        link({ like: state.like }, "grid", "Find pictures like it"),
+      ],
       selected: () => ["Your selection, in the order of ticking."],
       newest: () => [
         `${counted(page.total ?? 0, "picture")}, newest first.`,
@@ -160,6 +190,13 @@ function nothingFound(order, { isFiltered }, error) {
     const buttons = h("div", {}, button("", route.refresh, "Try again"), lift || restart);
     return emptyState("alert", "This search cannot run", says(capitalised(error.message)), buttons);
   }
+  if (order === "sources") {
+    return emptyState(
+      "source",
+      "No original was found",
+      says("It was not made from any of the likely pictures in this library."),
+    );
+  }
   if (order === "selected") {
     return emptyState("check", "Nothing is selected", says("Tick pictures in any search or list."));
   }
@@ -186,7 +223,7 @@ async function onLibraryChange() {
   const { query, order, count } = own;
   const { signal } = asking;
   await wall.refresh().catch(() => {});
-  if (signal.aborted || own !== shown || !query || order === "selected") return;
+  if (signal.aborted || own !== shown || !query || ["selected", "sources"].includes(order)) return;
   if (order === "random") {
     drawSummary(order, {}, route.current());
     wall.takeInNewPictures();
