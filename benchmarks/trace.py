@@ -18,7 +18,8 @@ from cisbop.search.threads import cores
 from tests.edits import EDITS, edited
 
 HOLIDAYS = sorted((DATA / "holidays" / "pictures").glob("*"))
-UNRELATED = ("captions", "birds", "animals", "vegetables", "materials", "rocks")
+# Not the animals: a fifth of those were cut from photographs in Corel-5k.
+UNRELATED = ("captions", "birds", "vegetables", "materials", "rocks")
 EVERY = 9
 
 

@@ -15,7 +15,7 @@ from cisbop.errors import CisbopError
 
 T = TypeVar("T")
 
-VERSION = 1
+VERSION = 2
 """Raise it whenever the same files would give other evidence."""
 
 _FILES_HELD = 4

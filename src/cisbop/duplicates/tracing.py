@@ -18,7 +18,7 @@ from cisbop.duplicates import registration
 from cisbop.duplicates.registration import Keypoints, to_pixels
 from cisbop.query import Box
 
-SOURCE_SIDE, PICTURE_SIDE = 240, 400
+SOURCE_SIDE, PICTURE_SIDE = 208, 400
 """The long sides at which they are matched. There are many sources to try, and one picture."""
 
 _INSET = 2

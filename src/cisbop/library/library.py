@@ -150,7 +150,7 @@ class Library(Backend):
         """
         from cisbop.library.trace import trace
 
-        with self.store.reading() as view:
+        with self.store.reading() as view, threads.one_blas_thread:
             return trace(view, picture, [*map(as_id, several(exclude))])
 
     def rank(

@@ -60,7 +60,7 @@ class LibrarySearch:
     if the query names no cues, and some pictures lack a model's vector.
     """
 
-    def __init__(self, view: View, query: Query) -> None:
+    def __init__(self, view: View, query: Query, compiled: bool | None = None) -> None:
         refuse_groups(query)
         self.view, self.filter = view, view.located(query.filter)
         asked, models = terms_in(view, query.cues), optional_models(query, view.versions)
@@ -73,7 +73,7 @@ class LibrarySearch:
         for tier in tiers_in(view, shared):
             terms = terms_in(view, tier.cues) if tier.models else asked
             own = scope(view, needed_cues(query, terms, view.versions), self.filter, tier.earlier)
-            self.tiers.append((own, compose(own.collection, query, terms, like, unlike)))
+            self.tiers.append((own, compose(own.collection, query, terms, like, unlike, compiled)))
 
     def best(self, n: int) -> list[Hit]:
         """The first `n` entries in order of score, then of location."""

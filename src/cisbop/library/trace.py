@@ -27,6 +27,7 @@ from cisbop.query.example_forms import Box, Identity, Picture, plain
 from cisbop.query.fields import Entry
 from cisbop.query.query import Query
 from cisbop.query.records import Original
+from cisbop.search.ranking import use_kernels
 from cisbop.search.terms import cues_read
 from cisbop.store.view import View
 
@@ -82,7 +83,8 @@ def _candidates(view: View, samples: Sequence[Sample], exclude: tuple[int, ...])
         ]
     if library_tiers(view)[0].models:
         searches.append((Query((images[0],), exclude=exclude), _BY_MODELS))
-    ids = [hit.id for query, n in searches for hit in LibrarySearch(view, query).best(n)]
+    compiled = use_kernels(view.snapshot.rows)
+    ids = [hit.id for query, n in searches for hit in LibrarySearch(view, query, compiled).best(n)]
     return [*view.entries_by_id(ids).values(), *view.first_entries(_containing(view, images[0]))]
 
 

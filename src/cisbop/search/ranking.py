@@ -114,9 +114,14 @@ def compose(
     terms: Sequence[Term],
     like: Sequence[Exemplar],
     unlike: Sequence[Exemplar],
+    compiled: bool | None = None,
 ) -> Scorer:
-    """The scorer of `query`, whose examples are given as vectors."""
-    compiled, shares = use_kernels(len(collection)), query.shares
+    """The scorer of `query`, whose examples are given as vectors.
+
+    A job of several searches asks `use_kernels` once, and gives the answer as `compiled`.
+    """
+    compiled = use_kernels(len(collection)) if compiled is None else compiled
+    shares = query.shares
     others = {label: value for label, value in query.parts.items() if label != "examples"}
     # The cue `words` may compare examples in a query that has the part `words` too.
     terms = [replace(t, label=f"{t.label}@{t.metric}") if t.label in others else t for t in terms]

@@ -274,6 +274,15 @@ def test_the_redirect_waits_for_the_last_answer_to_be_saved(serve, page):
     assert len(sides(study)) == 8
 
 
+def test_random_triplets_are_asked_as_two_choices(serve, page):
+    study, server = serve(task="triplets", series=[{"cues": "look"}], trials=4)
+    begin(page, server)
+    for number, side in enumerate(["left", "right", "right", "left"], 1):
+        choose(page, number, side)
+    expect(page.get_by_text("all your answers are saved")).to_be_visible()
+    assert sides(study) == ["left", "right", "right", "left"]
+
+
 def test_odd_one_out_runs_from_consent_to_report(serve, page, run):
     settings = {"task": "odd-one-out", "series": [{"cues": "look"}], "size": None, "trials": 6}
     study, server = serve(**settings, texts={"title": "{trials} Fragen"})
