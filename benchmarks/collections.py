@@ -12,6 +12,7 @@ from loky import get_reusable_executor
 from PIL import Image
 
 import cisbop
+from cisbop.cues.registry import WITH_MODEL
 from cisbop.indexing.maintenance import refresh_bounds
 from cisbop.store.records import set_file
 from cisbop.store.writer import Content
@@ -85,23 +86,36 @@ def sixty_thousand():
         return library.folder
 
 
-def million():
-    """The folder of a library whose every row blends two random rows of the 60,000."""
-    with cisbop.Library(sixty_thousand()) as real, real.store.reading() as view:
+def with_models(count=4_000):
+    """The folder of a library of whole photographs, with the models' vectors too."""
+    folder = CACHE / "photographs"
+    folder.mkdir(parents=True, exist_ok=True)
+    for number, path in enumerate(originals()[HELD_OUT:][:count]):
+        if not (copy := folder / f"{number:04}.jpg").exists():
+            shutil.copy(path, copy)
+    with cisbop.Library(CACHE / "photographs.cisbop") as library:
+        library.index(folder, cues="best")
+        return library.folder
+
+
+def blended(real, rows=1_000_000):
+    """The folder of a library whose every row blends two random rows of the library `real`."""
+    with cisbop.Library(real) as library, library.store.reading() as view:
         cues = view.snapshot.cues
         vectors = {name: np.asarray(view.stored_vectors(name)) for name in cues}
     made_from = hashlib.sha256(repr([cue.file for cue in cues.values()]).encode()).hexdigest()
-    folder = CACHE / f"million-{made_from[:8]}.cisbop"
+    name = f"{real.stem}-blended-{rows}"
+    folder = CACHE / f"{name}-{made_from[:8]}.cisbop"
     if not folder.exists():
-        for outdated in CACHE.glob("million-*"):
+        for outdated in CACHE.glob(f"{name}-*"):
             shutil.rmtree(outdated)
-        with cisbop.Library(CACHE / "million-partial") as library:
-            _blend(library.store, cues, vectors)
+        with cisbop.Library(CACHE / f"{name}-partial") as library:
+            _blend(library.store, cues, vectors, rows)
         library.folder.rename(folder)
     return folder
 
 
-def _blend(store, cues, vectors, rows=1_000_000, at_once=10_000):
+def _blend(store, cues, vectors, rows, at_once=10_000):
     random = np.random.default_rng(0)
     with store.writing() as writer:
         for cue in cues.values():
@@ -110,8 +124,7 @@ def _blend(store, cues, vectors, rows=1_000_000, at_once=10_000):
             a, b = random.integers(len(vectors["chroma"]), size=(2, at_once))
             share = random.random((at_once, 1), dtype=np.float32)
             blends = {
-                name: (each[a] * share + each[b] * (1 - share)).astype(each.dtype)
-                for name, each in vectors.items()
+                name: _between(name, each[a], each[b], share) for name, each in vectors.items()
             }
             for index in range(at_once):
                 location = f"/blends/{start // at_once:03}/{start + index:07}.jpg"
@@ -122,6 +135,14 @@ def _blend(store, cues, vectors, rows=1_000_000, at_once=10_000):
                 set_file(writer.db, location, index, "0", row)
             writer.commit()
         refresh_bounds(writer)
+
+
+def _between(cue, one, other, share):
+    """A model's vectors keep their length of 1. Otherwise length would decide most distances."""
+    blends = one * share + other * (1 - share)
+    if cue in WITH_MODEL:
+        blends /= np.linalg.norm(blends, axis=1, keepdims=True)
+    return blends.astype(one.dtype)
 
 
 if __name__ == "__main__":

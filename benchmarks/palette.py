@@ -12,7 +12,7 @@ import numpy as np
 from PIL import Image
 
 import cisbop
-from benchmarks.collections import DATA, million
+from benchmarks.collections import DATA, blended, sixty_thousand
 from benchmarks.sketch import simulated
 from benchmarks.timing import alternating
 from cisbop.colour.swatches import Swatch
@@ -98,7 +98,7 @@ def main():
         library.index(photos)
         report_finding(library, targets, random)
     report_cost(targets)
-    with cisbop.Library(options.large or million()) as library:
+    with cisbop.Library(options.large or blended(sixty_thousand())) as library:
         report_speed(library, targets[:TIMED], random)
 
 

@@ -124,7 +124,8 @@ def rows(notes):
     """The table's rows. Other findings are added to `notes`."""
     pictures = collections.queries(QUERIES)
     queries = [cisbop.describe(picture) for picture in pictures]
-    sixty_thousand, million = collections.sixty_thousand(), collections.million()
+    sixty_thousand = collections.sixty_thousand()
+    million = collections.blended(sixty_thousand)
     for folder, kind in ((million, "blended"), (sixty_thousand, "unblended")):
         with cisbop.Library(folder) as library:
             size = len(library)

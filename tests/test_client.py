@@ -113,6 +113,8 @@ def test_every_field_of_a_query_survives_the_one_json_form():
         "sketch": "0" * 64,
         "where": ["rating>= 4", '{"name": ["a", "b"]}'],
         "weights": {"words": 2.0},
+        "group_by": "product",
+        "made_from": (8,),
     }
     assert given.keys() == FORMS.keys()
     sent = json.dumps(wire.query_to_json(cisbop.Query(**given), {}))

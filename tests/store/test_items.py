@@ -73,7 +73,7 @@ def test_a_key_is_any_text_and_never_a_path(library, tmp_path, key):
         (7, None),
         ("k" * 257, None),
         ("\ud800", None),
-        ("a", {"x": [1]}),
+        ("a", {"x": [[1]]}),
         ("a", {"x": float("nan")}),
         ("a", {"x": 2**64}),
         ("a", {1: "x"}),

@@ -100,7 +100,7 @@ def test_a_bad_write_is_refused_and_changes_nothing(shop):
         with pytest.raises(error):
             write()
     answers = [
-        shop.api.patch("kept", json={"sizes": [1, 2]}),
+        shop.api.patch("kept", json={"sizes": [[1, 2]]}),
         shop.api.patch("kept", content='{"price": NaN}'),
         shop.api.patch("kept", content="[]"),
         shop.api.put("kept", files={"picture": jpeg(5)}, data={"metadata": "{"}),

@@ -82,7 +82,6 @@ class Cue:
         model: Whether it runs a model: if so, it is computed only on request, and in one process.
         ranks: False for vectors that only palette search or copy detection compare.
         trim: Whether `compute` is given the pictures without their plain margins.
-        takes_text: Whether texts are compared with its vectors too, which needs finer bounds.
         is_prepared: Only a built-in model has this. It says whether it runs without a download.
     """
 
@@ -100,7 +99,6 @@ class Cue:
     model: bool = False
     ranks: bool = True
     trim: bool = False
-    takes_text: bool = False
     is_prepared: Callable[[], bool] | None = None
 
     def __post_init__(self) -> None:

@@ -33,7 +33,6 @@ def words(version: str | None = None, *, gpu: bool = False) -> Cue:
         dtype="float16",
         model=True,
         trim=True,
-        takes_text=True,
         is_prepared=partial(_is_prepared, version),
     )
 

@@ -4,7 +4,8 @@ It works from the catalogue alone, so a resumed run ends as an undisturbed one w
 """
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import chain
 from typing import NamedTuple
 
 from cisbop.indexing.drives import Availability, Listing, Verdict, verdict_on_moves
@@ -12,18 +13,27 @@ from cisbop.sources.listing import Exclusions
 from cisbop.sources.locations import is_inside, is_local, relative_path, separator
 from cisbop.store import absences, scans, source_records
 from cisbop.store.absences import AbsentDrive
-from cisbop.store.scans import Arrival, KnownFile, ScanDiff
+from cisbop.store.scans import Arrivals, KnownFile, ScanDiff
 from cisbop.store.source_records import KnownSource
 from cisbop.store.summary import Report
 
 _FEWEST_FOR_CONTENT_ALONE = 3
 
 
-class Relocation(NamedTuple):
-    """The pictures that moved. If they kept their paths, `old_root` became `new_root`."""
+class Move(NamedTuple):
+    """A picture that is new to a source, and the older entry that it may be."""
 
-    arrivals: Sequence[Arrival]
+    new: KnownFile
+    source: int
+    old: KnownFile
+
+
+class Relocation(NamedTuple):
+    """The pictures that moved. Those that `kept_paths` went from `old_root` to `new_root`."""
+
+    arrivals: Sequence[Arrivals]
     verdict: Verdict
+    kept_paths: Sequence[Move] = ()
     old_root: str = ""
     new_root: str = ""
 
@@ -36,7 +46,7 @@ def _find_relocation(
     folder: str,
     identity: str | None,
     pictures: int,
-    arrivals: Sequence[Arrival],
+    arrivals: Sequence[Arrivals],
     sources: dict[int, KnownSource],
 ) -> Relocation | None:
     """Whether the `pictures` that were in `folder` have moved, given the `arrivals` among them.
@@ -44,37 +54,46 @@ def _find_relocation(
     A few copies from a drive that is now unplugged do not make a move. Most of its pictures at
     their old relative paths do, and so do all of them, wherever they have been filed.
     """
-    arrivals = [each for each in arrivals if is_local(each.new.location) == is_local(folder)]
-    roots = {each: _roots(each, folder, sources[each.source]) for each in arrivals}
-    for pair, count in Counter(filter(None, roots.values())).most_common(1):
-        # Those that kept their paths come first, so that a copy does not take their place.
-        kept_paths_first = sorted(arrivals, key=lambda each: roots[each] != pair)
-        place = pair[1] + folder[len(pair[0]) :]
-        if (found := verdict_on_moves(place, identity, pictures, count)) is not Verdict.OTHER:
-            return Relocation(kept_paths_first, found, *pair)
+    arrivals = _only(arrivals, lambda new, _: is_local(new.location) == is_local(folder))
+    by_roots = defaultdict(list)
+    for roots, move in (found for each in arrivals for found in _kept_paths(each, folder, sources)):
+        by_roots[roots].append(move)
+    if by_roots:
+        (old_root, new_root), moves = max(by_roots.items(), key=lambda each: len(each[1]))
+        place = new_root + folder[len(old_root) :]
+        if (found := verdict_on_moves(place, identity, pictures, len(moves))) is not Verdict.OTHER:
+            return Relocation(arrivals, found, moves, old_root, new_root)
     if (moved := _count_moves(arrivals)) < max(pictures, _FEWEST_FOR_CONTENT_ALONE):
         return None
     return Relocation(arrivals, verdict_on_moves(folder, identity, pictures, moved))
 
 
-def _count_moves(arrivals: Sequence[Arrival]) -> int:
-    """At most how many entries can move, as each old and each new one takes part only once."""
-    return min(len({each.old for each in arrivals}), len({each.new for each in arrivals}))
+def _only(arrivals: Iterable[Arrivals], keep: Callable[[KnownFile, int], bool]) -> list[Arrivals]:
+    """With only the new files, each given with its source, that pass a test."""
+    return [each._replace(new=[new for new in each.new if keep(*new)]) for each in arrivals]
 
 
-def _roots(arrival: Arrival, folder: str, new: KnownSource) -> tuple[str, str] | None:
-    """The old and the new root of a picture that has kept its path from `folder`.
+def _count_moves(arrivals: Sequence[Arrivals]) -> int:
+    """How many entries can move, as each old and each new one takes part only once."""
+    return sum(min(len(old), len(dict(new))) for new, old in arrivals)
 
-    If it has turned up in a source that was indexed before, the folder must have kept its name too.
+
+def _kept_paths(
+    arrivals: Arrivals, folder: str, sources: dict[int, KnownSource]
+) -> Iterator[tuple[tuple[str, str], Move]]:
+    """The pictures that have kept their paths from `folder`, each with its old and its new root.
+
+    If one has turned up in a source that was indexed before, the folder must have kept its name.
     """
     slash = separator(folder)
-    root = folder.rstrip(slash)
-    if new.indexed or arrival.old.location == root:
-        root = root.rpartition(slash)[0]
-    path = arrival.old.location.removeprefix(root)
-    if is_inside(arrival.old.location, root) and arrival.new.location.endswith(path):
-        return root + slash, arrival.new.location.removesuffix(path) + slash
-    return None
+    inner = folder.rstrip(slash)
+    old_at = {old.location: old for old in arrivals.old}
+    for new, source in arrivals.new:
+        is_named = sources[source].indexed or inner in old_at  # The latter is a single file.
+        root = inner.rpartition(slash)[0] if is_named else inner
+        for end in (at for at, sign in enumerate(new.location) if sign == slash):
+            if old := old_at.get(root + new.location[end:]):
+                yield (root + slash, new.location[:end] + slash), Move(new, source, old)
 
 
 class Reconciliation:
@@ -132,35 +151,44 @@ class Reconciliation:
     def _find_moves(self) -> None:
         """Merge each arrival with an entry that has left its place."""
         in_doubt = defaultdict(list)
-        for arrival in list(scans.arrivals(self.db)):
-            old = arrival.old
-            holders = scans.sources_of(self.db, old.id)
-            if old in self.vanished or (
-                not old.drive and self.availability.is_gone(old.location, holders)
-            ):
-                self._merge([arrival])
-            else:
-                for source in holders:
-                    in_doubt[source, old.drive].append(arrival)
+        for new, olds in scans.arrivals(self.db):
+            gone, by_drive = [], defaultdict(list)
+            for old in olds:
+                holders = scans.sources_of(self.db, old.id)
+                if old in self.vanished or (
+                    not old.drive and self.availability.is_gone(old.location, holders)
+                ):
+                    gone.append(old)
+                else:
+                    for source in holders:
+                        by_drive[source, old.drive].append(old)
+            self._merge([Arrivals(new, gone)])
+            for drive, doubted in by_drive.items():
+                in_doubt[drive].append(Arrivals(new, doubted))
         absent = absences.absent_drives(self.db)
-        for (source, _), arrivals in in_doubt.items():
+        for (source, name), arrivals in in_doubt.items():
             known = self.availability.sources[source]
             drives = {drive.name: (drive, n) for drive, n in absent.get(source, {}).items()}
-            if name := arrivals[0].old.drive:
+            if name:
                 if name in drives:  # Unless another source has just settled it.
                     self._follow_absent(known, *drives[name], arrivals)
             elif not self.availability.is_reachable(source):
                 pictures = source_records.count_pictures(self.db, source)
                 pictures -= sum(count for _, count in drives.values())
-                identity = known.drives.get(known.location)
-                elsewhere = [each for each in arrivals if each.source != source]
-                self._relocate(known, known.location, identity, pictures, elsewhere)
+                self._follow_unreachable(known, pictures, arrivals)
+
+    def _follow_unreachable(
+        self, source: KnownSource, pictures: int, arrivals: list[Arrivals]
+    ) -> None:
+        elsewhere = _only(arrivals, lambda _, holder: holder != source.id)
+        identity = source.drives.get(source.location)
+        self._relocate(source, source.location, identity, pictures, elsewhere)
 
     def _follow_absent(
-        self, source: KnownSource, drive: AbsentDrive, pictures: int, arrivals: list[Arrival]
+        self, source: KnownSource, drive: AbsentDrive, pictures: int, arrivals: list[Arrivals]
     ) -> None:
         """Take back a drive that was set aside only because its files got new names or dates."""
-        in_place = [each for each in arrivals if is_inside(each.new.location, drive.folder)]
+        in_place = _only(arrivals, lambda new, _: is_inside(new.location, drive.folder))
         moved = _count_moves(in_place)
         if verdict_on_moves(drive.folder, drive.identity, pictures, moved) is Verdict.OTHER:
             self._relocate(source, drive.folder, drive.identity, pictures, arrivals)
@@ -176,7 +204,7 @@ class Reconciliation:
         folder: str,
         identity: str | None,
         pictures: int,
-        arrivals: list[Arrival],
+        arrivals: list[Arrivals],
     ) -> None:
         """Follow the `pictures` that were in `folder`, if the arrivals show that they moved."""
         relocation = _find_relocation(
@@ -186,17 +214,34 @@ class Reconciliation:
             return
         # Unless the same folder has been renamed, or emptied into others, this may be its backup.
         is_certain = relocation.verdict is Verdict.SAME
-        self._merge(relocation.arrivals, None if is_certain else source.id)
+        self._merge(relocation.arrivals, relocation.kept_paths, None if is_certain else source.id)
         if not relocation.old_root:
             return
         if is_certain:
             self._remove_edited(source, relocation)
-        successor = self.availability.sources[relocation.arrivals[0].source]
+        successor = self.availability.sources[relocation.kept_paths[0].source]
         if source.excludes and not successor.indexed:
             self._inherit_excludes(successor, source.excludes)
 
-    def _merge(self, arrivals: Iterable[Arrival], maybe_copied_from: int | None = None) -> None:
-        for new, source, old in arrivals:
+    def _pairs(self, arrivals: Arrivals) -> Iterator[Move]:
+        """A file at an entry's own place comes first. The rest are paired in order."""
+        old_at = {old.location: old for old in arrivals.old}
+        yield from (
+            Move(*new, old_at[at]) for new in arrivals.new if (at := new[0].location) in old_at
+        )
+        # These are lazy, and so pass over what has been merged meanwhile.
+        news = (new for new in arrivals.new if new[0].id not in self.merged)
+        olds = (old for old in arrivals.old if old.id not in self.merged)
+        yield from (Move(*new, old) for new, old in zip(news, olds, strict=False))
+
+    def _merge(
+        self,
+        arrivals: Iterable[Arrivals],
+        first: Iterable[Move] = (),
+        maybe_copied_from: int | None = None,
+    ) -> None:
+        """The moves that are made `first` keep a copy from taking their place."""
+        for new, source, old in chain(first, *map(self._pairs, arrivals)):
             if self.merged.isdisjoint((new.id, old.id)):
                 self.merged |= {new.id, old.id}
                 for holder in set(scans.sources_of(self.db, old.id)) - {source}:
@@ -210,7 +255,7 @@ class Reconciliation:
 
     def _remove_edited(self, old: KnownSource, relocation: Relocation) -> None:
         """Remove the entries that did not move with their drive because their files were edited."""
-        drive = relocation.arrivals[0].old.drive
+        drive = relocation.kept_paths[0].old.drive
         for file in scans.files_of(self.db, old.id):
             moved_to = relocation.counterpart(file.location)
             if file.drive == drive and moved_to and scans.has_file(self.db, moved_to):

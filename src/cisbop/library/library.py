@@ -148,9 +148,9 @@ class Library(Backend):
 
         A second exposure of the very same view may be among them.
         """
-        from cisbop.library.trace import trace
+        from cisbop.library.trace import one_thread, trace
 
-        with self.store.reading() as view, threads.one_blas_thread:
+        with self.store.reading() as view, one_thread:
             return trace(view, picture, [*map(as_id, several(exclude))])
 
     def rank(

@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import logging
 import threading
-from collections.abc import Iterable, Sequence
-from contextlib import nullcontext
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 
+import cv2
 import numpy as np
 from cachetools import LRUCache, cached
 from PIL import Image
@@ -29,6 +30,8 @@ from cisbop.query.query import Query
 from cisbop.query.records import Original
 from cisbop.search.ranking import use_kernels
 from cisbop.search.terms import cues_read
+from cisbop.search.threads import one_blas_thread
+from cisbop.settings import SharedSetting
 from cisbop.store.view import View
 
 # How many candidates each search gives. Texture finds what has lost or changed its colours.
@@ -37,6 +40,19 @@ _TURNED = {"look": 8, "texture=2,lines": 4}
 _BY_MODELS, _BY_CONTAINMENT = 8, 22
 _CROP_AREA = 1 / 6
 _ROWS_AT_ONCE = 1 << 14
+
+
+@contextmanager
+def _without_helper_threads() -> Iterator[None]:
+    """The arrays are small, and NumPy's and OpenCV's other threads would spin after each."""
+    before = cv2.getNumThreads()
+    cv2.setNumThreads(1)
+    with one_blas_thread:
+        yield
+    cv2.setNumThreads(before)
+
+
+one_thread = SharedSetting(_without_helper_threads)
 
 
 def trace(view: View, picture: Picture | Identity, exclude: Iterable[int] = ()) -> list[Original]:

@@ -11,7 +11,7 @@ import os
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -107,12 +107,12 @@ class LearnedMetric:
             raise QueryError("this is no learned metric, or it is damaged") from None
         return metric
 
-    @classmethod
-    def load(cls, path: str | os.PathLike[str]) -> "LearnedMetric":
+    @staticmethod
+    def load(path: str | os.PathLike[str]) -> "LearnedMetric":
         """The metric in a file, named as that file is."""
         file = Path(path).expanduser()
         try:
-            return cls.from_json(_json_or_none(file.read_bytes()), file.name)
+            return _parse(file.read_bytes(), file.name)
         except OSError as error:
             raise QueryError(f"cannot read {file}: {error.strerror}") from error
         except QueryError as error:
@@ -165,7 +165,10 @@ def _is_sound(metric: LearnedMetric) -> bool:
     )
 
 
-def _json_or_none(data: bytes) -> Any:
+@lru_cache(4)
+def _parse(data: bytes, name: str) -> LearnedMetric:
+    """A program may name the file at each search."""
+    fields = None
     with suppress(ValueError, RecursionError):
-        return json.loads(data)
-    return None
+        fields = json.loads(data)
+    return LearnedMetric.from_json(fields, name)

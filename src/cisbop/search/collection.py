@@ -8,10 +8,12 @@ import numpy as np
 
 from cisbop.arrays import Floats, Ints, Vectors
 from cisbop.colour.display import LINEARISED, Display
+from cisbop.memo import Memo
 from cisbop.search.bounds import Bounds
 from cisbop.search.terms import Term
 
 SAMPLE_SIZE = 1000
+_DERIVED_KEPT = 2
 
 
 class Exemplar(NamedTuple):
@@ -38,6 +40,8 @@ class Collection:
     bounds: Mapping[str, Bounds] = field(default_factory=dict)
     display: Display = LINEARISED
     _sampled: dict[str, Floats] = field(default_factory=dict, init=False, repr=False, compare=False)
+    derived: Memo = field(default_factory=lambda: Memo(_DERIVED_KEPT), init=False, compare=False)
+    """What learned metrics compute from the vectors."""
 
     @classmethod
     def of(cls, vectors: Mapping[str, Floats], hashes: Sequence[bytes]) -> "Collection":
@@ -53,14 +57,15 @@ class Collection:
         """One of the collection's own pictures, as an example."""
         return Exemplar({name: vectors[row] for name, vectors in self.vectors.items()}, row)
 
+    def bounds_of(self, term: Term) -> Bounds | None:
+        """Those of a cue serve only its default filter and metric."""
+        return self.bounds.get(term.cue.name) if term.is_default else None
+
     def sampled(self, cue: str) -> Floats:
         """The sample's vectors side by side, where reading them is several times quicker."""
         if cue not in self._sampled:
             self._sampled[cue] = self.vectors[cue][self.sample]
         return self._sampled[cue]
-
-    def sampled_by(self, term: Term) -> Vectors:
-        return term.read({cue.name: self.sampled(cue.name) for cue in term.cues})
 
     def reference(self, without: int | None = None) -> Ints:
         """The rows against which distances become z-values (thesis 4.5)."""

@@ -1,7 +1,7 @@
 """The parts of a query that compare pictures with examples: `like` and `unlike`."""
 
 from collections.abc import Sequence
-from functools import partial, reduce
+from functools import reduce
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -9,7 +9,15 @@ import numpy as np
 from cisbop.arrays import Floats, Ints
 from cisbop.search.bounds import BLOCK, Codes, Scan, add_scans
 from cisbop.search.collection import Collection, Exemplar
-from cisbop.search.parts import BOUND_MARGIN, Breakdown, Calibration, measured, term_measure
+from cisbop.search.learned import LearnedDistance
+from cisbop.search.parts import (
+    BOUND_MARGIN,
+    Breakdown,
+    Calibration,
+    Measure,
+    measured,
+    term_measure,
+)
 from cisbop.search.terms import Term
 
 UNLIKE_WEIGHT = 0.5
@@ -83,18 +91,14 @@ class ExamplePart:
 
     def lower_bounds(self) -> Floats:
         """A term without codes counts as distance 0, and a row without any gets -inf."""
-        size, bounds = len(self.collection), self.collection.bounds
-        coded = min((bounds[term.cue.name].rows for term in self._bounded_terms()), default=0)
+        size, read = len(self.collection), [each for t in self.terms for each in t.inputs or [t]]
+        coded = min((b.rows for b in map(self.collection.bounds_of, read) if b), default=0)
         blocks = np.empty((-(-size // BLOCK), BLOCK), dtype=np.float32)
         if coded:
             self._bound(blocks[: -(-coded // BLOCK)])
         lower = blocks.reshape(-1)[:size]
         lower[coded:] = -np.inf
         return lower
-
-    def _bounded_terms(self) -> list[Term]:
-        bounds = self.collection.bounds
-        return [term for term in self.terms if term.is_default and term.cue.name in bounds]
 
     def _bound(self, out: Floats) -> None:
         if self.match == "all":
@@ -109,17 +113,22 @@ class ExamplePart:
     def _bound_mean(self, examples: Sequence[CalibratedExample], out: Floats) -> None:
         """Fill `out` (blocks, BLOCK) with bounds of the weighted mean score over some examples."""
         scans: list[tuple[float, Scan, Codes]] = []
-        at_distance_zero, bounded = 0.0, {term.label for term in self._bounded_terms()}
+        at_distance_zero, learned = 0.0, []
         for _, queries, calibration in examples:
             spreads = calibration.means.ravel().tolist(), calibration.scales.ravel().tolist()
-            for term, query, mean, scale in zip(self.terms, queries, *spreads, strict=True):
+            each = zip(self.terms, queries, calibration.measures, *spreads, strict=True)
+            for term, query, measure, mean, scale in each:
                 factor = self.weight * term.weight * scale / len(examples)
                 at_distance_zero -= factor * mean * (1 + BOUND_MARGIN)
-                if factor and term.label in bounded:
-                    bounds = self.collection.bounds[term.cue.name]
-                    scan = bounds.coder.scan(query)
-                    scans.append((factor * (1 - BOUND_MARGIN), scan, bounds.codes))
+                factor *= 1 - BOUND_MARGIN
+                if factor and isinstance(measure, LearnedDistance):
+                    learned.append((factor, measure))
+                elif factor and (bounds := self.collection.bounds_of(term)):
+                    scans.append((factor, bounds.coder.scan(query), bounds.codes))
         add_scans(scans, at_distance_zero, out, compiled=self._compiled)
+        for factor, measure in learned:
+            measure.bound(distances := np.zeros_like(out))
+            out += factor * distances
 
     def _query(self, term: Term, exemplar: Exemplar) -> Floats:
         """Rounded as the collection's vectors are, so that a picture lies at 0 from itself."""
@@ -128,13 +137,23 @@ class ExamplePart:
         return np.concatenate(rounded, dtype=np.float64)
 
     def _calibrated(self, exemplar: Exemplar) -> CalibratedExample:
-        collection = self.collection
-        queries = [self._query(term, exemplar) for term in self.terms]
-        measures = list(map(partial(term_measure, compiled=self._compiled), self.terms, queries))
+        collection, terms = self.collection, self.terms
+        queries = [self._query(term, exemplar) for term in terms]
+        measures = list(map(self._measure, terms, queries))
+        vectors = [term.read(collection.vectors) for term in terms]
         places = collection.reference_places(without=exemplar.row)
-        sample = measured(measures, list(map(collection.sampled_by, self.terms)), places)
-        vectors = [term.read(collection.vectors) for term in self.terms]
+        sample = np.empty((len(terms), len(places)))
+        for term, measure, own, out in zip(terms, measures, vectors, sample, strict=True):
+            if term.inputs:
+                measure(own, collection.sample[places], out)
+            else:
+                measure(collection.sampled(term.cue.name), places, out)
         return CalibratedExample(exemplar, queries, Calibration.of(measures, vectors, sample))
+
+    def _measure(self, term: Term, query: Floats) -> Measure:
+        if term.learned:
+            return LearnedDistance(self.collection, term, query, self._compiled)
+        return term_measure(term, query, compiled=self._compiled)
 
     def _mean_z(self, calibration: Calibration, rows: Ints) -> Floats:
         shares = (calibration.distances(rows) - calibration.means) * (

@@ -10,7 +10,7 @@ from numba.extending import intrinsic, overload
 
 from cisbop.arrays import Floats, Ints, Vectors
 from cisbop.cues.layout import HALF, LEAST_ROOM
-from cisbop.search.bounds import BLOCK, Codes, Scan
+from cisbop.search.bounds import BLOCK, Codes, Form, Scan
 
 _CACHE_LINE = 64
 _FLOAT16_VALUES = np.arange(1 << 16, dtype=np.uint16).view(np.float16).astype(np.float32)
@@ -76,7 +76,9 @@ overload(prefetch, strict=False, inline="always")(_compiled_prefetch)
 F = TypeVar("F", bound=Callable[..., Any])
 
 _AHEAD = 8
+_CODES_A_SUM = 8
 _SCANS_AT_ONCE = 8
+_ZERO = np.float32(0)
 
 
 def kernel(function: F) -> F:
@@ -107,7 +109,7 @@ def pairwise(
 
 
 def bounds_adder(
-    scans: Sequence[tuple[float, Scan, Codes]],
+    scans: Sequence[tuple[float, Scan, Codes]], squared: bool
 ) -> Callable[[range, float, Floats], None]:
     """The function that sets some blocks of an array to a start plus each scan's weighted bounds.
 
@@ -119,15 +121,32 @@ def bounds_adder(
         some = scans[first : first + _SCANS_AT_ONCE]
         # Every length of tuple would be compiled anew, so they are all padded to one.
         codes = (tuple(bits(each) for _, _, each in some) * _SCANS_AT_ONCE)[:_SCANS_AT_ONCE]
-        table = [(len(s.numbers), s.error, factor, s.is_euclidean) for factor, s, _ in some]
-        numbers = np.concatenate([scan[:3] for _, scan, _ in some], axis=1, dtype=np.float32)
-        calls.append((codes, np.array(table, dtype=np.float32), numbers))
+        table, numbers = zip(*(_tabulated(factor, scan) for factor, scan, _ in some), strict=True)
+        columns = np.concatenate(numbers, dtype=np.float32)
+        calls.append((codes, np.array(table, dtype=np.float32), columns, squared))
 
     def add_up(blocks: range, start: float, out: Floats) -> None:
         for index, call in enumerate(calls):
             _add_bounds(*call, (blocks.start, blocks.stop), np.nan if index else start, out)
 
     return add_up
+
+
+def _tabulated(factor: float, scan: Scan) -> tuple[tuple[float, ...], Floats]:
+    """A scan's constants, and for each of its codes the place, a, b and their unit.
+
+    Products are summed in 16-bit integers, which is twice as quick. So each few codes get a unit
+    in which their sum fits, and the start is lowered by the most that rounding to it can add.
+    """
+    count, start, weights = len(scan.numbers), scan.start, np.array([scan.a, scan.b])
+    units = np.ones(count)
+    if scan.form is Form.PRODUCTS:
+        totals = np.add.reduceat(np.abs(weights).sum(axis=0), np.arange(0, count, _CODES_A_SUM))
+        units = np.repeat(totals / (2**15 // 15 - _CODES_A_SUM) + 1e-30, _CODES_A_SUM)[:count]
+        exact, weights = weights, np.rint(weights / units)
+        start -= 15 * np.maximum(weights * units - exact, 0).sum()
+    constants = count, scan.form, start, scan.error, factor
+    return constants, np.column_stack([scan.numbers, *weights, units])
 
 
 def bits(vectors: Floats | Codes) -> Any:
@@ -198,7 +217,8 @@ def interpolate(values: Floats, knots: Floats, rows: Ints, heights: Floats) -> F
 def _add_bounds(
     codes: tuple[Codes, ...],
     scans: Floats,
-    numbers: Floats,
+    columns: Floats,
+    squared: bool,
     blocks: tuple[int, int],
     start: float,
     out: Floats,
@@ -207,25 +227,57 @@ def _add_bounds(
     for block in range(blocks[0], blocks[1]):
         total, done = out[block], 0
         if not np.isnan(start):
-            total[:] = start
+            total.fill(start)
         for index in range(len(scans)):
-            count, error, factor, is_euclidean = scans[index]
+            count, form, first, error, factor = scans[index]
             these, following = codes[index][block], codes[index][min(block + 1, blocks[1] - 1)]
-            sums[:] = 0
-            for column in range(done, done + int(count)):
-                code, query, step = numbers[:, column]
-                prefetch(following[int(code)])
-                run = these[int(code)]
-                if is_euclidean:
-                    for row in range(BLOCK):
-                        sums[row] += (np.float32(run[row]) * step - query) ** 2
-                else:
-                    for row in range(BLOCK):
-                        sums[row] += max(query - (np.float32(run[row]) * step) ** 2, np.float32(0))
+            own, is_excess = columns[done : done + int(count)], form == Form.EXCESS.value
+            sums.fill(first)
+            if form == Form.PRODUCTS.value:
+                _add_products(these, following, own, sums)
+            else:
+                _add_differences(these, following, own, is_excess, sums)
             done += int(count)
             for row in range(BLOCK):
-                distance = np.sqrt(sums[row]) if is_euclidean else sums[row]
-                total[row] += factor * max(distance - error, np.float32(0))
+                distance = sums[row] if is_excess else np.sqrt(max(sums[row], _ZERO))
+                bound = max(distance - error, _ZERO)
+                total[row] += factor * (bound * bound if squared else bound)
+
+
+@kernel
+def _add_differences(
+    block: Codes, following: Codes, columns: Floats, is_excess: bool, sums: Floats
+) -> None:
+    for column in range(len(columns)):
+        code, a, b = np.uintp(columns[column, 0]), columns[column, 1], columns[column, 2]
+        prefetch(following[code])
+        if is_excess:
+            for row in range(BLOCK):
+                sums[row] += max(a - (np.float32(block[code, row]) * b) ** 2, _ZERO)
+        else:
+            for row in range(BLOCK):
+                sums[row] += (np.float32(block[code, row]) * b - a) ** 2
+
+
+@kernel
+def _add_products(block: Codes, following: Codes, columns: Floats, sums: Floats) -> None:
+    """It reads two rows at a time, which spares widening their bytes."""
+    pairs = block.view(np.uint16)
+    even, odd = np.zeros(BLOCK // 2, np.int16), np.zeros(BLOCK // 2, np.int16)
+    for first in range(0, len(columns), _CODES_A_SUM):
+        for column in range(first, min(first + _CODES_A_SUM, len(columns))):
+            code = np.uintp(columns[column, 0])
+            a, b = np.int16(columns[column, 1]), np.int16(columns[column, 2])
+            prefetch(following[code])
+            for at in range(BLOCK // 2):
+                pair = pairs[code, at]
+                even[at] += (pair & 15) * a + (pair >> 4 & 15) * b
+                odd[at] += (pair >> 8 & 15) * a + (pair >> 12) * b
+        unit = columns[first, 3]
+        for at in range(BLOCK // 2):
+            sums[2 * at] += np.float32(even[at]) * unit
+            sums[2 * at + 1] += np.float32(odd[at]) * unit
+            even[at] = odd[at] = 0
 
 
 _SKETCH_MARGIN = 1e-5

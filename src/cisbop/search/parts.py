@@ -2,12 +2,12 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
-from functools import partial
 from typing import NamedTuple, Protocol, TypeAlias
 
 import numpy as np
 
 from cisbop.arrays import Floats, Ints, Vectors
+from cisbop.cues.cue import METRICS
 from cisbop.search import threads
 from cisbop.search.collection import Collection
 from cisbop.search.terms import Term
@@ -66,7 +66,8 @@ def term_measure(term: Term, query: Floats, *, compiled: bool) -> Measure:
         from cisbop.search import kernels
 
         return kernels.measure(term.metric, query, term.filter)
-    return in_chunks(partial(term.distances, query))
+    seen, metric = term.view(query), METRICS[term.metric]
+    return in_chunks(lambda vectors: metric(seen, term.view(vectors)))
 
 
 def in_chunks(distances: Callable[[Floats], Floats]) -> Measure:
@@ -154,9 +155,8 @@ class BoundedPart(DistancePart, ABC):
             return at_zero
         vectors = np.asarray(self.calibration.vectors[0])
         bounds = np.empty(len(vectors), np.float32)
-        workers = threads.threads_for(len(bounds), _ROWS_A_THREAD)
-        pieces = zip(np.array_split(vectors, workers), np.array_split(bounds, workers), strict=True)
-        threads.in_parallel(lambda piece: self.bound_distances(*piece), pieces)
+        shares = threads.shares(len(bounds), _ROWS_A_THREAD)
+        threads.in_parallel(lambda rows: self.bound_distances(vectors[rows], bounds[rows]), shares)
         bounds *= self.weight * self.calibration.scales.item()
         bounds += at_zero
         return bounds

@@ -143,7 +143,7 @@ def compose(
 
 NO_ROWS: Ints = np.empty(0, dtype=np.intp)
 
-_SEEDS_PER_RESULT = 2
+_SEEDS_PER_RESULT, _GROWTH = 2, 8
 _NEAR_PER_RESULT, _NEAR_SHARE = 40, 0.025
 _STRIDE = 256
 
@@ -157,22 +157,25 @@ class Ranked(NamedTuple):
 
 
 def nearest(scorer: Scorer, n: int, hidden: Ints = NO_ROWS) -> Ranked:
-    """The `n` best rows but for those `hidden`, and every row that ties with the last."""
+    """The `n` best rows but for those `hidden`, and every row that ties with the last.
+
+    Rows are scored in batches, the lowest bounds first. The n-th best score so far is a limit, and
+    a row whose bound exceeds it cannot be among the best.
+    """
     lower = lower_bounds(scorer, hidden)
     near, reach = _lowest(lower, min(n * _NEAR_PER_RESULT, int(len(lower) * _NEAR_SHARE)))
-    # The rows with the very lowest bounds give a score that the n-th best cannot exceed.
-    bounds = lower[near]
-    first = min(reach, _nth(bounds, _unbounded(bounds) + n * _SEEDS_PER_RESULT))
-    rows = near[bounds <= first]
-    scores = scorer.scores(rows)
-    if (limit := _nth(scores, n)) > reach:
-        near = np.flatnonzero(lower <= limit)
+    rows, scores = NO_ROWS, np.empty(0)
+    done, limit, batch = np.nan, np.inf, n * _SEEDS_PER_RESULT
+    while not done >= limit:
+        if done >= reach:
+            near, reach = _lowest(lower, batch, limit)
+        near = near[~(lower[near] <= done)]
         bounds = lower[near]
-    rest = near[(bounds > first) & (bounds <= limit)]
-    if len(rest):
-        rows, scores = np.concatenate([rows, rest]), np.concatenate([scores, scorer.scores(rest)])
-    best = scores <= _nth(scores, n)
-    return Ranked(rows[best], scores[best], rows)
+        done = min(reach, limit, _nth(bounds, _unbounded(bounds) + batch))
+        if len(new := near[bounds <= done]):
+            rows, scores = np.concatenate([rows, new]), np.concatenate([scores, scorer.scores(new)])
+        limit, batch = _nth(scores, n), _GROWTH * max(batch, len(rows))
+    return Ranked(rows[scores <= limit], scores[scores <= limit], rows)
 
 
 def within(scorer: Scorer, score: float, hidden: Ints = NO_ROWS) -> Ranked:
@@ -189,11 +192,10 @@ def lower_bounds(scorer: Scorer, hidden: Ints = NO_ROWS) -> Floats:
     return lower
 
 
-def _lowest(lower: Floats, count: int) -> tuple[Ints, float]:
+def _lowest(lower: Floats, count: int, limit: float = np.inf) -> tuple[Ints, float]:
     """The unbounded rows and about `count` with the lowest bounds, and the highest such bound."""
     subsample = lower[::_STRIDE]
-    reach = _nth(subsample, _unbounded(subsample) + count // _STRIDE + 2)
-    reach = np.inf if np.isnan(reach) else reach
+    reach = float(np.fmin(limit, _nth(subsample, _unbounded(subsample) + count // _STRIDE + 2)))
     return np.flatnonzero(lower <= reach), reach
 
 

@@ -34,6 +34,8 @@ class Term:
     metric: str
     weight: float
     learned: LearnedMetric | None = None
+    inputs: tuple["Term", ...] = ()
+    """The terms that it is joined from."""
 
     @property
     def cue(self) -> Cue:
@@ -169,7 +171,8 @@ def joined(label: str, terms: Sequence[Term], scales: Sequence[float]) -> Term:
         parts = zip(terms, scales, np.split(vectors, ends[:-1], axis=-1), strict=True)
         return np.concatenate([s * coordinates(t, t.view(own)) for t, s, own in parts], axis=-1)
 
-    return Term(label, tuple(cue for term in terms for cue in term.cues), join, "euclidean", 1.0)
+    cues = tuple(cue for term in terms for cue in term.cues)
+    return Term(label, cues, join, "euclidean", 1.0, inputs=tuple(terms))
 
 
 def coordinates(term: Term, viewed: Floats) -> Floats:

@@ -29,6 +29,12 @@ def threads_for(work: int, least: int) -> int:
     return max(1, min(cores(), work // least))
 
 
+def shares(count: int, least: int) -> list[slice]:
+    """`count` things in one run for each thread that pays."""
+    threads = threads_for(count, least)
+    return [slice(count * n // threads, count * (n + 1) // threads) for n in range(threads)]
+
+
 def in_parallel(function: Callable[[T], R], parts: Iterable[T]) -> list[R]:
     """``map`` on all cores, for a function that lets go of the GIL and does not call this one."""
     first, *rest = parts
@@ -45,11 +51,11 @@ def _threads(process: int) -> "ThreadPoolExecutor":
 
 
 @cache
-def _blas() -> "ThreadpoolController":
+def _pools() -> "ThreadpoolController":
     from threadpoolctl import ThreadpoolController
 
     return ThreadpoolController()
 
 
-one_blas_thread = SharedSetting(lambda: _blas().limit(limits=1, user_api="blas"))
+one_blas_thread = SharedSetting(lambda: _pools().limit(limits=1, user_api="blas"))
 """For work with many small products, after each of which NumPy's other threads would spin."""

@@ -305,6 +305,29 @@ def _to_format_5(db: sqlite3.Connection, folder: Path) -> None:
         db.execute(statement)
 
 
+def _to_format_6(db: sqlite3.Connection, folder: Path) -> None:
+    """A log of the files whose fields have changed, so that readers need not read all again."""
+    # The models' bounds take another form, which the next run of `index` computes.
+    for cue in map(catalogue.stored_cues(db).get, ("subject", "words")):
+        for path in array_files.bounds_paths(folder, cue) if cue else ():
+            checksums.drop(db, path.name)
+    db.execute("UPDATE cues SET bounds = NULL, coded = 0 WHERE name IN ('subject', 'words')")
+    db.execute("CREATE TABLE changes (serial INTEGER PRIMARY KEY, file, mark DEFAULT (random()))")
+    db.execute("INSERT INTO changes (file) VALUES (0)")
+    events = {"INSERT": "(new.{0})", "DELETE": "(old.{0})", "UPDATE": "(old.{0}), (new.{0})"}
+    for table, file in {
+        "files": "id",
+        "details": "file",
+        "keywords": "file",
+        "items": "file",
+    }.items():
+        for event, values in events.items():
+            db.execute(
+                f"""CREATE TRIGGER {table}_{event.lower()}_logged AFTER {event} ON {table}
+                BEGIN INSERT INTO changes (file) VALUES {values.format(file)}; END"""
+            )
+
+
 def _add_details(db: sqlite3.Connection, **types: str) -> None:
     """Give the table `details` these columns, which the next `index` fills."""
     _reread_all(db)
@@ -354,6 +377,6 @@ def _checksum_bounds(db: sqlite3.Connection, folder: Path, cue: StoredCue) -> No
     checksums.write(db, codes.name, np.arange(blocks), np.where(sums, sums, _NEVER_MET))
 
 
-_STEPS = (_to_format_1, _to_format_2, _to_format_3, _to_format_4, _to_format_5)
+_STEPS = (_to_format_1, _to_format_2, _to_format_3, _to_format_4, _to_format_5, _to_format_6)
 """The step at index n leads from format n to the next."""
 FORMAT = len(_STEPS)

@@ -7,6 +7,7 @@ import json
 import os
 import sqlite3
 import sys
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import nullcontext
 from itertools import islice
@@ -178,12 +179,14 @@ class KnownFile(NamedTuple):
     drive: str | None = None
 
 
-class Arrival(NamedTuple):
-    """A picture that is new to a source, and an older entry with the same content."""
+class Arrivals(NamedTuple):
+    """Pictures that are new to a source, each with that source, and older entries of that content.
 
-    new: KnownFile
-    source: int
-    old: KnownFile
+    Both are in order of location.
+    """
+
+    new: list[tuple[KnownFile, int]]
+    old: list[KnownFile]
 
 
 def vanished(db: sqlite3.Connection) -> list[tuple[int, KnownFile]]:
@@ -195,23 +198,32 @@ def vanished(db: sqlite3.Connection) -> list[tuple[int, KnownFile]]:
     return [(source, _known(*file)) for source, *file in found]
 
 
-def arrivals(db: sqlite3.Connection) -> Iterator[Arrival]:
-    """The candidates for a move: the older entry is one that this run has not seen."""
+def arrivals(db: sqlite3.Connection) -> list[Arrivals]:
+    """The candidates for a move: the older entries are those that this run has not seen."""
     found = db.execute(
-        """SELECT new.id, new.location, new.row, sources.id,
-            old.id, coalesce(home, old.location), drive
+        """SELECT settled, sources.id, files.id, files.location, row
         FROM scanned CROSS JOIN sources ON sources.id = scanned.source
-        CROSS JOIN members ON members.source = sources.id AND members.file > settled
-        CROSS JOIN files AS new ON new.id = members.file
-        CROSS JOIN files AS old ON old.row = new.row AND old.id <= settled
-        LEFT JOIN absent ON absent.file = old.id
-        WHERE old.id NOT IN (SELECT file FROM matched WHERE file)
-            AND old.id NOT IN (SELECT file FROM items)
-            AND new.id NOT IN (SELECT file FROM vanished)
-        ORDER BY new.location IS NOT home, new.location, old.location"""
+        CROSS JOIN members ON members.source = sources.id AND file > settled
+        CROSS JOIN files ON files.id = file
+        WHERE file NOT IN (SELECT file FROM vanished) AND EXISTS (
+            SELECT 1 FROM contents WHERE contents.row = files.row AND contents.files > 1
+        ) ORDER BY files.location"""
     )
-    for new, location, row, source, old, old_location, drive in found:
-        yield Arrival(_known(new, location, row), source, _known(old, old_location, row, drive))
+    groups: dict[tuple[int, int], Arrivals] = defaultdict(lambda: Arrivals([], []))
+    for settled, source, entry, location, row in found:
+        groups[settled, row].new.append((_known(entry, location, row), source))
+    found = db.execute(
+        """SELECT json_extract(value, '$[0]') AS settled, files.id, coalesce(home, location), row,
+            drive
+        FROM json_each(?) CROSS JOIN files ON row = json_extract(value, '$[1]')
+        LEFT JOIN absent ON absent.file = files.id
+        WHERE files.id <= settled AND files.id NOT IN (SELECT file FROM matched WHERE file)
+            AND files.id NOT IN (SELECT file FROM items) ORDER BY location""",
+        (json.dumps([*groups]),),
+    )
+    for settled, entry, location, row, drive in found:
+        groups[settled, row].old.append(_known(entry, location, row, drive))
+    return [group for group in groups.values() if group.old]
 
 
 def has_failed_reads(db: sqlite3.Connection, source: int) -> bool:

@@ -11,6 +11,7 @@ from cisbop.colour.display import Display
 from cisbop.errors import LibraryError
 from cisbop.store import catalogue, erasure, migrations
 from cisbop.store.array_files import MappedVectors
+from cisbop.store.columns import LoadedColumns
 from cisbop.store.verifier import Verifier
 from cisbop.store.view import Snapshot, View
 from cisbop.store.writer import Writer
@@ -130,7 +131,7 @@ class Store:
         self._opened: dict[int, tuple[Connections, Verifier]] = {}
         self._opening, self._editing = threading.Lock(), threading.Lock()
         self._snapshot: Snapshot | None = None
-        self._files = MappedVectors()
+        self._files, self._columns = MappedVectors(), LoadedColumns()
         with self.reading():
             pass
 
@@ -190,6 +191,7 @@ class Store:
     def close(self) -> None:
         """Let go of the files. They are opened again when they are next needed."""
         self._unmap()
+        self._columns = LoadedColumns()
         if opened := self._opened.pop(os.getpid(), None):
             opened[0].close()
 
@@ -207,7 +209,8 @@ class Store:
         snapshot = self._snapshot
         if not (snapshot and (snapshot.verifier, snapshot.revision) == (verifier, revision)):
             with catalogue.storage_errors(verifier.folder, OSError):
-                snapshot = self._snapshot = Snapshot(db, self._files, verifier, revision)
+                snapshot = Snapshot(db, self._files, self._columns, verifier, revision)
+            self._snapshot = snapshot
         return snapshot
 
     @contextmanager

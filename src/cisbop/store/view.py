@@ -19,7 +19,8 @@ from cisbop.query.filters import NO_FILTER, Filter
 from cisbop.sources.locations import held_folder, span
 from cisbop.store import catalogue, filtering
 from cisbop.store.array_files import MappedVectors
-from cisbop.store.filtering import Columns, FolderSummary, Selection, select
+from cisbop.store.columns import Columns, LoadedColumns
+from cisbop.store.filtering import FolderSummary, Selection, select
 from cisbop.store.records import ENTRIES, HITS, as_entry, count_unread
 from cisbop.store.verifier import Verifier
 
@@ -30,7 +31,12 @@ class Snapshot:
     """Maps the vector files at once, since a later revision may delete them."""
 
     def __init__(
-        self, db: sqlite3.Connection, files: MappedVectors, verifier: Verifier, revision: int
+        self,
+        db: sqlite3.Connection,
+        files: MappedVectors,
+        loaded: LoadedColumns,
+        verifier: Verifier,
+        revision: int,
     ) -> None:
         self.folder, self.revision, self.verifier = verifier.folder, revision, verifier
         self.display = catalogue.stored_display(db)
@@ -43,7 +49,7 @@ class Snapshot:
         # These do not refer to the snapshot, so that its files are let go with its last reader.
         self.vectors = cache(lambda name: verifier.vectors(cues[name], mapped[name]))
         self.bounds = cache(lambda name: verifier.bounds(cues[name]) if cues[name].coded else None)
-        self.columns = Columns()
+        self.columns = Columns(loaded)
         self.remember = Memo(_REMEMBERED).get
 
 

@@ -14,6 +14,8 @@ from cisbop.store import array_files, catalogue, checksums, jpeg_files
 from cisbop.store.array_files import StoredCue
 
 _WAIT_SECONDS = 300
+# A reader that is further behind loads its columns anew.
+_CHANGES_KEPT = 4096
 
 
 class Content(NamedTuple):
@@ -172,6 +174,8 @@ class Writer:
         self._unwritten.clear()
         if self.db.total_changes != self._changes:
             self.db.execute("UPDATE library SET revision = random()")
+            last = "SELECT max(serial) FROM changes"
+            self.db.execute(f"DELETE FROM changes WHERE serial < ({last}) - {_CHANGES_KEPT}")
         self.db.execute("COMMIT")
 
     def _write_vectors(self, cue: StoredCue, by_row: Mapping[int, bytes | None]) -> None:
