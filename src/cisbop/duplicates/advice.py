@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 from cisbop.duplicates.comparison import Advice
 from cisbop.duplicates.evidence import Comparer
@@ -15,8 +15,11 @@ from cisbop.sources.listing import package_of
 from cisbop.sources.locations import is_inside
 from cisbop.store.decisions import Decisions
 
-# To bound the time, each file is compared with the best few variants and the few just before it.
-_NEAREST = 2
+T = TypeVar("T")
+
+# To bound the time, each file is compared with the best few variants and the few just before it,
+# and likewise with some of each variant's files.
+_NEAREST_VARIANTS, _NEAREST_FILES = 2, 16
 _COPY_WORDS = {"backup", "backups", "copy", "copies", "kopie", "copie", "copia"}
 _WORD = re.compile("[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
 
@@ -101,7 +104,7 @@ class Adviser:
         judged: list[Judged] = []
         unproven: list[list[Judged]] = []  # For each variant, its files that are not spare.
         for variant in variants:
-            near = unproven[:_NEAREST] + unproven[_NEAREST:][-_NEAREST:]
+            near = _ends(unproven, _NEAREST_VARIANTS)
             others, twins = [each for files in near for each in files], list[Judged]()
             for file in self.in_order(variant):
                 this = Judged(file, variant)
@@ -109,7 +112,7 @@ class Adviser:
                 proof = next((k for verdict, k in verdicts if verdict == "spare"), None)
                 better = (k for verdict, k in verdicts if verdict == "suggested" and not k.holder)
                 judged.append(this._replace(holder=proof or next(better, None)))
-                twins += [] if proof else judged[-1:]
+                twins = twins if proof else _ends([*twins, judged[-1]], _NEAREST_FILES)
             unproven += [twins] if twins else []
         return judged
 
@@ -164,3 +167,8 @@ class Adviser:
             yield "you said that it is no copy"
         if preferences.prefers(file) and not preferences.prefers(kept.file):
             yield "in the preferred folder"
+
+
+def _ends(some: list[T], count: int) -> list[T]:
+    """The first `count`, and the last `count` of the others."""
+    return some[:count] + some[max(count, len(some) - count) :]

@@ -3,11 +3,11 @@
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import datetime, timedelta
 
 import numpy as np
 
-from cisbop.arrays import Floats
+from cisbop.arrays import Floats, Ints, Mask
 from cisbop.cues.fingerprint import unpack
 from cisbop.duplicates.advice import Adviser
 from cisbop.duplicates.candidates import outlines
@@ -16,12 +16,13 @@ from cisbop.duplicates.groups import Pair
 from cisbop.duplicates.local_files import Variant
 from cisbop.duplicates.suspects import LookUp
 
-_MOST_SECONDS = 5
+_LONGEST_PAUSE = timedelta(seconds=5)
 """Between one frame of a burst and the next."""
 
 _EARLIER_FRAMES = 8
 _LEAST_SIMILARITY = 0.7
 _MOST_TINT_CHANGE = 12
+_PAIRS_AT_ONCE = 256
 
 
 @dataclass(frozen=True)
@@ -51,21 +52,27 @@ def burst_pairs(job: LookUp) -> Iterator[Pair]:
     for row, (entry, *_) in enumerate(job.entries):
         if entry.captured and "T" in entry.captured:
             series[entry.camera].append((datetime.fromisoformat(entry.captured[:19]), row))
+    close = []
     for frames in series.values():
         frames.sort()
         for at, (time, row) in enumerate(frames):
-            for before, other in frames[max(0, at - _EARLIER_FRAMES) : at]:
-                is_close, pair = (time - before).total_seconds() <= _MOST_SECONDS, [other, row]
-                if is_close and job.is_new[pair].any() and _look_alike(job.fingerprints[pair]):
-                    yield other, row
+            earlier = frames[max(0, at - _EARLIER_FRAMES) : at]
+            close += [(other, row) for before, other in earlier if time - before <= _LONGEST_PAUSE]
+    pairs = np.array(close, np.intp).reshape(-1, 2)
+    pairs = pairs[job.is_new[pairs].any(axis=1)]
+    for start in range(0, len(pairs), _PAIRS_AT_ONCE):
+        some = pairs[start : start + _PAIRS_AT_ONCE]
+        yield from map(tuple, some[_look_alike(job.fingerprints, some)].tolist())
 
 
-def _look_alike(fingerprints: Floats) -> bool:
+def _look_alike(fingerprints: Floats, pairs: Ints) -> Mask:
     """Whether some windows of two pictures share an outline, as when a hand or a subject moves."""
-    grey, tint, _ = unpack(fingerprints)
-    one, other = outlines(grey)
-    is_tinted_alike = np.abs(tint[0] - tint[1]).mean() < _MOST_TINT_CHANGE
-    return bool(is_tinted_alike and (one @ other.T).max() > _LEAST_SIMILARITY)
+    rows, places = np.unique(pairs, return_inverse=True)
+    grey, tint, _ = unpack(fingerprints[rows])
+    (one, other), tints = outlines(grey)[places.T], tint[places.T]
+    is_tinted_alike = np.abs(tints[0] - tints[1]).mean(axis=(1, 2, 3)) < _MOST_TINT_CHANGE
+    alike: Mask = is_tinted_alike & ((one @ other.mT).max(axis=(1, 2)) > _LEAST_SIMILARITY)
+    return alike
 
 
 def resolve_bursts(
@@ -75,12 +82,17 @@ def resolve_bursts(
     comparer, frames = adviser.comparer, dict[Variant, Frame]()
     if len(variants) < 2:
         return []
+    by_time = defaultdict[str | None, list[Variant]](list)
     for variant in sorted(variants.values(), key=lambda each: (-each.pixels, each.modified)):
         variant.files = adviser.in_order(variant)
         if frame := comparer.frame(variant):
-            twin = next((k for k in frames if _are_one_frame(comparer, k, variant)), None)
+            same_time = by_time[variant.entry.captured]
+            twin = next((k for k in same_time if _are_one_frame(comparer, k, variant)), None)
             if twin is None or ((found := comparer.comparison(twin, variant)) and found.advantage):
-                frames = {k: each for k, each in frames.items() if k is not twin} | {variant: frame}
+                same_time[:] = [*(k for k in same_time if k is not twin), variant]
+                frames[variant] = frame
+                if twin:
+                    del frames[twin]
     kinds = defaultdict(list)
     for variant in sorted(frames, key=lambda each: -frames[each].sharpness):
         kinds[variant.entry.format, variant.pixels].append(variant)
@@ -100,9 +112,9 @@ def _burst(variants: list[Variant], frames: Mapping[Variant, Frame]) -> Burst:
 
 
 def _are_one_frame(comparer: Comparer, one: Variant, other: Variant) -> bool:
-    """A copy has its frame's capture time, but is no frame of its own."""
+    """Of two files with one capture time. A copy is no frame of its own."""
     first, second = comparer.frame(one), comparer.frame(other)
-    if one.entry.captured != other.entry.captured or not (first and second):
+    if not (first and second):
         return False
     if first.encoding == second.encoding:
         return first.sharpness == second.sharpness

@@ -90,11 +90,13 @@ class Findings(Generic[G]):
 class Method(NamedTuple, Generic[G]):
     """How suspected pairs are found, and how a cluster of them becomes groups."""
 
+    name: str
     suspects: Callable[[LookUp], Iterable[Pair]]
     resolve: Callable[[Mapping[int, Variant], Sequence[Pair], Adviser], list[G]]
 
 
-COPIES, BURSTS = Method(copy_pairs, resolve_copies), Method(burst_pairs, resolve_bursts)
+COPIES = Method("copies", copy_pairs, resolve_copies)
+BURSTS = Method("bursts", burst_pairs, resolve_bursts)
 
 
 @dataclass

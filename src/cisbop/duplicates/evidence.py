@@ -1,9 +1,14 @@
 """What has been learnt from the contents of files, so that no question is answered twice."""
 
+import json
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import lru_cache
+from pathlib import Path
 from typing import NamedTuple, TypeVar
+
+from pydantic import TypeAdapter
 
 from cisbop.descriptors import read_unchanged
 from cisbop.duplicates.alignment import Alignment
@@ -12,6 +17,8 @@ from cisbop.duplicates.contents import Contents
 from cisbop.duplicates.differences import SHARPNESS_SIDE, sharpness
 from cisbop.duplicates.local_files import Digests, OnProblem, Variant
 from cisbop.errors import CisbopError
+from cisbop.files import write_file
+from cisbop.store.array_files import CACHE
 
 T = TypeVar("T")
 
@@ -37,6 +44,43 @@ class Evidence:
     crops: dict[str, Alignment | None] = field(default_factory=dict)
     frames: dict[str, Frame | None] = field(default_factory=dict)
     digests: Digests = field(default_factory=Digests)
+
+
+@dataclass
+class _Saved:
+    version: int = VERSION
+    prefer: tuple[str, ...] = ()
+    evidence: Evidence = field(default_factory=Evidence)
+
+
+class EvidenceFile:
+    """Evidence in a library's cache, with the folders that the page was last told to prefer."""
+
+    def __init__(self, library: Path, name: str) -> None:
+        self.path, self._is_saved = library / CACHE / "copies" / f"{name}.json", False
+        self.evidence, self.prefer = Evidence(), tuple[str, ...]()
+
+    def load(self) -> None:
+        """It is only a cache, so one that is damaged or of another version is passed over."""
+        with suppress(OSError, ValueError):
+            saved = TypeAdapter(_Saved).validate_python(json.loads(self.path.read_bytes()))
+            self.prefer, self._is_saved = saved.prefer, True
+            if saved.version == VERSION:
+                self.evidence = saved.evidence
+
+    def save(self) -> None:
+        self.forget_if_erased()
+        saved = TypeAdapter(_Saved).dump_python(_Saved(VERSION, self.prefer, self.evidence))
+        with suppress(OSError):
+            self.path.parent.mkdir(parents=True, exist_ok=True)
+            # Unlike Pydantic's, this JSON can hold a folder's name that is no valid text.
+            write_file(self.path, json.dumps(saved, default=list).encode())
+            self._is_saved = True
+
+    def forget_if_erased(self) -> None:
+        """`forget` deletes the file, and what it held of those pictures must not come back."""
+        if self._is_saved and not self.path.exists():
+            self.evidence, self._is_saved = Evidence(), False
 
 
 class Comparer:

@@ -99,8 +99,10 @@ def _by_pixels_and_fingerprints(job: LookUp) -> Iterator[Pair]:
 
 
 def _among_the_faint(job: LookUp) -> Iterator[Pair]:
-    spreads = [each[: SIDE * SIDE].std(dtype=np.float32) for each in job.fingerprints]
-    faint = np.flatnonzero(np.less(spreads, _FAINT))
+    spreads = [
+        each[:, : SIDE**2].std(axis=1, dtype=np.float32) for each in _chunks(job.fingerprints)
+    ]
+    faint = np.flatnonzero(np.concatenate(spreads) < _FAINT)
     if len(faint) > 1 and job.is_new[faint].any():
         found = job.decoded(faint, 10 * SIDE, _contrast_fingerprint)
         rows = list(found)
@@ -116,10 +118,13 @@ def _contrast_fingerprint(image: Image.Image) -> Floats:
     return fingerprint(np.repeat(levels[..., None], 3, axis=2))
 
 
+def _chunks(fingerprints: Floats) -> list[Floats]:
+    return np.array_split(fingerprints, 1 + len(fingerprints) // 4096)
+
+
 def _crowds(fingerprints: Floats) -> Iterator[_Crowd]:
     """The sets of lookalikes that are too large for each member's few suspects to cover."""
-    chunks = np.array_split(fingerprints, 1 + len(fingerprints) // 4096)
-    outlines = np.vstack([whole_outlines(unpack(chunk).grey) for chunk in chunks])
+    outlines = np.vstack([whole_outlines(unpack(chunk).grey) for chunk in _chunks(fingerprints)])
     # Like outlines mostly fall on the same sides of random planes, which finds the places to look.
     planes = np.random.default_rng(0).standard_normal((outlines.shape[1], _HASH_BITS))
     keys = (outlines @ planes > 0) @ (1 << np.arange(_HASH_BITS))

@@ -6,6 +6,7 @@ from pathlib import Path
 from cisbop.duplicates import moving, transfer
 from cisbop.duplicates.advice import Preferences
 from cisbop.duplicates.detection import G, Method, Search, by_content, read_fingerprints
+from cisbop.duplicates.evidence import EvidenceFile
 from cisbop.duplicates.groups import Copies
 from cisbop.duplicates.local_files import Digests, OnProblem
 from cisbop.duplicates.moving import MoveReport
@@ -35,7 +36,16 @@ def find_groups(
         files = by_content(entries if among is None else among)
         fingerprints = read_fingerprints(view, files)
     preferences = Preferences(decisions.read_decisions(store.folder), preferred)
-    found = Search(method).run(files, fingerprints, preferences, on_progress)
+    stored = EvidenceFile(store.folder, method.name)
+    # A search among a few pictures is quicker than reading all that is known.
+    if is_kept := among is None and bool(files):
+        stored.load()
+    known = stored.evidence.looked_up
+    found = Search(method, stored.evidence).run(files, fingerprints, preferences, on_progress)
+    if under:  # One folder's search must not cost the next search of all.
+        stored.evidence.looked_up = max(known, stored.evidence.looked_up, key=len)
+    if is_kept:
+        stored.save()
     for location, reason in sorted(found.problems.items()):
         on_problem(location, reason)
     return found.groups

@@ -1,16 +1,13 @@
 """Work that goes on beside the requests: indexing, and the searches for copies and bursts."""
 
-import json
 import logging
 import threading
 import time
 from collections.abc import Callable, Collection, Iterator, Sequence
-from contextlib import contextmanager, suppress
-from dataclasses import dataclass, field, replace
+from contextlib import contextmanager
+from dataclasses import replace
 from datetime import UTC, datetime
 from typing import TYPE_CHECKING, Generic, Literal, NamedTuple
-
-from pydantic import TypeAdapter
 
 from cisbop.cues.registry import WITH_MODEL
 from cisbop.duplicates.advice import Preferences
@@ -23,12 +20,10 @@ from cisbop.duplicates.detection import (
     by_content,
     read_fingerprints,
 )
-from cisbop.duplicates.evidence import VERSION, Evidence
+from cisbop.duplicates.evidence import EvidenceFile
 from cisbop.errors import CisbopError, LibraryError, ServerError
-from cisbop.files import write_file
 from cisbop.library import Library
 from cisbop.models.networks import around_download
-from cisbop.store.array_files import CACHE
 from cisbop.store.decisions import Decisions, read_decisions
 
 if TYPE_CHECKING:
@@ -183,33 +178,32 @@ _QUICK_SECONDS, _LONGEST_PAUSE = 0.5, 20
 _MOST_CASES_AT_ONCE = 100  # More than that, as when a drive comes back, are left to a search.
 
 
-@dataclass
-class _Saved:
-    version: int = VERSION
-    prefer: tuple[str, ...] = ()
-    evidence: Evidence = field(default_factory=Evidence)
-
-
 class CopySearch(Generic[G]):
     """Once it has been started, `findings` keeps it current. At most one run is under way."""
 
-    def __init__(self, library: Library, method: Method[G], name: str) -> None:
+    def __init__(self, library: Library, method: Method[G]) -> None:
         self._library = library
-        self._search: Search[G] = Search(method)
-        self._path = library.folder / CACHE / "copies" / f"{name}.json"
+        self._method: Method[G] = method
+        self._stored = EvidenceFile(library.folder, method.name)
         self._lock, self.job = threading.RLock(), Job("the search", self._run)
         self.latest: Findings[G] = Findings([], Preferences(Decisions()), {})
         self._searched: object = None
-        self._is_saved = False
         self._next_run = self._next_check = 0.0
-        self.prefer: tuple[str, ...] = ()
+
+    @property
+    def prefer(self) -> tuple[str, ...]:
+        return self._stored.prefer
+
+    @property
+    def _search(self) -> Search[G]:
+        return Search(self._method, self._stored.evidence)
 
     def start(self, prefer: Sequence[str] | None = None) -> None:
         """Search, unless that is under way. Without `prefer`, the folders stay as they were."""
         with self._lock:
             if self.job.status.state == "unasked":
-                self._load()
-            self.prefer = self.prefer if prefer is None else tuple(prefer)
+                self._stored.load()
+            self._stored.prefer = self.prefer if prefer is None else tuple(prefer)
             self.job.start()
 
     def findings(self, touched: Collection[str] = ()) -> tuple[JobStatus, Findings[G]]:
@@ -237,7 +231,7 @@ class CopySearch(Generic[G]):
     def is_behind(self) -> bool:
         """Whether the library has changed since the findings."""
         if self.job.status.state == "unasked":
-            return self._path.exists()
+            return self._stored.path.exists()
         with self._library.store.reading() as view:
             return self._searched != (view.snapshot.revision, self.prefer)
 
@@ -262,36 +256,14 @@ class CopySearch(Generic[G]):
                 self._searched = view.snapshot.revision, (prefer := self.prefer)
                 files = by_content(view.entries())
                 fingerprints = read_fingerprints(view, files)
-            self._forget_if_erased()
+            self._stored.forget_if_erased()
             preferences = Preferences(read_decisions(self._library.folder), prefer)
             found = self._search.run(files, fingerprints, preferences, job.advance)
             with self._lock:
                 self.latest, self._next_check = found, 0
-                self._save()
+                self._stored.save()
         finally:
             self._next_run = _after_a_pause(began)
-
-    def _load(self) -> None:
-        """It is only a cache, so one that is damaged or of another version is passed over."""
-        with suppress(OSError, ValueError):
-            saved = TypeAdapter(_Saved).validate_python(json.loads(self._path.read_bytes()))
-            self.prefer, self._is_saved = saved.prefer, True
-            if saved.version == VERSION:
-                self._search.evidence = saved.evidence
-
-    def _save(self) -> None:
-        self._forget_if_erased()
-        saved = TypeAdapter(_Saved).dump_python(_Saved(VERSION, self.prefer, self._search.evidence))
-        with suppress(OSError):
-            self._path.parent.mkdir(parents=True, exist_ok=True)
-            # Unlike Pydantic's, this JSON can hold a folder's name that is no valid text.
-            write_file(self._path, json.dumps(saved, default=list).encode())
-            self._is_saved = True
-
-    def _forget_if_erased(self) -> None:
-        """`forget` deletes the file, and what it held of those pictures must not come back."""
-        if self._is_saved and not self._path.exists():
-            self._search.evidence, self._is_saved = Evidence(), False
 
 
 def _after_a_pause(began: float) -> float:

@@ -57,8 +57,8 @@ class ServerState:
         self.uploads = Uploads(self.decoders)
         self.item_writer = ItemWriter(library)
         self.search_slots = asyncio.Semaphore(uploads.MOST_FORMS)
-        self.copies = CopySearch(library, COPIES, "copies")
-        self.bursts = CopySearch(library, BURSTS, "bursts")
+        self.copies = CopySearch(library, COPIES)
+        self.bursts = CopySearch(library, BURSTS)
         self.models = models_job(library)
         self.downloads = LRUCache[str, tuple[list[int], int | None]](_MOST_DOWNLOADS)
         """The pictures and the size of each archive that was recently asked for."""
