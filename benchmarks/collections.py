@@ -3,6 +3,7 @@
 Usage: python -m benchmarks.collections   (builds the library of 60,000 and prints its folder)
 """
 
+import csv
 import hashlib
 import shutil
 from pathlib import Path
@@ -12,6 +13,7 @@ from loky import get_reusable_executor
 from PIL import Image
 
 import cisbop
+from cisbop.cues import words
 from cisbop.cues.registry import WITH_MODEL
 from cisbop.indexing.maintenance import refresh_bounds
 from cisbop.store.records import set_file
@@ -59,6 +61,17 @@ def variation(path, seed):
 def queries(count):
     """Variations of up to `HELD_OUT` photographs that no collection draws on."""
     return [variation(path, [1, index]) for index, path in enumerate(originals()[:count])]
+
+
+def texts(count):
+    """Captions of other photographs, and as many single words of them. Each is encoded already."""
+    with (DATA / "captions" / "captions.csv").open() as file:
+        captions = [row["caption"] for row in csv.DictReader(file)]
+    longest = dict.fromkeys(max(each.lower().split(), key=len) for each in captions[count:])
+    found = captions[: count // 2] + [*longest][: count - count // 2]
+    for text in found:
+        words.describe_text(text)
+    return found
 
 
 def _write_thousand(start):

@@ -29,21 +29,20 @@ FILTERS = {
 
 
 def add_details(library):
-    """The crops have no metadata, so random details are written straight into the catalogue."""
+    """The pictures have no metadata, so random details are written straight into the catalogue."""
     random = np.random.default_rng(0)
     ids = [entry.id for entry in library.entries()]
+    times = np.datetime64("1985-01-01T00:00:00") + random.integers(41 * 365 * 86_400, size=len(ids))
     details = [
-        (f"{year}-{month:02}-15T12:00:00", f"Maker Model {camera}", rating, file)
-        for file, (year, month, camera, rating) in zip(
-            ids,
-            random.integers([1985, 1, 0, 0], [2026, 13, 50, 6], (len(ids), 4)).tolist(),
-            strict=True,
+        (str(time), f"Maker Model {camera}", rating, file)
+        for file, time, (camera, rating) in zip(
+            ids, times, random.integers([50, 6], size=(len(ids), 2)).tolist(), strict=True
         )
     ]
     keywords = [(file, f"topic {topic}") for file in ids for topic in random.choice(200, 2, False)]
     with library.store.writing() as writer:
-        update = "UPDATE details SET captured = ?, camera = ?, rating = ? WHERE file = ?"
-        writer.db.executemany(update, details)
+        insert = "INSERT INTO details (captured, camera, rating, file) VALUES (?, ?, ?, ?)"
+        writer.db.executemany(insert, details)
         writer.db.executemany("INSERT INTO keywords (file, keyword) VALUES (?, ?)", keywords)
         writer.commit()
 
@@ -57,7 +56,8 @@ def _in_turn(searches):
 
 
 def rows(library):
-    queries = [cisbop.describe(picture) for picture in collections.queries(SEARCHES)]
+    pictures = collections.queries(SEARCHES)
+    queries = [cisbop.describe(picture) for picture in pictures]
     for query in queries[:3]:  # The kernels are loaded before anything is timed.
         library.search(query)
     for name, conditions in FILTERS.items():
@@ -65,20 +65,30 @@ def rows(library):
         def filtered(number, conditions=conditions):
             library.search(queries[number], where=conditions(number))
 
+        def plain_search(number):
+            library.search(queries[number])
+
         # The second of two equal searches in a row finds its filter in the cache.
-        searches = [filtered, filtered, lambda number: library.search(queries[number])]
-        new, repeated, plain = _in_turn(searches)
-        yield Row(f"{name}, the first on its field", new[:1], "no filter", plain)
+        new, repeated, plain = _in_turn([filtered, filtered, plain_search])
+        yield Row(f"{name}, the process's first on its field", new[:1], "no filter", plain)
+
+        def change(number):
+            library.put("new", pictures[number])
+
+        _, changed, _, plain_changed = _in_turn(
+            [change, filtered, lambda n: change(n - 1), plain_search]
+        )
+        yield Row(f"{name}, the first after a change", changed, "no filter", plain)
+        yield Row("The same", changed, "no filter, after a change", plain_changed)
         yield Row(f"{name}, new", new, "no filter", plain)
         yield Row(f"{name}, repeated", repeated, "no filter", plain)
 
 
 if __name__ == "__main__":
-    with cisbop.Library(collections.CACHE / "100k.cisbop") as indexed:
-        indexed.index(collections.crops(SIZE))
+    blends = collections.blended(collections.sixty_thousand(), SIZE)
     with (
         tempfile.TemporaryDirectory() as folder,
-        cisbop.Library(shutil.copytree(indexed.folder, Path(folder, "copy"))) as copy,
+        cisbop.Library(shutil.copytree(blends, Path(folder, "copy"))) as copy,
     ):
         add_details(copy)
         print_header()

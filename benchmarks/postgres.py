@@ -2,7 +2,8 @@
 
 Usage: python -m benchmarks.postgres [--library DIR] [--queries N]
 
-It exports the library, by default that of 60,000 pictures, to a server of its own on loopback
+It exports the library, by default that of 60,000 pictures and then one of as many blends with the
+models' vectors, to a server of its own on loopback
 with PostgreSQL's default settings. The examples are photographs that the library does not draw on.
 """
 
@@ -55,42 +56,54 @@ def compare(library, database, queries):
     return np.mean(shares[1:]), *np.median(times[1:], axis=0)
 
 
-def export(library, url):
+def export(library, url, cues):
     for run in ("first export", "export with nothing changed"):
         start = time.perf_counter()
-        changes = library.export_to_database(url)
+        changes = library.export_to_database(url, cues=cues)
         print(f"{run}: {time.perf_counter() - start:.0f} s, {changes}", flush=True)
     with psycopg.connect(url) as db:
         ((size,),) = db.execute("SELECT pg_total_relation_size('cisbop_pictures')")
-        ((index,),) = db.execute("SELECT pg_relation_size('cisbop_pictures_look')")
-    each = [amount / changes.pictures / 1000 for amount in (size, index)]
-    print("{:.1f} KB a picture, of which {:.1f} KB are the index of `look`\n".format(*each))
+    print(f"{size / changes.pictures / 1000:.1f} KB a picture\n")
 
 
-def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--library", type=Path)
-    parser.add_argument("--queries", type=int, default=100)
-    options = parser.parse_args()
-    if not find_postgres():
-        sys.exit("This needs PostgreSQL with pgvector: run `python -m tests.get_postgres`.")
-    examples = [cisbop.describe(image) for image in collections.queries(options.queries)]
-    ranking.expect_many_searches()
+def measure(folder, cues, make_cases):
+    """The least share of hits in any case."""
     with (
-        cisbop.Library(options.library or collections.sixty_thousand()) as library,
+        cisbop.Library(folder) as library,
         Postgres() as server,
         cisbop.connect(server.url()) as database,
     ):
-        export(library, server.url())
+        export(library, server.url(), cues)
         print("| Query | Of the library's top ten | PostgreSQL | The library |\n|---|--:|--:|--:|")
         recalls = []
-        for name, queries in cases(library, examples).items():
+        for name, queries in make_cases(library).items():
             recall, local, remote = compare(library, database, queries)
             print(
                 f"| {name} | {recall:.1%} | {remote * 1e3:.0f} ms | {local * 1e3:.1f} ms |",
                 flush=True,
             )
             recalls.append(recall)
+    return min(recalls)
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--library", type=Path)
+    parser.add_argument("--queries", type=int, default=100)
+    parser.add_argument("--only", choices=["examples", "words"])
+    options = parser.parse_args()
+    if not find_postgres():
+        sys.exit("This needs PostgreSQL with pgvector: run `python -m tests.get_postgres`.")
+    ranking.expect_many_searches()
+    recalls = []
+    if options.only != "words":
+        examples = [cisbop.describe(image) for image in collections.queries(options.queries)]
+        folder = options.library or collections.sixty_thousand()
+        recalls.append(measure(folder, None, lambda library: cases(library, examples)))
+    if options.only != "examples":
+        texts = collections.texts(options.queries)
+        folder = options.library or collections.blended(collections.with_models(), 60_000)
+        recalls.append(measure(folder, "words", lambda _: {"Words": [{"text": t} for t in texts]}))
     sys.exit(0 if min(recalls) >= LEAST_RECALL else 1)
 
 

@@ -13,6 +13,7 @@ import numpy as np
 import cisbop
 from benchmarks import collections
 from benchmarks.timing import Row, alternating, timed
+from cisbop.cues import words
 from cisbop.library.search import LibrarySearch
 from cisbop.search import ranking, threads
 from cisbop.search.terms import resolve
@@ -95,14 +96,47 @@ def against_faiss(library, preset, queries):
         yield Row("The same", ours, "one read of FAISS's bytes", timed(read_once, [arrays] * 20))
 
 
-def scored_share(library, preset, queries):
+def by_examples(examples, cues):
+    return [cisbop.Query((example,), cues=cues) for example in examples]
+
+
+def scored_share(library, queries, n):
     with library.store.reading() as view:
-        scorers = [
-            LibrarySearch(view, cisbop.Query((query,), cues=preset)).tiers[0][1]
-            for query in queries
-        ]
-        shares = [len(ranking.nearest(scorer, TOP).scored) / len(library) for scorer in scorers]
+        scorers = [LibrarySearch(view, query).tiers[0][1] for query in queries]
+        shares = [len(ranking.nearest(scorer, n).scored) / len(library) for scorer in scorers]
     return f"{np.median(shares):.2%} (95th percentile {np.percentile(shares, 95):.2%})"
+
+
+def by_words(library, texts):
+    (term,) = resolve("words")
+    (index,) = flat_indexes(library, [term])
+    sides = [
+        lambda text: library.search(text=text, n=TOP),
+        lambda text: index.search(words.describe_text(text)[None], TOP),
+    ]
+    ours, theirs = alternating(sides, texts, turn=20)
+    return Row(f"Top 100 of {len(library):,}, by words", ours, "FAISS flat", theirs)
+
+
+def with_models(notes):
+    """The learned metric is that of the birds' votes."""
+    queries = [cisbop.describe(picture, "best") for picture in collections.queries(QUERIES // 2)]
+    texts, birds = collections.texts(QUERIES // 2), collections.DATA / "birds"
+    if not (metric := collections.CACHE / "birds.metric").exists():
+        cisbop.fit(birds / "pictures", birds / "triplets-train.csv", cues="best").save(metric)
+    real = collections.with_models()
+    for folder, kind in ((collections.blended(real), "blended"), (real, "unblended")):
+        with cisbop.Library(folder) as library:
+            for preset in ("best", "neural"):
+                yield from against_faiss(library, preset, queries)
+            yield by_words(library, texts)
+            sides = [partial(library.search, n=TOP, cues=cues) for cues in (metric, "best")]
+            learned, best = alternating(sides, queries, turn=20)
+            yield Row(f"Top 100 of {len(library):,}, a learned metric", learned, "`best`", best)
+            asked = {cues: by_examples(queries, cues) for cues in ("best", "neural", metric)}
+            for name, each in (asked | {"words": [cisbop.Query(text=t) for t in texts]}).items():
+                shares = "; for ten, ".join(scored_share(library, each, n) for n in (TOP, 10))
+                notes.append(f"Scored exactly, of {len(library):,} {kind}, {name}: {shares}.")
 
 
 def whole_process(folder, picture):
@@ -110,14 +144,17 @@ def whole_process(folder, picture):
     picture.save(query)
     # pip compiles what it installs, the baseline's packages included, but not an editable checkout.
     compileall.compile_dir(Path(cisbop.__file__).parent, quiet=1)
+    command = Path(sys.executable).with_name("cisbop")
     commands = [
-        [Path(sys.executable).with_name("cisbop"), "search", query, "--library", folder],
+        [command, "search", query, "--library", folder],
+        [command, "--help"],
         [sys.executable, "-c", "import numpy, PIL.Image, typer"],
     ]
     runs = [lambda _, c=c: subprocess.run(c, check=True, capture_output=True) for c in commands]
-    ours, theirs = alternating(runs, range(30))
+    searching, helping, theirs = alternating(runs, range(30))
     baseline = "importing NumPy, Pillow and Typer"
-    return Row("Whole `cisbop search` on 60,000", ours, baseline, theirs)
+    yield Row("Whole `cisbop search` on 60,000", searching, baseline, theirs)
+    yield Row("Whole `cisbop --help`", helping, baseline, theirs)
 
 
 def rows(notes):
@@ -131,7 +168,7 @@ def rows(notes):
             size = len(library)
             for preset in ("thesis", "look"):
                 yield from against_faiss(library, preset, queries)
-                share = scored_share(library, preset, queries)
+                share = scored_share(library, by_examples(queries, preset), TOP)
                 notes.append(f"Scored exactly, of {size:,} {kind} vectors, `{preset}`: {share}.")
             ours = timed(lambda picture: library.search(picture, TOP), pictures)
             yield Row(f"Top 100 of {size:,}, `look`, describing the query too", ours)
@@ -142,6 +179,7 @@ def rows(notes):
                 yield Row(f"Top 100 of {size:,}, no bound (`{cues}`)", ours)
             ours = timed(lambda index: library.rank(queries[index], 1 + index), range(20))
             yield Row(f"The rank of a random picture among {size:,}, `look`", ours)
-    yield whole_process(sixty_thousand, pictures[0])
+    yield from with_models(notes)
+    yield from whole_process(sixty_thousand, pictures[0])
     peak = subprocess.check_output([sys.executable, "-c", MEMORY, million], text=True).strip()
     notes.append(f"Searching a million peaks at {peak} MB beyond mapped files.")

@@ -10,7 +10,7 @@ import numpy as np
 import cisbop
 import cisbop.web.app
 import cisbop.web.observers.routes
-from cisbop.cli import build_app, main
+from cisbop.cli import COMMANDS, app, main
 from cisbop.search import kernels
 
 
@@ -26,7 +26,8 @@ def run(arguments, env, folder, log):
     main(arguments)
 
 
-build_app()
+for name in COMMANDS:
+    app.get_command(None, name)
 with tempfile.TemporaryDirectory() as empty:
     cisbop.web.app.create_app(cisbop.Library(empty))
 kernels.measure("euclidean", np.zeros(2), slice(None))(

@@ -10,10 +10,9 @@ from pathlib import Path
 import httpx
 import numpy as np
 import pytest
-import typer
 
 import cisbop
-from cisbop.cli import build_app
+from cisbop.cli import app
 from tests.browser import Server
 from tests.photos import photo, write_photos
 
@@ -25,9 +24,9 @@ DOCUMENTED_URL = "http://localhost:8000"
 ONLY_PARSED = ("--scheduler", "0.0.0.0")
 
 
-def commands(group=None, path="cisbop"):
-    group = group or typer.main.get_command(build_app())
-    for name, command in group.commands.items():
+def commands(group=app, path="cisbop"):
+    for name in group.list_commands(None):
+        command = group.get_command(None, name)
         if hasattr(command, "commands"):
             yield from commands(command, f"{path} {name}")
         else:

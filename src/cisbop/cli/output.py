@@ -8,9 +8,9 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from itertools import islice
 from pathlib import Path, PurePath
-from typing import Annotated, NamedTuple
+from typing import NamedTuple
 
-import typer
+import click
 
 from cisbop.errors import CisbopError
 from cisbop.query.backend import Backend
@@ -112,30 +112,29 @@ def say_not_compared(problems: Mapping[str, str]) -> None:
         say(f"left out {count} in all: plug in any missing drive, or run `cisbop index`")
 
 
-PathsOption = Annotated[bool, typer.Option("--paths", help="Print only the locations, one a line.")]
-NullOption = Annotated[
-    bool,
-    typer.Option("--null", "-0", help="As --paths, but end each with a null byte, for xargs -0."),
-]
-LinkOption = Annotated[
-    Path | None,
-    typer.Option(
-        "--link-to", metavar="DIR", help="Also fill this folder with links to them, in order."
-    ),
-]
-CopyOption = Annotated[
-    Path | None,
-    typer.Option("--copy-to", metavar="DIR", help="Also copy them here, with their sidecars."),
-]
-SizeOption = Annotated[
-    int | None,
-    typer.Option(min=1, metavar="PX", help="With --copy-to, write JPEGs at most this long."),
-]
-FoldOption = Annotated[
-    bool,
-    typer.Option("--fold", help="Give only the best file of each picture, as with the next two."),
-]
-ShowOption = Annotated[bool, typer.Option("--show", help="Draw the pictures in the terminal.")]
+paths_option = click.option("--paths", is_flag=True, help="Print only the locations, one a line.")
+null_option = click.option(
+    "--null", "-0", is_flag=True, help="As --paths, but end each with a null byte, for xargs -0."
+)
+link_option = click.option(
+    "--link-to",
+    type=Path,
+    metavar="DIR",
+    help="Also fill this folder with links to them, in order.",
+)
+copy_option = click.option(
+    "--copy-to", type=Path, metavar="DIR", help="Also copy them here, with their sidecars."
+)
+size_option = click.option(
+    "--size",
+    type=click.IntRange(1),
+    metavar="PX",
+    help="With --copy-to, write JPEGs at most this long.",
+)
+fold_option = click.option(
+    "--fold", is_flag=True, help="Give only the best file of each picture, as with the next two."
+)
+show_option = click.option("--show", is_flag=True, help="Draw the pictures in the terminal.")
 
 _PICTURE_ROWS = 10
 
@@ -151,7 +150,7 @@ class ResultLine(NamedTuple):
 
 def check_one_form(paths: bool, as_json: bool, show: bool) -> None:
     if paths + as_json + show > 1:
-        raise typer.BadParameter("choose just one of --paths, --json and --show")
+        raise click.UsageError("choose just one of --paths, --json and --show")
     if show and not _can_draw():
         say("--show draws only in a terminal that reports its size")
 
@@ -185,7 +184,7 @@ def make_links(folder: Path, locations: Sequence[str]) -> None:
 
 def check_size(size: int | None, copy_to: Path | None) -> None:
     if size and not copy_to:
-        raise typer.BadParameter("--size is for --copy-to")
+        raise click.UsageError("--size is for --copy-to")
 
 
 def make_copies(library: Backend, folder: Path, ids: Sequence[int], size: int | None) -> None:
@@ -201,7 +200,7 @@ def make_copies(library: Backend, folder: Path, ids: Sequence[int], size: int | 
         say(f"left out {skipped.location}: {skipped.reason}")
     say(f"copied {counted(len(copied.files), 'picture')} to {folder}")
     if copied.skipped:
-        raise typer.Exit(1)
+        sys.exit(1)
 
 
 def say_left_out(undated: int, unread: int) -> None:

@@ -41,7 +41,7 @@ def colour_bins(pixels: Pixels, display: Display) -> tuple[Ints, Floats]:
         luminance, rg, yb = to_dkl(codes, display).T
         bins = _chromatic_bin(rg, yb)
     else:
-        luminance, bins = code_luminance, _bin_table(display)[cell.astype(np.intp)]
+        luminance, bins = code_luminance, _bins_of_cells(cell.astype(np.intp), display)
     bins[code_luminance < _DARKEST] = BLACK
     bins[code_luminance > _BRIGHTEST] = WHITE
     return bins, luminance
@@ -49,7 +49,7 @@ def colour_bins(pixels: Pixels, display: Display) -> tuple[Ints, Floats]:
 
 # Without a transfer curve, adding grey changes neither rg nor yb. So a colour's bin follows from
 # R−G and B−G, which name one of 511 × 511 cells: 511 (R−G) + (B−G), negative for half of them.
-_SIDE = 511
+_SIDE, _UNKNOWN = 511, 255
 
 
 @cache
@@ -59,10 +59,20 @@ def _cell_and_luminance(display: Display) -> Floats:
 
 @cache
 def _bin_table(display: Display) -> Ints:
-    """The bin of every cell, with the negative ones at the end, where indexing finds them."""
-    difference = np.arange(-255, 256) / 255
-    rg, yb = (np.add.outer(r * difference, b * difference) for r, _, b in dkl_matrix(display)[1:])
-    return np.fft.ifftshift(_chromatic_bin(rg, yb).ravel()).astype(np.uint8)
+    """The bins of the cells met so far. The negative cells are at the end, where indexing looks."""
+    return np.full(_SIDE**2, _UNKNOWN, np.uint8)
+
+
+def _bins_of_cells(cells: Ints, display: Display) -> Ints:
+    """Filling the whole table would take longer than a search by one picture."""
+    table = _bin_table(display)
+    bins: Ints = table[cells]
+    if bins.max() == _UNKNOWN:
+        new = cells[bins == _UNKNOWN]
+        red, blue = (np.array(np.divmod(new + _SIDE**2 // 2, _SIDE)) - 255) / 255
+        table[new] = _chromatic_bin(*(r * red + b * blue for r, _, b in dkl_matrix(display)[1:]))
+        bins = table[cells]
+    return bins
 
 
 # More than any picture's summed luminance, so that one pass tallies both pixels and luminance.

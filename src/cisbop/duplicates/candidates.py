@@ -8,9 +8,10 @@ A *span* is (start, end) along one side, from 0 to 1. A *window* is a span down 
 shape (2, 2). A *turn* is one of the eight turns and mirrorings, where 0 changes nothing.
 """
 
-from collections.abc import Callable, Iterator
-from functools import cache
-from typing import NamedTuple, TypeVar
+import math
+from collections.abc import Callable, Iterable, Iterator
+from functools import cache, partial
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -70,6 +71,7 @@ def likely_copies(
     fingerprints: Floats,
     on_progress: Callable[[int], object] = lambda done: None,
     is_new: Mask | None = None,
+    parallel_map: Callable[[Callable[[Any], Any], Iterable[Any]], Iterable[Any]] = map,
 ) -> Iterator[Match]:
     """The pairs that are worth a closer look, without comparing all with all.
 
@@ -82,11 +84,17 @@ def likely_copies(
     done = 0
     for wholes, parts in ((new, rows), (old, new)):
         if len(wholes) and len(parts):
-            filed = _OutlineIndex(turns[parts], parts)
-            for chunk in _chunks(wholes):
-                suspects = filed.suspects(unpack(fingerprints[chunk]).grey, chunk)
-                yield from aligned_matches(fingerprints, suspects)
+            filed = _OutlineIndex(turns[parts], parts, len(wholes))
+            chunks = _chunks(wholes)
+            found = parallel_map(partial(_matches, fingerprints, filed), chunks)
+            for chunk, matches in zip(chunks, found, strict=True):
+                yield from matches
                 on_progress(done := done + len(chunk))
+
+
+def _matches(fingerprints: Floats, filed: "_OutlineIndex", wholes: Ints) -> list[Match]:
+    suspects = filed.suspects(unpack(fingerprints[wholes]).grey, wholes)
+    return [*aligned_matches(fingerprints, suspects)]
 
 
 def _chunks(rows: Ints) -> list[Ints]:
@@ -198,10 +206,13 @@ def _unit(vectors: Floats) -> Floats:
 class _OutlineIndex:
     """Whole pictures in every turn, filed in cells so that a look-up reads only one cell."""
 
-    def __init__(self, turns: Floats, rows: Ints) -> None:
-        """File what `_turned_outlines` gave for the pictures `rows`."""
+    def __init__(self, turns: Floats, rows: Ints, askers: int) -> None:
+        """File what `_turned_outlines` gave for the pictures `rows`, for so many `askers`."""
         self._vectors, self._rows = turns.reshape(-1, turns.shape[-1]), rows
-        self._centres = _centres(self._vectors, max(1, len(self._vectors) // _CELL_SIZE))
+        size = len(self._vectors)
+        # Smaller cells pay when a whole library asks about a few new pictures.
+        count = max(1, size // _CELL_SIZE, min(math.isqrt(size), askers // size))
+        self._centres = _centres(self._vectors, count)
         # Filing each in a few cells catches the look-ups that fall just across a border.
         cells = _nearest(self._vectors, self._centres, min(_CELLS_EACH, len(self._centres)))
         self._cells = [at // cells.shape[1] for at in _by_cell(cells.ravel(), len(self._centres))]

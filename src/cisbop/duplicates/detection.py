@@ -21,7 +21,7 @@ from cisbop.duplicates.advice import Adviser, Companions, Preferences
 from cisbop.duplicates.bursts import Burst, burst_pairs, resolve_bursts
 from cisbop.duplicates.evidence import Comparer, Evidence
 from cisbop.duplicates.groups import Copies, Pair, clusters, resolve_copies
-from cisbop.duplicates.local_files import FileState, Variant, state_or_cause
+from cisbop.duplicates.local_files import FileState, Variant, states_of
 from cisbop.duplicates.suspects import LookUp, copy_pairs
 from cisbop.query.fields import Entry
 from cisbop.search import threads
@@ -63,7 +63,7 @@ class Case(Generic[G]):
     problems: dict[str, str]
 
     def has_changed(self) -> bool:
-        return any(state_or_cause(each.location) != state for each, state in self.files.items())
+        return states_of(self.files) != self.files
 
 
 @dataclass(frozen=True)
@@ -166,8 +166,8 @@ class Search(Generic[G]):
     ) -> Case[G]:
         (contents, pairs), problems = suspected, dict[str, str]()
         entries = [files.get(content, []) for content in contents]
-        states = {each: state_or_cause(each.location) for twins in entries for each in twins}
-        found = (self.evidence.digests.variant(twins, problems.__setitem__) for twins in entries)
+        states = states_of(each for twins in entries for each in twins)
+        found = (self.evidence.digests.variant(e, states, problems.__setitem__) for e in entries)
         variants = {row: variant for row, variant in enumerate(found) if variant}
         present = [(a, b) for a, b in pairs if a != b and a in variants and b in variants]
         adviser = Adviser(Comparer(self.evidence, problems.__setitem__), companions, preferences)
@@ -190,6 +190,7 @@ def _thread_pool() -> Iterator[ThreadPoolExecutor]:
     """Threads for work on decoded pictures, few enough for a laptop's memory."""
     pool = ThreadPoolExecutor(min(threads.cores(), _MOST_THREADS))
     try:
-        yield pool
+        with threads.one_blas_thread:
+            yield pool
     finally:
         pool.shutdown(cancel_futures=True)

@@ -13,6 +13,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
@@ -101,12 +102,20 @@ class Digests:
         except SourceError:
             return str(path)
 
-    def variant(self, entries: Iterable[Entry], on_problem: OnProblem) -> Variant | None:
+    def variant(
+        self,
+        entries: Iterable[Entry],
+        states: Mapping[Entry, FileState | str],
+        on_problem: OnProblem,
+    ) -> Variant | None:
         """Those of `entries`, which share one hash, that are present and unchanged, each once."""
         files, by_device = list[LocalFile](), defaultdict[int, dict[object, FileState]](dict)
         for entry in entries:
             try:
-                state = self.verified(entry.location, entry.hash.hex())
+                if isinstance(state := states[entry], str):
+                    raise SourceError(state)
+                if self._of(entry.location, state) != entry.hash.hex():
+                    raise SourceError(CHANGED)
             except SourceError as error:
                 on_problem(entry.location, str(error))
                 continue
@@ -135,28 +144,37 @@ def sha256_of(path: Path) -> str:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
-def state_or_cause(location: str) -> FileState | str:
+def states_of(entries: Iterable[Entry]) -> dict[Entry, FileState | str]:
+    """The links in a folder's path are looked for once."""
+    real_path = cache(os.path.realpath)
+    return {entry: state_or_cause(entry.location, real_path) for entry in entries}
+
+
+def state_or_cause(
+    location: str, real_path: Callable[[str], str] = os.path.realpath
+) -> FileState | str:
     try:
-        return state_of(location)
+        return state_of(location, real_path)
     except SourceError as error:
         return str(error)
 
 
-def state_of(location: str) -> FileState:
+def state_of(location: str, real_path: Callable[[str], str] = os.path.realpath) -> FileState:
     """Raises `SourceError` for all but a regular local file that is reached through no link.
 
     A URL may be another name for any other file, and nothing can show that it is not.
     """
     if not sources.is_local(location):
         raise SourceError("it is not a local file")
+    folder = os.path.dirname(location)  # noqa: PTH120
     try:
         found = os.lstat(location)
     except (FileNotFoundError, NotADirectoryError):
-        has_folder = os.path.isdir(os.path.dirname(location))  # noqa: PTH112, PTH120
+        has_folder = os.path.isdir(folder)  # noqa: PTH112
         raise SourceError("it is gone" if has_folder else "its folder is gone or offline") from None
     except OSError as error:
         raise SourceError(f"it cannot be read: {error.strerror}") from error
-    if not stat.S_ISREG(found.st_mode) or os.path.realpath(location) != location:
+    if not stat.S_ISREG(found.st_mode) or real_path(folder) != folder:
         raise SourceError("it has become a link")
     if is_placeholder(found):
         raise SourceError("it is only in the cloud")

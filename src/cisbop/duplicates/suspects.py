@@ -93,7 +93,7 @@ def _by_pixels_and_fingerprints(job: LookUp) -> Iterator[Pair]:
         job.on_progress(done := int((~is_looked_up).sum()))
     rows = np.flatnonzero(is_looked_up)
     found = likely_copies(
-        job.fingerprints[rows], lambda more: job.on_progress(done + more), job.is_new[rows]
+        job.fingerprints[rows], lambda more: job.on_progress(done + more), job.is_new[rows], job.map
     )
     yield from ((int(rows[match.whole]), int(rows[match.part])) for match in found)
 

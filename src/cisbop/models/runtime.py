@@ -6,7 +6,7 @@ import shutil
 import string
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from functools import cache
+from functools import cache, lru_cache
 from pathlib import Path
 from types import ModuleType
 from typing import Any
@@ -48,8 +48,9 @@ def embed_pictures(network: Network, pictures: Sequence[Pixels], *, gpu: bool = 
         return np.array([*pool.map(embed, pictures)])
 
 
+@lru_cache
 def embed_text(network: Network, text: str) -> Floats:
-    """The network's output for some words, as (width,)."""
+    """The network's output for some words, as (width,). Each page of hits asks for it again."""
     embedding: Floats = _run(_load(network, _session), tokenise(network, text)[None])[0]
     return embedding
 

@@ -21,6 +21,7 @@ from psycopg.sql import SQL, Composable, Composed, Identifier
 from cisbop import descriptors
 from cisbop.arrays import Floats
 from cisbop.colour.display import Display
+from cisbop.cues import words
 from cisbop.cues.cue import Cue
 from cisbop.decoding.resizing import preview
 from cisbop.errors import LibraryError, QueryError, SourceError
@@ -331,7 +332,7 @@ class Database(Backend):
 
 
 _CANDIDATES_A_HIT, _FEWEST_CANDIDATES = 4, 100
-# The mean of several examples, or an example with others to avoid, is a rougher guide.
+# A text, the mean of several examples, or an example with others to avoid, is a rougher guide.
 _FEWEST_ROUGH_CANDIDATES = 1_000
 
 
@@ -382,16 +383,21 @@ def _candidates(
     where: Composable,
     n: int,
 ) -> Iterator[Rows]:
-    """An index serves examples that a preset compares. Any other query reads all that pass."""
-    query = resolved.query
-    preset = _preset_of(terms, settings) if query.parts.keys() == {"examples"} else None
+    """An index serves words alone, or examples by a preset. Other queries read all that pass."""
+    query, like = resolved.query, [each.vectors for each in resolved.like]
+    if is_text := query.parts.keys() == {"words"}:
+        terms, like = (
+            resolve("words", settings.versions),
+            [{"words": words.describe_text(str(query.text))}],
+        )
+    preset = _preset_of(terms, settings) if like and len(query.parts) == 1 else None
     if preset is None:
         yield from reader.scan(where)
         return
-    scales = settings.scales[preset]
-    targets: list[Floats] = [schema.join_cues(terms, scales, e.vectors) for e in resolved.like]
+    targets = [schema.join_cues(terms, settings.scales[preset], each) for each in like]
     is_mean = query.match == "all" and len(targets) > 1
-    fewest = _FEWEST_ROUGH_CANDIDATES if is_mean or resolved.unlike else _FEWEST_CANDIDATES
+    is_rough = is_text or is_mean or resolved.unlike
+    fewest = _FEWEST_ROUGH_CANDIDATES if is_rough else _FEWEST_CANDIDATES
     for target in [np.mean(targets, axis=0)] if is_mean else targets:
         yield reader.nearest(where, preset, target, fewest + _CANDIDATES_A_HIT * max(0, n - 10))
 

@@ -255,9 +255,9 @@ def write_settings(db: Connection, settings: Settings) -> None:
 def indexed_cues(names: Collection[str]) -> dict[str, str]:
     """By its column, each set of these cues that gets one vector, and an index on it.
 
-    Those are the presets, and whatever ranks a search that names no cues.
+    Those are the presets, `words`, and whatever ranks a search that names no cues.
     """
-    sets = {name: name for name in cue_tree.PRESETS}
+    sets = {name: name for name in (*cue_tree.PRESETS, "words")}
     if "subject" not in names:
         sets["look_words"] = "look,words"
     leaves = {column: cue_tree.flatten(cue_tree.parse(cues)) for column, cues in sets.items()}

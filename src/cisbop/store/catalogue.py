@@ -51,8 +51,10 @@ def count_rows(db: sqlite3.Connection) -> int:
 def smallest_hashes(db: sqlite3.Connection, count: int, cues: Iterable[str]) -> list[int]:
     """The first rows in order of hash that some file holds and that have all of `cues`."""
     found = db.execute(
-        """SELECT row FROM contents WHERE files > 0 AND row NOT IN (
+        # Both exclusions have indexes of their own, so only the index of hashes is read.
+        """SELECT row FROM contents WHERE row NOT IN (
             SELECT row FROM gaps WHERE cue IN (SELECT value FROM json_each(?))
+            UNION ALL SELECT row FROM contents WHERE files != 1 AND files = 0
         ) ORDER BY hash LIMIT ?""",
         (json.dumps(list(cues)), count),
     )

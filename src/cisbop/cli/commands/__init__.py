@@ -1,1 +1,1 @@
-"""One module a command. Each has an `app` whose commands join the main one."""
+"""One module a command, which is imported only when that runs."""

@@ -2,21 +2,21 @@
 
 import sys
 from dataclasses import asdict
+from pathlib import Path
 
-import typer
+import click
 
-from cisbop.cli.options import FoldersOption, JsonOption, LibraryOption
+from cisbop.cli.options import folders_option, json_option, library_option
 from cisbop.cli.output import print_json, print_table, progress, say, say_not_compared
 from cisbop.library import Library
 from cisbop.text import counted, printable
 
-app = typer.Typer()
 
-
-@app.command()
-def bursts(
-    under: FoldersOption = None, library: LibraryOption = None, as_json: JsonOption = False
-) -> None:
+@click.command()
+@folders_option
+@library_option
+@json_option
+def bursts(under: list[str] | None, library: Path | None, as_json: bool) -> None:
     """List frames that were taken within seconds and look alike, sharpest first."""
     problems: dict[str, str] = {}
     with Library(library) as opened, progress("Comparing", "bursts") as on_progress:

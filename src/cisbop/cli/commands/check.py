@@ -1,16 +1,19 @@
 """`cisbop check`."""
 
-import typer
+import sys
+from pathlib import Path
 
-from cisbop.cli.options import JsonOption, LibraryOption
+import click
+
+from cisbop.cli.options import json_option, library_option
 from cisbop.cli.output import print_json, say
 from cisbop.library import Library
 
-app = typer.Typer()
 
-
-@app.command()
-def check(library: LibraryOption = None, as_json: JsonOption = False) -> None:
+@click.command()
+@library_option
+@json_option
+def check(library: Path | None, as_json: bool) -> None:
     """Verify the library and rebuild its caches. Exits with 1 if it found damage."""
     with Library(library) as opened:
         problems = opened.check()
@@ -20,5 +23,5 @@ def check(library: LibraryOption = None, as_json: JsonOption = False) -> None:
         say(problem)
     if problems:
         say("The caches are rebuilt, and `cisbop index` computes the damaged vectors again.")
-        raise typer.Exit(1)
+        sys.exit(1)
     say("The library is sound, and its caches are rebuilt.")

@@ -1,29 +1,25 @@
 """`cisbop compare`."""
 
-from typing import Annotated
-
+import click
 import numpy as np
-import typer
 
 from cisbop import descriptors
-from cisbop.cli.options import CuesOption, DisplayOption, JsonOption
+from cisbop.cli.options import cues_option, display_option, json_option
 from cisbop.cli.output import print_json, print_table
 from cisbop.colour.display import LINEARISED
 
-app = typer.Typer()
 
-
-@app.command()
+@click.command()
+@click.argument("a", help="A picture's file or URL.")
+@click.argument("b", help="Another.")
+@cues_option
+@click.option(
+    "--distance", is_flag=True, help="Print one number for all the cues, by default of look."
+)
+@display_option
+@json_option
 def compare(
-    a: Annotated[str, typer.Argument(metavar="A", help="A picture's file or URL.")],
-    b: Annotated[str, typer.Argument(metavar="B", help="Another.")],
-    cues: CuesOption = None,
-    distance: Annotated[
-        bool,
-        typer.Option("--distance", help="Print one number for all the cues, by default of look."),
-    ] = False,
-    display: DisplayOption = None,
-    as_json: JsonOption = False,
+    a: str, b: str, cues: str | None, distance: bool, display: str | None, as_json: bool
 ) -> None:
     """Print the distance between two pictures in each cue. 0 is no difference."""
     if distance:

@@ -2,12 +2,12 @@
 
 import math
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING
 
-import typer
+import click
 
 from cisbop import descriptors
-from cisbop.cli.options import CuesOption, DisplayOption, JsonOption
+from cisbop.cli.options import arguments, cues_option, display_option, json_option
 from cisbop.cli.output import print_json, print_table, progress, say
 from cisbop.colour.display import LINEARISED, Display, find_display
 from cisbop.cues.registry import default_cues
@@ -17,34 +17,34 @@ from cisbop.text import counted
 if TYPE_CHECKING:
     from cisbop.stimuli.descriptions import Descriptions
 
-app = typer.Typer()
 
-
-@app.command()
+@click.command()
+@arguments("pictures", required=True, metavar="PICTURE...", help="Files, URLs or folders.")
+@click.option("--output", "-o", type=Path, metavar="OUT.csv", help="Write the table of statistics.")
+@click.option("--statistics", is_flag=True, help="Print that table even for a single picture.")
+@click.option(
+    "--chart",
+    type=Path,
+    metavar="OUT",
+    help="Draw the colour and Fourier bins, as PNG, SVG or PDF.",
+)
+@cues_option
+@display_option
+@json_option
 def describe(
-    pictures: Annotated[
-        list[str], typer.Argument(metavar="PICTURE...", help="Files, URLs or folders.")
-    ],
-    output: Annotated[
-        Path | None,
-        typer.Option("--output", "-o", metavar="OUT.csv", help="Write the table of statistics."),
-    ] = None,
-    statistics: Annotated[
-        bool, typer.Option("--statistics", help="Print that table even for a single picture.")
-    ] = False,
-    chart: Annotated[
-        Path | None,
-        typer.Option(metavar="OUT", help="Draw the colour and Fourier bins, as PNG, SVG or PDF."),
-    ] = None,
-    cues: CuesOption = None,
-    display: DisplayOption = None,
-    as_json: JsonOption = False,
+    pictures: list[str],
+    output: Path | None,
+    statistics: bool,
+    chart: Path | None,
+    cues: str | None,
+    display: str | None,
+    as_json: bool,
 ) -> None:
     """Print one picture's cue vectors, or the luminance, contrast and more of many."""
     screen = find_display(display or LINEARISED)
     is_single = len(pictures) == 1 and not (pictures[0] and Path(pictures[0]).expanduser().is_dir())
     if chart and not is_single:
-        raise typer.BadParameter("--chart draws a single picture")
+        raise click.UsageError("--chart draws a single picture")
     if output or statistics or not is_single:
         _describe_many(pictures, cues, screen, output, as_json)
     elif as_json or not chart:

@@ -3,11 +3,11 @@
 import sys
 from dataclasses import asdict
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING
 
-import typer
+import click
 
-from cisbop.cli.options import FoldersOption, JsonOption, LibraryOption
+from cisbop.cli.options import folders_option, json_option, library_option, repeated_option
 from cisbop.cli.output import (
     print_json,
     print_table,
@@ -24,37 +24,37 @@ from cisbop.text import counted, printable
 if TYPE_CHECKING:
     from cisbop.duplicates.groups import Copies
 
-app = typer.Typer()
 
-PreferOption = Annotated[
-    list[str] | None,
-    typer.Option(
-        "--prefer",
-        metavar="DIR",
-        help="Keep the files in this folder, and count their copies on other drives as spare.",
-    ),
-]
-MoveOption = Annotated[
-    Path | None,
-    typer.Option(
-        "--move-to",
-        metavar="DIR",
-        help="Move the spare files to this folder. `cisbop restore DIR` puts them back.",
-    ),
-]
-SuggestedOption = Annotated[
-    bool, typer.Option("--suggested", help="With --move-to, move the suggested files too.")
-]
+prefer_option = repeated_option(
+    "--prefer",
+    metavar="DIR",
+    help="Keep the files in this folder, and count their copies on other drives as spare.",
+)
+move_option = click.option(
+    "--move-to",
+    type=Path,
+    metavar="DIR",
+    help="Move the spare files to this folder. `cisbop restore DIR` puts them back.",
+)
+suggested_option = click.option(
+    "--suggested", is_flag=True, help="With --move-to, move the suggested files too."
+)
 
 
-@app.command()
+@click.command()
+@folders_option
+@prefer_option
+@move_option
+@suggested_option
+@library_option
+@json_option
 def duplicates(
-    under: FoldersOption = None,
-    prefer: PreferOption = None,
-    move_to: MoveOption = None,
-    suggested: SuggestedOption = False,
-    library: LibraryOption = None,
-    as_json: JsonOption = False,
+    under: list[str] | None,
+    prefer: list[str] | None,
+    move_to: Path | None,
+    suggested: bool,
+    library: Path | None,
+    as_json: bool,
 ) -> None:
     """List copies, and which of them are spare or suggested. Nothing is ever deleted."""
     if suggested and not move_to:
@@ -131,4 +131,4 @@ def _move(library: Library, groups: "list[Copies]", folder: Path, suggested: boo
     if not suggested and any(group.suggested for group in groups):
         say("the suggested files stay: look at them, and add --suggested to move them too")
     if report.left:
-        raise typer.Exit(1)
+        sys.exit(1)

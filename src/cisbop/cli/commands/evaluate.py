@@ -1,66 +1,71 @@
 """`cisbop evaluate`."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING
 
-import typer
+import click
 
-from cisbop.cli.options import CUES_HELP, DisplayOption, JsonOption
+from cisbop.cli.options import CUES_HELP, display_option, json_option, repeated_option
 from cisbop.cli.output import print_json, print_table, progress, say
 
 if TYPE_CHECKING:
     from cisbop.evaluation import Dataset, Evaluation
     from cisbop.stimuli.cue_sets import CueSets
 
-app = typer.Typer()
 
-PicturesArgument = Annotated[
-    Path, typer.Argument(metavar="PICTURES", help="The folder of the pictures, or a study.")
-]
-JudgmentsArgument = Annotated[
-    Path | None,
-    typer.Argument(
-        metavar="JUDGMENTS.csv",
-        help="With the columns picture,label or a,b,similarity or query,chosen,other "
-        "or a,b,c,odd. Votes may have a count. A study has its own.",
-    ),
-]
-SeedOption = Annotated[int, typer.Option(min=0, metavar="N", help="Seeds the resampling.")]
+pictures_argument = click.argument(
+    "pictures", type=Path, help="The folder of the pictures, or a study."
+)
+judgments_argument = click.argument(
+    "judgments",
+    type=Path,
+    required=False,
+    metavar="[JUDGMENTS.csv]",
+    help="With the columns picture,label or a,b,similarity or query,chosen,other "
+    "or a,b,c,odd. Votes may have a count. A study has its own.",
+)
+seed_option = click.option(
+    "--seed", type=click.IntRange(0), default=0, metavar="N", help="Seeds the resampling."
+)
 
 
-@app.command()
+@click.command()
+@pictures_argument
+@judgments_argument
+@repeated_option("--cues", metavar="CUES", help=f"{CUES_HELP} Repeat it to compare.")
+@repeated_option(
+    "--embeddings",
+    type=Path,
+    metavar="FILE",
+    help="Score an outside metric: an .npz or Parquet file with names and vectors, "
+    "compared by Euclidean distance. May be repeated.",
+)
+@repeated_option(
+    "--matrix",
+    type=Path,
+    metavar="FILE.npz",
+    help="Score a pairwise metric: names and a matrix of dissimilarities, "
+    "as `cisbop matrix` writes them. May be repeated.",
+)
+@click.option(
+    "--chart",
+    type=Path,
+    metavar="OUT",
+    help="Draw the metrics against the noise ceiling, as PNG, SVG or PDF.",
+)
+@display_option
+@seed_option
+@json_option
 def evaluate(
-    pictures: PicturesArgument,
-    judgments: JudgmentsArgument = None,
-    cues: Annotated[
-        list[str] | None,
-        typer.Option("--cues", metavar="CUES", help=f"{CUES_HELP} Repeat it to compare."),
-    ] = None,
-    embeddings: Annotated[
-        list[Path] | None,
-        typer.Option(
-            metavar="FILE",
-            help="Score an outside metric: an .npz or Parquet file with names and vectors, "
-            "compared by Euclidean distance. May be repeated.",
-        ),
-    ] = None,
-    matrix: Annotated[
-        list[Path] | None,
-        typer.Option(
-            metavar="FILE.npz",
-            help="Score a pairwise metric: names and a matrix of dissimilarities, "
-            "as `cisbop matrix` writes them. May be repeated.",
-        ),
-    ] = None,
-    chart: Annotated[
-        Path | None,
-        typer.Option(
-            metavar="OUT", help="Draw the metrics against the noise ceiling, as PNG, SVG or PDF."
-        ),
-    ] = None,
-    display: DisplayOption = None,
-    seed: SeedOption = 0,
-    as_json: JsonOption = False,
+    pictures: Path,
+    judgments: Path | None,
+    cues: list[str] | None,
+    embeddings: list[Path] | None,
+    matrix: list[Path] | None,
+    chart: Path | None,
+    display: str | None,
+    seed: int,
+    as_json: bool,
 ) -> None:
     """Measure how well cues agree with people's judgments, with 95% intervals."""
     from cisbop.evaluation.agreement import evaluate_dataset, sets_to_score

@@ -1,40 +1,34 @@
 """`cisbop export`."""
 
-from typing import Annotated
+from pathlib import Path
 
-import typer
+import click
 
-from cisbop.cli.options import FoldersOption, LibraryOption
+from cisbop.cli.options import folders_option, library_option
 from cisbop.cli.output import progress, say
 from cisbop.library import Library
 from cisbop.postgres import is_database_url
 from cisbop.text import counted
 
-app = typer.Typer()
 
-
-@app.command()
+@click.command()
+@click.argument("out", help="A .parquet, .npz or .csv file, or postgresql://...")
+@click.option("--cues", metavar="CUES", help="Only these cues. Default: all that rank.")
+@click.option(
+    "--embedding",
+    is_flag=True,
+    help="In a file, join the cues (default: look) into one vector a picture.",
+)
+@folders_option
+@click.option("--replace", is_flag=True, help="In a database, overwrite another library's export.")
+@library_option
 def export(
-    out: Annotated[
-        str,
-        typer.Argument(metavar="OUT", help="A .parquet, .npz or .csv file, or postgresql://..."),
-    ],
-    cues: Annotated[
-        str | None,
-        typer.Option("--cues", metavar="CUES", help="Only these cues. Default: all that rank."),
-    ] = None,
-    embedding: Annotated[
-        bool,
-        typer.Option(
-            "--embedding",
-            help="In a file, join the cues (default: look) into one vector a picture.",
-        ),
-    ] = False,
-    under: FoldersOption = None,
-    replace: Annotated[
-        bool, typer.Option("--replace", help="In a database, overwrite another library's export.")
-    ] = False,
-    library: LibraryOption = None,
+    out: str,
+    cues: str | None,
+    embedding: bool,
+    under: list[str] | None,
+    replace: bool,
+    library: Path | None,
 ) -> None:
     """Write each picture's location and cue vectors to a file, or keep a database in step."""
     with Library(library) as opened:

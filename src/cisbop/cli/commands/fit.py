@@ -2,12 +2,12 @@
 
 import math
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING
 
-import typer
+import click
 
 from cisbop.cli.commands import evaluate
-from cisbop.cli.options import CuesOption, DisplayOption, JsonOption
+from cisbop.cli.options import cues_option, display_option, json_option
 from cisbop.cli.output import print_json, print_table, progress, say
 from cisbop.query.learned import is_metric_file
 
@@ -15,32 +15,37 @@ if TYPE_CHECKING:
     from cisbop.evaluation import Evaluation
     from cisbop.evaluation.metric_fit import MetricFit
 
-app = typer.Typer()
 
-
-@app.command()
+@click.command()
+@evaluate.pictures_argument
+@click.option(
+    "--output",
+    "-o",
+    type=Path,
+    required=True,
+    metavar="OUT",
+    help="NAME.metric learns a metric, and NAME.json only the cues' weights.",
+)
+@evaluate.judgments_argument
+@cues_option
+@click.option(
+    "--embeddings",
+    type=Path,
+    metavar="FILE",
+    help="Learn a metric from your own vectors, as in `evaluate`.",
+)
+@display_option
+@evaluate.seed_option
+@json_option
 def fit(
-    pictures: evaluate.PicturesArgument,
-    output: Annotated[
-        Path,
-        typer.Option(
-            "--output",
-            "-o",
-            metavar="OUT",
-            help="NAME.metric learns a metric, and NAME.json only the cues' weights.",
-        ),
-    ],
-    judgments: evaluate.JudgmentsArgument = None,
-    cues: CuesOption = None,
-    embeddings: Annotated[
-        Path | None,
-        typer.Option(
-            metavar="FILE", help="Learn a metric from your own vectors, as in `evaluate`."
-        ),
-    ] = None,
-    display: DisplayOption = None,
-    seed: evaluate.SeedOption = 0,
-    as_json: JsonOption = False,
+    pictures: Path,
+    output: Path,
+    judgments: Path | None,
+    cues: str | None,
+    embeddings: Path | None,
+    display: str | None,
+    seed: int,
+    as_json: bool,
 ) -> None:
     """Learn a metric or cue weights from people's judgments, and test them on held-out ones."""
     from cisbop.evaluation.agreement import sets_to_score

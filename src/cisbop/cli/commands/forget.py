@@ -2,37 +2,28 @@
 
 import sys
 from pathlib import Path
-from typing import Annotated
 
-import typer
+import click
 
-from cisbop.cli.options import JsonOption, LibraryOption
+from cisbop.cli.options import arguments, json_option, library_option
 from cisbop.cli.output import print_json, say
 from cisbop.library import Library
 from cisbop.sources import is_local, locate, read_list
 from cisbop.sources.locations import is_inside
 from cisbop.text import counted
 
-app = typer.Typer()
 
-
-@app.command()
-def forget(
-    paths: Annotated[
-        list[str] | None,
-        typer.Argument(
-            metavar="PATH",
-            help="Sources, folders, pictures, a .txt file that lists them, "
-            "or - to read that list from standard input.",
-        ),
-    ] = None,
-    cue: Annotated[
-        str | None,
-        typer.Option("--cue", metavar="NAME", help="Drop this cue, and keep the pictures."),
-    ] = None,
-    library: LibraryOption = None,
-    as_json: JsonOption = False,
-) -> None:
+@click.command()
+@arguments(
+    "paths",
+    metavar="[PATH]...",
+    help="Sources, folders, pictures, a .txt file that lists them, "
+    "or - to read that list from standard input.",
+)
+@click.option("--cue", metavar="NAME", help="Drop this cue, and keep the pictures.")
+@library_option
+@json_option
+def forget(paths: list[str] | None, cue: str | None, library: Path | None, as_json: bool) -> None:
     """Drop pictures or a cue, and erase their vectors and previews. Your files are not touched."""
     given = [
         line

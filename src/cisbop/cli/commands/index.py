@@ -3,65 +3,64 @@
 import sys
 from contextlib import ExitStack, suppress
 from dataclasses import asdict
-from typing import Annotated, Any
+from pathlib import Path
+from typing import Any
 
-import typer
+import click
 
-from cisbop.cli.options import DisplayOption, JsonOption, LibraryOption
+from cisbop.cli.options import (
+    arguments,
+    display_option,
+    json_option,
+    library_option,
+    repeated_option,
+)
 from cisbop.cli.output import print_json, print_table, progress, say
 from cisbop.library import Library
 from cisbop.sources import read_list
 from cisbop.store.summary import Report
 from cisbop.text import counted
 
-app = typer.Typer()
-
 _CHANGES = ("added", "updated", "moved", "removed")
 _COUNTS = (*_CHANGES, "unchanged")
 
 
-@app.command()
+@click.command()
+@arguments(
+    "sources",
+    metavar="[SOURCE]...",
+    help="Folders, files, http(s), ftp or s3 URLs, a .txt file that lists them, "
+    "- to read that list from standard input, or a .csv feed of items. "
+    "With none, refresh the known ones.",
+)
+@click.option(
+    "--cues", metavar="CUES", help="Also compute these cues from now on, such as the preset best."
+)
+@repeated_option(
+    "--exclude",
+    metavar="GLOB",
+    help="Leave out matching names or relative paths from now on. '' clears the list.",
+)
+@click.option("--reread", is_flag=True, help="Read every file again, even if it seems unchanged.")
+@click.option("--watch", is_flag=True, help="Keep running, and follow changes to the sources.")
+@display_option
+@click.option(
+    "--workers", type=click.IntRange(0), metavar="N", help="Processes. Default: one a core."
+)
+@click.option("--scheduler", metavar="URL", help="Decode and describe on this Dask cluster.")
+@library_option
+@json_option
 def index(
-    sources: Annotated[
-        list[str] | None,
-        typer.Argument(
-            metavar="SOURCE",
-            help="Folders, files, http(s), ftp or s3 URLs, a .txt file that lists them, "
-            "- to read that list from standard input, or a .csv feed of items. "
-            "With none, refresh the known ones.",
-        ),
-    ] = None,
-    cues: Annotated[
-        str | None,
-        typer.Option(
-            "--cues",
-            metavar="CUES",
-            help="Also compute these cues from now on, such as the preset best.",
-        ),
-    ] = None,
-    exclude: Annotated[
-        list[str] | None,
-        typer.Option(
-            metavar="GLOB",
-            help="Leave out matching names or relative paths from now on. '' clears the list.",
-        ),
-    ] = None,
-    reread: Annotated[
-        bool,
-        typer.Option("--reread", help="Read every file again, even if it seems unchanged."),
-    ] = False,
-    watch: Annotated[
-        bool, typer.Option("--watch", help="Keep running, and follow changes to the sources.")
-    ] = False,
-    display: DisplayOption = None,
-    workers: Annotated[
-        int | None, typer.Option(min=0, metavar="N", help="Processes. Default: one a core.")
-    ] = None,
-    scheduler: Annotated[
-        str | None, typer.Option(metavar="URL", help="Decode and describe on this Dask cluster.")
-    ] = None,
-    library: LibraryOption = None,
-    as_json: JsonOption = False,
+    sources: list[str] | None,
+    cues: str | None,
+    exclude: list[str] | None,
+    reread: bool,
+    watch: bool,
+    display: str | None,
+    workers: int | None,
+    scheduler: str | None,
+    library: Path | None,
+    as_json: bool,
 ) -> None:
     """Add pictures to the library, or bring it up to date. Your files are only ever read."""
     given = [read_list(sys.stdin.buffer.read()) if each == "-" else each for each in sources or ()]
@@ -85,7 +84,7 @@ def index(
         say(remark)
     _print_counts(report, as_json)
     if report.offline:
-        raise typer.Exit(1)
+        sys.exit(1)
 
 
 def _watch(library: Library, given: list[Any], options: dict[str, Any], as_json: bool) -> None:

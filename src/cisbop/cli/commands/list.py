@@ -1,57 +1,66 @@
 """`cisbop list`."""
 
 import sys
-from typing import Annotated
+from pathlib import Path
 
-import typer
+import click
 
 from cisbop.cli import output
 from cisbop.cli.options import (
-    FoldersOption,
-    JsonOption,
-    LibraryOption,
-    ServerOption,
-    WhereOption,
+    folders_option,
+    json_option,
+    library_option,
     open_library,
+    server_option,
+    where_option,
 )
 from cisbop.cli.output import (
-    CopyOption,
-    FoldOption,
-    LinkOption,
-    NullOption,
-    PathsOption,
     ResultLine,
-    ShowOption,
-    SizeOption,
+    copy_option,
+    fold_option,
+    link_option,
+    null_option,
+    paths_option,
     print_json,
     print_table,
     say,
+    show_option,
+    size_option,
 )
 from cisbop.decoding.details import Details
 from cisbop.query.fields import Entry
 
-app = typer.Typer()
-
 _JSON_FIELDS = ("id", "location", "width", "height", *Details._fields, "key", "metadata")
 
 
-@app.command("list")
+@click.command("list")
+@where_option
+@folders_option
+@click.option("-n", type=click.IntRange(1), metavar="N", help="Only the newest N.")
+@paths_option
+@null_option
+@fold_option
+@link_option
+@copy_option
+@size_option
+@show_option
+@server_option
+@library_option
+@json_option
 def list_pictures(
-    where: WhereOption = None,
-    under: FoldersOption = None,
-    n: Annotated[
-        int | None, typer.Option("-n", min=1, metavar="N", help="Only the newest N.")
-    ] = None,
-    paths: PathsOption = False,
-    null: NullOption = False,
-    fold: FoldOption = False,
-    link_to: LinkOption = None,
-    copy_to: CopyOption = None,
-    size: SizeOption = None,
-    show: ShowOption = False,
-    server: ServerOption = None,
-    library: LibraryOption = None,
-    as_json: JsonOption = False,
+    where: list[str] | None,
+    under: list[str] | None,
+    n: int | None,
+    paths: bool,
+    null: bool,
+    fold: bool,
+    link_to: Path | None,
+    copy_to: Path | None,
+    size: int | None,
+    show: bool,
+    server: str | None,
+    library: Path | None,
+    as_json: bool,
 ) -> None:
     """List the pictures that pass a filter, newest first."""
     output.check_one_form(paths or null, as_json, show)

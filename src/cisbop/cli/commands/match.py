@@ -1,49 +1,52 @@
 """`cisbop match`."""
 
 from pathlib import Path
-from typing import Annotated
 
-import typer
+import click
 
-from cisbop.cli.options import DisplayOption, JsonOption
+from cisbop.cli.options import display_option, json_option, repeated_option
 from cisbop.cli.output import print_json, print_table, progress, say
 from cisbop.colour.display import LINEARISED
-
-app = typer.Typer()
 
 _SHOWN = ("on", "stage", "mean_a", "mean_b", "difference", "p_equivalence", "pair_difference")
 
 
-@app.command()
+@click.command()
+@click.argument("a", help="A folder of pictures.")
+@click.argument("b", help="Another.")
+@click.option("-n", type=click.IntRange(2), required=True, metavar="N", help="The number of pairs.")
+@click.option(
+    "--output",
+    "-o",
+    type=Path,
+    required=True,
+    metavar="OUT.csv",
+    help="The pairs. OUT-balance.csv and OUT-sheet.png go beside it.",
+)
+@repeated_option(
+    "--on",
+    metavar="WHAT",
+    help="mean-luminance, contrast, mean-saturation, spectral-slope, or cues. "
+    "May be repeated. Default: the first two.",
+)
+@click.option(
+    "--tolerance",
+    type=float,
+    default=0.1,
+    metavar="SD",
+    help="How far the sets' means may differ, in standard deviations.",
+)
+@display_option
+@json_option
 def match(
-    a: Annotated[str, typer.Argument(metavar="A", help="A folder of pictures.")],
-    b: Annotated[str, typer.Argument(metavar="B", help="Another.")],
-    n: Annotated[int, typer.Option("-n", min=2, metavar="N", help="The number of pairs.")],
-    output: Annotated[
-        Path,
-        typer.Option(
-            "--output",
-            "-o",
-            metavar="OUT.csv",
-            help="The pairs. OUT-balance.csv and OUT-sheet.png go beside it.",
-        ),
-    ],
-    on: Annotated[
-        list[str] | None,
-        typer.Option(
-            metavar="WHAT",
-            help="mean-luminance, contrast, mean-saturation, spectral-slope, or cues. "
-            "May be repeated. Default: the first two.",
-        ),
-    ] = None,
-    tolerance: Annotated[
-        float,
-        typer.Option(
-            metavar="SD", help="How far the sets' means may differ, in standard deviations."
-        ),
-    ] = 0.1,
-    display: DisplayOption = None,
-    as_json: JsonOption = False,
+    a: str,
+    b: str,
+    n: int,
+    output: Path,
+    on: list[str] | None,
+    tolerance: float,
+    display: str | None,
+    as_json: bool,
 ) -> None:
     """Choose two sets of unaltered pictures that are matched on statistics or cues."""
     from cisbop.stimuli import matching

@@ -1,37 +1,36 @@
 """`cisbop matrix`."""
 
 from pathlib import Path
-from typing import Annotated
 
-import typer
+import click
 
-from cisbop.cli.options import CUES_HELP, DisplayOption
+from cisbop.cli.options import CUES_HELP, arguments, display_option, repeated_option
 from cisbop.cli.output import progress, say
 from cisbop.colour.display import LINEARISED
 
-app = typer.Typer()
 
-
-@app.command()
+@click.command()
+@arguments("pictures", required=True, help="A folder, or files and folders.")
+@click.option(
+    "--output", "-o", type=Path, required=True, metavar="OUT.npz", help="The file to write."
+)
+@repeated_option("--cues", metavar="CUES", help=f"{CUES_HELP} Repeat it for more matrices.")
+@click.option("--heat-map", type=Path, metavar="OUT", help="Draw the matrices, as PNG, SVG or PDF.")
+@click.option(
+    "--map",
+    "thumbnail_map",
+    type=Path,
+    metavar="OUT",
+    help="Draw the pictures on a plane, by similarity.",
+)
+@display_option
 def matrix(
-    pictures: Annotated[
-        list[str], typer.Argument(metavar="PICTURES...", help="A folder, or files and folders.")
-    ],
-    output: Annotated[
-        Path, typer.Option("--output", "-o", metavar="OUT.npz", help="The file to write.")
-    ],
-    cues: Annotated[
-        list[str] | None,
-        typer.Option("--cues", metavar="CUES", help=f"{CUES_HELP} Repeat it for more matrices."),
-    ] = None,
-    heat_map: Annotated[
-        Path | None, typer.Option(metavar="OUT", help="Draw the matrices, as PNG, SVG or PDF.")
-    ] = None,
-    thumbnail_map: Annotated[
-        Path | None,
-        typer.Option("--map", metavar="OUT", help="Draw the pictures on a plane, by similarity."),
-    ] = None,
-    display: DisplayOption = None,
+    pictures: list[str],
+    output: Path,
+    cues: list[str] | None,
+    heat_map: Path | None,
+    thumbnail_map: Path | None,
+    display: str | None,
 ) -> None:
     """Write the dissimilarity of every two pictures, as one matrix for each set of cues."""
     from cisbop.charts import figures

@@ -1,21 +1,18 @@
 """`cisbop restore`."""
 
+import sys
 from pathlib import Path
-from typing import Annotated
 
-import typer
+import click
 
 from cisbop.cli.output import progress, say, size_in_words
 from cisbop.library import Library
 from cisbop.text import counted
 
-app = typer.Typer()
 
-
-@app.command()
-def restore(
-    folder: Annotated[Path, typer.Argument(metavar="DIR", help="The folder given to --move-to.")],
-) -> None:
+@click.command()
+@click.argument("folder", type=Path, metavar="DIR", help="The folder given to --move-to.")
+def restore(folder: Path) -> None:
     """Put back the files that `duplicates --move-to` or the page moved. Nothing is overwritten."""
     with progress("Restoring") as on_progress:
         report = Library.restore(folder, on_progress=on_progress)
@@ -23,4 +20,4 @@ def restore(
         say(f"did not restore {location}: {reason}")
     say(f"restored {counted(len(report.locations), 'file')} ({size_in_words(report.size)})")
     if report.left:
-        raise typer.Exit(1)
+        sys.exit(1)

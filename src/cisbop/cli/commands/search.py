@@ -3,32 +3,34 @@
 import sys
 from collections import Counter
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Literal
 
-import typer
+import click
 
 from cisbop.cli import output
 from cisbop.cli.options import (
-    CuesOption,
-    FoldersOption,
-    JsonOption,
-    LibraryOption,
-    ServerOption,
-    WhereOption,
+    arguments,
+    cues_option,
+    folders_option,
+    json_option,
+    library_option,
     open_library,
+    repeated_option,
+    server_option,
+    where_option,
 )
 from cisbop.cli.output import (
-    CopyOption,
-    FoldOption,
-    LinkOption,
-    NullOption,
-    PathsOption,
     ResultLine,
-    ShowOption,
-    SizeOption,
+    copy_option,
+    fold_option,
+    link_option,
+    null_option,
+    paths_option,
     print_json,
     print_table,
     say,
+    show_option,
+    size_option,
 )
 from cisbop.cues.registry import WITH_MODEL
 from cisbop.library import Library
@@ -37,80 +39,89 @@ from cisbop.query.backend import Backend
 from cisbop.search.defaults import Tier
 from cisbop.text import counted
 
-app = typer.Typer()
 
-
-@app.command()
+@click.command()
+@arguments("pictures", metavar="[PICTURE]...", help="Examples, in the library or not.")
+@click.option("-n", type=click.IntRange(1), default=10, metavar="N", help="The number of results.")
+@click.option("--text", metavar="WORDS", help="What the picture shows, best in English.")
+@repeated_option(
+    "--region",
+    metavar="X,Y,W,H",
+    help="Use only this box of the example, in shares from its top left: 0.1,0.2,0.5,0.5. "
+    "A second --region is for the second example.",
+)
+@click.option("--sketch", metavar="PICTURE", help="Patches of colour to find in the same places.")
+@cues_option
+@click.option(
+    "--match",
+    type=click.Choice(["all", "any"]),
+    default="all",
+    help="Resemble all of several examples, or any one.",
+)
+@repeated_option(
+    "--unlike", metavar="PICTURE", help="Push away results that resemble this picture."
+)
+@click.option(
+    "--palette", metavar="COLOURS", help="Colours with optional percents: teal=60,#ff7f00=10,red=0."
+)
+@click.option(
+    "--weights",
+    metavar="PARTS",
+    help="How much each part counts: examples=2,words=1,palette=1,sketch=1.",
+)
+@folders_option
+@where_option
+@click.option(
+    "--group-by", metavar="FIELD", help="Only the best hit of each value, such as of product."
+)
+@click.option(
+    "--sheet",
+    type=Path,
+    metavar="OUT.png",
+    help="Also draw the query and its matches (PNG or SVG).",
+)
+@paths_option
+@null_option
+@fold_option
+@link_option
+@copy_option
+@size_option
+@show_option
+@server_option
+@library_option
+@json_option
 def search(
-    pictures: Annotated[
-        list[str] | None,
-        typer.Argument(metavar="PICTURE", help="Examples, in the library or not."),
-    ] = None,
-    n: Annotated[int, typer.Option("-n", min=1, metavar="N", help="The number of results.")] = 10,
-    text: Annotated[
-        str | None,
-        typer.Option(metavar="WORDS", help="What the picture shows, best in English."),
-    ] = None,
-    region: Annotated[
-        list[str] | None,
-        typer.Option(
-            metavar="X,Y,W,H",
-            help="Use only this box of the example, in shares from its top left: 0.1,0.2,0.5,0.5. "
-            "A second --region is for the second example.",
-        ),
-    ] = None,
-    sketch: Annotated[
-        str | None,
-        typer.Option(metavar="PICTURE", help="Patches of colour to find in the same places."),
-    ] = None,
-    cues: CuesOption = None,
-    match: Annotated[
-        Literal["all", "any"], typer.Option(help="Resemble all of several examples, or any one.")
-    ] = "all",
-    unlike: Annotated[
-        list[str] | None,
-        typer.Option(metavar="PICTURE", help="Push away results that resemble this picture."),
-    ] = None,
-    palette: Annotated[
-        str | None,
-        typer.Option(
-            metavar="COLOURS", help="Colours with optional percents: teal=60,#ff7f00=10,red=0."
-        ),
-    ] = None,
-    weights: Annotated[
-        str | None,
-        typer.Option(
-            metavar="PARTS",
-            help="How much each part counts: examples=2,words=1,palette=1,sketch=1.",
-        ),
-    ] = None,
-    under: FoldersOption = None,
-    where: WhereOption = None,
-    group_by: Annotated[
-        str | None,
-        typer.Option(metavar="FIELD", help="Only the best hit of each value, such as of product."),
-    ] = None,
-    sheet: Annotated[
-        Path | None,
-        typer.Option(metavar="OUT.png", help="Also draw the query and its matches (PNG or SVG)."),
-    ] = None,
-    paths: PathsOption = False,
-    null: NullOption = False,
-    fold: FoldOption = False,
-    link_to: LinkOption = None,
-    copy_to: CopyOption = None,
-    size: SizeOption = None,
-    show: ShowOption = False,
-    server: ServerOption = None,
-    library: LibraryOption = None,
-    as_json: JsonOption = False,
+    pictures: list[str] | None,
+    n: int,
+    text: str | None,
+    region: list[str] | None,
+    sketch: str | None,
+    cues: str | None,
+    match: Literal["all", "any"],
+    unlike: list[str] | None,
+    palette: str | None,
+    weights: str | None,
+    under: list[str] | None,
+    where: list[str] | None,
+    group_by: str | None,
+    sheet: Path | None,
+    paths: bool,
+    null: bool,
+    fold: bool,
+    link_to: Path | None,
+    copy_to: Path | None,
+    size: int | None,
+    show: bool,
+    server: str | None,
+    library: Path | None,
+    as_json: bool,
 ) -> None:
     """Find the pictures that best match examples, words, colours or a sketch, and say why.
 
     Lower scores are nearer, and 0 is an average picture. Each cue shows its distance and z-value.
     """
     if not (pictures or text or palette or sketch):
-        raise typer.BadParameter(
+        raise click.UsageError(
             "give an example picture, --text, --palette or --sketch; `cisbop list` only filters"
         )
     output.check_one_form(paths or null, as_json, show)
@@ -152,13 +163,13 @@ def search(
 
 def _examples(pictures: list[str], regions: list[str]) -> tuple[Example, ...]:
     if len(regions) > len(pictures):
-        raise typer.BadParameter("each --region needs an example picture to be cut from")
+        raise click.UsageError("each --region needs an example picture to be cut from")
     examples: list[Example] = list(pictures)
     for index, region in enumerate(regions):
         try:
             x, y, width, height = map(float, region.split(","))
         except ValueError:
-            raise typer.BadParameter(f"a region is four numbers, X,Y,W,H, not {region!r}") from None
+            raise click.UsageError(f"a region is four numbers, X,Y,W,H, not {region!r}") from None
         examples[index] = Region(pictures[index], x, y, width, height)
     return tuple(examples)
 
@@ -168,7 +179,7 @@ def _weights(text: str | None) -> dict[str, float]:
     try:
         return {label.strip(): float(weight) for label, _, weight in pairs}
     except ValueError:
-        raise typer.BadParameter(f"write weights as examples=2,words=1, not {text!r}") from None
+        raise click.UsageError(f"write weights as examples=2,words=1, not {text!r}") from None
 
 
 def _as_row(hit: Hit) -> list[object]:

@@ -5,12 +5,12 @@ import sys
 import threading
 import webbrowser
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING
 from urllib.parse import quote
 
-import typer
+import click
 
-from cisbop.cli.options import LibraryOption
+from cisbop.cli.options import arguments, library_option
 from cisbop.cli.output import say
 from cisbop.errors import LibraryError, SourceError
 from cisbop.library import Library
@@ -20,46 +20,49 @@ from cisbop.text import counted
 if TYPE_CHECKING:
     from cisbop.store.summary import Report
 
-app = typer.Typer()
 
-
-@app.command()
+@click.command()
+@arguments(
+    "sources",
+    metavar="[SOURCE]...",
+    help="Folders to index while serving, and to follow as they change.",
+)
+@click.option(
+    "--host", default="127.0.0.1", metavar="H", help="The address to listen on: 0.0.0.0 for all."
+)
+@click.option(
+    "--port",
+    type=click.IntRange(0, 65535),
+    default=8000,
+    metavar="P",
+    help="With 0, any that is free.",
+)
+@click.option(
+    "--token",
+    metavar="T",
+    envvar="CISBOP_TOKEN",
+    help="A secret that visitors must give. Beyond loopback, one is made if none is given.",
+)
+@click.option(
+    "--move-to",
+    type=Path,
+    metavar="DIR",
+    help="Where the page sets copies aside. By default, a folder on their drive.",
+)
+@click.option("--no-open", is_flag=True, help="Do not open the page when a SOURCE is given.")
+@click.option(
+    "--log-requests", is_flag=True, help="Write a line of JSON for each request to stderr."
+)
+@library_option
 def serve(
-    sources: Annotated[
-        list[str] | None,
-        typer.Argument(
-            metavar="SOURCE", help="Folders to index while serving, and to follow as they change."
-        ),
-    ] = None,
-    host: Annotated[
-        str, typer.Option(metavar="H", help="The address to listen on: 0.0.0.0 for all.")
-    ] = "127.0.0.1",
-    port: Annotated[
-        int, typer.Option(min=0, max=65535, metavar="P", help="With 0, any that is free.")
-    ] = 8000,
-    token: Annotated[
-        str | None,
-        typer.Option(
-            metavar="T",
-            envvar="CISBOP_TOKEN",
-            help="A secret that visitors must give. Beyond loopback, one is made if none is given.",
-        ),
-    ] = None,
-    move_to: Annotated[
-        Path | None,
-        typer.Option(
-            metavar="DIR",
-            help="Where the page sets copies aside. By default, a folder on their drive.",
-        ),
-    ] = None,
-    no_open: Annotated[
-        bool, typer.Option("--no-open", help="Do not open the page when a SOURCE is given.")
-    ] = False,
-    log_requests: Annotated[
-        bool,
-        typer.Option("--log-requests", help="Write a line of JSON for each request to stderr."),
-    ] = False,
-    library: LibraryOption = None,
+    sources: list[str] | None,
+    host: str,
+    port: int,
+    token: str | None,
+    move_to: Path | None,
+    no_open: bool,
+    log_requests: bool,
+    library: Path | None,
 ) -> None:
     """Browse and search the library in a web page, and over an HTTP API.
 

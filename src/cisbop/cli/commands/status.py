@@ -2,21 +2,22 @@
 
 from collections.abc import Iterator
 from dataclasses import asdict
+from pathlib import Path
 
-import typer
+import click
 
-from cisbop.cli.options import JsonOption, LibraryOption
+from cisbop.cli.options import json_option, library_option
 from cisbop.cli.output import print_json, print_table
 from cisbop.cues.registry import is_known
 from cisbop.library import Library
 from cisbop.store.summary import Status
 from cisbop.text import counted
 
-app = typer.Typer()
 
-
-@app.command()
-def status(library: LibraryOption = None, as_json: JsonOption = False) -> None:
+@click.command()
+@library_option
+@json_option
+def status(library: Path | None, as_json: bool) -> None:
     """Show what the library holds, what is offline, and which files were skipped."""
     with Library(library) as opened:
         opened.require()

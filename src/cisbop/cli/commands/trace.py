@@ -2,12 +2,12 @@
 
 from functools import partial
 from pathlib import Path
-from typing import Annotated, cast
+from typing import cast
 
-import typer
+import click
 
 from cisbop.cli import output
-from cisbop.cli.options import JsonOption, LibraryOption, ServerOption, open_library
+from cisbop.cli.options import arguments, json_option, library_option, open_library, server_option
 from cisbop.cli.output import say
 from cisbop.errors import LimitError, PictureError, QueryError, SourceError
 from cisbop.library import Library
@@ -16,19 +16,18 @@ from cisbop.query.records import Original
 from cisbop.search import threads
 from cisbop.text import counted
 
-app = typer.Typer()
 
-
-@app.command()
-def trace(
-    pictures: Annotated[
-        list[str],
-        typer.Argument(metavar="PICTURE", help="Crops, screenshots or edits, or folders of them."),
-    ],
-    server: ServerOption = None,
-    library: LibraryOption = None,
-    as_json: JsonOption = False,
-) -> None:
+@click.command()
+@arguments(
+    "pictures",
+    required=True,
+    metavar="PICTURE...",
+    help="Crops, screenshots or edits, or folders of them.",
+)
+@server_option
+@library_option
+@json_option
+def trace(pictures: list[str], server: str | None, library: Path | None, as_json: bool) -> None:
     """Find the files that pictures were made from, and the box of each that they show.
 
     Only confirmed sources are given, the best file first.
