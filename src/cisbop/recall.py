@@ -51,9 +51,9 @@ class RankEstimator:
         ranks = (self._places + 1) * size / (len(self._sample) + 1)
         # A copy, at distance 0, would come before the first rank.
         self._log_ranks = np.log(np.append(0.5, np.maximum(ranks, 1))).astype(np.float32)
-        chunks = _chunks(np.arange(len(collection)), len(self._sample))
-        factors, quantiles = zip(*threads.in_parallel(self._calibrate, chunks), strict=True)
-        self._factors, self._quantiles = np.concatenate(factors), np.concatenate(quantiles)
+        key = self._sample.tobytes(), *((t.label, t.weight, t.learned) for t in terms)
+        found = collection.per_row(key, len(terms) + len(self._log_ranks), self._calibrate_all)
+        self._factors, self._quantiles = map(np.ascontiguousarray, np.hsplit(found, [len(terms)]))
 
     def log_ranks(self, shown: Ints, viewpoints: Ints) -> Floats:
         """ln of the rank of each row `shown`, from each of `viewpoints`: (shown, viewpoints)."""
@@ -78,7 +78,12 @@ class RankEstimator:
             kernels.pairwise(term.metric, vectors, columns, shown, viewpoints, out)
         return distances
 
-    def _calibrate(self, rows: Ints) -> tuple[Floats, Floats]:
+    def _calibrate_all(self, rows: Ints) -> Floats:
+        return np.concatenate(
+            threads.in_parallel(self._calibrate, _chunks(rows, len(self._sample)))
+        )
+
+    def _calibrate(self, rows: Ints) -> Floats:
         distances = self._distances(self._sample, rows)
         means = distances.mean(axis=2)
         # A row in the sample would find itself the nearest; let it pass for an average one.
@@ -91,7 +96,7 @@ class RankEstimator:
         )
         costs = np.sort(np.einsum("tvs,tv->vs", distances, factors), axis=1)
         quantiles = np.pad(costs[:, self._places], ((0, 0), (1, 0)))
-        return factors.T, np.ascontiguousarray(quantiles)
+        return np.hstack([factors.T, quantiles])
 
 
 class MixedEstimator:

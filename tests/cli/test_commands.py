@@ -1,5 +1,7 @@
 import io
 import os
+import pkgutil
+import re
 import subprocess
 import sys
 from contextlib import suppress
@@ -8,6 +10,7 @@ import pytest
 from PIL import Image
 
 import cisbop
+from cisbop.cli import commands
 from tests.photos import write_photos
 
 
@@ -182,4 +185,14 @@ def test_a_search_imports_nothing_heavy(photos, tmp_path):
     lines = subprocess.run(command, capture_output=True, text=True, check=True).stderr.splitlines()
     imported = {line.rpartition("|")[2].strip() for line in lines}
     assert "numpy" in imported
-    assert imported.isdisjoint({"scipy", "numba", "matplotlib", "fsspec", "torch", "rich", "loky"})
+    assert imported.isdisjoint(
+        {"scipy", "numba", "matplotlib", "fsspec", "torch", "rich", "loky", "pydantic"}
+    )
+
+
+def test_the_overview_lists_every_command_and_imports_none():
+    command = [sys.executable, "-X", "importtime", "-m", "cisbop", "--help"]
+    done = subprocess.run(command, capture_output=True, text=True, check=True)
+    names = [module.name for module in pkgutil.iter_modules(commands.__path__)]
+    assert sorted(re.findall(r"^  ([a-z]+)  ", done.stdout, re.MULTILINE)) == names
+    assert "numpy" not in done.stderr

@@ -3,6 +3,7 @@
 import os
 import shutil
 from pathlib import Path
+from unittest import mock
 
 import numpy as np
 import pytest
@@ -10,7 +11,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image, ImageOps
 
-from cisbop.duplicates import local_files
+import cisbop
+from cisbop.duplicates import evidence, local_files
 from cisbop.duplicates.candidates import turned
 from cisbop.duplicates.differences import measure_differences
 from cisbop.duplicates.groups import group_rows
@@ -98,7 +100,7 @@ def test_night_skies_are_found_and_told_apart(folder, find, stars):
 def test_identical_files_are_found_on_a_drive_without_inodes(folder, library, find, monkeypatch):
     ORIGINAL.save(folder / "a.jpg")
     shutil.copy2(folder / "a.jpg", folder / "b.jpg")
-    monkeypatch.setattr(local_files, "state_of", lambda at: state_of(at)._replace(inode=0))
+    monkeypatch.setattr(local_files, "state_of", lambda *at: state_of(*at)._replace(inode=0))
     assert find() == [("identical", "a.jpg", "b.jpg")]
     library.choose_keeper(folder / "b.jpg")
     groups = library.duplicates()
@@ -301,3 +303,22 @@ def test_the_command(folder, library, run):
         assert "no picture lies under" in run(*command, option, folder / "typo").err
     large.unlink()
     assert f"left out {large}: it is gone" in run(*command).err
+
+
+def test_a_later_search_compares_only_what_is_new(library, folder, tmp_path, monkeypatch):
+    def plant(where, seed):
+        where.mkdir(exist_ok=True)
+        photo(seed, (384, 256)).save(where / f"{seed}.jpg", quality=95)
+        photo(seed, (384, 256)).reduce(2).save(where / f"{seed} small.jpg")
+        library.index(folder, workers=0)
+
+    plant(folder, 0)
+    compared = mock.Mock(wraps=evidence.compare)
+    monkeypatch.setattr(evidence, "compare", compared)
+    first = library.duplicates()
+    plant(folder / "new", 1)
+    (new,) = library.duplicates(under=folder / "new")
+    with cisbop.Library(library.folder) as anew:
+        assert (anew.duplicates(), compared.call_count) == ([*first, new], 2)
+    (folder / "0.jpg").unlink()
+    assert library.duplicates() == [new]

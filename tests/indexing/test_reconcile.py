@@ -3,9 +3,11 @@ import os
 import shutil
 import subprocess
 import sys
+from unittest import mock
 
 import pytest
 
+from cisbop.indexing.drives import Availability
 from tests.photos import photo, write_photos
 
 posix_only = pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX names and links")
@@ -203,3 +205,22 @@ def test_a_source_that_became_a_link_stays_one_source(index, library, photos, tm
     photos.symlink_to(photos.rename(tmp_path / "disk"))
     assert (index(photos), len(library.status().sources)) == ({"moved": 4}, 1)
     assert library.forget(photos) == 4
+
+
+def test_identical_files_are_each_looked_for_once_and_keep_their_own_ids(
+    index, library, tmp_path, monkeypatch
+):
+    first, second = tmp_path / "first", tmp_path / "second"
+    for number in range(30):
+        (first / str(number)).mkdir(parents=True)
+        photo(0, (24, 16)).save(first / str(number) / "logo.png")
+    index(first)
+    ids = [entry.id for entry in library.entries()]
+    shutil.copytree(first, second)
+    is_gone = mock.create_autospec(Availability.is_gone, side_effect=Availability.is_gone)
+    monkeypatch.setattr(Availability, "is_gone", is_gone)
+    assert (index(second), is_gone.call_count) == ({"added": 30}, 30)
+    library.forget(second)
+    first.rename(tmp_path / "third")
+    assert index(tmp_path / "third") == {"moved": 30}
+    assert [entry.id for entry in library.entries()] == ids

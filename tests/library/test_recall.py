@@ -1,6 +1,6 @@
 """All observers here are simulated."""
 
-from unittest import mock
+import hashlib
 
 import numpy as np
 import pytest
@@ -104,19 +104,18 @@ def test_faulty_rounds_are_refused(many):
         many.recall([Round((1,))] * 1001)
 
 
-def test_the_preparation_outlasts_all_that_changes_no_vector(library, tmp_path, monkeypatch):
-    folders = [tmp_path / "photos" / str(number) for number in range(20)]
-    for number, folder in enumerate(folders):
-        write_photos(folder, 2, 2 * number)
+def test_only_new_pictures_are_prepared_while_the_sample_stays(library, tmp_path, monkeypatch):
+    monkeypatch.setattr("cisbop.library.search.SAMPLE_SIZE", 5)
+    write_photos(tmp_path / "photos", 40)
     library.index(tmp_path / "photos", workers=0)
-    counted = mock.Mock(wraps=RankEstimator)
-    monkeypatch.setattr("cisbop.library.recall.RankEstimator", counted)
-    first = library.recall()
-    library.index(workers=0)
-    for folder in folders:
-        library.search(1, under=folder)
-    assert (library.recall(), counted.call_count) == (first, 1)
-    write_photos(folders[0], 1, 50)
-    library.index(workers=0)
-    library.recall()
-    assert counted.call_count == 2
+    rounds, prepared, calibrate = [Round((1, 2, 3), (2,))], [], RankEstimator._calibrate
+    monkeypatch.setattr(
+        RankEstimator, "_calibrate", lambda *given: prepared.extend(given[1]) or calibrate(*given)
+    )
+    library.recall(rounds)
+    files = (path.read_bytes() for path in write_photos(tmp_path / "new", 8, 50))
+    library.put("new", max(files, key=lambda data: hashlib.sha256(data).digest()))
+    kept = library.recall(rounds)
+    assert prepared == [*range(41)]
+    with cisbop.Library(library.folder) as anew:
+        assert anew.recall(rounds) == kept

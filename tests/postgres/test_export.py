@@ -5,6 +5,7 @@ import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from unittest import mock
 
 import psycopg
 import pytest
@@ -12,6 +13,7 @@ import pytest
 import cisbop
 from cisbop.errors import CisbopError, LibraryError, QueryError, ServerError
 from cisbop.postgres.connections import DatabaseConnections
+from cisbop.postgres.database import VectorReader
 from tests.library import test_filter_forms as filter_forms
 from tests.photos import photo, write_photos
 from tests.postgres.clusters import Postgres
@@ -168,11 +170,13 @@ def test_presets_come_and_go_with_their_cues(shop, url, sql, tiny_models):
             database.search("item:sku-1", cues="thesis")
         shop.index(cues="neural,words", workers=0)
         shop.export(url)
-        for query in ({"like": photo(77), "cues": "neural"}, {"text": "a red shoe"}):
-            assert database.search(**query) == shop.search(**query)
+        with mock.patch.object(VectorReader, "scan", side_effect=AssertionError("all were read")):
+            for query in ({"like": photo(77), "cues": "neural"}, {"text": "a red shoe"}):
+                assert database.search(**query) == shop.search(**query)
+        assert database.search(photo(77), text="a shoe") == shop.search(photo(77), text="a shoe")
     indexes = sql("SELECT indexname FROM pg_indexes WHERE indexdef ~ 'hnsw' ORDER BY 1")
     assert indexes == [
-        (f"cisbop_pictures_{name}",) for name in ("best", "look", "neural", "thesis")
+        (f"cisbop_pictures_{name}",) for name in ("best", "look", "neural", "thesis", "words")
     ]
     shop.export(url, cues="look")
     assert sql("SELECT count(look), count(neural) FROM cisbop_pictures") == [(40, 0)]

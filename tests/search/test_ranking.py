@@ -1,5 +1,6 @@
 """The bounded search must equal the plain scan, whatever the vectors and the query."""
 
+from dataclasses import replace
 from functools import cache
 from unittest import mock
 
@@ -10,9 +11,11 @@ from hypothesis import strategies as st
 
 import cisbop
 from cisbop.cues.registry import find_cue
+from cisbop.query.learned import LearnedMetric, MetricInput
 from cisbop.search import bounds, ranking
 from cisbop.search.collection import Collection, Exemplar
 from cisbop.search.ranking import Scorer, compose, lower_bounds, nearest, within
+from cisbop.search.scales import embedding_term, fixed_scale
 from cisbop.search.terms import resolve
 from tests.photos import photo
 
@@ -59,6 +62,17 @@ def collection(kind):
     return Collection(blends, random.permutation(ROWS)[:1001], cached)
 
 
+@cache
+def metric(name):
+    """It stretches some axes, and shrinks others."""
+    random, terms = np.random.default_rng(0), resolve("chroma,luminance,texture,fourier:frequency")
+    inputs = [MetricInput(t.label, str(t.cue.version), t.length, fixed_scale(t)) for t in terms]
+    joined = embedding_term(terms).viewed(originals())
+    axes = np.linalg.svd(joined - joined.mean(axis=0), full_matrices=False)[2][:8]
+    gains = random.permutation([0.1, 0.3, 0.9, 1, 1.2, 2, 5, 20]).tolist()
+    return LearnedMetric(tuple(inputs), "{}", tuple(gains), axes.astype("<f4").tobytes(), name)
+
+
 def outsider(index):
     return Exemplar({name: vectors[index] for name, vectors in originals().items()})
 
@@ -74,13 +88,15 @@ def outsider(index):
     n=st.sampled_from([1, 7, 100, 2000, 5000]),
     hidden_share=st.sampled_from([0, 0.5, 0.999, 1]),
     compiled=st.booleans(),
+    learned=st.sampled_from([0, 0, 1, 1000]),
     near=st.sampled_from([0, 40]),
 )
 def test_results_equal_the_plain_scans(
-    kind, weights, outside, inside, unlike, match, n, hidden_share, compiled, near
+    kind, weights, outside, inside, unlike, match, n, hidden_share, compiled, learned, near
 ):
     rows = collection(kind)
     terms = resolve(",".join(f"{label}={weight}" for label, weight in weights.items()))
+    terms += [replace(t, weight=learned) for t in resolve(metric("a.metric")) if learned]
     like = [*map(outsider, outside)] + [rows.exemplar(inside)] * (len(outside) != 1)
     query = cisbop.Query((0,), match)
     is_hidden = np.random.default_rng(inside).random(ROWS) < hidden_share
@@ -114,3 +130,14 @@ def test_threads_share_a_scan_without_changing_it(monkeypatch):
     monkeypatch.setattr("cisbop.search.bounds._BLOCKS_A_THREAD", 1)
     monkeypatch.setattr("cisbop.search.ranking._CHUNK_ROWS", 500)
     np.testing.assert_equal((lower_bounds(scorer), scorer.scores()), alone)
+
+
+@pytest.mark.parametrize("compiled", [False, True])
+def test_a_learned_metric_is_searched_by_its_own_distances_and_bounded(compiled):
+    rows, (term,) = collection("varied"), resolve(metric("a.metric"))
+    scorer = compose(rows, cisbop.Query((0,)), [term], [rows.exemplar(5)], [], compiled)
+    stored = np.asarray(term.read(rows.vectors))
+    (distances,) = scorer.breakdown(np.arange(ROWS)).distances
+    assert distances[5] == 0
+    np.testing.assert_allclose(distances, term.distances(stored[5], stored), 1e-5, 1e-4)
+    assert len(nearest(scorer, 10).scored) < ROWS / 5

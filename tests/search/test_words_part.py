@@ -14,7 +14,7 @@ from cisbop.search.words import WordsPart
 ROWS = 2500
 
 
-def scorer(kind, compiled, monkeypatch):
+def scorer(kind, compiled, monkeypatch, example=None):
     """As with SigLIP, pictures share one direction, and the text is at right angles to it."""
     random, cue = np.random.default_rng(0), find_cue("words")
     shared, text = unit(random.standard_normal((2, cue.length)))
@@ -28,14 +28,17 @@ def scorer(kind, compiled, monkeypatch):
         bounds.unpack_coder(cue, coder.pack()), bounds.encode_blocks(coder, vectors), ROWS
     )
     collection = Collection({"words": vectors}, np.arange(1001), {"words": coded})
-    monkeypatch.setattr(words, "describe_text", lambda _: text)
+    monkeypatch.setattr(
+        words, "describe_text", lambda _: text if example is None else vectors[example]
+    )
     return Scorer(collection, [WordsPart(collection, "a text", 1.0, compiled)], compiled)
 
 
 @pytest.mark.parametrize("compiled", [False, True])
 @pytest.mark.parametrize("kind", ["varied", "drifted", "near-constant"])
-def test_results_equal_the_plain_scans(kind, compiled, monkeypatch):
-    bounded = scorer(kind, compiled, monkeypatch)
+@pytest.mark.parametrize("example", [None, 7, -1])
+def test_results_equal_the_plain_scans(kind, compiled, example, monkeypatch):
+    bounded = scorer(kind, compiled, monkeypatch, example)
     plain = bounded.scores(np.arange(ROWS))
     assert (lower_bounds(bounded) <= plain).all()
     assert {*nearest(bounded, 10).rows} == {*np.flatnonzero(plain <= np.sort(plain)[9])}

@@ -110,8 +110,8 @@ def test_a_run_killed_while_it_overwrites_outdated_vectors_leaves_no_damage(tmp_
 import os, sys, cisbop
 from cisbop.store import array_files
 
-write_at = array_files.write_at
-array_files.write_at = lambda *arguments: write_at(*arguments) or os._exit(9)
+write = array_files.start_writing
+array_files.start_writing = lambda *arguments: write(*arguments) or os._exit(9)
 cisbop.Library(sys.argv[1]).index(workers=0)
 """
     folder = copy_with_pictures(tmp_path)

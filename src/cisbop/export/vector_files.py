@@ -39,8 +39,8 @@ class VectorColumn:
     bins: Sequence[str]
     term: Term | None = None
 
-    def numbers(self, entries: list[Entry]) -> Floats:
-        vectors = self.stored[[entry.row for entry in entries]]
+    def numbers(self, rows: Sequence[int]) -> Floats:
+        vectors = self.stored[rows]
         return (self.term.view(vectors) if self.term else vectors).astype("<f4")
 
 
@@ -58,10 +58,11 @@ class ExportTable:
             self.columns = _all_columns(view) if cues is None else _named_columns(view, terms)
         names = {cue for column in self.columns.values() for cue in column.cues}
         files = view.files_per_row(names, chosen)
-        self.pictures = int(files.sum())
         self._is_complete: Mask = files > 0
+        found = [(entry.row, entry.key) for chunk in self.chunks() for entry in chunk]
+        self.rows, self.pictures = [row for row, _ in found], len(found)
         # Programs find a CSV file's vectors by position, so only items bring further fields.
-        has_items = any(entry.key is not None for chunk in self.chunks() for entry in chunk)
+        has_items = any(key is not None for _, key in found)
         self.field_names = COLUMNS + ITEM_COLUMNS if has_items else COLUMNS
         if clashes := self.columns.keys() & {*self.field_names, "metadata"}:
             raise QueryError(f"the cue {min(clashes)} has the name of another column: rename it")
@@ -158,8 +159,9 @@ def _write_parquet(table: ExportTable, path: Path) -> None:
     schema = arrow.schema(types, {"cisbop": table.description()})
     with path.open("wb") as file, parquet.ParquetWriter(file, schema, compression="zstd") as writer:
         for chunk in table.chunks():
+            rows = [entry.row for entry in chunk]
             columns: list[Any] = [*zip(*(table.fields(e).values() for e in chunk), strict=True)]
-            for numbers in (column.numbers(chunk) for column in table.columns.values()):
+            for numbers in (column.numbers(rows) for column in table.columns.values()):
                 flat = arrow.array(numbers.ravel())
                 columns.append(arrow.FixedSizeListArray.from_arrays(flat, numbers.shape[1]))
             writer.write_batch(arrow.record_batch(columns, schema=schema))
@@ -176,8 +178,8 @@ def _write_npz(table: ExportTable, path: Path) -> None:
             with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
                 header = {"descr": "<f4", "fortran_order": False, "shape": shape}
                 np.lib.format.write_array_header_1_0(member, header)
-                for chunk in table.chunks():
-                    member.write(column.numbers(chunk).tobytes())
+                for start in range(0, table.pictures, _CHUNK):
+                    member.write(column.numbers(table.rows[start : start + _CHUNK]).tobytes())
 
 
 def _text_arrays(table: ExportTable) -> dict[str, Any]:
@@ -198,7 +200,8 @@ def _write_csv(table: ExportTable, path: Path) -> None:
         writer = csv.writer(file)
         writer.writerow([*table.field_names, *bins])
         for chunk in table.chunks():
-            numbers = np.hstack([column.numbers(chunk) for column in table.columns.values()])
+            rows = [entry.row for entry in chunk]
+            numbers = np.hstack([column.numbers(rows) for column in table.columns.values()])
             for fields, vector in zip(map(table.fields, chunk), numbers, strict=True):
                 cells = (to_cell(v) if isinstance(v, str) else v for v in fields.values())
                 writer.writerow([*cells, *vector.astype(str)])

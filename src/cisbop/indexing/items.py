@@ -25,7 +25,7 @@ from cisbop.indexing.item_changes import (
 )
 from cisbop.indexing.maintenance import refresh_bounds
 from cisbop.sources.locations import ITEM_PREFIX
-from cisbop.store import catalogue, erasure, jpeg_files, records
+from cisbop.store import catalogue, erasure, records
 from cisbop.store.store import Store
 from cisbop.store.writer import Writer
 from cisbop.workers import pool
@@ -185,7 +185,7 @@ def _put(writer: Writer, put: Put) -> Written:
         raise LibraryError(f"the picture was prepared for another library than {writer.folder}")
     held = {cue.name for cue in recipe.unpacked()[0] if writer.holds(cue)}
     vectors = {name: vector for name, vector in finding.vectors.items() if name in held}
-    jpeg_files.write_copy(writer.folder, finding.hash, finding.copy)
+    writer.write_copy(finding.hash, finding.copy)
     if (row := catalogue.row_of(db, finding.hash)) is None:
         row = writer.append(finding.content, vectors)
     else:

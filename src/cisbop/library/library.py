@@ -30,7 +30,6 @@ from cisbop.library.search import (
     scope,
     searchable,
 )
-from cisbop.memo import Memo
 from cisbop.postgres import is_database_url, require_extra
 from cisbop.query.backend import Backend
 from cisbop.query.cue_tree import Cues
@@ -60,7 +59,6 @@ if TYPE_CHECKING:
 Pictures = Iterable[Location | Identity]
 
 _PAGE = 4096
-_ESTIMATORS_KEPT = 4
 
 
 def default_folder() -> Path:
@@ -86,11 +84,9 @@ class Library(Backend):
     def __init__(self, folder: Location | None = None, display: DisplayLike | None = None) -> None:
         named = os.path.expanduser(default_folder() if folder is None else folder)  # noqa: PTH111
         self.store = Store(Path(named), None if display is None else find_display(display))
-        self._estimators = Memo(_ESTIMATORS_KEPT)
 
     def close(self) -> None:
         """Let go of the library's files."""
-        self._estimators = Memo(_ESTIMATORS_KEPT)
         self.store.close()
 
     @property
@@ -185,7 +181,7 @@ class Library(Backend):
 
         criteria = Criteria(**without_none(fields))
         with self.store.reading() as view:
-            return next_pictures(view, rounds, criteria, n, seed, self._estimators)
+            return next_pictures(view, rounds, criteria, n, seed)
 
     # Browsing
 

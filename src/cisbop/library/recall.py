@@ -8,7 +8,6 @@ import numpy as np
 from cisbop.arrays import Mask
 from cisbop.examples import excluded_ids
 from cisbop.library.search import LibrarySearch, library_tiers, refuse_groups, scope, terms_in
-from cisbop.memo import Memo
 from cisbop.query import cue_tree
 from cisbop.query.cue_tree import Cues
 from cisbop.query.fields import Entry
@@ -26,9 +25,8 @@ from cisbop.store.view import View
 
 
 def next_pictures(
-    view: View, rounds: Sequence[Round], criteria: Criteria, n: int, seed: int, prepared: Memo
+    view: View, rounds: Sequence[Round], criteria: Criteria, n: int, seed: int
 ) -> list[Entry]:
-    """`prepared` keeps the rank estimators, which take seconds to make for a large library."""
     check_rounds(rounds, n, seed)
     refuse_groups(criteria)
     start = Query(**criteria.converted({})) if criteria.parts or criteria.unlike else None
@@ -46,21 +44,21 @@ def next_pictures(
     if not is_open.any():
         return []
     tiers = [tier.cues for tier in library_tiers(view)] if criteria.cues is None else []
-    evidence = _likelihoods(view, [*tiers, criteria.cues], whole.files > 0, prepared)
+    evidence = _likelihoods(view, [*tiers, criteria.cues], whole.files > 0)
     history = [round_in_rows(each, row_of) for each in rounds]
     return view.first_entries(
         next_rows(evidence, history, scores, is_open, n, seed).tolist(), chosen
     )
 
 
-def _likelihoods(view: View, choices: Sequence[Cues], ranked: Mask, prepared: Memo) -> Likelihoods:
+def _likelihoods(view: View, choices: Sequence[Cues], ranked: Mask) -> Likelihoods:
     """Two pictures are compared by the first of the `choices` of cues that both have."""
     size, key, metrics = int(np.count_nonzero(ranked)), list[Hashable](), []
     for tree in map(cue_tree.parse, choices):
         terms = terms_in(view, tree)
         collection, files, *_ = scope(view, cues_read(terms))
         metrics.append((collection, terms, files > 0))
-        key += [view.vectors_state(collection.vectors), collection.sample.tobytes(), tree]
+        key.append(tree)
         if files[ranked].all():
             break
 
@@ -68,4 +66,4 @@ def _likelihoods(view: View, choices: Sequence[Cues], ranked: Mask, prepared: Me
         estimators = [(RankEstimator(each, terms, size), has) for each, terms, has in metrics]
         return Likelihoods(MixedEstimator(estimators), len(ranked))
 
-    return prepared.get((*key, size), prepare)
+    return view.snapshot.remember_large((*key,), prepare)

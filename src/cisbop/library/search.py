@@ -27,7 +27,7 @@ from cisbop.query.query import Criteria
 from cisbop.query.records import LeftOut, Reasons, make_hits
 from cisbop.search import ranking
 from cisbop.search.bounds import Bounds, unpack_coder
-from cisbop.search.collection import SAMPLE_SIZE, Collection, Exemplar
+from cisbop.search.collection import SAMPLE_SIZE, Collection, Exemplar, Origin
 from cisbop.search.defaults import Tier, tiers
 from cisbop.search.ranking import Scorer, compose, explain, needed_cues
 from cisbop.search.terms import Term, resolve
@@ -218,7 +218,9 @@ def scope(
     def collect() -> Collection:
         bounds = {cue.name: found for cue in cues if (found := _bounds(view, cue))}
         sample = view.smallest_hashes(SAMPLE_SIZE + 1, vectors)
-        return Collection(vectors, sample, bounds, view.snapshot.display)
+        gaps = np.concatenate([ranking.NO_ROWS, *map(view.gaps, vectors)])
+        origin = Origin(view.snapshot.derived, view.vectors_version(vectors), gaps)
+        return Collection(vectors, sample, bounds, view.snapshot.display, origin)
 
     def count() -> tuple[Ints, Ints, int]:
         files = view.files_per_row(vectors, chosen)

@@ -48,10 +48,15 @@ def embed_pictures(network: Network, pictures: Sequence[Pixels], *, gpu: bool = 
         return np.array([*pool.map(embed, pictures)])
 
 
-@lru_cache
 def embed_text(network: Network, text: str) -> Floats:
-    """The network's output for some words, as (width,). Each page of hits asks for it again."""
-    embedding: Floats = _run(_load(network, _session), tokenise(network, text)[None])[0]
+    """The network's output for some words, as (width,)."""
+    return _embed_tokens(_load(network, _session), *tokenise(network, text).tolist())
+
+
+@lru_cache
+def _embed_tokens(session: Any, *tokens: int) -> Floats:
+    """Each page of hits asks for the same text again."""
+    embedding: Floats = _run(session, np.array([tokens], np.int64))[0]
     return embedding
 
 

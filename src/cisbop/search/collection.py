@@ -1,19 +1,21 @@
 """What the engine ranks: rows of vectors."""
 
-from collections.abc import Mapping, Sequence
+import threading
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
 
-from cisbop.arrays import Floats, Ints, Vectors
+from cisbop.arrays import Floats, Ints, Mask, Vectors
 from cisbop.colour.display import LINEARISED, Display
 from cisbop.memo import Memo
 from cisbop.search.bounds import Bounds
 from cisbop.search.terms import Term
 
 SAMPLE_SIZE = 1000
-_DERIVED_KEPT = 2
+_DERIVED_KEPT = 4
+_ROWS_AT_ONCE = 1 << 14
 
 
 class Exemplar(NamedTuple):
@@ -21,6 +23,21 @@ class Exemplar(NamedTuple):
 
     vectors: Mapping[str, Floats]
     row: int | None = None
+
+
+class Origin(NamedTuple):
+    """While the `version` stays the same, rows are only added and `gaps` only filled."""
+
+    derived: Memo
+    version: Hashable = None
+    gaps: Ints = np.empty(0, np.intp)
+
+
+@dataclass
+class _Derived:
+    values: Floats
+    is_known: Mask
+    lock: threading.Lock = field(default_factory=threading.Lock)
 
 
 @dataclass(frozen=True)
@@ -33,15 +50,15 @@ class Collection:
             than the reference sample needs, to stand in for the query.
         bounds: By the cue's name, for those cues that have them.
         display: The display that the vectors were computed for.
+        origin: What it shares with the other revisions of its library.
     """
 
     vectors: Mapping[str, Vectors]
     sample: Ints
     bounds: Mapping[str, Bounds] = field(default_factory=dict)
     display: Display = LINEARISED
+    origin: Origin = field(default_factory=lambda: Origin(Memo(_DERIVED_KEPT)))
     _sampled: dict[str, Floats] = field(default_factory=dict, init=False, repr=False, compare=False)
-    derived: Memo = field(default_factory=lambda: Memo(_DERIVED_KEPT), init=False, compare=False)
-    """What learned metrics compute from the vectors."""
 
     @classmethod
     def of(cls, vectors: Mapping[str, Floats], hashes: Sequence[bytes]) -> "Collection":
@@ -60,6 +77,28 @@ class Collection:
     def bounds_of(self, term: Term) -> Bounds | None:
         """Those of a cue serve only its default filter and metric."""
         return self.bounds.get(term.cue.name) if term.is_default else None
+
+    def per_row(self, key: Hashable, width: int, compute: Callable[[Ints], Floats]) -> Floats:
+        """Numbers that follow from each row's vectors, as float32 (rows, width), and 0 in a gap.
+
+        `compute` is asked only for the rows of which no revision has kept them under this `key`.
+        """
+        size, (derived, version, gaps) = len(self), self.origin
+        kept = derived.get(
+            (key, version), lambda: _Derived(np.zeros((0, width), "f4"), np.zeros(0, bool))
+        )
+        with kept.lock:
+            if (more := size - len(kept.is_known)) > 0:
+                more += size // 64  # So that one more row does not copy all.
+                kept.values = np.pad(kept.values, ((0, more), (0, 0)))
+                kept.is_known = np.pad(kept.is_known, (0, more))
+            is_wanted = ~kept.is_known[:size]
+            is_wanted[gaps] = False
+            rows = np.flatnonzero(is_wanted)
+            for start in range(0, len(rows), _ROWS_AT_ONCE):
+                some = rows[start : start + _ROWS_AT_ONCE]
+                kept.values[some], kept.is_known[some] = compute(some), True
+            return kept.values[:size]
 
     def sampled(self, cue: str) -> Floats:
         """The sample's vectors side by side, where reading them is several times quicker."""

@@ -5,7 +5,6 @@ cues have their kernels and codes, and each row's coordinates on the axes are co
 """
 
 from functools import partial
-from typing import NamedTuple
 
 import numpy as np
 
@@ -18,13 +17,6 @@ from cisbop.search.terms import Term, joined
 
 _ROWS_AT_ONCE = 128
 _ROWS_A_THREAD = 8 * BLOCK
-
-
-class _OnAxes(NamedTuple):
-    """Some rows' `coordinates`, and a little less than the weighted sum of their `squares`."""
-
-    coordinates: Floats
-    squares: Floats
 
 
 class LearnedDistance:
@@ -42,13 +34,15 @@ class LearnedDistance:
         plain = (t if t.metric == "euclidean" else joined("", [t], [1]) for t in term.inputs)
         self._measures = [*map(partial(term_measure, compiled=compiled), plain, self._queries)]
         with threads.one_blas_thread:
-            self._rows = collection.derived.get(metric, self._all_on_axes)
-            self._query = self._on_axes(query)
+            rows = collection.per_row(metric, len(self._axes) + 1, self._rows_on_axes)
+            centre = self._on_axes(query[None])[0]
+        self._coordinates, self._squares = rows[:, :-1], rows[:, -1]
+        self._centre, self._square = centre[:-1], float(centre[-1])
 
     def __call__(self, _: Vectors, rows: Ints, out: Floats) -> None:
         vectors = [each.read(self._collection.vectors) for each in self._inputs]
         plain = np.square(measured(self._measures, vectors, rows) * self._scales[:, None])
-        along = np.subtract(self._rows.coordinates[rows], self._query.coordinates, dtype=float)
+        along = np.subtract(self._coordinates[rows], self._centre, dtype=float)
         squares = sum(plain) + np.vecdot(np.square(along), self._weights)
         out[:] = np.sqrt(np.maximum(squares, 0)).astype(np.float32)
 
@@ -59,34 +53,31 @@ class LearnedDistance:
             for each, scale, query in zip(self._inputs, self._scales, self._queries, strict=True)
             if (found := self._collection.bounds_of(each)) and each.metric == "euclidean"
         ]
-        add_scans(scans, float(self._query.squares), out, compiled=self._compiled, squared=True)
-        factors = (-2 * self._weights * self._query.coordinates).astype(np.float32)
+        add_scans(scans, self._square, out, compiled=self._compiled, squared=True)
+        factors = (-2 * self._weights * self._centre).astype(np.float32)
         squares = out.reshape(-1)[: len(self._collection)]
 
         def finish(rows: slice) -> None:
             own = squares[rows]
-            own += np.vecdot(self._rows.coordinates[rows], factors) + self._rows.squares[rows]
+            own += np.vecdot(self._coordinates[rows], factors) + self._squares[rows]
             np.sqrt(np.maximum(own, 0), out=own, where=own > -np.inf)
 
         threads.in_parallel(finish, threads.shares(len(squares), _ROWS_A_THREAD))
 
-    def _all_on_axes(self) -> _OnAxes:
-        size, whole = len(self._collection), self._collection.vectors
+    def _rows_on_axes(self, rows: Ints) -> Floats:
+        vectors = self._collection.vectors
         stored = self._joined.read(
-            {cue.name: np.asarray(whole[cue.name]) for cue in self._joined.cues}
+            {cue.name: np.asarray(vectors[cue.name]) for cue in self._joined.cues}
         )
-        found = _OnAxes(np.empty((size, len(self._axes)), np.float32), np.empty(size, np.float32))
+        chunks = np.array_split(rows, 1 + len(rows) // _ROWS_AT_ONCE)
+        return np.concatenate(threads.in_parallel(lambda some: self._on_axes(stored[some]), chunks))
 
-        def fill(share: slice) -> None:
-            for start in range(share.start, share.stop, _ROWS_AT_ONCE):
-                rows = np.arange(start, min(start + _ROWS_AT_ONCE, share.stop))
-                found.coordinates[rows], found.squares[rows] = self._on_axes(stored[rows])
+    def _on_axes(self, vectors: Floats) -> Floats:
+        """Each one's coordinates, and then a little less than the weighted sum of their squares.
 
-        threads.in_parallel(fill, threads.shares(size, _ROWS_A_THREAD))
-        return found
-
-    def _on_axes(self, vectors: Floats) -> _OnAxes:
-        """Rounding to float32 hides the order of the sums, so a picture lies at 0 from itself."""
+        Rounding to float32 hides the order of the sums, so a picture lies at 0 from itself.
+        """
         coordinates = (self._joined.view(vectors) @ self._axes.T).astype(np.float32)
         lowered = self._weights - BOUND_MARGIN * np.abs(self._weights)
-        return _OnAxes(coordinates, np.square(coordinates, dtype=float) @ lowered)
+        squares = np.square(coordinates, dtype=float) @ lowered
+        return np.column_stack([coordinates, squares]).astype(np.float32)

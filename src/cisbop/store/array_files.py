@@ -112,10 +112,16 @@ class MappedVectors:
 
 def write_at(path: Path, pieces: dict[int, bytes], size: int = 0) -> None:
     """Write each piece at its offset, pad the file to `size`, and wait for the disk."""
+    is_new = not path.exists()
+    start_writing(path, pieces, size)
+    sync([path], [path.parent] * is_new)
+
+
+def start_writing(path: Path, pieces: dict[int, bytes], size: int = 0) -> None:
+    """As `write_at`, but the caller has yet to `sync`."""
     if not path.exists():
         path.parent.mkdir(parents=True, exist_ok=True)
         path.touch()
-        sync_folder(path.parent)
     with path.open("r+b") as file:
         position = 0
         for offset in sorted(pieces):
@@ -125,8 +131,15 @@ def write_at(path: Path, pieces: dict[int, bytes], size: int = 0) -> None:
         if file.seek(0, os.SEEK_END) < size:
             file.seek(size - 1)
             file.write(b"\0")
-        file.flush()
-        os.fsync(file.fileno())
+
+
+def sync(files: Iterable[Path], folders: Iterable[Path]) -> None:
+    """Wait for the disk. Most file systems then commit all that was written at the first call."""
+    for path in files:
+        with path.open("r+b") as file:
+            os.fsync(file.fileno())
+    for folder in folders:
+        sync_folder(folder)
 
 
 def delete(paths: list[Path]) -> None:

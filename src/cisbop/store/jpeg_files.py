@@ -63,12 +63,13 @@ def write_preview(path: Path, jpeg: bytes) -> None:
         write_file(path, _with_checksum(jpeg))
 
 
-def write_copy(folder: Path, content_hash: bytes, jpeg: bytes) -> None:
-    """Store an item's reduced copy unless it is there, and wait for the disk."""
+def write_copy(folder: Path, content_hash: bytes, jpeg: bytes) -> Path:
+    """Store an item's reduced copy unless it is there. The caller has yet to sync it."""
     path = copy_path(folder, content_hash)
     if not read(path):
         path.unlink(missing_ok=True)
-        array_files.write_at(path, {0: _with_checksum(jpeg)})
+        array_files.start_writing(path, {0: _with_checksum(jpeg)})
+    return path
 
 
 def erase_previews(folder: Path, hashes: Iterable[bytes]) -> None:

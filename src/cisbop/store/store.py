@@ -4,16 +4,14 @@ import os
 import sqlite3
 import threading
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import AbstractContextManager, closing, contextmanager
 from pathlib import Path
 
 from cisbop.colour.display import Display
 from cisbop.errors import LibraryError
 from cisbop.store import catalogue, erasure, migrations
-from cisbop.store.array_files import MappedVectors
-from cisbop.store.columns import LoadedColumns
 from cisbop.store.verifier import Verifier
-from cisbop.store.view import Snapshot, View
+from cisbop.store.view import Kept, Snapshot, View
 from cisbop.store.writer import Writer
 
 
@@ -30,7 +28,7 @@ class Connections:
         self._is_closed = False
         self._state = _state_of(self._path)
         self._address = f"{self._path.as_uri()}?mode=rw"  # A reader never creates the file.
-        self._sees_commits = True
+        self.sees_commits = True
         self._stand_in: sqlite3.Connection | None = None
         found = self._find_format() if self._state else 0
         if found < migrations.FORMAT and not (found and self._migrate()):
@@ -38,7 +36,7 @@ class Connections:
 
     def serves(self, folder: Path) -> bool:
         """Whether these connections still show the library that is in `folder` now."""
-        state = _state_of(folder / catalogue.FILE_NAME, with_changes=not self._sees_commits)
+        state = _state_of(folder / catalogue.FILE_NAME, with_changes=not self.sees_commits)
         # While one folder is being swapped for another, the old library goes on answering.
         return not state or state == self._state[: len(state)]
 
@@ -74,11 +72,11 @@ class Connections:
             with closing(catalogue.connect(self._address)) as db:
                 return migrations.format_of(db, self.folder)
         except sqlite3.OperationalError as error:
-            if not (self._sees_commits and catalogue.is_read_only(error)) or self._state[-1]:
+            if not (self.sees_commits and catalogue.is_read_only(error)) or self._state[-1]:
                 raise
         # SQLite makes a log even to read, unless it is told that the file stands still.
         self._address += "&immutable=1"
-        self._sees_commits = False
+        self.sees_commits = False
         return self._find_format()
 
     def _migrate(self) -> bool:
@@ -97,7 +95,7 @@ class Connections:
             with closing(catalogue.connect(self._address)) as db:
                 db.backup(copy)
         migrations.migrate(copy, self.folder, display)
-        self._address, self._sees_commits = address, False
+        self._address, self.sees_commits = address, False
         return copy
 
 
@@ -116,6 +114,10 @@ def _state_of(path: Path, *, with_changes: bool = True) -> tuple[int, ...]:
     return found.st_dev, found.st_ino, found.st_mtime_ns, logged
 
 
+def _connection(folder: Path) -> AbstractContextManager[sqlite3.Connection]:
+    return closing(catalogue.connect(folder / catalogue.FILE_NAME))
+
+
 _ROWS_PER_SPARE = 64
 
 
@@ -131,7 +133,7 @@ class Store:
         self._opened: dict[int, tuple[Connections, Verifier]] = {}
         self._opening, self._editing = threading.Lock(), threading.Lock()
         self._snapshot: Snapshot | None = None
-        self._files, self._columns = MappedVectors(), LoadedColumns()
+        self._kept = Kept.nothing()
         with self.reading():
             pass
 
@@ -168,7 +170,11 @@ class Store:
         """
         with catalogue.storage_errors(self.folder, OSError):
             folder = self._claim_folder()
-            with catalogue.lock_folder(folder), self._writer(folder) as writer:
+            with (
+                catalogue.lock_folder(folder),
+                _connection(folder) as db,
+                self._writer(db, folder) as writer,
+            ):
                 # Windows cannot delete a file that is mapped.
                 self._unmap()
                 yield writer
@@ -179,7 +185,8 @@ class Store:
         with (
             catalogue.storage_errors(self.folder, OSError),
             self._editing,
-            self._writer(self._claim_folder()) as writer,
+            self._editor(folder := self._claim_folder()) as db,
+            self._writer(db, folder) as writer,
         ):
             writer.spare_rows = writer.rows // _ROWS_PER_SPARE
             yield writer
@@ -191,13 +198,13 @@ class Store:
     def close(self) -> None:
         """Let go of the files. They are opened again when they are next needed."""
         self._unmap()
-        self._columns = LoadedColumns()
+        self._kept = Kept.nothing()
         if opened := self._opened.pop(os.getpid(), None):
             opened[0].close()
 
     def _unmap(self) -> None:
         self._snapshot = None
-        self._files.clear()
+        self._kept.files.clear()
         if opened := self._opened.get(os.getpid()):
             opened[1].unmap()
 
@@ -209,24 +216,29 @@ class Store:
         snapshot = self._snapshot
         if not (snapshot and (snapshot.verifier, snapshot.revision) == (verifier, revision)):
             with catalogue.storage_errors(verifier.folder, OSError):
-                snapshot = Snapshot(db, self._files, self._columns, verifier, revision)
+                snapshot = Snapshot(db, self._kept, verifier, revision)
             self._snapshot = snapshot
         return snapshot
 
+    def _editor(self, folder: Path) -> AbstractContextManager[sqlite3.Connection]:
+        """A new connection would read the schema and prepare each statement again."""
+        connections, _ = self._connected()
+        is_usable = self.exists and connections.sees_commits and connections.folder == folder
+        return connections.borrowed() if is_usable else _connection(folder)
+
     @contextmanager
-    def _writer(self, folder: Path) -> Iterator[Writer]:
-        with closing(catalogue.connect(folder / catalogue.FILE_NAME)) as db:
-            if migrations.format_of(db, folder) < migrations.FORMAT:
-                with catalogue.write_queue(folder):
-                    migrations.migrate(db, folder, self._display)
-            self._check_display(db)
-            writer = Writer(db, folder)
-            try:
-                erasure.tidy(writer)
-                yield writer
-            except BaseException:
-                writer.abandon()
-                raise
+    def _writer(self, db: sqlite3.Connection, folder: Path) -> Iterator[Writer]:
+        if migrations.format_of(db, folder) < migrations.FORMAT:
+            with catalogue.write_queue(folder):
+                migrations.migrate(db, folder, self._display)
+        self._check_display(db)
+        writer = Writer(db, folder)
+        try:
+            erasure.tidy(writer)
+            yield writer
+        except BaseException:
+            writer.abandon()
+            raise
 
     def _connected(self) -> tuple[Connections, Verifier]:
         with catalogue.storage_errors(self._named, OSError):

@@ -5,7 +5,7 @@ import os
 import sqlite3
 from collections.abc import Hashable, Iterable, Iterator, Sequence
 from functools import cache
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -24,7 +24,19 @@ from cisbop.store.filtering import FolderSummary, Selection, select
 from cisbop.store.records import ENTRIES, HITS, as_entry, count_unread
 from cisbop.store.verifier import Verifier
 
-_REMEMBERED = 32
+_REMEMBERED, _LARGE_REMEMBERED, _DERIVED_KEPT = 32, 4, 8
+
+
+class Kept(NamedTuple):
+    """What a process carries over from one revision to the next."""
+
+    files: MappedVectors
+    columns: LoadedColumns
+    derived: Memo
+
+    @classmethod
+    def nothing(cls) -> "Kept":
+        return cls(MappedVectors(), LoadedColumns(), Memo(_DERIVED_KEPT))
 
 
 class Snapshot:
@@ -33,8 +45,7 @@ class Snapshot:
     def __init__(
         self,
         db: sqlite3.Connection,
-        files: MappedVectors,
-        loaded: LoadedColumns,
+        kept: Kept,
         verifier: Verifier,
         revision: int,
     ) -> None:
@@ -43,14 +54,14 @@ class Snapshot:
         self.rows = catalogue.count_rows(db)
         self.cues = cues = catalogue.stored_cues(db)
         verifier.in_use = {}
-        mapped = files.of(self.folder, cues.values(), self.rows)
+        mapped = kept.files.of(self.folder, cues.values(), self.rows)
         self.readable = mapped.keys()
         """The cues whose file is neither missing nor cut short."""
         # These do not refer to the snapshot, so that its files are let go with its last reader.
         self.vectors = cache(lambda name: verifier.vectors(cues[name], mapped[name]))
         self.bounds = cache(lambda name: verifier.bounds(cues[name]) if cues[name].coded else None)
-        self.columns = Columns(loaded)
-        self.remember = Memo(_REMEMBERED).get
+        self.columns, self.derived = Columns(kept.columns), kept.derived
+        self.remember, self.remember_large = Memo(_REMEMBERED).get, Memo(_LARGE_REMEMBERED).get
 
 
 class View:
@@ -82,11 +93,10 @@ class View:
             raise LibraryError(f"{folder} has lost vectors of {cue}: run `cisbop check`")
         return self.snapshot.vectors(cue)
 
-    def vectors_state(self, cues: Iterable[str]) -> Hashable:
-        """A value that changes when these cues' vectors do, and not at every commit."""
-        files = tuple(self.snapshot.cues[cue].file for cue in cues)
-        counts = "SELECT (SELECT count(*) FROM gaps), (SELECT count(*) FROM outdated)"
-        return files, self.snapshot.rows, self.db.execute(counts).fetchone()
+    def vectors_version(self, cues: Iterable[str]) -> Hashable:
+        """A value that changes when one of these cues' vectors is replaced or renumbered."""
+        files = tuple(self.snapshot.cues[cue].file for cue in cues if cue in self.snapshot.cues)
+        return files, self.db.execute("SELECT count(*) FROM outdated").fetchone()
 
     def entry(self, entry_id: int) -> Entry | None:
         return self._entry("files.id = ?", entry_id) if abs(entry_id) < 2**63 else None

@@ -42,13 +42,14 @@ class Writer:
         """The room that a full vector file gains, so that readers need not map it at each row."""
         self._unwritten: dict[str, dict[int, bytes | None]] = defaultdict(dict)
         """By cue and row, a vector, or None for a gap."""
+        self._unsynced: set[Path] = set()
         db.execute("PRAGMA secure_delete = ON")
         db.execute("PRAGMA cache_size = -16000")
         db.execute(f"PRAGMA busy_timeout = {_WAIT_SECONDS * 1000}")
         self._begin()
 
     def commit(self) -> None:
-        if self._unwritten or self.db.total_changes != self._changes:
+        if self._unwritten or self._unsynced or self.db.total_changes != self._changes:
             self._end()
             self._begin()
 
@@ -72,6 +73,7 @@ class Writer:
     def abandon(self) -> None:
         """Drop what is not committed, and give back the space that it took."""
         self._unwritten.clear()
+        self._unsynced.clear()
         with suppress(sqlite3.Error, OSError), catalogue.busy_timeout(self.db, 1):
             self.db.rollback()
             self._begin()
@@ -120,6 +122,10 @@ class Writer:
             else:
                 self.open_gaps(name, [row])
         return row
+
+    def write_copy(self, content_hash: bytes, jpeg: bytes) -> None:
+        """Store an item's reduced copy, which reaches the disk before the next commit."""
+        self._unsynced.add(jpeg_files.write_copy(self.folder, content_hash, jpeg))
 
     def open_gaps(self, name: str, rows: list[int]) -> None:
         """Record that these rows have no vector of a cue."""
@@ -171,7 +177,9 @@ class Writer:
     def _end(self) -> None:
         for name, by_row in self._unwritten.items():
             self._write_vectors(self.cues[name], by_row)
+        array_files.sync(self._unsynced, {path.parent for path in self._unsynced})
         self._unwritten.clear()
+        self._unsynced.clear()
         if self.db.total_changes != self._changes:
             self.db.execute("UPDATE library SET revision = random()")
             last = "SELECT max(serial) FROM changes"
@@ -183,7 +191,8 @@ class Writer:
         was_sound = array_files.modified(path) == cue.modified is not None
         pieces = {row * size: vector or bytes(size) for row, vector in by_row.items()}
         is_full = not path.exists() or path.stat().st_size < self.rows * size
-        array_files.write_at(path, pieces, is_full * (self.rows + self.spare_rows) * size)
+        array_files.start_writing(path, pieces, is_full * (self.rows + self.spare_rows) * size)
+        self._unsynced.add(path)
         sums = checksums.compute(b"".join(pieces.values()), size)
         sums[[vector is None for vector in by_row.values()]] = checksums.NO_CHECKSUM
         checksums.write(self.db, cue.file, np.array([*by_row]), sums)
