@@ -1,4 +1,4 @@
-# docs/scale.md says how to run this with a read-only file system.
+# docs/production.md says how to run this with a read-only file system.
 FROM python:3.13-slim
 
 COPY pyproject.toml constraints.txt README.md LICENSE /source/

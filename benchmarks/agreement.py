@@ -9,7 +9,7 @@ import numpy as np
 
 import cisbop
 from benchmarks.peers import with_peers
-from benchmarks.steadiness import CHANGES, cost, steadiness
+from benchmarks.steadiness import CHANGES, steadiness
 from cisbop.cues.registry import find_cue
 from cisbop.cues.subject import FIRST_VERSION
 from cisbop.evaluation import evaluate_dataset, fit_dataset, load_dataset
@@ -167,15 +167,6 @@ def steadiness_table(dataset, paths):
     return table(["Query", *header], [[name, *cells(change)] for name, change in CHANGES.items()])
 
 
-def cost_table(paths):
-    rows = []
-    for preset in ("thesis", "look"):
-        seconds, ratio = cost(paths, preset)
-        size = sum(t.cue.length * np.dtype(t.cue.dtype).itemsize for t in resolve(preset))
-        rows.append([f"`{preset}`", f"{seconds * 1e3:.2f} ms", f"{ratio:.2f}", f"{size:,}"])
-    return table(["", "CPU a picture", "Ratio to pHash", "Bytes stored"], rows)
-
-
 def tables(data, scored, training):
     """Each table's name and text."""
     evaluations = {
@@ -189,7 +180,6 @@ def tables(data, scored, training):
     yield "held-out", held_out_table(scored, training)
     yield "ablation", ablation_table(scored, evaluations)
     yield "steadiness", steadiness_table(corel, paths)
-    yield "cost", cost_table(paths[::8])
 
 
 def rewrite(name, text):

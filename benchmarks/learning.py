@@ -1,4 +1,4 @@
-"""What `fit` learns from votes and ratings, beside cblearn. It prints docs/learning.md's tables.
+"""What `fit` learns from votes and ratings, beside cblearn.
 
 Usage: python -m benchmarks.learning
 

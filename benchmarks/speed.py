@@ -1,6 +1,6 @@
 """Print the table of docs/speed.md.
 
-Usage: python -m benchmarks.speed [searching] [indexing] [models]
+Usage: python -m benchmarks.speed [searching] [indexing] [models] [items] [repeats]
 """
 
 import importlib

@@ -1,15 +1,11 @@
-"""Does a resized or recompressed query get the same matches? And what do the cues cost?"""
+"""Does a resized or recompressed query get the same matches?"""
 
 import io
-import time
-import timeit
 
-import imagehash
 import numpy as np
 from PIL import Image
 
 import cisbop
-from cisbop.cues.cue import Batch
 from cisbop.search.collection import Exemplar
 from cisbop.search.ranking import Scorer
 from cisbop.search.terms import resolve
@@ -47,26 +43,3 @@ def _best(collection, terms, query):
     """The original is left out: finding it would be too easy."""
     scores = Scorer.of_example(collection, terms, query).scores()
     return np.argsort(np.delete(scores, query.row), kind="stable")[:BEST]
-
-
-def cost(paths, cues):
-    """CPU seconds a picture in batches of 16, and their ratio to opening the file for pHash."""
-    pictures = [cisbop.load(path) for path in paths]
-    wanted = [term.cue for term in resolve(cues)]
-
-    def describe():
-        for start in range(0, len(pictures), 16):
-            batch = Batch(pictures[start : start + 16])
-            for cue in wanted:
-                cue.describe(batch)
-
-    def phash():
-        for path in paths:
-            imagehash.phash(Image.open(path))
-
-    def seconds(function):
-        return timeit.timeit(function, timer=time.process_time, number=1)
-
-    # In turns, so that both meet the same load.
-    own, peer = np.min([(seconds(describe), seconds(phash)) for _ in range(9)], axis=0)
-    return own / len(paths), own / peer

@@ -1,6 +1,6 @@
 """Check `matrix` and `match` on photographs: `python -m benchmarks.stimuli`.
 
-It prints the figures of docs/stimuli.md, and fails if one misses its target.
+It prints the figures of docs/agreement.md, and fails if one misses its target.
 """
 
 import sys

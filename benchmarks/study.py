@@ -1,6 +1,6 @@
 """Check a study's analysis on simulated observers: `python -m benchmarks.study [PICTURES]`.
 
-It prints the figures of docs/studies.md, and fails if one misses its target.
+It prints the figures of docs/agreement.md, and fails if one misses its target.
 """
 
 import argparse

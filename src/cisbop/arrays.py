@@ -1,7 +1,7 @@
-"""Names for the kinds of array that are passed around."""
+"""The kinds of array that are passed around, and how to take one a part at a time."""
 
 from collections.abc import Sequence
-from typing import Any, Protocol, TypeAlias
+from typing import Any, Protocol, TypeAlias, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,6 +12,8 @@ Pixels: TypeAlias = NDArray[np.uint8]
 Floats: TypeAlias = NDArray[np.floating[Any]]
 Ints: TypeAlias = NDArray[np.integer[Any]]
 Mask: TypeAlias = NDArray[np.bool_]
+
+_Scalar = TypeVar("_Scalar", bound=np.generic)
 
 
 class Vectors(Protocol):
@@ -28,3 +30,8 @@ class Vectors(Protocol):
     def __getitem__(self, rows: int | Sequence[int] | Ints, /) -> Floats: ...
 
     def __array__(self) -> Floats: ...
+
+
+def chunks(array: NDArray[_Scalar], most: int) -> list[NDArray[_Scalar]]:
+    """Nearly equal parts of at most `most` rows. An empty array is one part."""
+    return np.array_split(array, 1 + len(array) // most)

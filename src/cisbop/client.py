@@ -6,8 +6,7 @@ import hashlib
 import io
 import json
 import os
-from collections.abc import Callable, Mapping, Sequence
-from contextlib import nullcontext
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import cache
 from pathlib import Path, PureWindowsPath
 from typing import TYPE_CHECKING, Any, TypeAlias
@@ -35,7 +34,7 @@ from cisbop.query import (
     wire,
 )
 from cisbop.query.backend import Backend
-from cisbop.query.example_forms import plain
+from cisbop.query.example_forms import plain, several
 from cisbop.query.facets import Facets
 from cisbop.query.fields import Entry
 from cisbop.query.query import Converters
@@ -170,7 +169,7 @@ class SearchRequest:
             return {"picture": content, "region": [*map(float, box)]} if box else content
         if isinstance(content, Mapping):
             return {name: np.asarray(vector).tolist() for name, vector in content.items()}
-        with descriptors.naming(location) if location else nullcontext():
+        with descriptors.naming(location):
             picture = content if isinstance(content, bytes) else descriptors.open_picture(content)
             # The server keeps only a reduced copy of a file, so a region is cut here.
             return self._attach(file_of(cut_region(picture, box) if box else picture), location)
@@ -257,7 +256,9 @@ class Remote(Backend):
         path = f"/pictures/{as_id(picture)}/preview?size={long_side:d}"
         return self._server.send("GET", path).content
 
-    def trace(self, picture: Picture | Identity) -> list[Original]:
+    def trace(
+        self, picture: Picture | Identity, *, exclude: Iterable[Identity] = ()
+    ) -> list[Original]:
         """As `Library.trace`."""
         content, own, box, location = fetch(plain(picture), self._id_at)
         if box:
@@ -266,9 +267,10 @@ class Remote(Backend):
             answer = self._server.ask("GET", f"/pictures/{content}/sources")
         else:
             path = "/trace" if own is None else f"/trace?exclude={own}"
-            with descriptors.naming(location) if location else nullcontext():
+            with descriptors.naming(location):
                 answer = self._server.send("POST", path, file_of(content)).json()
-        return [wire.from_json(Original, each) for each in answer["sources"]]
+        excluded = {*map(as_id, several(exclude))}
+        return [wire.from_json(Original, e) for e in answer["sources"] if e["id"] not in excluded]
 
     def facets(self) -> Facets:
         """As `Library.facets`."""

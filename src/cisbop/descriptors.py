@@ -129,11 +129,13 @@ def read_unchanged(location: str, content_hash: bytes) -> bytes:
 
 
 @contextmanager
-def naming(given: str | os.PathLike[str]) -> Iterator[None]:
-    """Begin the message of a failure to read or decode with the picture's location."""
+def naming(given: str | os.PathLike[str] | None) -> Iterator[None]:
+    """Begin the message of a failure to read or decode with the picture's location, if any."""
     try:
         yield
     except (PictureError, SourceError, LimitError) as error:
+        if not given:
+            raise
         raise type(error)(f"{sources.locate(given)}: {error}") from error
 
 

@@ -5,7 +5,6 @@ import os
 import shlex
 import subprocess
 import sys
-from pathlib import Path
 from types import ModuleType
 
 
@@ -62,27 +61,26 @@ def import_extra(module: str, *, extra: str) -> ModuleType:
     try:
         return importlib.import_module(module)
     except ImportError as error:
-        where = "" if _clone() else " in cisbop's folder"
         raise MissingExtraError(
-            f"this needs the extra '{extra}': run {install_command(extra)}{where}"
+            f"this needs the extra '{extra}': run {_install_command(extra)}"
         ) from error
 
 
-def install_command(extra: str) -> str:
-    """The line that adds an extra to this very Python. Another's pip may refuse, or not help."""
-    clone = _clone()
-    wanted = ["-e", f"{clone}[{extra}]"] if clone else [f".[{extra}]"]
-    return module_command("pip", "install", *wanted)
+def _install_command(extra: str) -> str:
+    """The line that adds an extra's packages to this very Python. uv makes one without pip."""
+    from importlib.metadata import requires
+    from importlib.util import find_spec
+
+    listed = (each.partition(";") for each in requires("cisbop") or ())
+    wanted = [package for package, _, marker in listed if extra in marker]
+    if find_spec("pip"):
+        return module_command("pip", "install", *wanted)
+    return _join(["uv", "pip", "install", "--python", sys.executable, *wanted])
 
 
 def module_command(*words: str) -> str:
     """The line that runs a module with this very Python, whatever is on the user's PATH."""
-    join = subprocess.list2cmdline if os.name == "nt" else shlex.join
-    return join([sys.executable, "-m", *words])
+    return _join([sys.executable, "-m", *words])
 
 
-def _clone() -> Path | None:
-    """The repository that cisbop runs from, unless it was installed as a copy."""
-    source = Path(__file__).parents[1]
-    is_clone = source.name == "src" and source.with_name("pyproject.toml").is_file()
-    return source.parent if is_clone else None
+_join = subprocess.list2cmdline if os.name == "nt" else shlex.join

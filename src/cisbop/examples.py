@@ -4,7 +4,6 @@ import hashlib
 import logging
 import os
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from contextlib import nullcontext
 from dataclasses import replace
 from functools import cache, partial
 from pathlib import PurePath
@@ -93,7 +92,7 @@ def resolve_examples(
     fetched = [fetch(example, stored.id_at) for example in (*query.like, *query.unlike)]
     exemplars = []
     for example in fetched:
-        with descriptors.naming(example.location) if example.location else nullcontext():
+        with descriptors.naming(example.location):
             exemplars.append(_exemplar(example, stored, wanted, compared, models))
     own_entries = {example.entry_id for example in fetched if example.entry_id is not None}
     given = {name: getattr(query, name) for name, form in FORMS.items() if form == "picture"}

@@ -47,9 +47,8 @@ def test_a_preview_is_upright_srgb_and_without_metadata():
     assert difference(image, original.rotate(270, expand=True)) < 3
 
 
-@pytest.mark.parametrize(("enlarge", "size"), [(False, (192, 128)), (True, (600, 400))])
-def test_a_preview_is_enlarged_only_on_request(enlarge, size):
-    assert Image.open(io.BytesIO(preview(saved(photo(0), "PNG"), 600, enlarge))).size == size
+def test_a_preview_is_never_enlarged():
+    assert Image.open(io.BytesIO(preview(saved(photo(0), "PNG"), 600))).size == (192, 128)
 
 
 def test_an_embedded_picture_that_spans_the_preview_is_used():

@@ -56,3 +56,24 @@ def test_neither_noise_nor_exposure_passes_for_sharpness(seed):
     shaken = np.mean([np.asarray(ImageChops.offset(scene, x, 0)) for x in range(4)], axis=0)
     for soft in (scene.filter(ImageFilter.GaussianBlur(0.8)), Image.fromarray(shaken.astype("u1"))):
         assert sharpness(with_noise(brightened(soft, 1.1), 0)) < sharpness(brightened(scene, 0.8))
+
+
+def test_bursts_follow_corrected_dates(library, folder):
+    def found(*dates):
+        for number, date in enumerate(dates):
+            (folder / f"{number}.xmp").write_text(
+                '<x:xmpmeta xmlns:x="adobe:ns:meta/"><rdf:RDF '
+                'xmlns:rdf="http://www.w3.org/1999/02/22-rdf-syntax-ns#"><rdf:Description '
+                f'xmlns:exif="http://ns.adobe.com/exif/1.0/" exif:DateTimeOriginal="{date}"/>'
+                "</rdf:RDF></x:xmpmeta>"
+            )
+        library.index(folder, reread=True, workers=0)
+        return len(library.bursts())
+
+    for number in range(2):
+        photo(0, (384, 256)).crop((4 * number, 0, 380 + 4 * number, 256)).save(
+            folder / f"{number}.jpg"
+        )
+    assert found() == 0
+    assert found("2020-01-01T10:00:00", "2020-01-01T10:00:01") == 1
+    assert found("2020-01-01T10:00:00", "2023-01-01T10:00:01") == 0

@@ -88,7 +88,7 @@ def test_a_failed_export_leaves_the_old_file(indexed, library, tmp_path, monkeyp
     (tmp_path / "out.parquet").write_text("old")
     monkeypatch.setitem(sys.modules, "pyarrow", None)
     for source, name, cause in [
-        (indexed[0], "out.parquet", r"-m pip install .*\[parquet\]"),
+        (indexed[0], "out.parquet", r"pip install .*pyarrow"),
         (indexed[0], "out.xlsx", r"\.parquet, \.npz, \.csv"),
         (library, "out.parquet", "no library"),
     ]:

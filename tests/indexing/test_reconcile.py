@@ -3,6 +3,7 @@ import os
 import shutil
 import subprocess
 import sys
+from itertools import product
 from unittest import mock
 
 import pytest
@@ -224,3 +225,16 @@ def test_identical_files_are_each_looked_for_once_and_keep_their_own_ids(
     first.rename(tmp_path / "third")
     assert index(tmp_path / "third") == {"moved": 30}
     assert [entry.id for entry in library.entries()] == ids
+
+
+def test_copies_in_two_sources_do_not_add_up_to_a_move(index, tmp_path):
+    paths = write_photos(tmp_path / "drive", 6)
+    index(tmp_path / "drive")
+    for number, name in enumerate("ab"):
+        write_photos(tmp_path / name, 1, 10 + number)
+        index(tmp_path / name)
+    for name, path in product("ab", paths[:3]):
+        shutil.copy(path, tmp_path / name / f"copy of {path.name}")
+    (tmp_path / "drive").rename(tmp_path / "unplugged")
+    counts = index()
+    assert (counts["added"], counts.get("moved")) == (6, None)

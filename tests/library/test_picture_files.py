@@ -112,8 +112,13 @@ def test_the_file_with_edits_leads_its_twin_and_an_enlargement(library, tmp_path
     scaled(Image.open(path), 1.5).save(folder / "0 large.jpg", quality=60)
     shutil.copy(path, folder / "work.jpg")
     (folder / "work.jpg.pp3").touch()
+    os.utime(path, (0, 0))
     library.index(folder, workers=0)
     assert [entry.location for entry in library.list(fold=True)] == [str(folder / "work.jpg")]
+    # Were the large file the oldest, the others would be its exports.
+    os.utime(path)
+    os.utime(folder / "0 large.jpg", (0, 0))
+    assert [entry.location for entry in library.list(fold=True)] == [str(folder / "0 large.jpg")]
 
 
 @needs_links
@@ -140,9 +145,9 @@ def test_two_files_of_one_shot_stay_a_pair(library, cards, tmp_path):
 
 
 def test_jpegs_are_upright_and_bare(library, cards, tmp_path):
-    library.put("sku/1", photo(9))
-    copied = library.copy_to(tmp_path / "out", [*cards, "item:sku/1"], size=300)
-    assert set(contents(tmp_path / "out")) == {"IMG_1.jpg", "IMG_1 (2).jpg", "sku_1.jpg"}
+    library.put("sku/1.red", photo(9))
+    copied = library.copy_to(tmp_path / "out", [*cards, "item:sku/1.red"], size=300)
+    assert set(contents(tmp_path / "out")) == {"IMG_1.jpg", "IMG_1 (2).jpg", "sku_1.red.jpg"}
     with Image.open(copied.files[0]) as image:
         assert (image.size, dict(image.getexif())) == ((200, 300), {})
 

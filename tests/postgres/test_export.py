@@ -75,7 +75,7 @@ def test_readers_see_the_old_state_until_all_is_sent_and_after_a_failure(shop, u
 def test_the_manuals_sql_joins_a_shops_table_and_uses_the_index(shop, url, sql):
     shop.export(url)
     sql("CREATE TABLE products AS SELECT key sku, key AS name, id % 2 stock FROM cisbop_pictures")
-    manual = (Path(__file__).parents[2] / "docs" / "scale.md").read_text("utf-8")
+    manual = (Path(__file__).parents[2] / "docs" / "production.md").read_text("utf-8")
     (block,) = re.findall(r"```sql\n(.*?)```", manual, re.DOTALL)
     *settings, query = filter(str.strip, block.split(";"))
     for setting in [*settings, "SET enable_sort = off"]:

@@ -141,3 +141,17 @@ def test_a_learned_metric_is_searched_by_its_own_distances_and_bounded(compiled)
     assert distances[5] == 0
     np.testing.assert_allclose(distances, term.distances(stored[5], stored), 1e-5, 1e-4)
     assert len(nearest(scorer, 10).scored) < ROWS / 5
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_any_bounds_give_each_row_once_and_the_search_ends(seed):
+    """Every 256th row guides the guess at how many are near, and here misleads it."""
+    random = np.random.default_rng(seed)
+    lower = random.exponential(size=20_000).astype(np.float32)
+    lower[::256] *= 10.0 ** -random.integers(5)
+    scores = lower + random.exponential(10.0 ** -random.integers(4), len(lower))
+    for exact, n in ((scores, 10), (scores * np.nan, 0)):
+        scorer = mock.Mock(lower_bounds=lower.copy, scores=exact.__getitem__)
+        found = nearest(scorer, 10)
+        assert sorted(found.rows) == sorted(np.argsort(exact)[:n])
+        assert len(set(found.scored)) == len(found.scored)

@@ -2,7 +2,6 @@
 
 import math
 import os
-import re
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
@@ -20,6 +19,7 @@ from cisbop.examples import fetch
 from cisbop.query import Example, Hit, Query, Region
 from cisbop.search.examples import Distribution
 from cisbop.sources import locate
+from cisbop.sources.locations import name_of
 
 _MOST_TILES = 120
 
@@ -63,7 +63,7 @@ def draw_sheet(
     for hit in hits[:_MOST_TILES]:
         shared = "" if hit.colours_shared is None else f"  ·  {hit.colours_shared:.0f}% colours"
         caption = f"{hit.rank}.  {hit.score:+.2f}{shared}"
-        tiles.append(Tile(_opened(hit.id, preview, id_at), caption, _last_part(hit.location)))
+        tiles.append(Tile(_opened(hit.id, preview, id_at), caption, name_of(hit.location)))
     return draw_tiles(tiles, [each for each in distributions if len(each.distances) > 1])
 
 
@@ -127,7 +127,7 @@ def _draw_distribution(axes: Axes, distribution: Distribution) -> None:
 def _name(example: Example) -> str:
     if isinstance(example, Region):
         return f"part of {_name(example.picture) or 'a picture'}"
-    return _last_part(locate(example)) if isinstance(example, str | os.PathLike) else ""
+    return name_of(locate(example)) if isinstance(example, str | os.PathLike) else ""
 
 
 def _opened(
@@ -147,7 +147,3 @@ def _palette_image(palette: str) -> Image.Image:
     wanted = [swatch.colour for swatch in parse_palette(palette) if swatch.share != 0]
     stripes = Image.fromarray(np.array([wanted or [(220, 220, 220)]], dtype=np.uint8))
     return stripes.resize((400, 300), Image.Resampling.NEAREST)
-
-
-def _last_part(location: str) -> str:
-    return re.split(f"[/{re.escape(os.sep)}]", location)[-1]

@@ -28,8 +28,6 @@ from cisbop.decoding.loader import (
 from cisbop.errors import PictureError, import_extra
 
 if TYPE_CHECKING:
-    import numpy as np
-    from numpy.typing import NDArray
     from rawpy import RawPy
 
 # LibRaw's `flip`.

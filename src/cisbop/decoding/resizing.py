@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image, ImageChops
 
+from cisbop import limits
 from cisbop.arrays import Pixels
 from cisbop.decoding.arrays import image_of_array
 from cisbop.decoding.decode import ENOUGH_PIXELS, decode, decode_to_span, from_image
@@ -14,7 +15,6 @@ from cisbop.query import Box
 
 SMALL_PREVIEW_SIDE = 360
 _MOST_ELONGATED = 8  # Long side over short side: 1024 px for the working picture.
-_LONGEST_JPEG = 65_500
 
 
 def working_picture(image: Image.Image, short_side: int = 128) -> NDArray[np.uint8]:
@@ -29,14 +29,14 @@ def working_picture(image: Image.Image, short_side: int = 128) -> NDArray[np.uin
     return np.array(image)
 
 
-def preview(data: bytes, long_side: int, enlarge: bool = False) -> bytes:
+def preview(data: bytes, long_side: int) -> bytes:
     """An upright sRGB JPEG of the picture in `data`, without metadata.
 
-    Its long side is `long_side`, or that of the picture if that is less and `enlarge` is off.
+    Its long side is `long_side`, or that of the picture if that is less.
     """
     image = decode_to_span(data, long_side).image
-    scale = min(long_side, _LONGEST_JPEG) / max(image.size)
-    if scale < 1 or enlarge:
+    scale = min(long_side, limits.JPEG_SIDE) / max(image.size)
+    if scale < 1:
         width, height = (max(1, round(side * scale)) for side in image.size)
         image = image.resize((width, height), Image.Resampling.LANCZOS, reducing_gap=3)
     jpeg = io.BytesIO()

@@ -1,1 +1,1 @@
-"""Finding copies and bursts, judging which files are spare, and moving those away and back."""
+"""Finding copies, bursts and the sources of a picture, and moving spare files away and back."""

@@ -17,7 +17,7 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
-from cisbop.arrays import Floats, Ints, Mask
+from cisbop.arrays import Floats, Ints, Mask, chunks
 from cisbop.cues.fingerprint import SIDE, WHOLE_SPAN, Fingerprints, resampling, unpack
 
 Number = TypeVar("Number", bound=np.generic)
@@ -54,7 +54,7 @@ _CELLS_EACH = 3
 NEARLY_WHOLE = 0.96
 """Fingerprints place a window too roughly to tell a crop that keeps more from none."""
 
-_CHUNK = 4096
+CHUNK = 4096
 _PAIRS_AT_ONCE = 256
 
 
@@ -80,14 +80,14 @@ def likely_copies(
     """
     rows = np.arange(len(fingerprints))
     new, old = (rows, rows[:0]) if is_new is None else (rows[is_new], rows[~is_new])
-    turns = np.vstack([_turned_outlines(unpack(fingerprints[c]).grey) for c in _chunks(rows)])
+    turns = np.vstack([_turned_outlines(unpack(fingerprints[c]).grey) for c in chunks(rows, CHUNK)])
     done = 0
     for wholes, parts in ((new, rows), (old, new)):
         if len(wholes) and len(parts):
             filed = _OutlineIndex(turns[parts], parts, len(wholes))
-            chunks = _chunks(wholes)
-            found = parallel_map(partial(_matches, fingerprints, filed), chunks)
-            for chunk, matches in zip(chunks, found, strict=True):
+            batches = chunks(wholes, CHUNK)
+            found = parallel_map(partial(_matches, fingerprints, filed), batches)
+            for chunk, matches in zip(batches, found, strict=True):
                 yield from matches
                 on_progress(done := done + len(chunk))
 
@@ -95,10 +95,6 @@ def likely_copies(
 def _matches(fingerprints: Floats, filed: "_OutlineIndex", wholes: Ints) -> list[Match]:
     suspects = filed.suspects(unpack(fingerprints[wholes]).grey, wholes)
     return [*aligned_matches(fingerprints, suspects)]
-
-
-def _chunks(rows: Ints) -> list[Ints]:
-    return np.array_split(rows, 1 + len(rows) // _CHUNK)
 
 
 def aligned_matches(fingerprints: Floats, pairs: Ints) -> Iterator[Match]:

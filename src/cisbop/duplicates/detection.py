@@ -1,21 +1,23 @@
 """The search for copies or bursts among a library's files.
 
-Suspects are looked up once for each content. They fall into clusters, and each of those is a
-*case* that is judged by itself, so a change to one file or decision costs only its own case.
+Suspects are looked up only for the contents that are new or have changed. They fall into clusters,
+and each of those is a *case* that is judged by itself, so a change to one file or decision costs
+only its own case.
 """
 
+import zlib
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import Generic, NamedTuple, TypeVar
 
 import numpy as np
 
 from cisbop import sources
-from cisbop.arrays import Floats, Mask
+from cisbop.arrays import Floats
 from cisbop.cues.fingerprint import FINGERPRINT
 from cisbop.duplicates.advice import Adviser, Companions, Preferences
 from cisbop.duplicates.bursts import Burst, burst_pairs, resolve_bursts
@@ -104,7 +106,7 @@ class Search(Generic[G]):
     """A method, and what it has learnt so far. Threads may share one."""
 
     method: Method[G]
-    evidence: Evidence = field(default_factory=Evidence)
+    evidence: Evidence
 
     def run(
         self,
@@ -148,13 +150,20 @@ class Search(Generic[G]):
         on_progress: Callable[[int], None],
     ) -> dict[str, str]:
         evidence, contents, problems = self.evidence, list(files), dict[str, str]()
-        is_new: Mask = np.array([content not in evidence.looked_up for content in contents], bool)
-        if is_new.any():
+        states = dict(zip(contents, map(_state, files.values(), fingerprints), strict=True))
+        new = {
+            content for content in contents if evidence.looked_up.get(content) != states[content]
+        }
+        if new:
+            is_new = np.array([content in new for content in contents])
             entries = list(files.values())
             job = LookUp(entries, fingerprints, is_new, pool.map, on_progress, problems.__setitem__)
-            evidence.suspects |= {(contents[a], contents[b]) for a, b in self.method.suspects(job)}
+            found = {(contents[a], contents[b]) for a, b in self.method.suspects(job)}
+            evidence.suspects = {pair for pair in evidence.suspects if new.isdisjoint(pair)} | found
             # A content that is away just now has not met the new ones, so it is new if it returns.
-            evidence.looked_up = {c for c in contents if files[c][0].location not in problems}
+            evidence.looked_up = {
+                c: states[c] for c in contents if files[c][0].location not in problems
+            }
         return problems
 
     def _judge(
@@ -177,6 +186,11 @@ class Search(Generic[G]):
             groups = []
             problems[str(error.filename)] = f"it cannot be listed: {error.strerror}"
         return Case(contents, pairs, states, groups, problems)
+
+
+def _state(entries: Sequence[Entry], fingerprint: Floats) -> int:
+    details = ascii((entries[0].camera, entries[0].captured)).encode()
+    return zlib.crc32(details + fingerprint.tobytes())
 
 
 def _renumbered(pairs: Sequence[Pair], contents: Sequence[str]) -> tuple[list[str], list[Pair]]:

@@ -18,11 +18,11 @@ from cisbop.duplicates.differences import SHARPNESS_SIDE, sharpness
 from cisbop.duplicates.local_files import Digests, OnProblem, Variant
 from cisbop.errors import CisbopError
 from cisbop.files import write_file
-from cisbop.store.array_files import CACHE
+from cisbop.store.array_files import CACHE, modified
 
 T = TypeVar("T")
 
-VERSION = 2
+VERSION = 3
 """Raise it whenever the same files would give other evidence."""
 
 _FILES_HELD = 4
@@ -37,7 +37,8 @@ class Frame(NamedTuple):
 class Evidence:
     """Contents are known by their SHA-256 in hexadecimal, so all of it outlasts a move."""
 
-    looked_up: set[str] = field(default_factory=set)
+    looked_up: dict[str, int] = field(default_factory=dict)
+    """The contents whose suspects are known, each with a checksum of what was looked up."""
     suspects: set[tuple[str, str]] = field(default_factory=set)
     """The pairs (whole, part), among those looked up, that are worth comparing."""
     comparisons: dict[str, tuple[Comparison, Comparison] | None] = field(default_factory=dict)
@@ -57,30 +58,40 @@ class EvidenceFile:
     """Evidence in a library's cache, with the folders that the page was last told to prefer."""
 
     def __init__(self, library: Path, name: str) -> None:
-        self.path, self._is_saved = library / CACHE / "copies" / f"{name}.json", False
+        self.path = library / CACHE / "copies" / f"{name}.json"
+        self._modified: int | None = None
         self.evidence, self.prefer = Evidence(), tuple[str, ...]()
 
     def load(self) -> None:
-        """It is only a cache, so one that is damaged or of another version is passed over."""
-        with suppress(OSError, ValueError):
-            saved = TypeAdapter(_Saved).validate_python(json.loads(self.path.read_bytes()))
-            self.prefer, self._is_saved = saved.prefer, True
-            if saved.version == VERSION:
-                self.evidence = saved.evidence
+        self.prefer = self._read().prefer
+
+    def follow(self) -> None:
+        """Take the file's evidence if another has written it.
+
+        `forget` deletes it, and what it held of those pictures must not come back.
+        """
+        if self._modified != modified(self.path):
+            self._read()
 
     def save(self) -> None:
-        self.forget_if_erased()
+        self.follow()
         saved = TypeAdapter(_Saved).dump_python(_Saved(VERSION, self.prefer, self.evidence))
         with suppress(OSError):
             self.path.parent.mkdir(parents=True, exist_ok=True)
             # Unlike Pydantic's, this JSON can hold a folder's name that is no valid text.
             write_file(self.path, json.dumps(saved, default=list).encode())
-            self._is_saved = True
+            self._modified = modified(self.path)
 
-    def forget_if_erased(self) -> None:
-        """`forget` deletes the file, and what it held of those pictures must not come back."""
-        if self._is_saved and not self.path.exists():
-            self.evidence, self._is_saved = Evidence(), False
+    def _read(self) -> _Saved:
+        """It is only a cache, so one that is damaged or of another version is passed over."""
+        saved = _Saved()
+        with suppress(OSError, ValueError, TypeError, KeyError):
+            self._modified = modified(self.path)
+            fields = json.loads(self.path.read_bytes())
+            kept = fields if fields["version"] == VERSION else {"prefer": fields["prefer"]}
+            saved = TypeAdapter(_Saved).validate_python(kept)
+        self.evidence = saved.evidence
+        return saved
 
 
 class Comparer:

@@ -1,7 +1,9 @@
 """Folding a list of pictures, so that each is shown once, by its best file. No file is read."""
 
+import math
 import os
 from collections.abc import Mapping, Sequence
+from pathlib import Path
 
 import numpy as np
 
@@ -51,16 +53,32 @@ def _differ(one: Entry, other: Entry, fingerprints: Mapping[int, Floats]) -> boo
 def best_first(files: Sequence[Entry]) -> list[Entry]:
     """By pixels, the camera's record, bytes, and then by being within reach and having sidecars.
 
-    A file with more pixels than another of its format, yet fewer bytes, counts as enlarged.
+    A file with more pixels than an older one of its format, yet fewer bytes, counts as enlarged.
     """
     if len(files) < 2:
         return list(files)
-    kinds = {(each.format, each.width * each.height, each.size) for each in files}
+    dates = {each: _modified(each) for each in files}
+    dated = [each for each in files if not math.isnan(dates[each])]
+    oldest = {
+        (e.format, e.width * e.height, e.size): dates[e]
+        for e in sorted(dated, key=dates.__getitem__, reverse=True)
+    }
 
     def merits(entry: Entry) -> tuple[int, ...]:
         pixels = entry.width * entry.height
-        is_enlarged = any(f == entry.format and p < pixels and b > entry.size for f, p, b in kinds)
+        is_enlarged = any(
+            f == entry.format and p < pixels and b > entry.size and date < dates[entry]
+            for (f, p, b), date in oldest.items()
+        )
         at_hand = os.access(entry.location, os.R_OK), count_sidecars(entry.location)
         return not is_enlarged, pixels, bool(entry.camera), entry.size, *at_hand, entry.rating or 0
 
     return sorted(files, key=merits, reverse=True)
+
+
+def _modified(entry: Entry) -> float:
+    """When the file was last written, or NaN, which is neither older nor newer than any."""
+    try:
+        return Path(entry.location).stat().st_mtime
+    except (OSError, ValueError):
+        return math.nan

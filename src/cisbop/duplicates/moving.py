@@ -9,7 +9,6 @@ import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, field
-from itertools import count
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
@@ -31,6 +30,7 @@ from cisbop.duplicates.transfer import (
 )
 from cisbop.errors import SourceError
 from cisbop.export import links
+from cisbop.export.names import numbered
 from cisbop.sources.listing import MOVED_MARK, package_of
 from cisbop.store.decisions import Decisions
 from cisbop.text import counted
@@ -218,10 +218,8 @@ class _Mover:
 
     def move(self, path: Path, facts: FileFacts, to: Destination, **notes: Any) -> MoveRecord:
         wanted = to.folder / _relative(path, to.roots)
-        others = (wanted.with_stem(f"{wanted.stem} ({number})") for number in count(2))
-        target = wanted
-        while os.path.lexists(target):
-            target = next(others)
+        places = map(wanted.with_stem, numbered(wanted.stem))
+        target = next(place for place in places if not os.path.lexists(place))
         name = target.relative_to(to.folder).as_posix()
         record = MoveRecord(str(path), name, _drive_of(path), self._batch, facts, **notes)
         append_record(to.folder, record)

@@ -14,11 +14,11 @@ from typing import Any, NamedTuple, TypeVar
 import numpy as np
 from PIL import Image, ImageFilter
 
-from cisbop.arrays import Floats, Ints, Mask
+from cisbop.arrays import Floats, Ints, Mask, chunks
 from cisbop.cues.fingerprint import SIDE, fingerprint, unpack
 from cisbop.decoding.decode import decode
 from cisbop.descriptors import read_unchanged
-from cisbop.duplicates.candidates import SUSPECTS_EACH, likely_copies, whole_outlines
+from cisbop.duplicates.candidates import CHUNK, SUSPECTS_EACH, likely_copies, whole_outlines
 from cisbop.duplicates.differences import smoothed
 from cisbop.duplicates.groups import Pair
 from cisbop.duplicates.local_files import OnProblem, state_of
@@ -100,7 +100,7 @@ def _by_pixels_and_fingerprints(job: LookUp) -> Iterator[Pair]:
 
 def _among_the_faint(job: LookUp) -> Iterator[Pair]:
     spreads = [
-        each[:, : SIDE**2].std(axis=1, dtype=np.float32) for each in _chunks(job.fingerprints)
+        each[:, : SIDE**2].std(axis=1, dtype=np.float32) for each in chunks(job.fingerprints, CHUNK)
     ]
     faint = np.flatnonzero(np.concatenate(spreads) < _FAINT)
     if len(faint) > 1 and job.is_new[faint].any():
@@ -118,13 +118,11 @@ def _contrast_fingerprint(image: Image.Image) -> Floats:
     return fingerprint(np.repeat(levels[..., None], 3, axis=2))
 
 
-def _chunks(fingerprints: Floats) -> list[Floats]:
-    return np.array_split(fingerprints, 1 + len(fingerprints) // 4096)
-
-
 def _crowds(fingerprints: Floats) -> Iterator[_Crowd]:
     """The sets of lookalikes that are too large for each member's few suspects to cover."""
-    outlines = np.vstack([whole_outlines(unpack(chunk).grey) for chunk in _chunks(fingerprints)])
+    outlines = np.vstack(
+        [whole_outlines(unpack(chunk).grey) for chunk in chunks(fingerprints, CHUNK)]
+    )
     # Like outlines mostly fall on the same sides of random planes, which finds the places to look.
     planes = np.random.default_rng(0).standard_normal((outlines.shape[1], _HASH_BITS))
     keys = (outlines @ planes > 0) @ (1 << np.arange(_HASH_BITS))

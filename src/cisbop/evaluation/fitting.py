@@ -6,11 +6,10 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property, partial
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from cisbop.errors import QueryError
 from cisbop.evaluation.judgments import Dataset
-from cisbop.evaluation.metric_fit import MetricFit
 from cisbop.evaluation.outside_metrics import Embeddings, by_title
 from cisbop.evaluation.results import RESAMPLES, Evaluation
 from cisbop.evaluation.weights import Weighting, fit_weights
@@ -19,6 +18,9 @@ from cisbop.query import cue_tree, learned
 from cisbop.query.cue_tree import Cues, Node
 from cisbop.query.learned import LearnedMetric, is_metric_file, metric_path
 from cisbop.workers.pool import OnProgress
+
+if TYPE_CHECKING:
+    from cisbop.evaluation.metric_fit import MetricFit
 
 
 @dataclass(frozen=True)
@@ -30,7 +32,7 @@ class Fit:
     """
 
     weighting: Weighting | None
-    _learn: Callable[[], MetricFit] = field(repr=False, compare=False)
+    _learn: Callable[[], "MetricFit"] = field(repr=False, compare=False)
 
     @property
     def weights(self) -> dict[str, float]:
@@ -58,7 +60,7 @@ class Fit:
         return self.learning.metric
 
     @cached_property
-    def learning(self) -> MetricFit:
+    def learning(self) -> "MetricFit":
         """The metric's ridge, and its tests on held-out votes and pictures."""
         return self._learn()
 
@@ -92,6 +94,8 @@ def fit_dataset(
     on_progress: OnProgress = lambda done, total: None,
 ) -> Fit:
     """`cisbop.fit`, on pictures that have been described already."""
+    from cisbop.evaluation.metric_fit import MetricFit  # It loads SciPy.
+
     weighting = None
     if not by_title(embeddings) and len(dataset.terms_of(cues)) > 1:
         weighting = fit_weights(

@@ -307,7 +307,7 @@ _READERS: dict[Header, Callable[[JudgmentFile], Judgments]] = {
 
 def load_dataset(
     pictures: str | os.PathLike[str],
-    judgments: GivenJudgments | None,
+    judgments: GivenJudgments,
     cues: CueSets = None,
     *,
     display: DisplayLike = LINEARISED,
@@ -321,8 +321,6 @@ def load_dataset(
     screen = find_display(display)
     wanted = cues_of(cues, screen)
     folder = PictureFolder(pictures)
-    if judgments is None:
-        raise JudgmentError(f"name a CSV file of judgments on the pictures in {folder.path}")
     judged, file = read_judgments(judgments, folder)
     population = _library_of_study(file, screen) if file.is_of_study else None
     names = [*file.names, *_rest_of_library(file, population)]

@@ -217,9 +217,10 @@ def fit_weights(
         if supported := _is_clear(gain := decide(graded)[-1]):
             notes.append(_GRADED.format(gain))
     notes += [] if supported else [_UNSUPPORTED]
+    chance = CHANCE.get(type(dataset.judgments))
     return Weighting(
         _weighted(tree, learned if supported else start),
-        Evaluation(results, notes, simulated=dataset.simulated),
+        Evaluation(results, notes, simulated=dataset.simulated, chance=chance),
         _weighted(tree, learned if learned.any() else start),
         supported,
     )

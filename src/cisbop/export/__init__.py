@@ -1,1 +1,1 @@
-"""Writing a library's vectors out for other programs."""
+"""Handing a library's vectors and pictures to other programs."""

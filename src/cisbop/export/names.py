@@ -1,10 +1,11 @@
 """Names for pictures that are gathered in one folder, so that each keeps its own sidecars."""
 
 import re
-import unicodedata
 from collections.abc import Iterable, Iterator
 from itertools import count
 from pathlib import PurePosixPath
+
+from cisbop.query.filters import folded
 
 _LONGEST_STEM = 200  # Bytes. With a number and an ending, a name stays within the usual 255.
 _NOT_ON_EVERY_DISK = re.compile(r'[\\/:*?"<>|\x00-\x1f\ud800-\udfff]|^\.')
@@ -22,7 +23,10 @@ def numbered(stem: str) -> Iterator[str]:
 
 
 class Stems:
-    """The stems in use. A picture needs one of its own, or another's IMG_1.xmp would be its too."""
+    """The stems in use. A picture needs one of its own, or another's IMG_1.xmp would be its too.
+
+    Some disks tell apart neither capitals nor the two spellings of an accent.
+    """
 
     def __init__(self, names: Iterable[str] = ()) -> None:
         self._taken: set[str] = set()
@@ -30,16 +34,11 @@ class Stems:
             self.add(name)
 
     def __contains__(self, stem: str) -> bool:
-        return _folded(stem) in self._taken
+        return folded(stem) in self._taken
 
     def add(self, name: str) -> None:
-        parts = _folded(name).split(".")
+        parts = folded(name).split(".")
         self._taken.update(".".join(parts[:end]) for end in range(1, len(parts) + 1))
 
     def free(self, stem: str) -> str:
         return next(each for each in numbered(stem) if each not in self)
-
-
-def _folded(name: str) -> str:
-    """As disks that tell apart neither capitals nor the two spellings of an accent see it."""
-    return unicodedata.normalize("NFC", name).casefold()

@@ -5,7 +5,7 @@ import json
 import os
 import sqlite3
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from contextlib import nullcontext, suppress
+from contextlib import suppress
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -73,10 +73,8 @@ def prepare_batch(
 def _open(picture: object, cues: Sequence[Cue]) -> Finding | CisbopError:
     try:
         data = _as_bytes(picture)
-        naming = (
-            descriptors.naming(picture) if isinstance(picture, str | os.PathLike) else nullcontext()
-        )
-        with naming, pool.fatal_after(allowance(data)):
+        location = picture if isinstance(picture, str | os.PathLike) else None
+        with descriptors.naming(location), pool.fatal_after(allowance(data)):
             return open_bytes(data, cues, Task("", is_item=True), {})
     except CisbopError as error:
         return error

@@ -38,8 +38,8 @@ def index(
     exclude: Sequence[str],
     workers: Workers,
     on_progress: OnProgress,
-    reread: bool = False,
-    on_backfill: Callable[[list[str]], None] = lambda cues: None,
+    reread: bool,
+    on_backfill: Callable[[list[str]], None],
 ) -> Report:
     """Bring `store` up to date with the `given` sources, or with all that it knows."""
     with closing(workers):

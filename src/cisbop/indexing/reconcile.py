@@ -75,7 +75,9 @@ def _only(arrivals: Iterable[Arrivals], keep: Callable[[KnownFile, int], bool]) 
 
 def _count_moves(arrivals: Sequence[Arrivals]) -> int:
     """How many entries can move, as each old and each new one takes part only once."""
-    return sum(min(len(old), len(dict(new))) for new, old in arrivals)
+    olds = Counter(old.row for old in {old for each in arrivals for old in each.old})
+    news = Counter(new.row for new in {new for each in arrivals for new, _ in each.new})
+    return (olds & news).total()
 
 
 def _kept_paths(

@@ -43,7 +43,9 @@ def find_groups(
     known = stored.evidence.looked_up
     found = Search(method, stored.evidence).run(files, fingerprints, preferences, on_progress)
     if under:  # One folder's search must not cost the next search of all.
-        stored.evidence.looked_up = max(known, stored.evidence.looked_up, key=len)
+        now = stored.evidence.looked_up
+        unchanged = {each: state for each, state in known.items() if now.get(each, state) == state}
+        stored.evidence.looked_up = max(unchanged, now, key=len)
     if is_kept:
         stored.save()
     for location, reason in sorted(found.problems.items()):

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import NamedTuple, TypeAlias
 
 from cisbop import sources
+from cisbop.decoding.formats import is_named_as_picture
 from cisbop.decoding.resizing import preview
 from cisbop.descriptors import read_unchanged
 from cisbop.errors import CisbopError, QueryError
@@ -99,14 +100,18 @@ def _jpegs(entries: Sequence[Entry], size: int, library: Path | None) -> Taking:
     shrink = partial(preview, long_side=size)
     with examine_files(addresses, measure=shrink, workers_pay_from=1) as findings:
         for entry, found in zip(entries, findings, strict=True):
-            if found.problem:
+            if entry.key and not library:
+                yield Skipped(entry.location, "an item's picture is only in its own library")
+            elif found.problem:
                 yield Skipped(entry.location, out_of_reach(entry, size) or found.problem)
             elif found.hash != entry.hash and not entry.key:
                 yield Skipped(
                     entry.location, "has changed since it was indexed: run `cisbop index`"
                 )
             else:
-                stem, _ = stem_and_suffix(entry.key or sources.name_of(entry.location))
+                name = entry.key or sources.name_of(entry.location)
+                # In a key such as shoe.red, what follows the dot is no file's type.
+                stem, _ = stem_and_suffix(name if is_named_as_picture(name) else f"{name}.jpg")
                 yield Taken(stem, entry.id, [File(".jpg", found.measured, time.time())])
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import logging
 import threading
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager
 from pathlib import Path
 
 import cv2
@@ -14,6 +14,7 @@ from cachetools import LRUCache, cached
 from PIL import Image
 
 from cisbop import descriptors, examples
+from cisbop.arrays import chunks
 from cisbop.cues.registry import find_cue
 from cisbop.decoding.decode import decode, from_image
 from cisbop.decoding.resizing import SMALL_PREVIEW_SIDE, cut_region
@@ -69,8 +70,8 @@ def trace(view: View, picture: Picture | Identity, exclude: Iterable[int] = ()) 
     files = view.entries_of({entry.row for entry in found if regions[entry.hash]})
     return [
         Original(each.location, each.id, each.key, box, each.width, each.height)
-        for each in best_first(files)
-        if (box := regions[each.hash]) and each.id not in excluded
+        for each in best_first([each for each in files if each.id not in excluded])
+        if (box := regions[each.hash])
     ]
 
 
@@ -79,8 +80,7 @@ def _opened(view: View, picture: Picture | Identity) -> tuple[Image.Image, list[
     content, own, box, location = examples.fetch(plain(picture), view.id_at)
     if isinstance(content, int):
         content = previews.read_entry(view.snapshot.folder, entry_of(view, content))
-    naming = descriptors.naming(location) if location else nullcontext()
-    with naming, descriptors.file_or_image(content) as given:
+    with descriptors.naming(location), descriptors.file_or_image(content) as given:
         side = tracing.PICTURE_SIDE
         image = (decode(given, side) if isinstance(given, bytes) else from_image(given)).image
     return cut_region(image, box) if box else image, [] if own is None else [own]
@@ -115,8 +115,9 @@ def _containing(view: View, image: Image.Image) -> list[int]:
         _CROP_AREA * descriptors.describe_picture(image, [cue], view.snapshot.display)[cue.name]
     )
     rows, stored = np.flatnonzero(files), collection.vectors[cue.name]
-    chunks = np.array_split(rows, 1 + len(rows) // _ROWS_AT_ONCE)
-    held = np.concatenate([np.minimum(stored[some], needed).sum(axis=1) for some in chunks])
+    held = np.concatenate(
+        [np.minimum(stored[some], needed).sum(axis=1) for some in chunks(rows, _ROWS_AT_ONCE)]
+    )
     best: list[int] = rows[np.argsort(-held, kind="stable")[:_BY_CONTAINMENT]].tolist()
     return best
 
@@ -133,6 +134,5 @@ def _shown_box(folder: Path, entry: Entry, samples: Sequence[Sample]) -> Box | N
 @cached(LRUCache(256), key=lambda _, entry: entry.hash, lock=threading.Lock())
 def _sample(folder: Path, entry: Entry) -> Sample:
     """From the preview that indexing kept. A folder's pictures share many candidates."""
-    stored = previews.cached_preview(folder, entry, SMALL_PREVIEW_SIDE)
-    jpeg = stored or previews.any_preview(folder, entry, SMALL_PREVIEW_SIDE)
+    jpeg = previews.any_preview(folder, entry, SMALL_PREVIEW_SIDE)
     return Sample(decode(jpeg).image, tracing.SOURCE_SIDE)

@@ -124,7 +124,10 @@ def _from_term(term: str) -> Tree:
 
 
 def from_json(value: object, depth: int = 1) -> Tree:
-    """Parse ``{"children": [...]}``, ``{"cue": ...}`` or text. It never reads a file."""
+    """Parse ``{"children": [...]}``, ``{"cue": ...}``, ``{"learned": ...}`` or text.
+
+    It never reads a file.
+    """
     limits.check(depth, limits.TREE_DEPTH, "levels in a query tree")
     if isinstance(value, str):
         return from_text(value)

@@ -6,7 +6,6 @@ axes. The Euclidean distance between two such vectors is a true distance, whatev
 
 import base64
 import json
-import math
 import os
 from collections.abc import Mapping
 from contextlib import suppress
@@ -159,7 +158,7 @@ def _is_sound(metric: LearnedMetric) -> bool:
         bool(metric.inputs)
         and is_metric_file(metric.name)
         and all(each.length > 0 for each in metric.inputs)
-        and all(0 < factor < math.inf for factor in factors)
+        and all(1e-15 < factor < 1e15 for factor in factors)
         and bool(np.isfinite(metric.axes).all())
         and np.allclose(metric.axes @ metric.axes.T, np.eye(len(metric.gains)), atol=1e-5)
     )

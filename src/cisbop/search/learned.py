@@ -8,7 +8,7 @@ from functools import partial
 
 import numpy as np
 
-from cisbop.arrays import Floats, Ints, Vectors
+from cisbop.arrays import Floats, Ints, Vectors, chunks
 from cisbop.search import threads
 from cisbop.search.bounds import BLOCK, add_scans
 from cisbop.search.collection import Collection
@@ -69,8 +69,8 @@ class LearnedDistance:
         stored = self._joined.read(
             {cue.name: np.asarray(vectors[cue.name]) for cue in self._joined.cues}
         )
-        chunks = np.array_split(rows, 1 + len(rows) // _ROWS_AT_ONCE)
-        return np.concatenate(threads.in_parallel(lambda some: self._on_axes(stored[some]), chunks))
+        parts = chunks(rows, _ROWS_AT_ONCE)
+        return np.concatenate(threads.in_parallel(lambda some: self._on_axes(stored[some]), parts))
 
     def _on_axes(self, vectors: Floats) -> Floats:
         """Each one's coordinates, and then a little less than the weighted sum of their squares.

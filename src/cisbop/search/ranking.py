@@ -166,12 +166,12 @@ def nearest(scorer: Scorer, n: int, hidden: Ints = NO_ROWS) -> Ranked:
     near, reach = _lowest(lower, min(n * _NEAR_PER_RESULT, int(len(lower) * _NEAR_SHARE)))
     rows, scores = NO_ROWS, np.empty(0)
     done, limit, batch = np.nan, np.inf, n * _SEEDS_PER_RESULT
-    while not done >= limit:
+    while not done >= limit:  # All rows whose bound is at most `done` are scored.
         if done >= reach:
             near, reach = _lowest(lower, batch, limit)
         near = near[~(lower[near] <= done)]
         bounds = lower[near]
-        done = min(reach, limit, _nth(bounds, _unbounded(bounds) + batch))
+        done = float(np.fmax(done, min(reach, limit, _nth(bounds, _unbounded(bounds) + batch))))
         if len(new := near[bounds <= done]):
             rows, scores = np.concatenate([rows, new]), np.concatenate([scores, scorer.scores(new)])
         limit, batch = _nth(scores, n), _GROWTH * max(batch, len(rows))
@@ -195,7 +195,7 @@ def lower_bounds(scorer: Scorer, hidden: Ints = NO_ROWS) -> Floats:
 def _lowest(lower: Floats, count: int, limit: float = np.inf) -> tuple[Ints, float]:
     """The unbounded rows and about `count` with the lowest bounds, and the highest such bound."""
     subsample = lower[::_STRIDE]
-    reach = float(np.fmin(limit, _nth(subsample, _unbounded(subsample) + count // _STRIDE + 2)))
+    reach = min(limit, _nth(subsample, _unbounded(subsample) + count // _STRIDE + 2))
     return np.flatnonzero(lower <= reach), reach
 
 
@@ -204,7 +204,9 @@ def _unbounded(bounds: Floats) -> int:
 
 
 def _nth(values: Floats, n: int) -> float:
-    return float(np.partition(values, n - 1)[n - 1]) if n <= len(values) else np.inf
+    """The n-th lowest, or infinity if fewer are numbers."""
+    found = float(np.partition(values, n - 1)[n - 1]) if n <= len(values) else np.inf
+    return np.inf if np.isnan(found) else found
 
 
 def explain(scorer: Scorer, rows: Ints) -> Iterator[Reasons]:

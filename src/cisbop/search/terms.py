@@ -8,7 +8,7 @@ from typing import Any, NoReturn
 
 import numpy as np
 
-from cisbop.arrays import Floats, Ints, Vectors
+from cisbop.arrays import Floats, Ints, Vectors, chunks
 from cisbop.colour.display import Display
 from cisbop.cues.cue import METRICS, Batch, Cue, CueFilter
 from cisbop.cues.registry import find_cue
@@ -73,7 +73,7 @@ class Term:
         """`viewed` as float32, for so many pictures that it is worth taking a few at a time."""
         stored = self.read(vectors)
         viewed = np.empty((len(stored), self.length), np.float32)
-        for rows in np.array_split(np.arange(len(stored)), 1 + len(stored) // _CHUNK_ROWS):
+        for rows in chunks(np.arange(len(stored)), _CHUNK_ROWS):
             viewed[rows] = self.view(stored[rows])
         return viewed
 

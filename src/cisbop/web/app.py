@@ -44,7 +44,7 @@ def create_app(
 
     Args:
         token: What readers must show. Without it, only requests made to localhost are answered.
-        write_token: What writers must show. Without it, no item can be changed.
+        write_token: What writers must show, and those who take originals or add the models.
         indexer: Runs for as long as the application does.
         move_to: Where files are set aside. Without it they stay on their drives, and setting
             them aside needs the write token even on localhost.

@@ -1,4 +1,4 @@
-"""Work that goes on beside the requests: indexing, and the searches for copies and bursts."""
+"""Work beside the requests: indexing, adding the models, and looking for copies and bursts."""
 
 import logging
 import threading
@@ -256,7 +256,7 @@ class CopySearch(Generic[G]):
                 self._searched = view.snapshot.revision, (prefer := self.prefer)
                 files = by_content(view.entries())
                 fingerprints = read_fingerprints(view, files)
-            self._stored.forget_if_erased()
+            self._stored.follow()
             preferences = Preferences(read_decisions(self._library.folder), prefer)
             found = self._search.run(files, fingerprints, preferences, job.advance)
             with self._lock:

@@ -22,7 +22,8 @@ from cisbop.store.filtering import FolderSummary
 from cisbop.store.summary import Status
 from cisbop.web.jobs import Stage
 
-_FILE = {"schema": {"type": "string", "format": "binary"}}
+BINARY = {"type": "string", "format": "binary"}
+_FILE = {"schema": BINARY}
 TAKES_A_FILE = {"requestBody": {"required": True, "content": {"application/octet-stream": _FILE}}}
 
 

@@ -86,13 +86,12 @@ class SecurityHeaders:
     """Tell browsers to run only our scripts, and to let no other site frame or embed us."""
 
     app: ASGIApp
-    policy: str = POLICY
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         async def send_with_headers(message: Message) -> None:
             if message["type"] == "http.response.start":
                 headers = MutableHeaders(scope=message)
-                headers["content-security-policy"] = self.policy
+                headers["content-security-policy"] = POLICY
                 headers["cross-origin-resource-policy"] = "same-origin"
                 headers["referrer-policy"] = "same-origin"
                 headers["x-content-type-options"] = "nosniff"

@@ -182,7 +182,7 @@ async def require_mover(state: State, request: Request) -> None:
 
 
 async def require_writer(state: State, request: Request) -> None:
-    """The dependency of routes that change items or give originals. Localhost alone may not."""
+    """For routes that change the library or give originals, which localhost alone may not use."""
     if not state.tokens.write:
         raise HTTPException(403, "this server has no write token: start it with CISBOP_WRITE_TOKEN")
     if not state.tokens.allow_writing(request):

@@ -60,12 +60,9 @@ def wake() -> None:
     """Do nothing. Running it makes a new worker import this module, and so the decoders."""
 
 
-_LONGEST_JPEG = 65_500
-
-
 def full_size_jpeg(data: bytes) -> bytes:
     """Upright, in sRGB and without metadata, at a quality that adds no flaws of its own."""
     image = decode(data, limits.PIXELS).image
-    image.thumbnail((_LONGEST_JPEG, _LONGEST_JPEG))
+    image.thumbnail((limits.JPEG_SIDE, limits.JPEG_SIDE))
     image.save(jpeg := io.BytesIO(), "JPEG", quality=100, subsampling="4:4:4")
     return jpeg.getvalue()

@@ -14,6 +14,7 @@ from fastapi.responses import StreamingResponse
 from pydantic import Field
 from starlette.concurrency import iterate_in_threadpool, run_in_threadpool
 
+from cisbop import limits
 from cisbop.descriptors import read_unchanged
 from cisbop.errors import SourceError
 from cisbop.export.names import stem_and_suffix
@@ -32,7 +33,7 @@ router = APIRouter(tags=["pictures"])
 class Selection(LibraryPictures):
     """Pictures to take away: their originals and sidecars, or JPEGs of a long side `size`."""
 
-    size: int | None = Field(None, ge=1, le=65_500)
+    size: int | None = Field(None, ge=1, le=limits.JPEG_SIDE)
 
 
 @dataclass

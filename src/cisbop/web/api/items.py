@@ -10,7 +10,7 @@ from starlette.convertors import PathConvertor, register_url_convertor
 from cisbop.errors import QueryError
 from cisbop.indexing.item_changes import Delete, Metadata, SetMetadata, check_key
 from cisbop.web import serialisation, uploads
-from cisbop.web.schemas import Picture
+from cisbop.web.schemas import BINARY, Picture
 from cisbop.web.security import Json, refusal
 from cisbop.web.state import State, require_writer
 
@@ -25,10 +25,9 @@ register_url_convertor("text", _AnyText())
 router = APIRouter(prefix="/items", tags=["items"])
 
 _WRITES = [Depends(require_writer)]
-_FILE = {"type": "string", "format": "binary"}
-_PARTS = {"picture": _FILE, "metadata": {"type": "string", "description": "JSON."}}
+_PARTS = {"picture": BINARY, "metadata": {"type": "string", "description": "JSON."}}
 _PICTURE = {
-    "application/octet-stream": {"schema": _FILE},
+    "application/octet-stream": {"schema": BINARY},
     "multipart/form-data": {"schema": {"type": "object", "properties": _PARTS}},
 }
 _METADATA = {"application/json": {"schema": {"type": "object"}}}

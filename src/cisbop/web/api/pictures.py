@@ -1,7 +1,5 @@
 """Pictures, the library's or uploaded: singly, as charts, and as a board."""
 
-import os
-import re
 from typing import Annotated
 
 from fastapi import APIRouter, Query, Request, Response
@@ -13,6 +11,7 @@ from cisbop.errors import LibraryError, PictureError, SourceError
 from cisbop.query import Box, cue_tree
 from cisbop.query.fields import Entry
 from cisbop.search.terms import cues_read, resolve
+from cisbop.sources.locations import name_of
 from cisbop.text import printable
 from cisbop.web import diagrams, serialisation, tasks
 from cisbop.web.diagrams import Charts
@@ -144,7 +143,7 @@ async def contact_sheet(state: State, board: Board) -> Response:
     tiles: list[tuple[bytes | None, str]] = []
     locations = await run_in_threadpool(_locations, state, board)
     for picture, location in zip(board.pictures, locations, strict=True):
-        name = re.split(f"[/{re.escape(os.sep)}]", location or "upload")[-1]
+        name = name_of(location or "upload")
         try:
             tiles.append(((await state.preview(picture, PREVIEW_SIDES[0]))[0], name))
         except (SourceError, PictureError):

@@ -23,6 +23,7 @@ from cisbop.query.wire import GivenExample, PictureRegion, query_from_json
 from cisbop.sources.locations import is_item
 from cisbop.web import serialisation
 from cisbop.web.schemas import (
+    BINARY,
     Browse,
     Count,
     Counts,
@@ -169,13 +170,12 @@ def _page(library: Library, hits: Sequence[Hit], request: Search) -> list[FoundP
     return [found(hit) for hit in hits[request.offset :] if hit.id in group_of]
 
 
-_FILE = {"type": "string", "format": "binary"}
 _ADDED: dict[str, dict[str, Any]] = {
-    "examples": {"type": "array", "items": _FILE, "description": "Added to the query's own."},
-    "picture": _FILE,
+    "examples": {"type": "array", "items": BINARY, "description": "Added to the query's own."},
+    "picture": BINARY,
 }
 _FILES = {name: _ADDED[form] for name, form in FORMS.items() if form in _ADDED} | {
-    "upload": {"type": "array", "items": _FILE, "description": "Named in the query by SHA-256."}
+    "upload": {"type": "array", "items": BINARY, "description": "Named in the query by SHA-256."}
 }
 _PARTS = {"query": {"type": "string", "description": "JSON, as for /api/search."}, **_FILES}
 _FORM = {"multipart/form-data": {"schema": {"type": "object", "properties": _PARTS}}}

@@ -100,6 +100,8 @@ export function sheet(title, ...children) {
 
 export const section = (title, ...children) => h("section", {}, h("h3", {}, title), children);
 
+export const says = (text) => h("p", {}, text);
+
 export const hint = (...children) => h("p.hint", {}, children);
 
 /** Run `redraw`, and give the focus back to the control that then stands in the same place. */

@@ -1,4 +1,4 @@
-// The page's whole state lives in its URL, so that back, reload and links work.
+// But for what stored.js keeps, the page's state is its URL, so that back, reload and links work.
 // Only the scroll place is kept beside it, in the same entry of the browser's history.
 
 import { readExample, writeExample } from "./query/examples.js";

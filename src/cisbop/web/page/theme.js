@@ -1,5 +1,9 @@
 // A classic script, so that the chosen theme is in place before the first paint.
-document.documentElement.dataset.theme = localStorage.getItem("cisbop-theme") ?? "";
+try {
+  document.documentElement.dataset.theme = localStorage.getItem("cisbop-theme") ?? "";
+} catch {
+  // A browser that keeps nothing follows the system.
+}
 
 document.addEventListener("DOMContentLoaded", () => {
   document.getElementById("theme").addEventListener("click", () => {

@@ -38,10 +38,7 @@ export const withCondition = (where, field, condition) => [
 ];
 
 /** Conditions with one more. A picture can have many keywords, but just one of all else. */
-export function withChoice(where, field, value) {
-  const condition = `${field}=${value}`;
-  return field === "keyword" ? [...where, condition] : withCondition(where, field, condition);
-}
+export const withChoice = (where, field, value) => withTyped(where, [`${field}=${value}`]);
 
 const TYPED_CONDITION = /(?<=^|\s)([\w.-]+) ?(!=|<=|>=|[=<>~]) ?(?:"([^"]*)"|(\S+))/g;
 const TYPED_YEARS =

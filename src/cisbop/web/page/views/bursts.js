@@ -1,9 +1,9 @@
 // Frames that were taken within seconds and look alike, sharpest first.
 
-import { h } from "../dom.js";
+import { h, says } from "../dom.js";
 import { counted, moment } from "../format.js";
 import { groupCard } from "./group_card.js";
-import { leftOut, lookAgain, nothingFound, says, searchView } from "./group_search.js";
+import { leftOut, lookAgain, nothingFound, searchView } from "./group_search.js";
 import { movedFiles } from "./setting_aside.js";
 
 export const bursts = searchView("bursts", {

@@ -1,11 +1,11 @@
 // The library's copies in groups: spare, suggested, or in need of a look. Nothing here deletes.
 
-import { button, h, segments } from "../dom.js";
+import { button, h, says, segments } from "../dom.js";
 import { counted, fileSize, grouped, nameOf } from "../format.js";
 import { library } from "../library.js";
 import * as route from "../route.js";
 import { groupCard } from "./group_card.js";
-import { leftOut, lookAgain, nothingFound, says, searchView } from "./group_search.js";
+import { leftOut, lookAgain, nothingFound, searchView } from "./group_search.js";
 import { decide, movedFiles, setAside, unticked } from "./setting_aside.js";
 
 const KINDS = { identical: "Identical", same: "Same picture", cropped: "Cropped" };

@@ -1,13 +1,12 @@
 // A library without pictures, and the files that could not become any.
 
 import * as api from "../api.js";
-import { button, emptyState, h, icon, sheet } from "../dom.js";
+import { button, emptyState, h, icon, says, sheet } from "../dom.js";
 import { counted, listed } from "../format.js";
 import { library } from "../library.js";
 import * as route from "../route.js";
 
 const MOST_LISTED = 1000;
-const says = (text) => h("p", {}, text);
 
 /** What every view shows while the library holds nothing. */
 export function emptyLibrary() {

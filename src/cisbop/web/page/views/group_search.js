@@ -1,7 +1,7 @@
 // What the Copies and Bursts views share: start a search, wait for it, and show its pages.
 
 import * as api from "../api.js";
-import { button, emptyState, fill, h, icon, keepingFocus } from "../dom.js";
+import { button, emptyState, fill, h, icon, keepingFocus, says } from "../dom.js";
 import { capitalised, counted } from "../format.js";
 import { library } from "../library.js";
 import { moveFocus } from "./group_card.js";
@@ -12,8 +12,6 @@ const PAGE = 20;
 const MOST = 1000;
 
 const gist = (found) => JSON.stringify({ ...found, finished: null, progress: null });
-
-export const says = (text) => h("p", {}, text);
 
 /**
  * A view of the search at `path`. `parts` gives its `noun` and `symbol`, the `invitation` to start,
@@ -55,7 +53,7 @@ export function searchView(path, parts) {
         found = await ask(signal);
       }
       const before = gist(latest);
-      const isBehind = library.isIndexing || found.behind || found.state === "running";
+      const isBehind = library.stage === "pictures" || found.behind || found.state === "running";
       latest = { ...found, isBehind };
       if (!ifChanged || gist(latest) !== before) redraw();
     } catch (error) {

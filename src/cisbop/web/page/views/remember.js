@@ -1,6 +1,6 @@
 // "Find the picture I remember": nine pictures a round, of which the user picks the closest.
 
-import { button, emptyState, fill, h, hint, icon, iconButton } from "../dom.js";
+import { button, emptyState, fill, h, hint, icon, iconButton, says } from "../dom.js";
 import { capitalised, nameOf } from "../format.js";
 import { fitted, thumbnail } from "../pictures/preview.js";
 import * as route from "../route.js";
@@ -127,7 +127,6 @@ async function show(state, _how, query) {
 }
 
 function noMore(rounds, error) {
-  const says = (text) => h("p", {}, text);
   if (error) {
     const again = button("", route.refresh, "Try again");
     return emptyState(

@@ -1,7 +1,7 @@
 // The wall: the results of a search, the pictures that pass a filter, the selection, or random ones.
 
 import * as api from "../api.js";
-import { button, emptyState, fill, h, icon, keepingFocus, segments } from "../dom.js";
+import { button, emptyState, fill, h, icon, keepingFocus, says, segments } from "../dom.js";
 import { describeQuery } from "../editors/chips.js";
 import { capitalised, counted, month } from "../format.js";
 import { library } from "../library.js";
@@ -182,7 +182,6 @@ function aimSwitch({ examples, cues = "" }) {
 }
 
 function nothingFound(order, { isFiltered }, error) {
-  const says = (text) => h("p", {}, text);
   const unfilter = () => route.change({ where: [], under: [] });
   const lift = isFiltered && button("", unfilter, "Remove the filter");
   if (error) {

@@ -13,7 +13,7 @@ const picks = new Map();
 const keyOf = (pictures) => pictures.map(({ id }) => id).join();
 const total = (files) => files.reduce((sum, { size }) => sum + size, 0);
 
-export const amount = (files, size, noun = "file") => `${counted(files, noun)} (${fileSize(size)})`;
+const amount = (files, size) => `${counted(files, "file")} (${fileSize(size)})`;
 
 /** The ids that are ticked in a group: at first only its best file's, or for review all. */
 export const kept = ({ pictures, isForReview }) =>
