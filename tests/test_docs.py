@@ -136,7 +136,7 @@ def test_links_lead_somewhere(page):
 
 
 def test_the_modules_that_the_manual_names_exist():
-    for page in ("architecture.md", "thesis.md"):
+    for page in ("architecture.md", "method.md"):
         named = re.findall(r"`([a-z_/]+(?:/|\.py))`", (ROOT / "docs" / page).read_text("utf-8"))
         assert len(named) > 10
         assert [name for name in named if not (ROOT / "src" / "cisbop" / name).exists()] == []

@@ -70,16 +70,12 @@ def test_an_unfit_python_is_refused_with_the_remedy(make, tmp_path, flaw, remedy
 
 
 @pytest.mark.parametrize(
-    ("module", "wanted"),
-    [
-        (ROOT / "src" / "cisbop" / "errors.py", f"-e {shlex.quote(f'{ROOT}[s3]')}"),
-        ("/my env/site-packages/cisbop/errors.py", "'.[s3]' in cisbop's folder"),
-    ],
-    ids=["a clone", "a copy"],
+    ("has_pip", "start"),
+    [(True, "'/my env/python' -m pip install"), (None, "uv pip install --python '/my env/python'")],
 )
-def test_a_missing_extra_names_this_pythons_own_pip(monkeypatch, module, wanted):
-    monkeypatch.setattr("sys.executable", "/my env/bin/python")
-    monkeypatch.setattr("cisbop.errors.__file__", str(module))
+def test_a_missing_extra_names_its_packages_and_this_python(monkeypatch, has_pip, start):
+    monkeypatch.setattr("sys.executable", "/my env/python")
+    monkeypatch.setattr("importlib.util.find_spec", lambda name: has_pip)
     with pytest.raises(MissingExtraError) as raised:
         import_extra("no_such_module", extra="s3")
-    assert str(raised.value).endswith(f": run '/my env/bin/python' -m pip install {wanted}")
+    assert str(raised.value).endswith(f": run {start} 's3fs>=2025.1'")
