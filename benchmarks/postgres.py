@@ -3,8 +3,8 @@
 Usage: python -m benchmarks.postgres [--library DIR] [--queries N]
 
 It exports the library, by default that of 60,000 pictures and then one of as many blends with the
-models' vectors, to a server of its own on loopback
-with PostgreSQL's default settings. The examples are photographs that the library does not draw on.
+models' vectors, to a server of its own on loopback with PostgreSQL's default settings. The examples
+are photographs that the library does not draw on.
 """
 
 import argparse

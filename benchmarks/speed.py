@@ -1,4 +1,4 @@
-"""Print the table of docs/speed.md.
+"""Print the times behind docs/speed.md, each beside its baseline.
 
 Usage: python -m benchmarks.speed [searching] [indexing] [models] [items] [repeats]
 """
