@@ -282,6 +282,14 @@ def test_a_preview_is_the_librarys(local, backend):
     assert backend.preview(local.library.entry(5)) == local.library.preview(5)
 
 
+def test_a_picture_may_be_named_by_its_location(local, backend):
+    entry, item = local.library.entry(5), local.library.entry("item:sku/2")
+    assert backend.preview(entry.location) == local.library.preview(5)
+    assert [group[0].id for group in backend.fold([entry.location, "item:sku/2"])] == [5, item.id]
+    with pytest.raises(QueryError, match="item:none is not in the library"):
+        backend.preview("item:none")
+
+
 def test_the_command_line_answers_alike_and_says_what_it_left_out(local, opening, run, tmp_path):
     asking = ("search", "item:sku/2", "--where", "in_stock!=true", "--json")
     done = run(*asking, *opening, "--sheet", tmp_path / "sheet.png")

@@ -20,7 +20,7 @@ from cisbop import descriptors, errors, limits
 from cisbop.decoding.arrays import image_of_array
 from cisbop.decoding.resizing import cut_region
 from cisbop.errors import QueryError, ServerError
-from cisbop.examples import fetch, ids_of
+from cisbop.examples import fetch, fetch_to_trace, id_of, ids_of
 from cisbop.indexing.item_changes import Metadata, check_key, checked_metadata
 from cisbop.postgres import is_database_url, require_extra
 from cisbop.query import (
@@ -30,11 +30,10 @@ from cisbop.query import (
     Identity,
     Picture,
     Query,
-    as_id,
     wire,
 )
-from cisbop.query.backend import Backend
-from cisbop.query.example_forms import plain, several
+from cisbop.query.backend import Backend, Named
+from cisbop.query.example_forms import several
 from cisbop.query.facets import Facets
 from cisbop.query.fields import Entry
 from cisbop.query.query import Converters
@@ -251,16 +250,16 @@ class Remote(Backend):
         groups = self._server.ask("POST", "/fold", {"pictures": ids})["groups"]
         return [[*map(wire.entry_from_json, group)] for group in groups]
 
-    def preview(self, picture: Identity, long_side: int = 384) -> bytes:
+    def preview(self, picture: Named, long_side: int = 384) -> bytes:
         """An upright sRGB JPEG. The server rounds `long_side` up to 384, 768 or 2048."""
-        path = f"/pictures/{as_id(picture)}/preview?size={long_side:d}"
+        path = f"/pictures/{self._id_of(picture)}/preview?size={long_side:d}"
         return self._server.send("GET", path).content
 
     def trace(
-        self, picture: Picture | Identity, *, exclude: Iterable[Identity] = ()
+        self, picture: Picture | Identity, *, exclude: Iterable[Named] = ()
     ) -> list[Original]:
         """As `Library.trace`."""
-        content, own, box, location = fetch(plain(picture), self._id_at)
+        content, own, box, location = fetch_to_trace(picture, self._id_at)
         if box:
             raise QueryError("a server traces whole pictures: cut the region out first")
         if isinstance(content, int):
@@ -269,7 +268,7 @@ class Remote(Backend):
             path = "/trace" if own is None else f"/trace?exclude={own}"
             with descriptors.naming(location):
                 answer = self._server.send("POST", path, file_of(content)).json()
-        excluded = {*map(as_id, several(exclude))}
+        excluded = {*map(self._id_of, several(exclude))}
         return [wire.from_json(Original, e) for e in answer["sources"] if e["id"] not in excluded]
 
     def facets(self) -> Facets:
@@ -296,6 +295,9 @@ class Remote(Backend):
     def delete(self, key: str) -> bool:
         """As `Library.delete`."""
         return bool(self._server.ask("DELETE", _item_path(key))["existed"])
+
+    def _id_of(self, picture: Named) -> int:
+        return id_of(picture, self._id_at)
 
     def _id_at(self, location: str) -> int | None:
         found: int | None = self._server.ask("POST", "/lookup", {"locations": [location]})["ids"][0]

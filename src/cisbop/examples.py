@@ -6,7 +6,7 @@ import os
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import cache, partial
-from pathlib import PurePath
+from pathlib import Path, PurePath
 from typing import Any, NamedTuple, Protocol, runtime_checkable
 
 from PIL import Image
@@ -20,6 +20,7 @@ from cisbop.decoding.decode import from_image
 from cisbop.decoding.resizing import cut_region
 from cisbop.errors import QueryError, SourceError
 from cisbop.query import Box, Example, Query, Region
+from cisbop.query.example_forms import as_id, plain
 from cisbop.query.query import FORMS, Criteria, convert
 from cisbop.search.collection import Exemplar
 from cisbop.search.terms import Term, cues_read
@@ -117,6 +118,15 @@ def ids_of(examples: Iterable[object], id_at: Callable[[str], int | None]) -> se
     return {each for each in found if isinstance(each, int)}
 
 
+def id_of(picture: object, id_at: Callable[[str], int | None]) -> int:
+    """Of one of the library's pictures, however it is named."""
+    if not isinstance(picture, str | os.PathLike):
+        return as_id(picture)
+    if (found := id_at(locate(picture))) is None:
+        raise QueryError(f"{locate(picture)} is not in the library")
+    return found
+
+
 def fetch(example: Example, id_at: Callable[[str], int | None]) -> FetchedExample:
     """Read an example. One of the library's own that is out of reach is given by its id."""
     if isinstance(example, Region):
@@ -142,6 +152,13 @@ def fetch(example: Example, id_at: Callable[[str], int | None]) -> FetchedExampl
             hint = "To search by words, give them as --text, or in Python as text="
             raise SourceError(f"{error}. {hint}") from error
         raise
+
+
+def fetch_to_trace(picture: Example, id_at: Callable[[str], int | None]) -> FetchedExample:
+    """A link is not its file, which may be its source: a data set's splits are often links."""
+    fetched = fetch(plain(picture), id_at)
+    is_link = isinstance(picture, str | os.PathLike) and Path(picture).expanduser().is_symlink()
+    return fetched._replace(entry_id=None) if is_link else fetched
 
 
 def _exemplar(

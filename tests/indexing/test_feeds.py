@@ -139,6 +139,10 @@ def test_a_feed_on_a_server_fetches_each_picture_once_and_no_local_file(
         (["Emma", "NA", "Faux"], ["Emma", "NA", "Faux"]),
         (["TRUE", "FALSCH", "maybe"], [True, False, "maybe"]),
         (["yes", "no", "F"], ["yes", "no", "F"]),
+        (
+            ['["S", 38]', "[]", "[new] hat", "[[1]]", "a, b"],
+            [["S", 38], [], "[new] hat", "[[1]]", "a, b"],
+        ),
     ],
 )
 def test_a_cell_holds_what_its_author_means(cells, values):

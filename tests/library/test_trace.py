@@ -119,3 +119,14 @@ def test_the_command_traces_a_folder_and_a_server_agrees(run, held, tmp_path):
         assert source["region"][2:] == pytest.approx([0.6, 0.6], abs=0.02)
         assert new == {"picture": str(folder / "new.jpg"), "sources": []}
     assert run("trace", folder / "broken.jpg", "--library", held.library.folder).code == 1
+
+
+def test_the_file_that_a_link_leads_to_is_its_source(held, tmp_path):
+    (link := tmp_path / "leak.jpg").symlink_to(held.paths[1])
+    with (
+        Server("serve", "--library", held.library.folder) as server,
+        cisbop.connect(server.url) as remote,
+    ):
+        for library in (held.library, remote):
+            assert [source.location for source in library.trace(link)] == [str(held.paths[1])]
+            assert library.trace(held.paths[1]) == library.trace(link, exclude=held.paths[1]) == []

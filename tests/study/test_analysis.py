@@ -5,6 +5,7 @@ import re
 
 import pytest
 
+import cisbop.study
 from cisbop.errors import CisbopError, StudyError
 from cisbop.study import analyse, export, simulate
 from cisbop.study.run.answers import Answers
@@ -117,6 +118,21 @@ def test_an_export_cannot_overwrite_the_answers(answered):
     with pytest.raises(StudyError, match=r"end its name in \.csv"):
         export(answered, answered.folder / "answers.sqlite")
     assert analyse(answered).trials
+
+
+def test_an_export_replaces_only_an_earlier_one_of_its_own_study(answered, tmp_path):
+    export(answered, path := tmp_path / "answers.csv")
+    earlier = path.read_text("utf-8")
+    cisbop.study.withdraw(answered, "careless")
+    export(answered, path)
+    assert "careless" in earlier
+    assert "careless" not in path.read_text("utf-8")
+    of_another_study = earlier.replace(".jpg", ".png")
+    for other in (of_another_study, "query,chosen,other\na.jpg,b.jpg,c.jpg\n"):
+        path.write_text(other, "utf-8")
+        with pytest.raises(StudyError, match="choose another name"):
+            export(answered, path)
+        assert path.read_text("utf-8") == other
 
 
 def test_a_rehearsal_or_no_answer_never_replaces_peoples_exported_answers(answered, tmp_path):

@@ -111,6 +111,16 @@ def test_each_file_is_set_aside_on_its_own_drive(api, library, photos, other_dri
     assert api.post("/duplicates/restore", json={"batch": moved["batch"]}).json()["files"] == 2
 
 
+def test_an_unplugged_source_does_not_change_where_files_go(api, library, photos):
+    (away := photos.with_name("away")).mkdir()
+    photo(9).save(away / "a.jpg")
+    library.index(away, workers=0)
+    away.rename(away.with_name("unplugged"))
+    (spare, *_) = searched(api)["offers"]
+    api.post("/duplicates/move", json={"pictures": spare["pictures"]})
+    assert (photos / FOLDER_NAME / "twin.jpg").exists()
+
+
 def test_a_move_is_refused_if_the_list_has_changed(api, library, photos):
     searched(api)
     first, twin, small, other = ids(library, photos, "000.jpg", "twin.jpg", "small.jpg", "002.jpg")

@@ -194,7 +194,7 @@ def _line_keys(curves: Sequence[Curve]) -> list[Line2D]:
     """The legend's keys for the kinds of line and mark."""
     keys = [Line2D([], [], color=MUTED, lw=1.7, label="fitted line")]
     if any(curve.published for curve in curves):
-        keys.append(Line2D([], [], color=MUTED, lw=1.1, ls=_DASHES, label="the thesis's line"))
+        keys.append(Line2D([], [], color=MUTED, lw=1.1, ls=_DASHES, label="Neumann (2001)"))
     if any(curve.equal_at for curve in curves):
         keys.append(Line2D([], [], color=MUTED, marker="o", ls="", label="0.5 in theory"))
     return keys
@@ -252,17 +252,17 @@ def _draw_shares(
 ) -> list[Line2D]:
     """Returns the keys for the legend."""
     for row, (_, value, low, high) in enumerate(shares):
-        axes.plot(value, row, "o", color=COLOURS[0], zorder=3)
+        axes.plot(value, row, "o", color=INK, zorder=3)
         if low is not None and high is not None:
-            axes.plot([low, high], [row, row], "|-", color=COLOURS[0], ms=8, zorder=3)
-    keys = [Line2D([], [], color=COLOURS[0], marker="o", label="with its 95% interval")]
+            axes.plot([low, high], [row, row], "|-", color=INK, ms=8, zorder=3)
+    keys = [Line2D([], [], color=INK, marker="o", label="score and 95% interval")]
     if scale.chance is not None:
         keys.append(axes.axvline(scale.chance, color=MUTED, lw=1, ls=":", label="chance"))
     if (agree := scale.between_observers) is not None:
         keys.append(axes.axvline(agree, color=ACCENT, lw=1, label="two observers agree"))
     if scale.ceiling:
-        axes.axvspan(*scale.ceiling, color=ACCENT, alpha=0.2, lw=1)
-        keys.append(Line2D([], [], color=ACCENT, alpha=0.2, lw=8, label="noise ceiling"))
+        axes.axvspan(*scale.ceiling, color=MUTED, alpha=0.25, lw=1)
+        keys.append(Line2D([], [], color=MUTED, alpha=0.25, lw=8, label="noise ceiling"))
     low, high = axes.dataLim.intervalx
     # Never so narrow that noise looks like a difference.
     room = max(0.05, (0.4 - (high - low)) / 2)

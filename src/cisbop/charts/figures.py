@@ -11,7 +11,7 @@ from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
-from matplotlib import font_manager, rcParams
+from matplotlib import font_manager, rc_context, rcParams
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.font_manager import FontProperties
@@ -51,7 +51,8 @@ def figure_path(path: Path) -> Path:
 
 
 def render(figure: Figure, kind: str = "png") -> bytes:
-    figure.savefig(file := io.BytesIO(), format=kind, dpi=130, metadata={"Creator": _CREATOR})
+    with rc_context({"pdf.fonttype": 42}):  # Publishers refuse the default, Type 3.
+        figure.savefig(file := io.BytesIO(), format=kind, dpi=130, metadata={"Creator": _CREATOR})
     return file.getvalue()
 
 

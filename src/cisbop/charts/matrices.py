@@ -11,7 +11,7 @@ from matplotlib.figure import Figure
 from PIL import Image
 
 from cisbop.arrays import Floats
-from cisbop.charts.figures import MUTED, PAPER, add_title, set_fonts, shortened
+from cisbop.charts.figures import INK, MUTED, PAPER, add_title, set_fonts, shortened
 
 _MOST_CELLS, _MOST_LABELS, _MOST_POINTS = 1000, 60, 2000
 
@@ -45,18 +45,22 @@ def draw_maps(matrices: Mapping[str, Floats], picture: Callable[[int], Image.Ima
         rows = np.unique(np.linspace(0, len(matrix) - 1, _MOST_POINTS).round().astype(np.intp))
         points, share = classical_scaling(matrix[np.ix_(rows, rows)])
         side = (np.ptp(points, axis=0).max() or 1) / np.clip(1.5 * len(rows) ** 0.5, 7, 22)
-        axes.plot(*points.T, ".", color=MUTED, ms=3, zorder=1)
-        for at in _apart(points, 0.75 * side):
+        drawn = _apart(points, 0.75 * side)
+        dots = np.delete(points, drawn, axis=0)
+        axes.plot(*dots.T, "o", color=INK, ms=3.5, mec=PAPER, mew=0.6, zorder=3)
+        for at in drawn:
             image = picture(int(rows[at]))
             image.thumbnail((200, 200))
             (x, y), (wide, high) = points[at], np.multiply(image.size, side / 2 / max(image.size))
             axes.imshow(image, extent=(x - wide, x + wide, y - high, y + high), zorder=2)
-        low, top = points.min(axis=0) - 0.6 * side, points.max(axis=0) + 0.6 * side
+        middle = (points.min(axis=0) + points.max(axis=0)) / 2
+        low, top = middle + np.array([[-1], [1]]) * (np.ptp(points, axis=0).max() / 2 + 0.6 * side)
         axes.set(xlim=(low[0], top[0]), ylim=(low[1], top[1]), xticks=(), yticks=())
         axes.spines[:].set_color(MUTED)
         which = f"{len(rows):,} of " * (len(rows) < len(matrix)) + f"{len(matrix):,} pictures"
         note = f"Classical scaling of {which}. The plane holds {share:.0%} of their variance."
-        add_title(axes, title, note, inches=6)
+        note += f" Dots stand for {len(dots):,} that would hide others." * bool(len(dots))
+        add_title(axes, title, note, inches=9)
     return set_fonts(figure)
 
 

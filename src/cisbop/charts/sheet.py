@@ -119,7 +119,9 @@ def _draw_distribution(axes: Axes, distribution: Distribution) -> None:
     axes.axvline(distances.mean(), color=ACCENT, linewidth=1)
     axes.set(yticks=(), facecolor="none")
     axes.set_title(f"{label}: distinctiveness {distinctiveness:.1f}", fontsize=9, loc="left")
-    axes.set_xlabel(f"distance to {len(distances):,} pictures", fontsize=8, color=MUTED)
+    axes.set_xlabel(
+        f"distance to {len(distances):,} pictures, and its mean", fontsize=8, color=MUTED
+    )
     axes.tick_params(labelsize=7.5, colors=MUTED)
     axes.spines[["left", "top", "right"]].set_visible(False)
 

@@ -180,6 +180,8 @@ def make_links(folder: Path, locations: Sequence[str]) -> None:
     say(f"linked {counted(made, 'picture')} in {folder}")
     if made < len(locations):
         say(f"left out {counted(len(locations) - made, 'picture')} without a file on this machine")
+    if away := sum(Path(each).is_absolute() and not Path(each).exists() for each in locations):
+        say(f"{counted(away, 'link')} will open only once the drive is back")
 
 
 def check_size(size: int | None, copy_to: Path | None) -> None:

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
+from cisbop.decoding.formats import is_named_as_picture
 from cisbop.duplicates import moving, transfer
 from cisbop.duplicates.advice import Preferences
 from cisbop.duplicates.detection import G, Method, Search, by_content, read_fingerprints
@@ -94,7 +95,12 @@ def local_drives(store: Store) -> set[Path]:
     with store.reading() as view:
         sources = source_records.known_sources(view.db).values()
     tops = {Path(at) for each in sources for at in (each.location, *each.drives) if is_local(at)}
-    return {top if top.is_dir() else top.parent for top in tops}
+    return {top.parent if _is_file(top) else top for top in tops}
+
+
+def _is_file(source: Path) -> bool:
+    """Of one that is set aside or unplugged, only its name tells."""
+    return source.is_file() if source.exists() else is_named_as_picture(source.name)
 
 
 def local_folder(folder: Location) -> str:

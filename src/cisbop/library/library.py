@@ -19,6 +19,7 @@ from cisbop.colour.display import Display, DisplayLike, find_display
 from cisbop.cues.cue import Cue
 from cisbop.cues.registry import find_cue, is_known
 from cisbop.errors import CisbopError, LibraryError, QueryError, SourceError
+from cisbop.examples import id_of
 from cisbop.grouping import grouped_search
 from cisbop.indexing.item_changes import Change, Delete, Metadata, Put, SetMetadata, Written
 from cisbop.library import previews
@@ -31,9 +32,9 @@ from cisbop.library.search import (
     searchable,
 )
 from cisbop.postgres import is_database_url, require_extra
-from cisbop.query.backend import Backend
+from cisbop.query.backend import Backend, Named
 from cisbop.query.cue_tree import Cues
-from cisbop.query.example_forms import Example, Examples, Identity, Picture, as_id, several
+from cisbop.query.example_forms import Example, Examples, Identity, Picture, several
 from cisbop.query.facets import Facets
 from cisbop.query.fields import Entry
 from cisbop.query.filters import Filter, Folders
@@ -138,7 +139,7 @@ class Library(Backend):
             return list(pool.map(lambda query: self.search(query, n, cues=cues), several(queries)))
 
     def trace(
-        self, picture: Picture | Identity, *, exclude: Iterable[Identity] = ()
+        self, picture: Picture | Identity, *, exclude: Iterable[Named] = ()
     ) -> builtins.list[Original]:
         """The files that a crop, a screenshot or an edit was made from, the best first; or none.
 
@@ -146,8 +147,9 @@ class Library(Backend):
         """
         from cisbop.library.trace import one_thread, trace
 
+        excluded = [*map(self._id_of, several(exclude))]
         with self.store.reading() as view, one_thread:
-            return trace(view, picture, [*map(as_id, several(exclude))])
+            return trace(view, picture, excluded)
 
     def rank(
         self, like: Query | Examples, picture: Location | Identity, *, cues: Cues = None
@@ -192,6 +194,9 @@ class Library(Backend):
     def _count(self, chosen: Filter, cues: Sequence[str]) -> tuple[int, LeftOut]:
         with self.store.reading() as view:
             return count_pictures(view, chosen, cues)
+
+    def _id_of(self, picture: Named) -> int:
+        return id_of(picture, lambda at: getattr(self.lookup([at])[0], "id", None))
 
     def _fold(self, ids: Sequence[int]) -> builtins.list[builtins.list[Entry]]:
         from cisbop.cues.fingerprint import FINGERPRINT

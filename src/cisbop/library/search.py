@@ -15,12 +15,12 @@ from cisbop.colour.display import Display
 from cisbop.cues.cue import Cue
 from cisbop.cues.registry import find_cue, held_models
 from cisbop.errors import QueryError
-from cisbop.examples import optional_models, resolve_examples
+from cisbop.examples import id_of, optional_models, resolve_examples
 from cisbop.grouping import Searchable
 from cisbop.library import previews
 from cisbop.query import Hit, Query
 from cisbop.query.cue_tree import Cues
-from cisbop.query.example_forms import Identity, as_id
+from cisbop.query.example_forms import Identity
 from cisbop.query.fields import Entry
 from cisbop.query.filters import NO_FILTER, Filter
 from cisbop.query.query import Criteria
@@ -31,7 +31,7 @@ from cisbop.search.collection import SAMPLE_SIZE, Collection, Exemplar, Origin
 from cisbop.search.defaults import Tier, tiers
 from cisbop.search.ranking import Scorer, compose, explain, needed_cues
 from cisbop.search.terms import Term, resolve
-from cisbop.sources.locations import Location, locate
+from cisbop.sources.locations import Location
 from cisbop.store.filtering import metadata_fields
 from cisbop.store.records import as_hit_attributes
 from cisbop.store.view import View
@@ -195,12 +195,7 @@ def library_tiers(view: View) -> list[Tier]:
 
 def entry_of(view: View, picture: Location | Identity) -> Entry:
     """The entry with this id or location, or a `QueryError`."""
-    if not isinstance(picture, str | os.PathLike):
-        return _find_entry(view, as_id(picture))
-    entry = view.entry_at(locate(picture))
-    if entry is None:
-        raise QueryError(f"{locate(picture)} is not in the library")
-    return entry
+    return _find_entry(view, id_of(picture, view.id_at))
 
 
 def scope(

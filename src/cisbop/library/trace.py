@@ -25,7 +25,7 @@ from cisbop.duplicates.tracing import Sample
 from cisbop.errors import CisbopError
 from cisbop.library import previews
 from cisbop.library.search import LibrarySearch, entry_of, library_tiers, scope, terms_in
-from cisbop.query.example_forms import Box, Identity, Picture, plain
+from cisbop.query.example_forms import Box, Identity, Picture
 from cisbop.query.fields import Entry
 from cisbop.query.query import Query
 from cisbop.query.records import Original
@@ -77,7 +77,7 @@ def trace(view: View, picture: Picture | Identity, exclude: Iterable[int] = ()) 
 
 def _opened(view: View, picture: Picture | Identity) -> tuple[Image.Image, list[int]]:
     """Large enough for a photograph that fills only a part of it, and its own entry's id."""
-    content, own, box, location = examples.fetch(plain(picture), view.id_at)
+    content, own, box, location = examples.fetch_to_trace(picture, view.id_at)
     if isinstance(content, int):
         content = previews.read_entry(view.snapshot.folder, entry_of(view, content))
     with descriptors.naming(location), descriptors.file_or_image(content) as given:

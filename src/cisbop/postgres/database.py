@@ -25,7 +25,7 @@ from cisbop.cues import words
 from cisbop.cues.cue import Cue
 from cisbop.decoding.resizing import preview
 from cisbop.errors import LibraryError, QueryError, SourceError
-from cisbop.examples import ResolvedQuery, optional_models, resolve_examples
+from cisbop.examples import ResolvedQuery, id_of, optional_models, resolve_examples
 from cisbop.grouping import Searchable, grouped_search
 from cisbop.memo import Memo
 from cisbop.postgres import schema
@@ -35,12 +35,10 @@ from cisbop.postgres.schema import Settings
 from cisbop.query import (
     Filter,
     Hit,
-    Identity,
     Query,
-    as_id,
     cue_tree,
 )
-from cisbop.query.backend import Backend
+from cisbop.query.backend import Backend, Named
 from cisbop.query.facets import Facets, make_facets
 from cisbop.query.fields import FIELDS, LOCAL_ATTRIBUTES, Entry, check_applicable, demands_value
 from cisbop.query.filters import Condition
@@ -309,11 +307,18 @@ class Database(Backend):
         with self._reading() as (revision, catalogue):
             return self._memo.get((revision, "facets"), catalogue.facets)
 
-    def preview(self, picture: Identity, long_side: int = 384) -> bytes:
+    def preview(self, picture: Named, long_side: int = 384) -> bytes:
         """An upright sRGB JPEG, if this machine can read the picture's location."""
         with self._reading() as (_, catalogue):
-            entry = catalogue.entry(as_id(picture))
+            entry = catalogue.entry(id_of(picture, catalogue.id_at))
         return preview(read_entry(entry), long_side)
+
+    def _id_of(self, picture: Named) -> int:
+        return id_of(picture, self._id_at)
+
+    def _id_at(self, location: str) -> int | None:
+        with self._reading() as (_, catalogue):
+            return catalogue.id_at(location)
 
     @contextmanager
     def _reading(self) -> Iterator[tuple[int, Catalogue]]:

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import builtins
+import os
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Sequence
-from typing import Any, Self, TypeVar
+from typing import Any, Self, TypeAlias, TypeVar
 
 from cisbop import limits
 from cisbop.query import cue_tree
-from cisbop.query.example_forms import Examples, Identity, as_id
+from cisbop.query.example_forms import Examples, Identity
 from cisbop.query.facets import Facets
 from cisbop.query.fields import Entry
 from cisbop.query.filters import Filter, Folders, Where
@@ -17,6 +18,8 @@ from cisbop.query.query import Criteria, Query, as_query, check_count
 from cisbop.query.records import Hit, LeftOut, PictureCount
 
 R = TypeVar("R", Hit, Entry)
+Named: TypeAlias = Identity | str | os.PathLike[str]
+"""One of a library's pictures, by its id or its location."""
 
 _BEYOND = 100
 
@@ -78,12 +81,12 @@ class Backend(ABC):
         end = len(self) if n is None else int(offset + n)
         return self._folded(lambda count: self._list(chosen, count, 0), end)[offset:]
 
-    def fold(self, pictures: Iterable[Identity]) -> builtins.list[builtins.list[Entry]]:
+    def fold(self, pictures: Iterable[Named]) -> builtins.list[builtins.list[Entry]]:
         """These pictures in groups that each show one picture, each with its best file first.
 
         The groups keep the order given. Pictures that have left the library are left out.
         """
-        ids, step = [*dict.fromkeys(map(as_id, pictures))], limits.RESULTS
+        ids, step = [*dict.fromkeys(map(self._id_of, pictures))], limits.RESULTS
         return [
             group for at in range(0, len(ids), step) for group in self._fold(ids[at : at + step])
         ]
@@ -118,12 +121,15 @@ class Backend(ABC):
         """The years, cameras, lenses, keywords, formats and values of metadata, with counts."""
 
     @abstractmethod
-    def preview(self, picture: Identity, long_side: int = 384) -> bytes:
+    def preview(self, picture: Named, long_side: int = 384) -> bytes:
         """One of the library's pictures as an upright sRGB JPEG without metadata."""
 
     @abstractmethod
     def close(self) -> None:
         """Let go of files and connections."""
+
+    @abstractmethod
+    def _id_of(self, picture: Named) -> int: ...
 
     @abstractmethod
     def _search(self, query: Query, n: int) -> builtins.list[Hit]: ...

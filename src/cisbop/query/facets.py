@@ -41,12 +41,18 @@ def make_facets(
     """From the counts of the years, cameras, lenses, keywords and formats, and of the metadata."""
     years, cameras, lenses, keywords, formats = map(_by_spelling, details)
     own = defaultdict[str, list[FacetValue]](list)
-    for name, value, count in sorted(metadata, key=lambda row: (row[0], -row[2], str(row[1]))):
+    for name, value, count in sorted(metadata, key=_in_order):
         if value is not None and value != "" and len(own[name]) < _MOST_VALUES:
             own[name].append(FacetValue(value, count))
     years.sort(key=lambda year: str(year.value), reverse=True)
     fields = list(dict.fromkeys([*FIELDS, *metadata_fields]))
     return Facets(years, cameras, lenses, keywords, formats, fields, dict(own))
+
+
+def _in_order(row: tuple[str, Value, int]) -> tuple[str, int, float, str]:
+    """The commonest first, and among equals 9 before 10."""
+    name, value, count = row
+    return name, -count, value if isinstance(value, int | float) else 0, str(value)
 
 
 def _by_spelling(counted: Iterable[tuple[str | None, int]]) -> list[FacetValue]:

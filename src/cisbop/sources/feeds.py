@@ -1,7 +1,9 @@
 """Feeds: spreadsheets with a key, a picture and any metadata for each item."""
 
+import json
 import re
 import unicodedata
+from contextlib import suppress
 from dataclasses import replace
 from functools import lru_cache
 from pathlib import Path
@@ -14,7 +16,8 @@ from cisbop.sources.source import Source, open_source
 from cisbop.spreadsheets import FALSE_WORDS, TRUE_WORDS, Table, is_number, parse_table
 from cisbop.text import decode_text
 
-CellValue: TypeAlias = str | bool | int | float
+_Scalar: TypeAlias = str | bool | int | float
+CellValue: TypeAlias = _Scalar | list[_Scalar]
 
 # Spreadsheets translate TRUE and FALSE, in capitals. Faux, yes and NA may be a shop's own words.
 _WORDS: dict[str, bool | None] = {
@@ -39,7 +42,7 @@ class _Amount(NamedTuple):
 
 
 def _read_fields(table: Table, column: str) -> list[CellValue | None]:
-    """A column's truth values, numbers, prices and texts, with None for an empty cell."""
+    """A column's truth values, numbers, prices, lists and texts, with None for an empty cell."""
     cells = table.texts(column)
     amounts = {cell: amount for cell in set(cells) if (amount := _amount(cell))}
     grouped = {
@@ -48,9 +51,18 @@ def _read_fields(table: Table, column: str) -> list[CellValue | None]:
     bare = [amounts[cell].number if cell in amounts else "" for cell in cells]
     numbers = replace(table, columns={column: bare}).numbers(column, grouped).tolist()
     return [
-        _whole(number) if cell in amounts else _WORDS.get(cell, _KEPT_AS_TEXT.sub("", cell))
+        _whole(number) if cell in amounts else _WORDS.get(cell, _list_or_text(cell))
         for cell, number in zip(cells, numbers, strict=True)
     ]
+
+
+def _list_or_text(cell: str) -> CellValue:
+    """A list is written as in JSON. Commas alone would also split every description."""
+    if cell.startswith("["):
+        with suppress(ValueError, RecursionError):
+            if all(isinstance(each, _Scalar) for each in json.loads(cell)):
+                return list(json.loads(cell))
+    return _KEPT_AS_TEXT.sub("", cell)
 
 
 def _amount(cell: str) -> _Amount | None:

@@ -159,12 +159,43 @@ def test_compare_lines_a_turned_crop_up(copies, library, with_copies, turn):
         expect(picture).not_to_have_js_property("naturalWidth", 0)
     whole, part = (
         np.asarray(Image.open(io.BytesIO(stage.screenshot())).convert("F").reduce(8))[2:20, 5:34]
-        for stage in copies.locator(".stage").all()
+        for stage in copies.locator(".lined-up").all()
     )
     assert np.abs(whole - part).mean() < 3
     copies.go_back()
     expect(copies.get_by_role("dialog")).to_have_count(0)
     expect(group).to_be_visible()
+
+
+def test_compare_keeps_a_pictures_shape_on_a_phone(copies, server, open_page, with_copies):
+    phone = open_page(**PHONE)
+    phone.goto(f"{server.url}/?view=copies&kind=same")
+    phone.get_by_role("button", name="Compare", exact=True).first.click()
+    picture = phone.get_by_role("dialog").get_by_role("img").first
+    expect(picture).not_to_have_js_property("naturalWidth", 0)
+    box, shape = picture.bounding_box(), picture.evaluate("i => i.naturalWidth / i.naturalHeight")
+    assert box["width"] / box["height"] == pytest.approx(shape, rel=0.02)
+
+
+def test_a_rated_frame_of_a_burst_starts_as_kept(tmp_path, library, page):
+    (folder := tmp_path / "burst").mkdir()
+    for blur in range(3):
+        frame = with_noise(photo(44).filter(ImageFilter.GaussianBlur(blur / 2)), blur)
+        frame.save(folder / f"frame{blur}.jpg", quality=90, exif=shot(f"10:00:0{blur}"))
+    (folder / "frame2.xmp").write_text(
+        '<x:xmpmeta xmlns:x="adobe:ns:meta/" xmlns:xmp="http://ns.adobe.com/xap/1.0/"><rdf:RDF '
+        'xmlns:rdf="http://www.w3.org/1999/02/22-rdf-syntax-ns#"><rdf:Description xmp:Rating="5"/>'
+        "</rdf:RDF></x:xmpmeta>"
+    )
+    library.index(folder, workers=0)
+    with Server("serve", "--library", library.folder) as server:
+        page.goto(own_link(server))
+        page.get_by_role("link", name="Bursts").click()
+        press(page, "Look for bursts")
+        rated = page.locator(".group li").filter(has_text="★★★★★")
+        expect(rated.get_by_role("checkbox")).to_be_checked()
+        expect(page.get_by_role("button", name="Set 1 file aside")).to_be_visible()
+        page.close()
 
 
 def test_a_visitor_without_the_link_is_offered_no_move(copies, server, open_page):

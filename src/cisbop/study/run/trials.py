@@ -272,11 +272,8 @@ def export(
     study = open_study(study)
     trials, notes = real_or_simulated(stored_trials(study), simulated)
     if isinstance(to, str | os.PathLike):
-        has_people = not all(trial.simulated for trial in trials)
-        risk = "may hold people's answers, while this export has none"
-        path = output_path(
-            to, [".csv"], lambda at: has_people or _is_expendable(at), StudyError, risk
-        )
+        risk = "may hold people's answers that are not in this export, or something else"
+        path = output_path(to, [".csv"], partial(_is_superseded, trials), StudyError, risk)
         with replacing(path) as draft, draft.open("w", encoding="utf-8", newline="") as file:
             write_csv(trials, file, study.design)
     else:
@@ -286,15 +283,23 @@ def export(
     return ["These answers are simulated."] if trials[0].simulated else notes
 
 
-def _is_expendable(path: Path) -> bool:
-    """Whether a file holds no more than a header or simulated answers."""
+def _is_superseded(trials: Sequence[AnsweredTrial], path: Path) -> bool:
+    """Whether a file is an export without people's answers, or an earlier one of this study's.
+
+    One answer in common shows that, since others may have been withdrawn meanwhile.
+    """
     lines = path.read_bytes().strip().splitlines()
     if not lines or (len(lines) == 1 and lines[0].startswith(",".join(_WHO).encode())):
         return True
     try:
-        return all(trial.simulated for trial in read_csv(path))
+        earlier = _peoples_answers(read_csv(path))
     except CisbopError:
         return False
+    return not earlier or not earlier.isdisjoint(_peoples_answers(trials))
+
+
+def _peoples_answers(trials: Iterable[AnsweredTrial]) -> set[Hashable]:
+    return {(t.participant, t.pictures, t.reaction_ms) for t in trials if not t.simulated}
 
 
 def write_csv(trials: Iterable[AnsweredTrial], file: TextIO, design: Design) -> None:

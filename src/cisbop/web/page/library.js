@@ -86,11 +86,16 @@ function reportIndexing({ indexing, done, total, error }) {
   showProgress("indexing", text, all ? ready / all : 0);
 }
 
+let saidOffline = "";
+
+/** A drive may be away for months, so each change is said once. */
 function reportOffline(sources) {
   const [offline, ...others] = sources.flatMap((source) => Object.keys(source.offline));
-  if (!offline) return withdraw("offline");
   const subject = others.length ? `${offline} and ${others.length} more were` : `${offline} was`;
-  notify("offline", "problem", `${subject} offline when last indexed. Search still covers it.`);
+  const text = offline ? `${subject} offline when last indexed. Search still covers it.` : "";
+  if (!text) withdraw("offline");
+  else if (text !== saidOffline) notify("offline", "problem", text, 10);
+  saidOffline = text;
 }
 
 /** An answer that is kept until the library changes. `otherwise` stands in for a refusal. */

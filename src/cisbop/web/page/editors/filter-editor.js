@@ -11,6 +11,7 @@ const MOST_LISTED = 12;
 const SHAPES = ["landscape", "portrait", "square"];
 const RATINGS = [1, 2, 3, 4, 5];
 
+const titleOf = (field) => capitalised(field.replaceAll("_", " "));
 const setWhere = (where) => changeFilter({ where });
 
 export async function filterEditor({ where, under }) {
@@ -28,7 +29,7 @@ export async function filterEditor({ where, under }) {
     listed("Lenses", "lens", known.lenses),
     Object.entries(known.metadata)
       .filter(([, [commonest]]) => commonest?.count > 1)
-      .map(([name, values]) => listed(capitalised(name), name, values)),
+      .map(([name, values]) => listed(titleOf(name), name, values)),
     section("Rating of at least", oneOf("Rating", where, "rating", ratings)),
     section("Anything else", conditionForm(where, known.fields)),
   ];
@@ -59,7 +60,7 @@ function searchable(title, where, field, values) {
     const found = values.filter(({ value }) => String(value).toLowerCase().includes(text));
     fill(list, choices(where, field, found.filter(isListed)));
   };
-  const label = `Find among ${grouped(values.length)} ${title.toLowerCase()}`;
+  const label = `${title}: find among ${grouped(values.length)}`;
   const box = h("input", { type: "search", placeholder: label, "aria-label": label, oninput });
   return [values.length > MOST_LISTED && box, list];
 }
@@ -107,7 +108,7 @@ function oneOf(label, where, field, options) {
 function conditionForm(where, fields) {
   const field = menu(
     "Field",
-    fields.map((name) => [name, capitalised(name)]),
+    fields.map((name) => [name, titleOf(name)]),
     "name",
   );
   const operator = menu("Comparison", Object.entries(OPERATORS), "~");

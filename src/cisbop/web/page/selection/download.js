@@ -54,7 +54,7 @@ async function prepare(outcome, size, onSave) {
   const { url, pictures, bytes, left_out: leftOut } = answer;
   const about = size
     ? "Upright and in sRGB, without places, dates or other details."
-    : `${fileSize(bytes)}, with their sidecars. They hold any places that your camera recorded.`;
+    : `${fileSize(bytes)}, with their sidecars. They include any GPS position.`;
   // The browser's own download writes to the disk as the archive arrives.
   const save = { href: `.${url}`, download: "pictures.zip", onclick: onSave };
   fill(

@@ -37,5 +37,6 @@ const burst = ({ pictures, sharpness }) => ({
   title: counted(pictures.length, "frame"),
   subtitle: moment(pictures[0].captured),
   pictures,
+  holdsBack: ({ rating }) => rating > 0,
   notes: sharpness.map((share, at) => (at ? `${Math.round(100 * share)}% as sharp` : "Sharpest")),
 });

@@ -122,7 +122,7 @@ function group({ kind, why, pictures, spare, suggested, differences, alignments 
     pictures,
     alignments,
     notes: differences.map((difference, at) => (at ? `${verdict}: ${difference}` : `Best: ${why}`)),
-    isForReview: verdict === "Review",
+    holdsBack: () => verdict === "Review",
     advice: verdict !== "Review" && { suggested: verdict === "Suggested" },
     actions: found.may_decide && button(".small", notCopies, "Not copies"),
     fileAction: (picture, at) =>

@@ -1,7 +1,7 @@
 // One group of copies or one burst: its files, which of them to keep, and its keys.
 
 import { button, h, icon } from "../dom.js";
-import { counted, dimensions, fileSize, nameOf } from "../format.js";
+import { counted, dimensions, fileSize, nameOf, stars } from "../format.js";
 import { fitted, place } from "../pictures/preview.js";
 import { kept, pick, setAside } from "./setting_aside.js";
 import { compare } from "./side_by_side.js";
@@ -49,7 +49,11 @@ export function groupCard(view, group, mayMove) {
         "div",
         {},
         h(at ? "p.verdict" : "p.verdict.is-kept", {}, notes[at]),
-        h("small", {}, `${dimensions(picture)} · ${fileSize(picture.size)}`),
+        h(
+          "small",
+          {},
+          `${dimensions(picture)} · ${fileSize(picture.size)} ${stars(picture.rating)}`,
+        ),
         place(picture.location),
         h("div.file-actions", {}, keepBox(picture), fileAction?.(picture, at)),
       ),

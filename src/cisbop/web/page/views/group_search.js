@@ -148,13 +148,13 @@ export function nothingFound(view, found, noun, why) {
 /** The files that could not be read, or have changed since indexing, each with its reason. */
 export function leftOut({ left_out: count, problems }) {
   if (!count) return null;
-  const summary = `${counted(count, "file")} changed, went or could not be read`;
+  const summary = `${counted(count, "file")} could not be compared`;
   const rest = count - problems.length;
   return h(
     "details.left-out",
     { open: count <= 3 },
     h("summary", {}, summary),
-    says("The counts leave these out, until “cisbop index” has brought the library up to date."),
+    says("Plug in any missing drive, or run “cisbop index” for files that have changed."),
     h(
       "ul",
       {},

@@ -14,7 +14,7 @@ const notes = hint();
 const omitted = h("div.omitted");
 const nine = h("div.nine", { role: "group", "aria-label": "Pictures to pick from" });
 const trail = h("div.trail");
-const next = button(".primary", advance);
+const next = button(".primary", advance, "None is close");
 const undo = button("", takeBack, icon("undo"), "Undo");
 const restart = () => route.change({ rounds: [], picked: [], seed: route.newSeed() });
 const advice = "Pick one or several, by colour, shape or mood. A wrong pick does no lasting harm.";
@@ -29,6 +29,7 @@ const element = h(
   trail,
 );
 undo.dataset.repeats = "undo";
+next.ariaDisabled = true;
 
 let asking = new AbortController();
 /** The pictures on show, or none while the next are on their way. */

@@ -23,14 +23,18 @@ const title = h("h1.unseen", { "aria-live": "polite" });
 const summary = h("div.summary-row");
 const outcome = h("div");
 const update = button(".primary.update", route.refresh, icon("restart"), "Update the results");
+update.hidden = true;
 const element = h("div.results", {}, title, summary, outcome, wall.element, update);
 
 let asking = new AbortController();
 let shown = { query: null, order: null };
 
-function showNames(areShown) {
-  names.ariaPressed = wall.element.classList.toggle("has-names", areShown);
-  store("names", areShown);
+/** Which file it is, is all the answer to a trace, so sources always have their names. */
+function showNames(areWanted = names.ariaPressed === "true") {
+  names.ariaPressed = areWanted;
+  names.hidden = shown.order === "sources";
+  wall.element.classList.toggle("has-names", areWanted || names.hidden);
+  store("names", areWanted);
 }
 
 const names = button(
@@ -110,6 +114,7 @@ async function show(state, how, query) {
     describeQuery(query) || (order === "selected" ? "Your selection" : "Your pictures");
   document.title = `${title.textContent} · cisbop`;
   update.hidden = true;
+  showNames();
   drawSummary(order, page, state);
   const isEmpty = order && !page.pictures.length;
   fill(outcome, unusedParts(query), isEmpty && nothingFound(order, query, page.error));

@@ -15,9 +15,10 @@ const total = (files) => files.reduce((sum, { size }) => sum + size, 0);
 
 const amount = (files, size) => `${counted(files, "file")} (${fileSize(size)})`;
 
-/** The ids that are ticked in a group: at first only its best file's, or for review all. */
-export const kept = ({ pictures, isForReview }) =>
-  picks.get(keyOf(pictures)) ?? pictures.slice(0, isForReview ? undefined : 1).map(({ id }) => id);
+/** The ids that are ticked in a group: at first its best file's, and those that it `holdsBack`. */
+export const kept = ({ pictures, holdsBack }) =>
+  picks.get(keyOf(pictures)) ??
+  pictures.filter((picture, at) => !at || holdsBack(picture)).map(({ id }) => id);
 
 export const pick = (pictures, ids) => picks.set(keyOf(pictures), ids);
 

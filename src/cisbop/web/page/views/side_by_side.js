@@ -1,7 +1,7 @@
 // Two pictures of a group side by side at full size, lined up. They scroll together.
 
 import { fill, h, iconButton, segments } from "../dom.js";
-import { dimensions, fileSize, nameOf } from "../format.js";
+import { dimensions, fileSize, nameOf, splitLocation } from "../format.js";
 import * as route from "../route.js";
 
 const ZOOMS = [
@@ -70,7 +70,7 @@ function staged({ picture, turn, region: [x, y, across, down] }, stage, onerror)
   const src = `api/duplicates/pictures/${picture.id}`;
   const attributes = { src, alt: nameOf(picture), draggable: "false", onerror };
   return h(
-    "div.stage",
+    "div.lined-up",
     { style: { "--width": `${stage.width}px`, "--aspect": stage.width / stage.height } },
     h("div", { style: box }, h(turn & 4 ? "img.is-transposed" : "img", attributes)),
   );
@@ -79,7 +79,7 @@ function staged({ picture, turn, region: [x, y, across, down] }, stage, onerror)
 function pane(files, at, side, stage, control) {
   const label = side ? "Second picture" : "First picture";
   const view = h("div.window", { tabindex: 0, role: "group", "aria-label": label });
-  const caption = h("div.caption");
+  const caption = h("div.pane-caption");
   const unreadable = () => fill(view, h("p.problem", {}, "This file cannot be read just now."));
   const choose = (index) => {
     const { picture, note, turn } = files[index];
@@ -89,8 +89,9 @@ function pane(files, at, side, stage, control) {
     fill(view, staged(files[index], stage, unreadable));
     view.scrollTo(scrollLeft, scrollTop);
   };
+  // The name comes first, as a narrow window cuts off the end.
   const options = files.map(({ picture }, index) =>
-    h("option", { selected: index === at }, picture.location),
+    h("option", { selected: index === at }, splitLocation(picture.location).reverse().join(" in ")),
   );
   const onchange = ({ target }) => choose(target.selectedIndex);
   const chooser = h(
