@@ -39,11 +39,15 @@ def installed(scripts):
 
 @contextmanager
 def serving(*command):
-    with subprocess.Popen([*command, "--port", "0"], stdout=subprocess.PIPE, text=True) as server:
+    """With none of the system's programs on the path, as in a small container."""
+    options = {"env": os.environ | {"PATH": str(command[0].parent)}, "text": True}
+    with subprocess.Popen([*command, "--port", "0"], stdout=subprocess.PIPE, **options) as server:
         try:
             yield re.search(r"http://[\d.:]+", server.stdout.readline())[0]
-        finally:
             server.terminate()
+            server.wait(timeout=60)
+        finally:
+            server.kill()
 
 
 def check_page(url, folder, mounted_at):

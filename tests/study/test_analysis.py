@@ -179,4 +179,5 @@ def test_the_report_stands_alone_and_keeps_text_as_text(answered, tmp_path):
     assert "Beside the thesis" not in page
     assert re.findall(r'(?:src|href)="(.{5})', page) == ["data:"]
     assert (tmp_path / "out" / "figure.pdf").read_bytes().startswith(b"%PDF")
+    assert b"/Type3" not in (tmp_path / "out" / "figure.pdf").read_bytes()
     assert b"<svg" in (tmp_path / "out" / "figure.svg").read_bytes()
